@@ -1,0 +1,44 @@
+package protocol
+
+// BatchConfig spawns a site's batch system.
+type BatchConfig struct {
+	Site string `msgpack:"site"`
+	// Nodes are those that compute, so not the front end.
+	Nodes NodeSet `msgpack:"nodes"`
+	// Elastic says that nodes may join later, so no job is too wide.
+	Elastic bool    `msgpack:"elastic"`
+	Speed   float64 `msgpack:"speed"`
+	Policy  string  `msgpack:"policy"`
+	// ByNodes makes a reservation name its nodes, and not only count them.
+	ByNodes bool `msgpack:"by_nodes"`
+}
+
+// Inquiry asks a batch system for its Forecast.
+type Inquiry struct{}
+
+// Forecast predicts a site's free nodes, by the durations of its running and
+// queued jobs. It holds until the batch system sends Outdated.
+type Forecast struct {
+	Steps []Step `msgpack:"steps"`
+}
+
+// Step says how many nodes are free from an instant until the next step.
+type Step struct {
+	At   Time `msgpack:"at"`
+	Free int  `msgpack:"free"`
+}
+
+// Outdated tells an actor that the last Forecast it got no longer holds.
+type Outdated struct{}
+
+// Kind implements Message.
+func (*BatchConfig) Kind() string { return "batch" }
+
+// Kind implements Message.
+func (*Inquiry) Kind() string { return "inquiry" }
+
+// Kind implements Message.
+func (*Forecast) Kind() string { return "forecast" }
+
+// Kind implements Message.
+func (*Outdated) Kind() string { return "outdated" }

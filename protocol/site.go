@@ -1,0 +1,79 @@
+package protocol
+
+// SiteConfig spawns an emulated site.
+type SiteConfig struct {
+	Name string `msgpack:"name"`
+	// Speed is that of one node, in flop/s.
+	Speed float64 `msgpack:"speed"`
+	// Bandwidth is that of the front end's link in each direction, in bytes/s.
+	Bandwidth float64   `msgpack:"bandwidth"`
+	Failures  []Failure `msgpack:"failures"`
+}
+
+// Failure takes nodes out of service.
+type Failure struct {
+	Nodes NodeSet `msgpack:"nodes"`
+	At    Time    `msgpack:"at"`
+	// Until is the time of the repair, or Never.
+	Until Time `msgpack:"until"`
+}
+
+// Start tells a site to run jobs.
+type Start struct {
+	Runs []Run `msgpack:"runs"`
+}
+
+// Run is one attempt at a job.
+type Run struct {
+	Job JobID `msgpack:"job"`
+	// Attempt counts from 1.
+	Attempt int     `msgpack:"attempt"`
+	Nodes   NodeSet `msgpack:"nodes"`
+	// Why is the policy's reason to start the job now.
+	Why string `msgpack:"why"`
+	Work
+}
+
+// Kill tells a site to abandon a run. The site does not answer.
+type Kill struct {
+	Job     JobID  `msgpack:"job"`
+	Attempt int    `msgpack:"attempt"`
+	Why     string `msgpack:"why"`
+}
+
+// Done tells a batch system that runs have ended. It may name a run that was
+// killed at the same instant.
+type Done struct {
+	Exits []Exit `msgpack:"exits"`
+}
+
+// Exit is the end of one run. The last three fields go into the job's Outcome.
+type Exit struct {
+	Job     JobID  `msgpack:"job"`
+	Attempt int    `msgpack:"attempt"`
+	State   State  `msgpack:"state"`
+	Reason  string `msgpack:"reason"`
+	Result  string `msgpack:"result"`
+}
+
+// NodesChanged tells a batch system which nodes have failed, and which are
+// repaired or new.
+type NodesChanged struct {
+	Down NodeSet `msgpack:"down"`
+	Up   NodeSet `msgpack:"up"`
+}
+
+// Kind implements Message.
+func (*SiteConfig) Kind() string { return "site" }
+
+// Kind implements Message.
+func (*Start) Kind() string { return "start" }
+
+// Kind implements Message.
+func (*Kill) Kind() string { return "kill" }
+
+// Kind implements Message.
+func (*Done) Kind() string { return "done" }
+
+// Kind implements Message.
+func (*NodesChanged) Kind() string { return "nodes-changed" }
