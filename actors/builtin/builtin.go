@@ -1,0 +1,25 @@
+// Package builtin registers Gridstage's own actors and policies by name.
+package builtin
+
+import (
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/backfill"
+	"github.com/gridstage/gridstage/actors/internal/batch"
+	"github.com/gridstage/gridstage/actors/internal/meta"
+	"github.com/gridstage/gridstage/actors/internal/site"
+	"github.com/gridstage/gridstage/actors/internal/source"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Registry returns a new registry of everything built in, to which a program
+// can add its own.
+func Registry() *actors.Registry {
+	r := new(actors.Registry)
+	r.Messages(&protocol.Settled{}, &protocol.Waiting{}, &protocol.Ended{})
+	backfill.Register(r)
+	batch.Register(r)
+	meta.Register(r)
+	site.Register(r)
+	source.Register(r)
+	return r
+}

@@ -1,0 +1,44 @@
+// Package backfill holds the built-in batch policies: first come first served,
+// and the two kinds of backfilling that improve on it.
+package backfill
+
+import (
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/profile"
+	"github.com/gridstage/gridstage/actors/policy"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Register adds the policies to r.
+func Register(r *actors.Registry) {
+	actors.Provide[policy.NewBatch](r, "fcfs", newFCFS)
+	actors.Provide[policy.NewBatch](r, "easy", newEasy)
+	actors.Provide[policy.NewBatch](r, "conservative", newConservative)
+}
+
+// The reasons that the policies record.
+const (
+	startedFirst      = "it was first in the queue and enough nodes were free"
+	startedBackfilled = "it fitted into a gap without delaying the head of the queue"
+	startedOnArrival  = "enough nodes were free and it delayed no reservation"
+	startedReserved   = "its reservation fell due"
+
+	waitsForNodes       = "too few nodes were free"
+	waitsInLine         = "earlier jobs were still queued"
+	waitsForHead        = "it would have delayed the head of the queue"
+	waitsForReservation = "it would have delayed an earlier reservation"
+	waitsForRepair      = "too few of the site's nodes were working"
+)
+
+// availability returns the free nodes over time if no more jobs start. It
+// reuses the memory of free.
+func availability(v *policy.BatchView, free profile.Profile) profile.Profile {
+	free = append(free[:0], protocol.Step{At: v.Now, Free: v.Free.Len()})
+	for _, job := range v.Running {
+		free.Rise(job.End, job.Nodes)
+	}
+	return free
+}
+
+// isNew reports whether the job at index i of the queue has just arrived.
+func isNew(v *policy.BatchView, i int) bool { return i >= len(v.Queue)-v.Arrived }

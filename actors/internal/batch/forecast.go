@@ -1,0 +1,49 @@
+package batch
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/profile"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// answerInquiry predicts the free nodes by the jobs' own durations, with each
+// queued job at its earliest fit.
+func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address) {
+	now := ctx.Now()
+	ends := make([]protocol.Step, len(b.view.Running))
+	for i, running := range b.view.Running {
+		j := b.jobs[running.ID]
+		ends[i] = protocol.Step{At: j.start.Add(b.expectedDuration(j)), Free: j.Nodes}
+	}
+	slices.SortFunc(ends, func(a, b protocol.Step) int { return cmp.Compare(a.At, b.At) })
+	free := profile.New(now, b.view.Free.Len())
+	for _, end := range ends {
+		free.Rise(end.At, end.Free)
+	}
+	for _, queued := range b.view.Queue {
+		d := b.expectedDuration(b.jobs[queued.ID])
+		start := free.Earliest(queued.Nodes, d)
+		free.Take(start, start.Add(d), queued.Nodes)
+	}
+	ctx.Send(from, &protocol.Forecast{Steps: free})
+	if !slices.Contains(b.informed, from) {
+		b.informed = append(b.informed, from)
+	}
+}
+
+func (b *batch) expectedDuration(j *job) protocol.Duration {
+	return j.spec.Bounded(j.Nodes, b.config.Speed)
+}
+
+// outdateForecasts sends one notice for each forecast given. A busy site thus
+// costs a metascheduler nothing between its own decisions, and a quiet one no
+// inquiry.
+func (b *batch) outdateForecasts(ctx actors.Context) {
+	for _, to := range b.informed {
+		ctx.Send(to, &protocol.Outdated{})
+	}
+	b.informed = b.informed[:0]
+}

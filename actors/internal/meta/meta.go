@@ -1,0 +1,181 @@
+// Package meta is the metascheduler, which sends each task to the batch system
+// of one of its sites. It keeps nothing of a task that it has sent.
+package meta
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/profile"
+	"github.com/gridstage/gridstage/actors/policy"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Register adds the metascheduler and its policies to r.
+func Register(r *actors.Registry) {
+	actors.Provide[policy.NewMeta](r, "mct", func() policy.Meta { return mct{} })
+	actors.Provide[policy.NewMeta](r, "round-robin", func() policy.Meta { return new(roundRobin) })
+	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Forecast{}, &protocol.Outdated{}, &protocol.Retire{})
+	actors.Register(r, func(_ actors.Context, config *protocol.MetaConfig) (actors.Actor, error) {
+		newPolicy, ok := actors.Lookup[policy.NewMeta](r, config.Policy)
+		if !ok {
+			return nil, fmt.Errorf("no metascheduler policy %q is registered", config.Policy)
+		}
+		m := &meta{policy: newPolicy(), byBatch: map[protocol.Address]*site{}}
+		for _, info := range config.Sites {
+			m.addSite(info)
+		}
+		return m, nil
+	})
+}
+
+type meta struct {
+	policy  policy.Meta
+	sites   []*site
+	byBatch map[protocol.Address]*site
+
+	tasks     []*protocol.Job // not yet sent, in order of arrival
+	inquiries int             // not yet answered
+}
+
+type site struct {
+	protocol.SiteInfo
+	batch protocol.Address
+	// free is the site's last forecast, less the tasks sent since.
+	free    profile.Profile
+	current bool
+}
+
+func (m *meta) addSite(info protocol.SiteInfo) {
+	s := &site{SiteInfo: info, batch: protocol.BatchAddress(info.Name)}
+	m.sites = append(m.sites, s)
+	m.byBatch[s.batch] = s
+}
+
+func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.Message) error {
+	switch msg := msg.(type) {
+	case *protocol.Submit:
+		for i := range msg.Jobs {
+			m.tasks = append(m.tasks, &msg.Jobs[i])
+		}
+		ctx.Settle(actors.GridLevel)
+	case *protocol.Cancel:
+		m.cancel(ctx, msg)
+	case *protocol.Settled:
+		m.inquire(ctx)
+		return m.dispatch(ctx)
+	case *protocol.Forecast:
+		s := m.byBatch[from]
+		s.free, s.current = slices.Clone(msg.Steps), true
+		m.inquiries--
+		return m.dispatch(ctx)
+	case *protocol.Outdated:
+		m.byBatch[from].current = false
+	case *protocol.Retire:
+		ctx.Stop()
+	default:
+		return actors.Unexpected(msg)
+	}
+	return nil
+}
+
+// inquire asks the sites that have changed for their forecasts.
+func (m *meta) inquire(ctx actors.Context) {
+	if m.inquiries > 0 || len(m.tasks) == 0 {
+		return
+	}
+	for _, s := range m.sites {
+		if !s.current {
+			ctx.Send(s.batch, &protocol.Inquiry{})
+			m.inquiries++
+		}
+	}
+}
+
+// dispatch sends the tasks on, once every inquiry is answered.
+func (m *meta) dispatch(ctx actors.Context) error {
+	if m.inquiries > 0 || len(m.tasks) == 0 {
+		return nil
+	}
+	for _, s := range m.sites {
+		s.free.Advance(ctx.Now())
+	}
+	submits := make([]protocol.Submit, len(m.sites))
+	offers := make([]policy.Offer, 0, len(m.sites))
+	for _, task := range m.tasks {
+		if offers = m.appendOffers(offers[:0], task); len(offers) == 0 {
+			end(ctx, task, protocol.Rejected, fmt.Sprintf("it needs %d nodes, and no site has as many", task.Nodes))
+			continue
+		}
+		chosen := m.policy.Choose(task, offers)
+		if chosen < 0 || chosen >= len(offers) {
+			return fmt.Errorf("the policy chose offer %d of %d for job %s", chosen, len(offers), task.ID)
+		}
+		offer := offers[chosen]
+		s, submit := m.sites[offer.Rank], &submits[offer.Rank]
+		if offer.Completion != protocol.Never {
+			s.free.Take(offer.Completion.Add(-s.duration(task)), offer.Completion, task.Nodes)
+		}
+		submit.Jobs = append(submit.Jobs, *task)
+		submit.Expected = append(submit.Expected, offer.Completion)
+	}
+	m.tasks = nil
+	for i := range submits {
+		if submit := &submits[i]; len(submit.Jobs) > 0 {
+			submit.Why = m.policy.Why()
+			ctx.Send(m.sites[i].batch, submit)
+		}
+	}
+	return nil
+}
+
+func (m *meta) appendOffers(offers []policy.Offer, task *protocol.Job) []policy.Offer {
+	for rank, s := range m.sites {
+		if s.Nodes >= task.Nodes {
+			d := s.duration(task)
+			offers = append(offers, policy.Offer{Site: s.Name, Rank: rank, Completion: s.free.Earliest(task.Nodes, d).Add(d)})
+		}
+	}
+	return offers
+}
+
+// duration ignores the walltime: a slow site must not look good for killing a
+// task early. It is positive, so that even an empty task waits for nodes.
+func (s *site) duration(task *protocol.Job) protocol.Duration {
+	return max(task.Duration(task.Nodes, s.Speed), protocol.Microsecond)
+}
+
+// cancel ends a task that is still here. Any other is at one of the sites, or
+// has ended.
+func (m *meta) cancel(ctx actors.Context, msg *protocol.Cancel) {
+	if i := slices.IndexFunc(m.tasks, func(t *protocol.Job) bool { return t.ID == msg.Job }); i >= 0 {
+		end(ctx, m.tasks[i], protocol.Killed, "it was cancelled")
+		m.tasks = slices.Delete(m.tasks, i, i+1)
+		return
+	}
+	for _, s := range m.sites {
+		ctx.Send(s.batch, msg)
+	}
+}
+
+func end(ctx actors.Context, task *protocol.Job, state protocol.State, reason string) {
+	outcome := protocol.Outcome{Job: task.ID, State: state, Reason: reason, Finish: ctx.Now()}
+	ctx.Send(cmp.Or(task.Owner, protocol.Record), &protocol.Ended{Outcomes: []protocol.Outcome{outcome}})
+}
+
+// Inspect implements actors.Inspector.
+func (m *meta) Inspect() any {
+	var state struct {
+		Sites  []string         `json:"sites"`
+		Unsent []protocol.JobID `json:"unsent"`
+	}
+	for _, s := range m.sites {
+		state.Sites = append(state.Sites, fmt.Sprintf("%s: free nodes %v", s.Name, s.free))
+	}
+	for _, task := range m.tasks {
+		state.Unsent = append(state.Unsent, task.ID)
+	}
+	return state
+}

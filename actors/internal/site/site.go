@@ -1,0 +1,121 @@
+// Package site emulates the nodes of one cluster: they stage files, compute,
+// kill at the walltime, fail and recover. It does not know the queue.
+package site
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/alarm"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Register adds the emulated site to r.
+func Register(r *actors.Registry) {
+	r.Messages(&protocol.Start{}, &protocol.Kill{}, &alarm.Ring{})
+	actors.Register(r, newSite)
+}
+
+type site struct {
+	config *protocol.SiteConfig
+	batch  protocol.Address
+
+	// posted holds the runs whose Done is post-dated. The site never hears of
+	// their end, so it sweeps out the old ones when there are sweepAt of them.
+	posted  map[runID]actors.Ticket
+	sweepAt int
+
+	staging staging
+	alarm   alarm.Alarm
+}
+
+type runID struct {
+	job     protocol.JobID
+	attempt int
+}
+
+func newSite(ctx actors.Context, config *protocol.SiteConfig) (actors.Actor, error) {
+	s := &site{
+		config:  config,
+		batch:   protocol.BatchAddress(config.Name),
+		posted:  map[runID]actors.Ticket{},
+		staging: newStaging(config.Bandwidth),
+	}
+	s.postFailures(ctx)
+	return s, nil
+}
+
+func (s *site) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Message) error {
+	exits := s.staging.advance(ctx.Now())
+	switch m := msg.(type) {
+	case *protocol.Start:
+		s.sweep(ctx.Now())
+		for i := range m.Runs {
+			s.start(ctx, &m.Runs[i])
+		}
+	case *protocol.Kill:
+		id := runID{m.Job, m.Attempt}
+		ctx.Withdraw(s.posted[id])
+		delete(s.posted, id)
+		s.staging.remove(id)
+	case *alarm.Ring:
+	default:
+		return actors.Unexpected(msg)
+	}
+	// What has just started may take no time.
+	if exits = append(exits, s.staging.advance(ctx.Now())...); len(exits) > 0 {
+		ctx.Send(s.batch, &protocol.Done{Exits: exits})
+	}
+	s.alarm.Set(ctx, s.staging.next())
+	return nil
+}
+
+// start begins a run. Without files its end is known at once, so the site
+// post-dates it and needs no round of its own then.
+func (s *site) start(ctx actors.Context, run *protocol.Run) {
+	exit := protocol.Exit{Job: run.Job, Attempt: run.Attempt, State: protocol.Succeeded}
+	computing, output := run.Duration(run.Nodes.Len(), s.config.Speed), run.StageOut
+	if run.Walltime > 0 && computing > run.Walltime {
+		computing, output, exit.State = run.Walltime, 0, protocol.WalltimeReached
+	}
+	if run.StageIn > 0 || output > 0 {
+		s.staging.add(&stagedRun{exit: exit, computing: computing, output: output}, run.StageIn)
+		return
+	}
+	done := &protocol.Done{Exits: []protocol.Exit{exit}}
+	s.posted[runID{run.Job, run.Attempt}] = ctx.SendAt(ctx.Now().Add(computing), s.batch, done)
+}
+
+func (s *site) sweep(now protocol.Time) {
+	if len(s.posted) >= s.sweepAt {
+		maps.DeleteFunc(s.posted, func(_ runID, t actors.Ticket) bool { return t.At <= now })
+		s.sweepAt = 2*len(s.posted) + 16
+	}
+}
+
+// postFailures tells the batch system of every failure and repair at its time.
+// A node with failures that overlap is down until the last of them ends.
+func (s *site) postFailures(ctx actors.Context) {
+	var times []protocol.Time
+	for _, f := range s.config.Failures {
+		times = append(times, f.At, f.Until)
+	}
+	slices.Sort(times)
+	var before protocol.NodeSet
+	for _, t := range slices.Compact(times) {
+		if t == protocol.Never {
+			break
+		}
+		var down protocol.NodeSet
+		for _, f := range s.config.Failures {
+			if f.At <= t && t < f.Until {
+				down = down.Union(f.Nodes)
+			}
+		}
+		if !slices.Equal(down, before) {
+			ctx.SendAt(t, s.batch, &protocol.NodesChanged{Down: down.Minus(before), Up: before.Minus(down)})
+		}
+		before = down
+	}
+}

@@ -1,0 +1,54 @@
+// Package source submits the jobs of one workload at their times. It does not
+// know where they come from: the loader feeds it page by page.
+package source
+
+import (
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/alarm"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Register adds the source to r.
+func Register(r *actors.Registry) {
+	r.Messages(&protocol.NextPage{}, &protocol.Page{}, &alarm.Ring{})
+	actors.Register(r, func(ctx actors.Context, _ *protocol.SourceConfig) (actors.Actor, error) {
+		ctx.Send(protocol.Loader, &protocol.NextPage{})
+		return source{}, nil
+	})
+}
+
+type source struct{}
+
+func (source) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Message) error {
+	switch m := msg.(type) {
+	case *protocol.Page:
+		submit(ctx, m)
+	case *alarm.Ring:
+		ctx.Stop()
+	default:
+		return actors.Unexpected(msg)
+	}
+	return nil
+}
+
+// submit post-dates a whole page, so that an arrival costs the source no round.
+// When the last of them is due it asks for more, or stops.
+func submit(ctx actors.Context, page *protocol.Page) {
+	last := ctx.Now()
+	for jobs := page.Jobs; len(jobs) > 0; {
+		n := 1
+		for n < len(jobs) && jobs[n].Submit == jobs[0].Submit && jobs[n].To == jobs[0].To {
+			n++
+		}
+		ctx.SendAt(jobs[0].Submit, jobs[0].To, &protocol.Submit{Jobs: jobs[:n:n]})
+		last, jobs = jobs[0].Submit, jobs[n:]
+	}
+	for _, c := range page.Cancels {
+		ctx.SendAt(c.At, c.To, &protocol.Cancel{Job: c.Job})
+	}
+	if page.Last {
+		ctx.SendAt(last, ctx.Self(), &alarm.Ring{})
+	} else {
+		ctx.SendAt(last, protocol.Loader, &protocol.NextPage{})
+	}
+}
