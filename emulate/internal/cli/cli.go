@@ -1,0 +1,93 @@
+// Package cli is the gridstage command. It parses flags and prints; the work is
+// done elsewhere. Results go to standard output, and all else to standard error.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/logging"
+	"github.com/gridstage/gridstage/emulate/internal/pool"
+	"github.com/gridstage/gridstage/emulate/internal/version"
+)
+
+// An app is what all commands share.
+type app struct {
+	registry *actors.Registry
+	log      *zap.Logger
+	// accepted is set once the command line has been. An error before that is
+	// one of usage.
+	accepted bool
+}
+
+// exitStatus ends a command that has said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+var errInterrupted = errors.New("interrupted")
+
+// Main runs the command line in os.Args, and returns the exit status.
+func Main(registry *actors.Registry) int {
+	pool.ServeIfChild(registry)
+	ctx, stop := interruptible()
+	defer stop()
+
+	a := &app{registry: registry}
+	cmd, err := a.root().ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	fmt.Fprintln(os.Stderr, "gridstage:", printable(err.Error()))
+	switch {
+	case !a.accepted:
+		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
+		return 2
+	case badinput.Is(err):
+		return 2
+	}
+	return 1
+}
+
+// interruptible returns a context that ends at the first signal to stop. A
+// second signal kills the process.
+func interruptible() (context.Context, func()) {
+	signalled, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, cancel := context.WithCancelCause(context.Background())
+	context.AfterFunc(signalled, func() {
+		stop()
+		cancel(errInterrupted)
+	})
+	return ctx, stop
+}
+
+func (a *app) root() *cobra.Command {
+	level := zap.WarnLevel
+	root := &cobra.Command{
+		Use:           "gridstage",
+		Short:         "Emulate a computing grid with one process per actor",
+		Version:       version.String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			a.log, a.accepted = logging.New(level), err == nil
+			return err
+		},
+	}
+	root.PersistentFlags().TextVar(&level, "log-level", level, "the least `level` to log: debug, info, warn or error")
+	root.AddCommand(a.runCommand(), initCommand(), a.validateCommand())
+	return root
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/document"
+	"github.com/gridstage/gridstage/emulate/internal/engine"
+	"github.com/gridstage/gridstage/emulate/internal/results"
+	"github.com/gridstage/gridstage/emulate/internal/scenario"
+)
+
+// scenarioFlags are the flags that change a scenario.
+type scenarioFlags struct {
+	request scenario.Request
+	sets    []string
+}
+
+// shorthands are the flags that stand for one --set.
+var shorthands = []struct{ flag, key, usage string }{
+	{"policy", "batch.policy", "the batch `policy`: fcfs, easy or conservative"},
+	{"seed", "seed", "the seed, a whole `number`"},
+	{"speed", "speed", "virtual seconds per wall second: a `number`, or max"},
+}
+
+func (f *scenarioFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.request.Platform, "platform", "", "a built-in platform (grid5000, das3) or a `file`")
+	flags.IntVar(&f.request.Nodes, "nodes", 0, "use one site of `N` nodes")
+	flags.StringVar(&f.request.Workload, "workload", "", "a `file` of jobs, to run in place of the scenario's workloads")
+	flags.IntVar(&f.request.Limit, "limit", 0, "take only the first `N` jobs of each workload")
+	flags.StringArrayVar(&f.sets, "set", nil, "change a value of the scenario, as `KEY=VALUE`; may be repeated")
+	for _, s := range shorthands {
+		flags.String(s.flag, "", s.usage)
+	}
+	cmd.MarkFlagsMutuallyExclusive("platform", "nodes")
+	cmd.ValidArgsFunction = cobra.FixedCompletions(scenario.Builtins(), cobra.ShellCompDirectiveDefault)
+}
+
+// parse returns the request that the flags and an optional argument make.
+func (f *scenarioFlags) parse(cmd *cobra.Command, args []string) (scenario.Request, error) {
+	r := f.request
+	if len(args) > 0 {
+		r.Scenario = args[0]
+	}
+	for flag, value := range map[string]int{"nodes": r.Nodes, "limit": r.Limit} {
+		if cmd.Flags().Changed(flag) && value < 1 {
+			return r, badinput.Errorf("--"+flag, 0, "give 1 or more, not %d", value)
+		}
+	}
+	for _, s := range shorthands {
+		if flag := cmd.Flags().Lookup(s.flag); flag.Changed {
+			r.Settings = append(r.Settings, document.Setting{Path: strings.Split(s.key, "."), Value: document.From("--"+s.flag, flag.Value)})
+		}
+	}
+	settings, err := document.ParseSettings("--set", f.sets)
+	r.Settings = append(r.Settings, settings...)
+	return r, err
+}
+
+// outputFlags say where results go.
+type outputFlags struct {
+	dir   string
+	force bool
+}
+
+func (f *outputFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.dir, "out", "", "the `folder` for the results (default: a new one under runs/)")
+	cmd.Flags().BoolVar(&f.force, "force", false, "replace earlier results in that folder")
+}
+
+// prepare returns a folder that is ready for the results of a scenario.
+func (f *outputFlags) prepare(name string) (string, error) {
+	if f.dir == "" {
+		return results.Fresh(name)
+	}
+	return f.dir, results.Prepare(f.dir, f.force)
+}
+
+// processes is the value of --processes.
+type processes int
+
+func (p *processes) Type() string { return "each|N" }
+
+func (p *processes) String() string {
+	if *p == engine.Each {
+		return "each"
+	}
+	return strconv.Itoa(int(*p))
+}
+
+func (p *processes) Set(text string) error {
+	n, err := strconv.Atoi(text)
+	if text == "each" {
+		n = engine.Each
+	} else if err != nil || n < 1 {
+		return errors.New("give each, or a number from 1")
+	}
+	*p = processes(n)
+	return nil
+}

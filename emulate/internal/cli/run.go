@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/clock"
+	"github.com/gridstage/gridstage/emulate/internal/engine"
+	"github.com/gridstage/gridstage/emulate/internal/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+type runFlags struct {
+	scenario  scenarioFlags
+	output    outputFlags
+	processes processes
+	bus       string
+	noTrace   bool
+	profile   string
+}
+
+func (a *app) runCommand() *cobra.Command {
+	f := runFlags{processes: engine.Each}
+	cmd := &cobra.Command{
+		Use:   "run [SCENARIO]",
+		Short: "Emulate a scenario and write its results",
+		Long:  "Emulate a scenario, which is a file or one of " + strings.Join(scenario.Builtins(), ", ") + ", and write its results.",
+		Example: `  gridstage run
+  gridstage run --workload KTH-SP2.swf.gz --policy easy
+  gridstage run my.yaml --set batch.policy=fcfs --speed 1000 --out fcfs`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.run(cmd, args, &f) },
+	}
+	f.scenario.register(cmd)
+	f.output.register(cmd)
+	flags := cmd.Flags()
+	flags.Var(&f.processes, "processes", "give each actor a process, or pack them into N; 1 needs no bus")
+	flags.StringVar(&f.bus, "bus", "", "the `URL` of a NATS server to use in place of the embedded one")
+	flags.BoolVar(&f.noTrace, "no-trace", false, "write no trace; a dead process then fails the run")
+	flags.StringVar(&f.profile, "cpu-profile", "", "write a CPU profile of this process to a `file`")
+	return cmd
+}
+
+func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
+	if f.bus != "" && f.processes == 1 {
+		return badinput.Errorf("--bus", 0, "one process uses no bus; leave out --bus or --processes 1")
+	}
+	stopProfile, err := startProfile(f.profile)
+	if err != nil {
+		return err
+	}
+	defer stopProfile()
+	request, err := f.scenario.parse(cmd, args)
+	if err != nil {
+		return err
+	}
+	s, err := scenario.Load(request, a.registry)
+	if err != nil {
+		return err
+	}
+	for _, note := range s.Notes {
+		say(cmd.ErrOrStderr(), "%s", note)
+	}
+	options := engine.Options{Trace: !f.noTrace, Processes: int(f.processes), Bus: f.bus, Pacer: clock.NewPacer(s.Pace()), Log: a.log}
+	if options.Out, err = f.output.prepare(s.Name); err != nil {
+		return err
+	}
+
+	bar := newProgress(s.Name, "jobs", s.ExpectedJobs())
+	options.Progress = bar.atTime
+	result, err := engine.Run(cmd.Context(), s, options)
+	bar.close()
+	if result != nil {
+		printSummary(cmd.OutOrStdout(), result, options.Out)
+	}
+	return err
+}
+
+func printSummary(w io.Writer, r *engine.Result, dir string) {
+	seconds := func(s float64) string { return units.Human(protocol.Seconds(s)) }
+	say(w, "%s: %s on %s (%s), %s of virtual time", r.Scenario,
+		count(r.Jobs, "job"), count(r.Sites, "site"), count(r.Nodes, "node"), seconds(r.Makespan))
+	if r.Partial {
+		say(w, "  PARTIAL      the run did not come to its end, and left %s unfinished", count(r.Unfinished, "job"))
+	}
+	states := []string{fmt.Sprintf("%d succeeded", r.Succeeded)}
+	for _, s := range []struct {
+		n    int
+		what string
+	}{{r.WalltimeReached, "reached their walltime"}, {r.Failed, "failed"}, {r.Killed, "killed"}, {r.Rejected, "rejected"}} {
+		if s.n > 0 {
+			states = append(states, fmt.Sprintf("%d %s", s.n, s.what))
+		}
+	}
+	say(w, "  jobs         %s", strings.Join(states, ", "))
+	say(w, "  wait         mean %s, longest %s", seconds(r.MeanWait), seconds(r.MaxWait))
+	say(w, "  utilization  %.1f%%", 100*r.Utilization)
+	took := fmt.Sprintf("%.2fs in %s", r.Runtime.WallSeconds, count(r.Runtime.Processes, "process"))
+	if r.Runtime.Restarts > 0 {
+		took += ", " + count(r.Runtime.Restarts, "restart")
+	}
+	if r.Runtime.MaxLagSeconds > 0 {
+		took += fmt.Sprintf(", at most %.3fs behind the pace", r.Runtime.MaxLagSeconds)
+	}
+	say(w, "  took         %s", took)
+	if r.Digest != "" {
+		say(w, "  digest       %s", r.Digest)
+	}
+	say(w, "  results      %s", dir)
+}

@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"go.uber.org/zap"
+
+	"github.com/gridstage/gridstage/bus"
+	"github.com/gridstage/gridstage/emulate/internal/clock"
+	"github.com/gridstage/gridstage/emulate/internal/host"
+	"github.com/gridstage/gridstage/emulate/internal/pool"
+)
+
+// openStage returns the place where the actors will run, and how to clear it.
+func (r *run) openStage(local host.Config) (stage clock.Stage, closeStage func(), err error) {
+	if r.Processes == 0 || r.Processes == 1 {
+		return host.New(local), func() {}, nil
+	}
+	endpoint, closeServer := bus.Endpoint{URL: r.Bus}, func() {}
+	if r.Bus == "" {
+		server, err := bus.Embed()
+		if err != nil {
+			return nil, nil, err
+		}
+		endpoint, closeServer = server.Endpoint(), server.Close
+	}
+	conn, err := bus.Connect(endpoint, "clock")
+	if err != nil {
+		closeServer()
+		return nil, nil, err
+	}
+	config := pool.Config{
+		Conn:     conn,
+		Launcher: pool.Children{Bus: endpoint, LogLevel: min(r.Log.Level(), zap.FatalLevel)},
+		Seed:     r.scenario.Seed,
+		Limit:    max(r.Processes, 0),
+		Log:      r.Log,
+	}
+	if r.Launcher != nil {
+		config.Launcher = r.Launcher(config.Launcher)
+	}
+	if r.trace != nil {
+		config.History = r.trace.Messages
+	}
+	r.pool = pool.New(config)
+	return r.pool, func() {
+		r.pool.Close()
+		conn.Close()
+		closeServer()
+	}, nil
+}

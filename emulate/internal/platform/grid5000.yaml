@@ -1,0 +1,63 @@
+# Grid'5000 as it was in 2011: 40 sites in 9 domains, 1,528 nodes.
+# The figures are from the description that SimGrid ships as g5k.xml. Its three
+# switches between the sites of one domain are left out.
+sites:
+  - {name: bordeplage, nodes: 51, speed: 5.2297Gf, domain: bordeaux, latency: 100us}
+  - {name: bordereau, nodes: 93, speed: 8.8925Gf, domain: bordeaux, latency: 100us}
+  - {name: borderline, nodes: 10, speed: 13.357Gf, domain: bordeaux, latency: 100us}
+  - {name: adonis, nodes: 12, speed: 23.681Gf, domain: grenoble, latency: 100us}
+  - {name: edel, nodes: 72, speed: 23.492Gf, domain: grenoble, latency: 100us}
+  - {name: genepi, nodes: 34, speed: 21.175Gf, domain: grenoble, latency: 100us}
+  - {name: chicon, nodes: 26, speed: 8.9618Gf, domain: lille, latency: 100us}
+  - {name: chimint, nodes: 20, speed: 23.531Gf, domain: lille, latency: 100us}
+  - {name: chinqchint, nodes: 46, speed: 22.27Gf, domain: lille, latency: 100us}
+  - {name: chirloute, nodes: 8, speed: 24.473Gf, domain: lille, latency: 100us}
+  - {name: capricorne, nodes: 56, speed: 4.7233Gf, domain: lyon, latency: 100us}
+  - {name: sagittaire, nodes: 79, speed: 5.6693Gf, domain: lyon, latency: 100us}
+  - {name: sgraphene1, nodes: 39, speed: 16.673Gf, domain: nancy, latency: 100us}
+  - {name: sgraphene2, nodes: 35, speed: 16.673Gf, domain: nancy, latency: 100us}
+  - {name: sgraphene3, nodes: 30, speed: 16.673Gf, domain: nancy, latency: 100us}
+  - {name: sgraphene4, nodes: 40, speed: 16.673Gf, domain: nancy, latency: 100us}
+  - {name: sgriffon1, nodes: 32, speed: 20.678Gf, domain: nancy, latency: 100us}
+  - {name: sgriffon2, nodes: 28, speed: 20.678Gf, domain: nancy, latency: 100us}
+  - {name: sgriffon3, nodes: 32, speed: 20.678Gf, domain: nancy, latency: 100us}
+  - {name: netgear01, nodes: 36, speed: 4.7153Gf, domain: orsay, latency: 100us}
+  - {name: netgear02, nodes: 36, speed: 4.7153Gf, domain: orsay, latency: 100us}
+  - {name: netgear03, nodes: 36, speed: 4.7153Gf, domain: orsay, latency: 100us}
+  - {name: netgear04, nodes: 36, speed: 4.7153Gf, domain: orsay, latency: 100us}
+  - {name: netgear05, nodes: 36, speed: 4.7153Gf, domain: orsay, latency: 100us}
+  - {name: netgear06, nodes: 24, speed: 4.7153Gf, domain: orsay, latency: 100us}
+  - {name: netgear07, nodes: 36, speed: 4.7153Gf, domain: orsay, latency: 100us}
+  - {name: netgear08, nodes: 36, speed: 4.7153Gf, domain: orsay, latency: 100us}
+  - {name: procurve-bmc-09, nodes: 22, speed: 4.7153Gf, domain: orsay, latency: 100us}
+  - {name: switch14, nodes: 6, speed: 4.7153Gf, domain: orsay, latency: 100us}
+  - {name: switch15, nodes: 6, speed: 4.7153Gf, domain: orsay, latency: 100us}
+  - {name: netgdx, nodes: 30, speed: 4.7144Gf, domain: orsay, latency: 100us}
+  - {name: paradent, nodes: 64, speed: 21.496Gf, domain: rennes, latency: 100us}
+  - {name: paramount, nodes: 33, speed: 12.91Gf, domain: rennes, latency: 100us}
+  - {name: parapide, nodes: 25, speed: 30.13Gf, domain: rennes, latency: 100us}
+  - {name: parapluie, nodes: 40, speed: 27.391Gf, domain: rennes, latency: 100us}
+  - {name: helios, nodes: 56, speed: 7.7318Gf, domain: sophia, latency: 100us}
+  - {name: sol, nodes: 50, speed: 8.9388Gf, domain: sophia, latency: 100us}
+  - {name: suno, nodes: 45, speed: 23.53Gf, domain: sophia, latency: 100us}
+  - {name: pastel, nodes: 80, speed: 9.5674Gf, domain: toulouse, latency: 100us}
+  - {name: violette, nodes: 52, speed: 5.1143Gf, domain: toulouse, latency: 100us}
+links:
+  - {from: bordeaux, to: bordeaux-router, latency: 100us}
+  - {from: grenoble, to: grenoble-router, latency: 100us}
+  - {from: lille, to: lille-router, latency: 100us}
+  - {from: lyon, to: lyon-router, latency: 100us}
+  - {from: nancy, to: nancy-router, latency: 100us}
+  - {from: orsay, to: paris-router, latency: 100us}
+  - {from: rennes, to: rennes-router, latency: 100us}
+  - {from: sophia, to: sophia-router, latency: 100us}
+  - {from: toulouse, to: toulouse-router, latency: 100us}
+  - {from: lille-router, to: paris-router, latency: 100us}
+  - {from: paris-router, to: nancy-router, latency: 100us}
+  - {from: paris-router, to: rennes-router, latency: 100us}
+  - {from: paris-router, to: lyon-router, latency: 100us}
+  - {from: bordeaux-router, to: lyon-router, latency: 100us}
+  - {from: lyon-router, to: grenoble-router, latency: 100us}
+  - {from: lyon-router, to: marseille-router, latency: 100us}
+  - {from: marseille-router, to: sophia-router, latency: 100us}
+  - {from: marseille-router, to: toulouse-router, latency: 100us}

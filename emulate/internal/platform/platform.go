@@ -1,0 +1,113 @@
+// Package platform describes the hardware of a grid: its sites and the links
+// between them. It knows nothing of jobs or policies.
+package platform
+
+import (
+	"cmp"
+	"regexp"
+
+	"github.com/gridstage/gridstage/emulate/internal/document"
+	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+const (
+	maxSites = 100_000
+
+	defaultSpeed     units.Speed     = 1e9
+	defaultWideArea  units.Bandwidth = 10e9 / 8
+	defaultLocalArea units.Bandwidth = 1e9 / 8
+)
+
+// Platform is a set of sites. Each has an uplink to its domain. Links join
+// domains, directly or through routers; without any, all domains meet in a core
+// that has no limit.
+type Platform struct {
+	document.Place
+	Sites []Site `yaml:"sites"`
+	Links []Link `yaml:"links"`
+}
+
+// Site is a cluster of equal nodes.
+type Site struct {
+	document.Place
+	Name   string      `yaml:"name"`
+	Nodes  int         `yaml:"nodes"`
+	Speed  units.Speed `yaml:"speed"`
+	Domain string      `yaml:"domain"`
+	// Uplink and Latency are those of the link to the site's domain.
+	Uplink  units.Bandwidth   `yaml:"uplink"`
+	Latency protocol.Duration `yaml:"latency"`
+	// Bandwidth is that of a node's link inside the site.
+	Bandwidth   units.Bandwidth `yaml:"bandwidth"`
+	Fingerprint string          `yaml:"fingerprint"`
+	// Batch overrides parts of the scenario's batch settings.
+	Batch *document.Node `yaml:"batch"`
+}
+
+// Link joins two domains or routers. Any name that is no domain is a router.
+type Link struct {
+	document.Place
+	From      string            `yaml:"from"`
+	To        string            `yaml:"to"`
+	Bandwidth units.Bandwidth   `yaml:"bandwidth"`
+	Latency   protocol.Duration `yaml:"latency"`
+}
+
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,99}$`)
+
+// CheckName returns bad input at n unless name can be part of an actor's address.
+func CheckName(n *document.Node, what, name string) error {
+	if name == "" {
+		return n.Errorf("the %s needs a name", what)
+	}
+	if !validName.MatchString(name) {
+		return n.Errorf("%q cannot name the %s; use up to 100 letters, digits, dots, dashes and underscores", name, what)
+	}
+	return nil
+}
+
+// Decode checks a platform and fills in its defaults.
+func Decode(n *document.Node) (*Platform, error) {
+	p := new(Platform)
+	if err := document.Decode(n, p); err != nil {
+		return nil, err
+	}
+	if len(p.Sites) == 0 || len(p.Sites) > maxSites {
+		return nil, n.Errorf("a platform needs from 1 to %d sites, such as sites: [{name: a, nodes: 4}]", maxSites)
+	}
+	lines := map[string]int{}
+	for i := range p.Sites {
+		s := &p.Sites[i]
+		if err := s.complete(); err != nil {
+			return nil, err
+		}
+		if line, taken := lines[s.Name]; taken {
+			return nil, s.At("name").Errorf("site %q is already defined on line %d; give each site its own name", s.Name, line)
+		}
+		lines[s.Name] = s.At("name").Line
+	}
+	for i := range p.Links {
+		l := &p.Links[i]
+		if l.From == "" || l.To == "" || l.From == l.To {
+			return nil, l.At("from").Errorf("a link needs two different ends, from and to")
+		}
+		l.Bandwidth = cmp.Or(l.Bandwidth, defaultWideArea)
+	}
+	return p, nil
+}
+
+func (s *Site) complete() error {
+	if err := CheckName(s.At("name"), "site", s.Name); err != nil {
+		return err
+	}
+	if s.Nodes < 1 || s.Nodes > units.MaxNodes {
+		return s.At("nodes").Errorf("site %q has %d nodes; give it from 1 to %d", s.Name, s.Nodes, units.MaxNodes)
+	}
+	s.Speed = cmp.Or(s.Speed, defaultSpeed)
+	s.Domain = cmp.Or(s.Domain, s.Name)
+	s.Uplink = cmp.Or(s.Uplink, defaultWideArea)
+	s.Bandwidth = cmp.Or(s.Bandwidth, defaultLocalArea)
+	s.Fingerprint = cmp.Or(s.Fingerprint, s.Domain)
+	return nil
+}

@@ -1,0 +1,44 @@
+package platform
+
+import (
+	_ "embed" // for the built-in platforms
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gridstage/gridstage/emulate/internal/document"
+)
+
+var (
+	//go:embed grid5000.yaml
+	grid5000 []byte
+	//go:embed das3.yaml
+	das3 []byte
+
+	builtins = map[string][]byte{"grid5000": grid5000, "das3": das3}
+)
+
+// Builtins lists the names of the built-in platforms.
+func Builtins() []string { return slices.Sorted(maps.Keys(builtins)) }
+
+// Read returns the document of the platform that a scalar names: a built-in
+// one, or a file relative to dir. Notes say what was approximated or ignored.
+func Read(name *document.Node, dir string) (n *document.Node, notes []string, err error) {
+	if text, ok := builtins[name.Text]; ok {
+		n, err = document.Parse(name.Text, text)
+		return n, nil, err
+	}
+	path := name.Text
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, name.Errorf("platform %q is no file, and not one of the built-in %s", path, strings.Join(Builtins(), ", "))
+	}
+	n, err = document.Read(path)
+	return n, nil, err
+}

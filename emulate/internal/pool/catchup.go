@@ -1,0 +1,108 @@
+package pool
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"slices"
+
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// catchUpBytes is about how much of the past goes into one request.
+const catchUpBytes = 256 << 10
+
+// A member is a living actor.
+type member struct {
+	slot *slot
+	born stamp
+	sent runningHash
+}
+
+type stamp struct {
+	time protocol.Time
+	step int
+}
+
+func stampOf(e *protocol.Envelope) stamp { return stamp{e.Time, e.Step} }
+
+func (s stamp) before(t stamp) bool { return s.time < t.time || s.time == t.time && s.step < t.step }
+
+// A runningHash covers all that an actor has sent.
+type runningHash uint64
+
+var hashSeed = maphash.MakeSeed()
+
+func (h *runningHash) add(e *protocol.Envelope) {
+	type link struct {
+		before runningHash
+		time   protocol.Time
+		to     protocol.Address
+		kind   string
+		body   uint64
+	}
+	*h = runningHash(maphash.Comparable(hashSeed, link{*h, e.Time, e.To, e.Kind, maphash.Bytes(hashSeed, e.Body)}))
+}
+
+// catchUp feeds a new process the messages that its actors got before this
+// round. What they send in reply was sent long ago: it is checked and dropped.
+func (s *slot) catchUp(ctx context.Context) error {
+	p, now := s.pool, stampOf(&s.round.Envelopes[0])
+	resent := map[protocol.Address]*runningHash{}
+	for _, a := range s.members {
+		if p.members[a].born.before(now) {
+			resent[a] = new(runningHash)
+		}
+	}
+	if len(resent) == 0 {
+		return nil
+	}
+	p.historyMu.Lock()
+	defer p.historyMu.Unlock()
+
+	past, size := &request{Past: true}, 0
+	for e, err := range p.config.History() {
+		if err != nil {
+			return fmt.Errorf("catch up %s: %w", s.members[0], err)
+		}
+		if !stampOf(e).before(now) {
+			break
+		}
+		if resent[e.To] == nil || stampOf(e).before(p.members[e.To].born) {
+			continue
+		}
+		past.Envelopes = append(past.Envelopes, *e)
+		past.Envelopes[len(past.Envelopes)-1].Body = slices.Clone(e.Body)
+		if size += len(e.Body) + 64; size >= catchUpBytes {
+			if err := s.feed(ctx, past, resent); err != nil {
+				return err
+			}
+			past.Envelopes, size = past.Envelopes[:0], 0
+		}
+	}
+	if err := s.feed(ctx, past, resent); err != nil {
+		return err
+	}
+	for _, a := range s.members {
+		if h := resent[a]; h != nil && *h != p.members[a].sent {
+			return fmt.Errorf("actor %s is not deterministic: rebuilt at %v from the same messages, it sent other ones", a, now.time)
+		}
+	}
+	return nil
+}
+
+func (s *slot) feed(ctx context.Context, past *request, resent map[protocol.Address]*runningHash) error {
+	if err := s.call(ctx, past); err != nil {
+		return err
+	}
+	if failure := s.effects.Failure; failure != nil {
+		return fmt.Errorf("while catching up: %w", failure)
+	}
+	for i := range s.effects.Sends {
+		e := &s.effects.Sends[i]
+		if h := resent[e.From]; h != nil {
+			h.add(e)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package results
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gridstage/gridstage/emulate/internal/table"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// jobColumns are Batsim's 17, in its order so that evalys reads them, then ours.
+var jobColumns = []string{
+	"job_id", "workload_name", "profile", "submission_time", "requested_number_of_resources", "requested_time",
+	"success", "final_state", "starting_time", "execution_time", "finish_time", "waiting_time", "turnaround_time",
+	"stretch", "allocated_resources", "consumed_energy", "metadata",
+	"site", "attempts", "reason",
+}
+
+var allocationColumns = []string{"job_id", "site", "nodes", "start", "end", "node_ids", "workload_name"}
+
+// unknown is Batsim's value for no walltime, and for energy that is not modelled.
+const unknown = -1
+
+type tables struct {
+	dir               string
+	jobs, allocations *table.Writer
+}
+
+func createTables(dir string) (t *tables, err error) {
+	t = &tables{dir: dir}
+	if t.jobs, err = table.Create(filepath.Join(dir, JobsFile), jobColumns...); err == nil {
+		t.allocations, err = table.Create(filepath.Join(dir, AllocationsFile), allocationColumns...)
+	}
+	if err != nil {
+		return nil, errors.Join(err, t.close())
+	}
+	return t, nil
+}
+
+func (t *tables) close() error { return errors.Join(t.jobs.Close(), t.allocations.Close()) }
+
+func (t *tables) add(job *protocol.Job, o *protocol.Outcome) error {
+	workload, name := job.ID.Split()
+	for _, span := range o.Spans {
+		w := t.allocations
+		w.Text(name)
+		w.Text(span.Site)
+		w.Int(span.Nodes.Len())
+		w.Time(span.Start)
+		w.Time(span.End)
+		w.Text(span.Nodes.String())
+		w.Text(workload)
+		if err := w.EndRow(); err != nil {
+			return err
+		}
+	}
+
+	w := t.jobs
+	w.Text(name)
+	w.Text(workload)
+	w.Text(profile(job))
+	w.Time(job.Submit)
+	w.Int(job.Nodes)
+	if job.Walltime > 0 {
+		w.Duration(job.Walltime)
+	} else {
+		w.Int(unknown)
+	}
+	if o.State == protocol.Succeeded {
+		w.Int(1)
+	} else {
+		w.Int(0)
+	}
+	w.Text(string(o.State))
+	addTimes(w, job, o)
+	nodes, sites := lastAttempt(o)
+	w.Text(nodes.String())
+	w.Int(unknown)
+	w.Blank(1)
+	w.Text(strings.Join(sites, " "))
+	w.Int(o.Attempts)
+	w.Text(o.Reason)
+	return w.EndRow()
+}
+
+// profile returns the job's Batsim profile, or else the type that is nearest to it.
+func profile(job *protocol.Job) string {
+	if job.Profile != "" {
+		return job.Profile
+	}
+	if job.Flop > 0 {
+		return "parallel"
+	}
+	return "delay"
+}
+
+func addTimes(w *table.Writer, job *protocol.Job, o *protocol.Outcome) {
+	if o.Attempts == 0 {
+		w.Blank(2)
+		w.Time(o.Finish)
+		w.Blank(3)
+		return
+	}
+	execution, turnaround := o.Finish.Sub(o.Start), o.Finish.Sub(job.Submit)
+	w.Time(o.Start)
+	w.Duration(execution)
+	w.Time(o.Finish)
+	w.Duration(o.Start.Sub(job.Submit))
+	w.Duration(turnaround)
+	if execution > 0 {
+		w.Float(float64(turnaround) / float64(execution))
+	} else {
+		w.Blank(1)
+	}
+}
+
+// lastAttempt returns all the nodes and sites that the job had since its last start.
+func lastAttempt(o *protocol.Outcome) (nodes protocol.NodeSet, sites []string) {
+	for _, span := range o.Spans {
+		if o.Attempts > 0 && (span.End > o.Start || span.Start == o.Start) {
+			if nodes = nodes.Union(span.Nodes); !slices.Contains(sites, span.Site) {
+				sites = append(sites, span.Site)
+			}
+		}
+	}
+	return nodes, sites
+}

@@ -1,0 +1,48 @@
+package scenario
+
+import (
+	"cmp"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/policy"
+	"github.com/gridstage/gridstage/emulate/internal/document"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Batch holds the settings of a batch system.
+type Batch struct {
+	document.Place
+	Policy string `yaml:"policy"`
+	// Reserve is "count", or "nodes" for reservations that name their nodes.
+	Reserve       string `yaml:"reserve"`
+	FrontendNodes int    `yaml:"frontend_nodes"`
+}
+
+// checkBatch lays the site's own settings over the scenario's.
+func (s *Scenario) checkBatch(site *Site) error {
+	b := &site.Batch
+	if site.Site.Batch != nil {
+		if err := document.Decode(site.Site.Batch, b); err != nil {
+			return err
+		}
+	}
+	at := func(key string) *document.Node { return cmp.Or(site.Site.Batch.Get(key), s.Batch.At(key)) }
+	if b.FrontendNodes < 0 || b.FrontendNodes >= site.Nodes {
+		return at("frontend_nodes").Errorf("frontend_nodes is %d; site %q has %d nodes, and needs one to compute",
+			b.FrontendNodes, site.Name, site.Nodes)
+	}
+	return cmp.Or(
+		oneOf(at("policy"), "batch policy", b.Policy, actors.Names[policy.NewBatch](s.Registry)...),
+		oneOf(at("reserve"), "way to reserve", b.Reserve, "count", "nodes"),
+	)
+}
+
+func (s *Site) batchConfig() *protocol.BatchConfig {
+	return &protocol.BatchConfig{
+		Site:    s.Name,
+		Nodes:   s.Computing(),
+		Speed:   float64(s.Speed),
+		Policy:  s.Batch.Policy,
+		ByNodes: s.Batch.Reserve == "nodes",
+	}
+}

@@ -1,0 +1,33 @@
+# Ten days of Grid'5000: local users at each of its 40 sites, and a metascheduler
+# that spreads tasks over all of them. docs/scenarios.md lists every key.
+version: 1
+seed: 1                  # the same seed gives the same trace
+
+platform: grid5000       # or das3, a file, or sites: [{name: a, nodes: 4, speed: 10Gf}]
+
+batch:
+  policy: conservative   # or fcfs, easy
+meta:
+  policy: mct            # or round-robin
+
+workloads:               # a log is - {file: KTH-SP2.swf.gz, to: edel}
+  - name: local
+    generate:
+      jobs: 3000
+      every: 5m          # the mean time between arrivals
+      mix:
+        # Each job goes to one site's batch system, and takes from 1 to 48 nodes
+        # for 45 minutes to 24 hours. Users ask for twice the time they need.
+        - {to: local, nodes: 1, max_nodes: 48, runtime: 45m, walltime: 90m, spread: 32, retries: 1}
+  - name: grid
+    generate:
+      jobs: 1000
+      every: 15m
+      mix:
+        # The time of a task depends on the speed of the site that it is sent to.
+        - {to: meta, share: 3, flop: 50T, spread: 20, stage_in: 25MB, stage_out: 450MB, retries: 1}
+        - {to: meta, share: 1, nodes: 4, max_nodes: 16, flop: 500T, spread: 10, speedup: {amdahl: 0.02}, retries: 1}
+
+events:
+  - {at: 3d, fail: {site: paradent, nodes: 0-15}, for: 6h}
+  - {at: 5d, fail: {site: sol}, for: 2h}     # the whole site

@@ -1,0 +1,102 @@
+package scenario
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gridstage/gridstage/emulate/internal/document"
+	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// InlineWorkload is the name of the workload that a scenario's own jobs make.
+const InlineWorkload = "jobs"
+
+// Job is a job as a user writes it.
+type Job struct {
+	document.Place
+	ID       string            `yaml:"id"`
+	Submit   protocol.Time     `yaml:"submit"`
+	To       string            `yaml:"to"`
+	Nodes    int               `yaml:"nodes"`
+	Runtime  protocol.Duration `yaml:"runtime"`
+	Flop     units.Flop        `yaml:"flop"`
+	Speedup  Speedup           `yaml:"speedup"`
+	Walltime protocol.Duration `yaml:"walltime"`
+	Retries  int               `yaml:"retries"`
+	StageIn  units.Bytes       `yaml:"stage_in"`
+	StageOut units.Bytes       `yaml:"stage_out"`
+
+	resolved protocol.Job
+}
+
+func (s *Scenario) checkJobs() error {
+	lines := map[string]int{}
+	for i := range s.Jobs {
+		j := &s.Jobs[i]
+		if j.ID == "" {
+			return j.At("id").Errorf("a job needs an id")
+		}
+		if line, taken := lines[j.ID]; taken {
+			return j.At("id").Errorf("job id %q is already used on line %d; give each job its own id", j.ID, line)
+		}
+		lines[j.ID] = j.At("id").Line
+		var err error
+		if j.resolved, err = s.Resolve(j); err != nil {
+			return err
+		}
+		j.resolved.ID = protocol.NewJobID(InlineWorkload, j.ID)
+	}
+	slices.SortStableFunc(s.Jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
+	return nil
+}
+
+// Resolve checks a job, and returns it as a message has it, but without an ID.
+func (s *Scenario) Resolve(j *Job) (job protocol.Job, err error) {
+	if err := j.check(); err != nil {
+		return job, err
+	}
+	job = protocol.Job{Submit: j.Submit, Nodes: max(j.Nodes, 1), Retries: j.Retries, Work: protocol.Work{
+		Runtime:  j.Runtime,
+		Flop:     float64(j.Flop),
+		Speedup:  j.Speedup.law,
+		Walltime: j.Walltime,
+		StageIn:  int64(j.StageIn),
+		StageOut: int64(j.StageOut),
+	}}
+	job.To, err = s.destination(j.At("to"), j.To)
+	return job, err
+}
+
+func (j *Job) check() error {
+	switch {
+	case j.Has("nodes") && (j.Nodes < 1 || j.Nodes > units.MaxNodes):
+		return j.At("nodes").Errorf("the job asks for %d nodes; give it from 1 to %d", j.Nodes, units.MaxNodes)
+	case j.Has("runtime") && j.Has("flop"):
+		return j.At("flop").Errorf("the job has both runtime and flop; keep one")
+	case !j.Has("runtime") && !j.Has("flop"):
+		return j.At("runtime").Errorf("the job needs a runtime, such as 100s, or its work as flop, such as 500G")
+	case j.Has("walltime") && j.Walltime == 0:
+		return j.At("walltime").Errorf("a walltime of 0 would kill the job at once; leave it out for no limit")
+	case j.Retries < 0:
+		return j.At("retries").Errorf("retries cannot be negative")
+	}
+	return nil
+}
+
+// destination returns the scheduler that `to` names, and notes that it is needed.
+func (s *Scenario) destination(n *document.Node, to string) (a protocol.Address, err error) {
+	switch {
+	case to == "" && len(s.Sites) == 1:
+		a = protocol.BatchAddress(s.Sites[0].Name)
+	case to == "" || to == toMeta:
+		a = protocol.Meta
+	case slices.ContainsFunc(s.Actors, func(a Actor) bool { return a.Name == to }):
+		a = protocol.Address(to)
+	default:
+		a = protocol.BatchAddress(to)
+		_, err = s.site(n, to, toMeta)
+	}
+	s.destinations[a] = true
+	return a, err
+}

@@ -1,0 +1,179 @@
+package scenario
+
+import (
+	"cmp"
+	"embed"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/document"
+	"github.com/gridstage/gridstage/emulate/internal/platform"
+)
+
+// Default is the scenario that runs when none is named.
+const Default = "grid5000"
+
+//go:embed builtin/*.yaml
+var builtins embed.FS
+
+// Builtins lists the names of the built-in scenarios.
+func Builtins() []string {
+	names, _ := fs.Glob(builtins, "builtin/*.yaml") // the pattern is sound
+	for i, name := range names {
+		names[i] = stem(name)
+	}
+	return names
+}
+
+// Builtin returns the text of a built-in scenario.
+func Builtin(name string) (text []byte, ok bool) {
+	text, err := builtins.ReadFile("builtin/" + name + ".yaml")
+	return text, err == nil
+}
+
+// Request is a scenario as the command line gives it.
+type Request struct {
+	// Scenario is a file or a built-in name. If it is empty, Workload runs
+	// alone, or else the default scenario.
+	Scenario string
+	// Platform, or one site of Nodes, replaces the scenario's platform.
+	Platform string
+	Nodes    int
+	// Workload is a file that replaces the scenario's workloads.
+	Workload string
+	// Limit takes only the first jobs of each workload.
+	Limit    int
+	Settings []document.Setting
+}
+
+// Load reads and checks a scenario and all the files that it names.
+func Load(r Request, registry *actors.Registry) (*Scenario, error) {
+	name, root, err := r.open()
+	if err != nil {
+		return nil, err
+	}
+	if err := checkVersion(root); err != nil {
+		return nil, err
+	}
+	root, notes, err := r.resolve(root)
+	if err != nil {
+		return nil, err
+	}
+	logs := r.newLogs()
+	if root.Get("platform") == nil {
+		if root, err = logs.impliedPlatform(root); err != nil {
+			return nil, err
+		}
+	}
+	s, err := check(name, root, registry)
+	if err != nil {
+		return nil, err
+	}
+	s.Notes = notes
+	return s, s.scan(logs)
+}
+
+// Restore returns the scenario that Text wrote, with settings applied. Its
+// workloads have no jobs: those are in the trace.
+func Restore(name string, text []byte, settings []document.Setting, registry *actors.Registry) (*Scenario, error) {
+	var plain any
+	if err := json.Unmarshal(text, &plain); err != nil {
+		return nil, badinput.Errorf(name, 0, "the recorded scenario is malformed: %v", err)
+	}
+	r := Request{Settings: settings}
+	root, _, err := r.resolve(document.From(name, plain))
+	if err != nil {
+		return nil, err
+	}
+	return check(name, root, registry)
+}
+
+// Text returns the scenario as JSON that needs no other file to be restored.
+func (s *Scenario) Text() ([]byte, error) { return json.Marshal(s.root) }
+
+func (r *Request) open() (name string, root *document.Node, err error) {
+	if r.Scenario == "" && r.Workload != "" {
+		return stem(r.Workload), &document.Node{Kind: document.Mapping, File: r.Workload}, nil
+	}
+	name = cmp.Or(r.Scenario, Default)
+	if text, ok := Builtin(name); ok {
+		root, err = document.Parse(name, text)
+		return name, root, err
+	}
+	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+		return "", nil, badinput.Errorf(name, 0, "no such file, and not one of the built-in scenarios %s", strings.Join(Builtins(), ", "))
+	}
+	if root, err = document.Read(name); err == nil && root.Kind != document.Mapping {
+		err = root.Errorf("this is no scenario, which has keys such as platform and jobs; to run a log, give it as --workload")
+	}
+	return stem(name), root, err
+}
+
+// resolve applies the request to the document, and writes its platform out.
+func (r *Request) resolve(root *document.Node) (_ *document.Node, notes []string, err error) {
+	writeOut := func() {
+		if name := root.Get("platform"); err == nil && name != nil && name.Kind == document.Scalar {
+			var p *document.Node
+			if p, notes, err = platform.Read(name, r.dirOf(name)); err == nil {
+				root, err = root.With([]string{"platform"}, p)
+			}
+		}
+	}
+	for _, s := range append(r.flagSettings(), r.Settings...) {
+		if s.Path[0] == "platform" && len(s.Path) > 1 {
+			writeOut()
+		}
+		if err == nil {
+			root, err = root.With(s.Path, s.Value)
+		}
+	}
+	writeOut()
+	if workloads := root.Get("workloads"); r.Limit > 0 && workloads != nil {
+		for i := 0; i < len(workloads.Items) && err == nil; i++ {
+			root, err = root.With([]string{"workloads", strconv.Itoa(i), "limit"}, document.From("--limit", r.Limit))
+		}
+	}
+	return root, notes, err
+}
+
+func (r *Request) flagSettings() (settings []document.Setting) {
+	set := func(flag, key string, value any) {
+		settings = append(settings, document.Setting{Path: []string{key}, Value: document.From(flag, value)})
+	}
+	if r.Platform != "" {
+		set("--platform", "platform", r.Platform)
+	}
+	if r.Nodes != 0 {
+		set("--nodes", "platform", oneSite(r.Nodes))
+	}
+	if r.Workload != "" {
+		set("--workload", "workloads", []any{map[string]any{"file": r.Workload}})
+	}
+	return settings
+}
+
+func oneSite(nodes int) any {
+	return map[string]any{"sites": []any{map[string]any{"name": "cluster", "nodes": nodes}}}
+}
+
+// dirOf returns the folder that a path is relative to: that of the scenario if
+// the path was written there, and else the current one.
+func (r *Request) dirOf(path *document.Node) string {
+	if path.File == r.Scenario {
+		return filepath.Dir(r.Scenario)
+	}
+	return "."
+}
+
+// stem returns a file's name without its folder and its endings.
+func stem(path string) string {
+	name := strings.TrimSuffix(filepath.Base(path), ".gz")
+	return strings.TrimSuffix(name, filepath.Ext(name))
+}

@@ -1,0 +1,96 @@
+// Package trace writes and reads the record of a run: an append-only file of
+// compressed and checksummed blocks. It does not look into messages.
+package trace
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"hash"
+	"hash/crc32"
+
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Version is the format that is written, and the newest that is read.
+const Version = 1
+
+// magic begins every trace, followed by the version as four bytes. Like PNG's,
+// it shows a transfer that changed line ends.
+const magic = "\x89GST\r\n\x1a\n"
+
+const (
+	// blockTarget is the size, before compression, at which a block is written.
+	blockTarget = 1 << 20
+	// maxBlock bounds a block, and so a message, before and after compression.
+	maxBlock = 256 << 20
+)
+
+// Header says what was run. It is the first block.
+type Header struct {
+	// Release is the version of the program that wrote the trace.
+	Release string `msgpack:"release"`
+	// Name and Scenario are the scenario's name and its resolved text.
+	Name     string `msgpack:"name"`
+	Scenario []byte `msgpack:"scenario"`
+	// Skipped counts the rows of the workloads that gave no job.
+	Skipped int `msgpack:"skipped"`
+	// Live marks a segment of a standing grid. It begins and ends when the
+	// grid's epoch does, whatever jobs are left.
+	Live bool `msgpack:"live"`
+}
+
+// Footer says how the run ended. It is the last block, unless the run crashed.
+type Footer struct {
+	Digest   string `msgpack:"digest"`
+	Messages int64  `msgpack:"messages"`
+	// Error is why the run did not come to its end.
+	Error string `msgpack:"error"`
+}
+
+// The types of block.
+const (
+	headerBlock   = 'H'
+	messagesBlock = 'M'
+	footerBlock   = 'F'
+)
+
+// A blockHead precedes the compressed bytes of a block, and is followed by its
+// own checksum. A reader can thus trust it, and skip the block unread.
+type blockHead struct {
+	Type        byte
+	Size        uint32
+	Checksum    uint32
+	First, Last protocol.Time
+}
+
+var (
+	headSize   = binary.Size(blockHead{}) + crc32.Size
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
+
+func checksum(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
+
+// Digest is the hash of a sequence of messages, whatever the blocks they are in.
+type Digest struct {
+	hash   hash.Hash
+	buffer []byte
+}
+
+// NewDigest returns the digest of no messages.
+func NewDigest() *Digest { return &Digest{hash: sha256.New()} }
+
+// Add appends a sealed message.
+func (d *Digest) Add(e *protocol.Envelope) {
+	b := binary.AppendUvarint(d.buffer[:0], uint64(e.Time))
+	b = binary.AppendUvarint(b, uint64(e.Step))
+	b = appendString(b, string(e.From))
+	b = binary.AppendUvarint(b, e.Seq)
+	b = appendString(b, string(e.To))
+	b = appendString(b, e.Kind)
+	d.buffer = appendBody(b, e)
+	d.hash.Write(d.buffer)
+}
+
+// String returns the SHA-256 in hexadecimal.
+func (d *Digest) String() string { return hex.EncodeToString(d.hash.Sum(nil)) }

@@ -1,0 +1,85 @@
+package units
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// MaxDuration bounds every time and duration that we read. It leaves room for
+// sums: virtual time ends after 292,000 years.
+const MaxDuration = 1000 * 365 * protocol.Day
+
+var (
+	bareNumber   = regexp.MustCompile(`^` + number + `$`)
+	durationTerm = regexp.MustCompile(`^(` + number + `) ?([a-zµ]+) ?`)
+	// clockTime is Slurm's [days-]hours:minutes:seconds.
+	clockTime = regexp.MustCompile(`^(?:(\d+)-)?(\d+):([0-5]?\d):([0-5]?\d(?:\.\d+)?)$`)
+	halfClock = regexp.MustCompile(`^\d+:\d+$`)
+
+	durationUnits = map[string]float64{
+		"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "m": 60, "min": 60,
+		"h": 3600, "d": 86400, "w": 7 * 86400,
+	}
+)
+
+// ParseDuration reads seconds as a bare number, terms such as 1h30m, or a clock
+// time such as 1:30:00 or 2-00:00:00.
+func ParseDuration(text string) (protocol.Duration, error) {
+	text = strings.TrimSpace(text)
+	seconds, ok := parseSeconds(text)
+	switch {
+	case halfClock.MatchString(text):
+		return 0, fmt.Errorf("%q may be hours and minutes, or minutes and seconds; write %s:00 or 0:%s", text, text, text)
+	case strings.HasPrefix(text, "-"):
+		return 0, fmt.Errorf("a duration cannot be negative, as %q is", text)
+	case !ok:
+		return 0, fmt.Errorf("%q is not a duration; write it like 90s, 15m, 1h30m, 2d or 1:30:00", text)
+	case seconds > MaxDuration.Seconds():
+		return 0, fmt.Errorf("%q is longer than 1000 years", text)
+	}
+	return protocol.Seconds(seconds), nil
+}
+
+func parseSeconds(text string) (seconds float64, ok bool) {
+	value := func(digits string) float64 {
+		v, _ := strconv.ParseFloat(digits, 64) // 0 if empty, +Inf if too large
+		return v
+	}
+	if bareNumber.MatchString(text) {
+		return value(text), true
+	}
+	if m := clockTime.FindStringSubmatch(text); m != nil {
+		return ((value(m[1])*24+value(m[2]))*60+value(m[3]))*60 + value(m[4]), true
+	}
+	for rest := text; ; {
+		m := durationTerm.FindStringSubmatch(rest)
+		if m == nil || durationUnits[m[2]] == 0 {
+			return 0, false
+		}
+		seconds += float64(value(m[1]) * durationUnits[m[2]])
+		if rest = rest[len(m[0]):]; rest == "" {
+			return seconds, true
+		}
+	}
+}
+
+// Human rounds d to its two largest units, such as 3d 4h or 12m 5s.
+func Human(d protocol.Duration) string {
+	if d < protocol.Minute {
+		return (d / protocol.Millisecond * protocol.Millisecond).String()
+	}
+	large, small, names := protocol.Minute, protocol.Second, "ms"
+	if d >= protocol.Day {
+		large, small, names = protocol.Day, protocol.Hour, "dh"
+	} else if d >= protocol.Hour {
+		large, small, names = protocol.Hour, protocol.Minute, "hm"
+	}
+	if d%large < small {
+		return fmt.Sprintf("%d%c", d/large, names[0])
+	}
+	return fmt.Sprintf("%d%c %d%c", d/large, names[0], d%large/small, names[1])
+}
