@@ -28,6 +28,8 @@ type Job struct {
 	Retries int `msgpack:"retries"`
 	// Profile is the name that a Batsim workload gives to the job's work.
 	Profile string `msgpack:"profile"`
+	// Request is what the job asks of KOALA, beyond its number of nodes.
+	Request *Request `msgpack:"request"`
 	Work
 }
 
@@ -44,6 +46,10 @@ type Work struct {
 	// end and the job's first node, before and after it computes.
 	StageIn  int64 `msgpack:"stage_in"`
 	StageOut int64 `msgpack:"stage_out"`
+	// Task is set for a job whose result is compared between sites.
+	Task *Task `msgpack:"task"`
+	// Command is set for a real job, which runs only on real sites.
+	Command *Command `msgpack:"command"`
 }
 
 // Duration returns how long w computes on nodes of the given speed in flop/s,

@@ -12,7 +12,18 @@ type SiteInfo struct {
 	// Nodes counts those that compute, and Speed is that of one, in flop/s.
 	Nodes int     `msgpack:"nodes"`
 	Speed float64 `msgpack:"speed"`
+	// Real says that workers back the site. Only such a site runs a Command.
+	Real        bool   `msgpack:"real"`
+	Fingerprint string `msgpack:"fingerprint"`
 }
+
+// SiteJoined tells a grid scheduler of a new site, or of a change in one.
+type SiteJoined struct {
+	Site SiteInfo `msgpack:"site"`
+}
+
+// Kind implements Message.
+func (*SiteJoined) Kind() string { return "site-joined" }
 
 // Kind implements Message.
 func (*MetaConfig) Kind() string { return "meta" }

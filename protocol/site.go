@@ -29,6 +29,9 @@ type Run struct {
 	// Attempt counts from 1.
 	Attempt int     `msgpack:"attempt"`
 	Nodes   NodeSet `msgpack:"nodes"`
+	// Peers holds all the nodes of a job that spans sites. A process's rank is
+	// the place of its node among them.
+	Peers NodeSet `msgpack:"peers"`
 	// Why is the policy's reason to start the job now.
 	Why string `msgpack:"why"`
 	Work

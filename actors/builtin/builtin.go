@@ -5,7 +5,10 @@ import (
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/backfill"
 	"github.com/gridstage/gridstage/actors/internal/batch"
+	"github.com/gridstage/gridstage/actors/internal/classify"
+	"github.com/gridstage/gridstage/actors/internal/koala"
 	"github.com/gridstage/gridstage/actors/internal/meta"
+	"github.com/gridstage/gridstage/actors/internal/realsite"
 	"github.com/gridstage/gridstage/actors/internal/site"
 	"github.com/gridstage/gridstage/actors/internal/source"
 	"github.com/gridstage/gridstage/protocol"
@@ -19,6 +22,9 @@ func Registry() *actors.Registry {
 	backfill.Register(r)
 	batch.Register(r)
 	meta.Register(r)
+	realsite.Register(r)
+	koala.Register(r)
+	classify.Register(r)
 	site.Register(r)
 	source.Register(r)
 	return r

@@ -29,6 +29,9 @@ type app struct {
 	accepted bool
 }
 
+// commands holds the subcommands. The file of each adds it.
+var commands []func(*app) *cobra.Command
+
 // exitStatus ends a command that has said all there is to say.
 type exitStatus int
 
@@ -88,6 +91,8 @@ func (a *app) root() *cobra.Command {
 		},
 	}
 	root.PersistentFlags().TextVar(&level, "log-level", level, "the least `level` to log: debug, info, warn or error")
-	root.AddCommand(a.runCommand(), initCommand(), a.validateCommand())
+	for _, command := range commands {
+		root.AddCommand(command(a))
+	}
 	return root
 }

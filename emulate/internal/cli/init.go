@@ -12,7 +12,9 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
 )
 
-func initCommand() *cobra.Command {
+func init() { commands = append(commands, (*app).initCommand) }
+
+func (*app) initCommand() *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
 		Use:       "init NAME",

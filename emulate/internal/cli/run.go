@@ -15,6 +15,8 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
+func init() { commands = append(commands, (*app).runCommand) }
+
 type runFlags struct {
 	scenario  scenarioFlags
 	output    outputFlags
@@ -77,8 +79,9 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 	bar.close()
 	if result != nil {
 		printSummary(cmd.OutOrStdout(), result, options.Out)
+		printClassification(cmd.OutOrStdout(), result.Classification)
 	}
-	return err
+	return withReplayHint(err, options)
 }
 
 func printSummary(w io.Writer, r *engine.Result, dir string) {

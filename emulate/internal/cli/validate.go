@@ -12,6 +12,8 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/workload"
 )
 
+func init() { commands = append(commands, (*app).validateCommand) }
+
 // contents is what validate reports. A workload has no sites, and a platform no jobs.
 type contents struct {
 	Kind    string          `json:"kind"`

@@ -38,6 +38,8 @@ type Summary struct {
 	MeanResponse        float64 `json:"mean_response"`
 	MeanBoundedSlowdown float64 `json:"mean_bounded_slowdown"`
 
+	Classification *Classification `json:"classification,omitempty"`
+
 	Digest string `json:"digest,omitempty"`
 }
 

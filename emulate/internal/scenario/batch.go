@@ -18,6 +18,8 @@ type Batch struct {
 	FrontendNodes int    `yaml:"frontend_nodes"`
 }
 
+var defaultBatch = Batch{Policy: "conservative", Reserve: "count"}
+
 // checkBatch lays the site's own settings over the scenario's.
 func (s *Scenario) checkBatch(site *Site) error {
 	b := &site.Batch

@@ -22,12 +22,13 @@ func (s *Scenario) Cast() []Member {
 	var cast []Member
 	for _, site := range s.Sites {
 		cast = append(cast,
-			Member{Address: protocol.SiteAddress(site.Name), Config: site.siteConfig()},
+			Member{Address: protocol.SiteAddress(site.Name), Config: s.siteConfig(site)},
 			Member{Address: protocol.BatchAddress(site.Name), Config: site.batchConfig()})
 	}
 	if s.destinations[protocol.Meta] {
 		cast = append(cast, Member{Address: protocol.Meta, Config: &protocol.MetaConfig{Policy: s.Meta.Policy, Sites: s.SiteInfos()}})
 	}
+	cast = slices.Concat(cast, s.koalaCast(), s.classifyCast())
 	for _, feed := range s.Feeds() {
 		cast = append(cast, Member{Address: protocol.SourceAddress(feed.Name), Config: &protocol.SourceConfig{}, Producer: true})
 	}
@@ -35,10 +36,6 @@ func (s *Scenario) Cast() []Member {
 		cast = append(cast, Member{Address: protocol.Address(a.Name), Config: a.config, Producer: a.Producer})
 	}
 	return cast
-}
-
-func (s *Site) siteConfig() *protocol.SiteConfig {
-	return &protocol.SiteConfig{Name: s.Name, Speed: float64(s.Speed), Bandwidth: float64(s.Bandwidth), Failures: s.Failures}
 }
 
 // Latency returns the delay of the messages between two actors, or nil if none

@@ -26,6 +26,7 @@ type Job struct {
 	Retries  int               `yaml:"retries"`
 	StageIn  units.Bytes       `yaml:"stage_in"`
 	StageOut units.Bytes       `yaml:"stage_out"`
+	RealJob
 
 	resolved protocol.Job
 }
@@ -64,7 +65,9 @@ func (s *Scenario) Resolve(j *Job) (job protocol.Job, err error) {
 		StageIn:  int64(j.StageIn),
 		StageOut: int64(j.StageOut),
 	}}
-	job.To, err = s.destination(j.At("to"), j.To)
+	if job.To, err = s.destination(j.At("to"), j.To); err == nil && j.isReal() {
+		err = s.resolveReal(j, &job)
+	}
 	return job, err
 }
 
@@ -74,7 +77,7 @@ func (j *Job) check() error {
 		return j.At("nodes").Errorf("the job asks for %d nodes; give it from 1 to %d", j.Nodes, units.MaxNodes)
 	case j.Has("runtime") && j.Has("flop"):
 		return j.At("flop").Errorf("the job has both runtime and flop; keep one")
-	case !j.Has("runtime") && !j.Has("flop"):
+	case !j.Has("runtime") && !j.Has("flop") && !j.isReal():
 		return j.At("runtime").Errorf("the job needs a runtime, such as 100s, or its work as flop, such as 500G")
 	case j.Has("walltime") && j.Walltime == 0:
 		return j.At("walltime").Errorf("a walltime of 0 would kill the job at once; leave it out for no limit")

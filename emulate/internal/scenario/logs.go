@@ -8,6 +8,9 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/workload"
 )
 
+// LogOptions holds the keys of a workload that say how to read its file.
+type LogOptions struct{}
+
 // logs scans the files of workloads, each once.
 type logs struct {
 	request *Request

@@ -27,14 +27,18 @@ type File struct {
 	Speed    units.Pace     `yaml:"speed"`
 	Platform *document.Node `yaml:"platform"`
 	// Pick keeps only that many sites of the platform, drawn by the seed.
-	Pick      int        `yaml:"pick"`
-	Control   Control    `yaml:"control"`
-	Batch     Batch      `yaml:"batch"`
-	Meta      Meta       `yaml:"meta"`
-	Workloads []Workload `yaml:"workloads"`
-	Jobs      []Job      `yaml:"jobs"`
-	Events    []Event    `yaml:"events"`
-	Actors    []Actor    `yaml:"actors"`
+	Pick      int            `yaml:"pick"`
+	Control   Control        `yaml:"control"`
+	Batch     Batch          `yaml:"batch"`
+	Meta      Meta           `yaml:"meta"`
+	Koala     Koala          `yaml:"koala"`
+	Files     []DataFile     `yaml:"files"`
+	Classify  *document.Node `yaml:"classify"`
+	External  []External     `yaml:"external"`
+	Workloads []Workload     `yaml:"workloads"`
+	Jobs      []Job          `yaml:"jobs"`
+	Events    []Event        `yaml:"events"`
+	Actors    []Actor        `yaml:"actors"`
 }
 
 // Control holds the settings of the clock.
@@ -55,6 +59,8 @@ type Scenario struct {
 	// Sites are those in use, in the platform's order.
 	Sites []*Site
 	Links []platform.Link
+	// Study is nil unless the scenario classifies sites.
+	Study *Study
 	// Notes say what was skipped, approximated or ignored in the user's files.
 	Notes []string
 
@@ -71,7 +77,8 @@ func check(name string, root *document.Node, registry *actors.Registry) (*Scenar
 		Version: Version,
 		Seed:    1,
 		Control: Control{MaxSteps: 100_000},
-		Batch:   Batch{Policy: "conservative", Reserve: "count"},
+		Batch:   defaultBatch,
+		Koala:   defaultKoala,
 		Meta:    Meta{Policy: "mct"},
 	}}
 	if err := checkVersion(root); err != nil {
@@ -81,7 +88,8 @@ func check(name string, root *document.Node, registry *actors.Registry) (*Scenar
 		return nil, err
 	}
 	for _, step := range []func() error{
-		s.checkControl, s.checkSites, s.checkMeta, s.checkActors, s.checkJobs, s.checkWorkloads, s.checkEvents,
+		s.checkControl, s.checkSites, s.checkMeta, s.checkKoala, s.checkActors, s.checkJobs, s.checkWorkloads,
+		s.checkEvents, s.checkClassify, s.checkExternal,
 	} {
 		if err := step(); err != nil {
 			return nil, err

@@ -103,7 +103,11 @@ func (s *Scenario) site(n *document.Node, name string, others ...string) (*Site,
 func (s *Scenario) SiteInfos() []protocol.SiteInfo {
 	infos := make([]protocol.SiteInfo, len(s.Sites))
 	for i, site := range s.Sites {
-		infos[i] = protocol.SiteInfo{Name: site.Name, Nodes: site.Computing().Len(), Speed: float64(site.Speed)}
+		infos[i] = protocol.SiteInfo{Name: site.Name, Nodes: site.Computing().Len(), Speed: float64(site.Speed), Fingerprint: site.Fingerprint}
 	}
 	return infos
+}
+
+func (s *Scenario) siteConfig(site *Site) *protocol.SiteConfig {
+	return &protocol.SiteConfig{Name: site.Name, Speed: float64(site.Speed), Bandwidth: float64(site.Bandwidth), Failures: site.Failures}
 }

@@ -21,6 +21,7 @@ type Workload struct {
 	To       string    `yaml:"to"`
 	// Limit takes only the first jobs.
 	Limit int `yaml:"limit"`
+	LogOptions
 
 	// Log is set for a file, unless the scenario was restored.
 	Log *workload.Log
@@ -112,7 +113,7 @@ func (s *Scenario) feed(w *Workload) Feed {
 
 // ExpectedJobs returns how many jobs the run will have, as far as that is known.
 func (s *Scenario) ExpectedJobs() int {
-	n := 0
+	n := s.classifyJobs()
 	for _, feed := range s.Feeds() {
 		n += feed.Count
 	}

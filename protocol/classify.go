@@ -1,0 +1,4 @@
+package protocol
+
+// Task identifies a computation, whichever site runs it.
+type Task struct{}

@@ -1,0 +1,4 @@
+package protocol
+
+// Command is a program for real workers to run.
+type Command struct{}
