@@ -23,6 +23,7 @@ type runFlags struct {
 	processes processes
 	bus       string
 	noTrace   bool
+	noReport  bool
 	profile   string
 }
 
@@ -44,6 +45,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.Var(&f.processes, "processes", "give each actor a process, or pack them into N; 1 needs no bus")
 	flags.StringVar(&f.bus, "bus", "", "the `URL` of a NATS server to use in place of the embedded one")
 	flags.BoolVar(&f.noTrace, "no-trace", false, "write no trace; a dead process then fails the run")
+	flags.BoolVar(&f.noReport, "no-report", false, "write no report.html")
 	flags.StringVar(&f.profile, "cpu-profile", "", "write a CPU profile of this process to a `file`")
 	return cmd
 }
