@@ -6,6 +6,7 @@ import (
 	"github.com/gridstage/gridstage/actors/internal/backfill"
 	"github.com/gridstage/gridstage/actors/internal/batch"
 	"github.com/gridstage/gridstage/actors/internal/classify"
+	"github.com/gridstage/gridstage/actors/internal/external"
 	"github.com/gridstage/gridstage/actors/internal/koala"
 	"github.com/gridstage/gridstage/actors/internal/meta"
 	"github.com/gridstage/gridstage/actors/internal/realsite"
@@ -25,6 +26,7 @@ func Registry() *actors.Registry {
 	realsite.Register(r)
 	koala.Register(r)
 	classify.Register(r)
+	external.Register(r)
 	site.Register(r)
 	source.Register(r)
 	return r
