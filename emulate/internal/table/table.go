@@ -4,6 +4,7 @@ package table
 import (
 	"bufio"
 	"errors"
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -50,7 +51,13 @@ func (w *Writer) Text(s string) {
 func (w *Writer) Int(i int) { w.row = append(strconv.AppendInt(w.row, int64(i), 10), ',') }
 
 // Float adds a cell with the fewest digits that give f back.
-func (w *Writer) Float(f float64) { w.row = append(strconv.AppendFloat(w.row, f, 'g', -1, 64), ',') }
+func (w *Writer) Float(f float64) {
+	format := byte('f')
+	if size := math.Abs(f); size != 0 && size < 1e-6 || size >= 1e21 {
+		format = 'e'
+	}
+	w.row = append(strconv.AppendFloat(w.row, f, format, -1, 64), ',')
+}
 
 // Duration adds a cell in exact seconds.
 func (w *Writer) Duration(d protocol.Duration) { w.row = append(d.AppendSeconds(w.row), ',') }
