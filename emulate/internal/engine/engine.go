@@ -16,6 +16,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/clock"
 	"github.com/gridstage/gridstage/emulate/internal/host"
+	"github.com/gridstage/gridstage/emulate/internal/outside"
 	"github.com/gridstage/gridstage/emulate/internal/pool"
 	"github.com/gridstage/gridstage/emulate/internal/results"
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
@@ -112,7 +113,7 @@ func (r *run) openTrace() error {
 	return err
 }
 
-func (r *run) play(ctx context.Context) error {
+func (r *run) play(ctx context.Context) (err error) {
 	s := r.scenario
 	local := host.Config{Registry: s.Registry, Seed: s.Seed, Log: r.Log, ByReference: !r.Trace}
 	stage, closeStage, err := r.openStage(local)
@@ -124,9 +125,13 @@ func (r *run) play(ctx context.Context) error {
 	loader, ports := NewLoader(s, s.Feeds()), host.New(local)
 	defer loader.Close()
 	ports.Attach(protocol.Loader, loader)
+	schedulers := outside.NewPort(ctx, s)
+	defer func() { err = cmp.Or(err, schedulers.Close()) }()
+	ports.Attach(protocol.External, schedulers)
 
 	c := clock.New(clock.Config{Stage: stage, Ports: ports, Observe: r.observe, Latency: s.Latency(), MaxSteps: s.Control.MaxSteps})
 	c.Open(protocol.Loader)
+	c.Open(protocol.External)
 	var producers []protocol.Address
 	for _, m := range s.Cast() {
 		if c.Spawn(0, m.Address, m.Config); m.Producer {

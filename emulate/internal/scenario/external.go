@@ -1,8 +1,11 @@
 package scenario
 
 import (
+	"cmp"
+	"net/netip"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gridstage/gridstage/actors"
@@ -39,6 +42,22 @@ const defaultTimeout = protocol.Minute
 func (e *External) Patience() time.Duration {
 	const longest = 365 * protocol.Day
 	return time.Duration(min(e.Timeout, longest)) * time.Microsecond
+}
+
+// Path resolves a path that was written beside the scheduler's name.
+func (e *External) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(e.Dir, path)
+}
+
+// Socket returns where to listen, as net.Listen takes it.
+func (e *External) Socket() (network, address string) {
+	if path, ok := strings.CutPrefix(e.Listen, "unix:"); ok {
+		return "unix", e.Path(path)
+	}
+	return "tcp", cmp.Or(e.Listen, "127.0.0.1:0")
 }
 
 // Argv is a program and its arguments. Written as one string, it is for sh.
@@ -93,6 +112,11 @@ func (e *External) check(scenario string) error {
 		return e.At(key).Errorf("scheduler %q needs either a command to start it, or attach: FILE if it starts by itself", e.Name)
 	case e.Listen != "" && e.Attach == "":
 		return e.At("listen").Errorf("listen is for a scheduler that attaches; a command uses its standard input and output")
+	}
+	if network, address := e.Socket(); network == "tcp" {
+		if a, err := netip.ParseAddrPort(address); err != nil || !a.Addr().IsLoopback() {
+			return e.At("listen").Errorf("listen is %q; give a loopback address such as 127.0.0.1:7000, or unix:PATH", e.Listen)
+		}
 	}
 	if !e.Has("timeout") {
 		e.Timeout = defaultTimeout
