@@ -17,7 +17,8 @@ import (
 func Register(r *actors.Registry) {
 	actors.Provide[policy.NewMeta](r, "mct", func() policy.Meta { return mct{} })
 	actors.Provide[policy.NewMeta](r, "round-robin", func() policy.Meta { return new(roundRobin) })
-	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Forecast{}, &protocol.Outdated{}, &protocol.Retire{})
+	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Forecast{}, &protocol.Outdated{},
+		&protocol.SiteJoined{}, &protocol.Retire{})
 	actors.Register(r, func(_ actors.Context, config *protocol.MetaConfig) (actors.Actor, error) {
 		newPolicy, ok := actors.Lookup[policy.NewMeta](r, config.Policy)
 		if !ok {
@@ -48,7 +49,12 @@ type site struct {
 	current bool
 }
 
+// addSite adds a site, or updates one that is known.
 func (m *meta) addSite(info protocol.SiteInfo) {
+	if s := m.byBatch[protocol.BatchAddress(info.Name)]; s != nil {
+		s.SiteInfo = info
+		return
+	}
 	s := &site{SiteInfo: info, batch: protocol.BatchAddress(info.Name)}
 	m.sites = append(m.sites, s)
 	m.byBatch[s.batch] = s
@@ -70,9 +76,15 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		s := m.byBatch[from]
 		s.free, s.current = slices.Clone(msg.Steps), true
 		m.inquiries--
+		// A task that came meanwhile may suit a site that was never asked.
+		if slices.ContainsFunc(m.sites, func(s *site) bool { return s.free == nil }) {
+			m.inquire(ctx)
+		}
 		return m.dispatch(ctx)
 	case *protocol.Outdated:
 		m.byBatch[from].current = false
+	case *protocol.SiteJoined:
+		m.addSite(msg.Site)
 	case *protocol.Retire:
 		ctx.Stop()
 	default:
@@ -81,13 +93,14 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 	return nil
 }
 
-// inquire asks the sites that have changed for their forecasts.
+// inquire asks for the forecasts of the sites that have changed, and that are of
+// use to some task.
 func (m *meta) inquire(ctx actors.Context) {
 	if m.inquiries > 0 || len(m.tasks) == 0 {
 		return
 	}
 	for _, s := range m.sites {
-		if !s.current {
+		if !s.current && slices.ContainsFunc(m.tasks, s.suits) {
 			ctx.Send(s.batch, &protocol.Inquiry{})
 			m.inquiries++
 		}
@@ -100,7 +113,9 @@ func (m *meta) dispatch(ctx actors.Context) error {
 		return nil
 	}
 	for _, s := range m.sites {
-		s.free.Advance(ctx.Now())
+		if s.free != nil {
+			s.free.Advance(ctx.Now())
+		}
 	}
 	submits := make([]protocol.Submit, len(m.sites))
 	offers := make([]policy.Offer, 0, len(m.sites))
@@ -133,12 +148,21 @@ func (m *meta) dispatch(ctx actors.Context) error {
 
 func (m *meta) appendOffers(offers []policy.Offer, task *protocol.Job) []policy.Offer {
 	for rank, s := range m.sites {
-		if s.Nodes >= task.Nodes {
+		if s.Nodes >= task.Nodes && s.suits(task) {
 			d := s.duration(task)
 			offers = append(offers, policy.Offer{Site: s.Name, Rank: rank, Completion: s.free.Earliest(task.Nodes, d).Add(d)})
 		}
 	}
 	return offers
+}
+
+// suits reports whether the site is of the kind that the task needs: commands
+// run on real sites, and nothing else does.
+func (s *site) suits(task *protocol.Job) bool {
+	if task.Command == nil {
+		return !s.Real
+	}
+	return s.Real && (task.Command.Sites == nil || slices.Contains(task.Command.Sites, s.Name))
 }
 
 // duration ignores the walltime: a slow site must not look good for killing a
