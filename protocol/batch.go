@@ -11,6 +11,12 @@ type BatchConfig struct {
 	Policy  string  `msgpack:"policy"`
 	// ByNodes makes a reservation name its nodes, and not only count them.
 	ByNodes bool `msgpack:"by_nodes"`
+	// LocalFirst refuses claims while any of the site's own jobs is queued.
+	LocalFirst bool `msgpack:"local_first"`
+	// Collection says that the site knows only rigid jobs. A malleable job is then
+	// one of them for each node, and each takes SubmitCost to submit.
+	Collection bool     `msgpack:"collection"`
+	SubmitCost Duration `msgpack:"submit_cost"`
 }
 
 // Inquiry asks a batch system for its Forecast.

@@ -28,6 +28,8 @@ type Job struct {
 	Retries int `msgpack:"retries"`
 	// Profile is the name that a Batsim workload gives to the job's work.
 	Profile string `msgpack:"profile"`
+	// WarmUp leaves the job out of the means of its run.
+	WarmUp bool `msgpack:"warm_up"`
 	// Request is what the job asks of KOALA, beyond its number of nodes.
 	Request *Request `msgpack:"request"`
 	Work
@@ -134,6 +136,8 @@ type Outcome struct {
 	Spans []Span `msgpack:"spans"`
 	// Result identifies what the job computed: equal results are equal strings.
 	Result string `msgpack:"result"`
+	// Tally is set for a job that went through KOALA.
+	Tally *Tally `msgpack:"tally"`
 }
 
 // Span is a time during which a job held the same nodes of one site.

@@ -29,7 +29,13 @@ type BatchView struct {
 	Free protocol.NodeSet
 	// Running ascends by End, and Queue is in order of arrival. The pointer to
 	// a job stays the same from its arrival to its end.
+	//
+	// Running also holds the nodes that grid jobs have claimed. Those come, change
+	// and go without the policy, which only sees Disturbed.
 	Running, Queue []*BatchJob
+	// Reserved holds the advance reservations of grid jobs. A policy that ignores
+	// them breaks them.
+	Reserved []Reservation
 
 	// The rest is what changed since the last decision, for a policy that keeps
 	// its plan between decisions.
@@ -56,6 +62,12 @@ type BatchJob struct {
 	// expected to end. End is in the future.
 	Held protocol.NodeSet
 	End  protocol.Time
+}
+
+// Reservation promises some nodes for a span that has not begun.
+type Reservation struct {
+	Nodes      int
+	Start, End protocol.Time
 }
 
 // BatchPlan is a policy's decision.
