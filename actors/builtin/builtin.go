@@ -5,6 +5,7 @@ import (
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/backfill"
 	"github.com/gridstage/gridstage/actors/internal/batch"
+	"github.com/gridstage/gridstage/actors/internal/bynodes"
 	"github.com/gridstage/gridstage/actors/internal/classify"
 	"github.com/gridstage/gridstage/actors/internal/external"
 	"github.com/gridstage/gridstage/actors/internal/koala"
@@ -21,6 +22,7 @@ func Registry() *actors.Registry {
 	r := new(actors.Registry)
 	r.Messages(&protocol.Settled{}, &protocol.Waiting{}, &protocol.Ended{})
 	backfill.Register(r)
+	bynodes.Register(r)
 	batch.Register(r)
 	meta.Register(r)
 	realsite.Register(r)
