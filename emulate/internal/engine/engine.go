@@ -31,7 +31,7 @@ const Each = -1
 // flushEvery is about how much of a trace is lost if the run itself is killed.
 const flushEvery = time.Second
 
-// Options say how to run a scenario. None changes its trace. With the zero
+// Options say how to run a scenario. None but Feeds changes its trace. With the zero
 // Options it runs in this process, at full speed, and writes no files.
 type Options struct {
 	// Out is a folder that results.Prepare has made ready.
@@ -45,6 +45,10 @@ type Options struct {
 	// Launcher wraps the one that starts the processes.
 	Launcher func(pool.Launcher) pool.Launcher
 	Pacer    *clock.Pacer
+	// Feeds, if set, replace the scenario's workloads, and Skipped their count of
+	// skipped rows. That is how the submissions of a trace are run again.
+	Feeds   []scenario.Feed
+	Skipped int
 	// Observers see every step after the trace and the results have.
 	Observers []Observer
 	// Progress is told the time and the number of ended jobs after each instant.
@@ -90,6 +94,9 @@ type run struct {
 func Run(ctx context.Context, s *scenario.Scenario, o Options) (result *Result, err error) {
 	r := &run{Options: o, scenario: s, began: time.Now(), runtime: Runtime{Release: version.String(), Processes: 1}}
 	r.Log, r.Pacer = cmp.Or(o.Log, zap.NewNop()), cmp.Or(o.Pacer, clock.NewPacer(math.Inf(1)))
+	if r.Feeds == nil {
+		r.Feeds, r.Skipped = s.Feeds(), s.Skipped()
+	}
 	if r.recorder, err = results.New(o.Out, s); err != nil {
 		return nil, err
 	}
@@ -108,7 +115,7 @@ func (r *run) openTrace() error {
 		return err
 	}
 	r.trace, err = trace.Create(filepath.Join(r.Out, results.TraceFile), trace.Header{
-		Release: r.runtime.Release, Name: r.scenario.Name, Scenario: text, Skipped: r.scenario.Skipped(),
+		Release: r.runtime.Release, Name: r.scenario.Name, Scenario: text, Skipped: r.Skipped,
 	})
 	return err
 }
@@ -122,7 +129,7 @@ func (r *run) play(ctx context.Context) (err error) {
 	}
 	defer closeStage()
 
-	loader, ports := NewLoader(s, s.Feeds()), host.New(local)
+	loader, ports := NewLoader(s, r.Feeds), host.New(local)
 	defer loader.Close()
 	ports.Attach(protocol.Loader, loader)
 	schedulers := outside.NewPort(ctx, s)
@@ -214,7 +221,7 @@ func (r *run) observe(step []protocol.Envelope) error {
 // close writes the files of a run that ended for cause, which is nil if it came
 // to its end.
 func (r *run) close(cause error) (*Result, error) {
-	closing := results.Closing{Skipped: r.scenario.Skipped()}
+	closing := results.Closing{Skipped: r.Skipped}
 	if r.trace != nil {
 		closing.Digest = r.trace.Digest()
 		if err := r.trace.Close(cause); !errors.Is(cause, err) {
