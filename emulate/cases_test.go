@@ -6,12 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gridstage/gridstage/actors/builtin"
 	"github.com/gridstage/gridstage/emulate/internal/engine"
 	"github.com/gridstage/gridstage/emulate/internal/gridtest"
 )
-
-func TestMain(m *testing.M) { gridtest.Main(m, builtin.Registry()) }
 
 // TestCases runs the scenarios whose right results were worked out by hand.
 func TestCases(t *testing.T) {

@@ -1,0 +1,123 @@
+package emulate_test
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/gridstage/gridstage/emulate/internal/gridtest"
+)
+
+const module = "github.com/gridstage/gridstage/"
+
+// layers says which top-level folders each may import, beside itself.
+var layers = map[string][]string{
+	"protocol": nil,
+	"actors":   {"protocol"},
+	"bus":      {"protocol"},
+	"emulate":  {"protocol", "actors", "bus"},
+	"cmd":      {"actors", "emulate"},
+}
+
+// pure lists all that actors may import from other projects.
+var pure = []string{
+	"bytes", "cmp", "container/heap", "crypto/sha256", "encoding/binary", "encoding/hex", "encoding/json", "errors", "fmt", "hash/fnv", "iter",
+	"maps", "math", "math/big", "math/bits", "math/rand/v2", "reflect", "slices", "sort", "strconv", "strings", "go.uber.org/zap",
+}
+
+// impure matches the functions of those packages that print, draw without a
+// seed, or give other bits on another processor.
+var impure = regexp.MustCompile(`^(fmt\.Print|math\.(Exp|Log|Pow$|Sin|Cos|Tan|A(sin|cos|tan)|Erf|L?[gG]amma|Cbrt|Hypot|FMA)|` +
+	`math/rand/v2\.([^N]|N$|Norm)|\(\*math/rand/v2\.Rand\)\.(Exp|Norm))`)
+
+func load(t *testing.T, mode packages.LoadMode, pattern string) []*packages.Package {
+	loaded, err := packages.Load(&packages.Config{Dir: gridtest.Root(), Mode: packages.NeedName | packages.NeedImports | mode}, pattern)
+	if err != nil || len(loaded) == 0 || packages.PrintErrors(loaded) > 0 {
+		t.Fatalf("cannot load %s: %v", pattern, err)
+	}
+	return loaded
+}
+
+func layerOf(path string) (layer string, ours bool) {
+	rest, ours := strings.CutPrefix(path, module)
+	layer, _, _ = strings.Cut(rest, "/")
+	return layer, ours
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	for _, p := range load(t, 0, "./...") {
+		from, _ := layerOf(p.PkgPath)
+		allowed, ruled := layers[from]
+		for path := range p.Imports {
+			to, ours := layerOf(path)
+			if ruled && ours && to != from && !slices.Contains(allowed, to) || from == "actors" && !ours && !slices.Contains(pure, path) {
+				t.Errorf("%s imports %s", p.PkgPath, path)
+			}
+		}
+	}
+}
+
+func TestActorsArePure(t *testing.T) {
+	for _, p := range load(t, packages.NeedSyntax|packages.NeedTypes|packages.NeedTypesInfo, "./actors/...") {
+		for _, file := range p.Syntax {
+			ast.PreorderStack(file, nil, func(n ast.Node, stack []ast.Node) bool {
+				if fault := impurity(p.TypesInfo, n, stack); fault != "" {
+					at := p.Fset.Position(n.Pos())
+					t.Errorf("%s/%s:%d: %s", p.PkgPath, filepath.Base(at.Filename), at.Line, fault)
+				}
+				return true
+			})
+		}
+	}
+}
+
+func impurity(info *types.Info, n ast.Node, stack []ast.Node) string {
+	switch n := n.(type) {
+	case *ast.GoStmt, *ast.ChanType, *ast.SelectStmt:
+		return "concurrency"
+	case *ast.RangeStmt:
+		if _, isMap := info.TypeOf(n.X).Underlying().(*types.Map); isMap {
+			return "a loop in map order; range over slices.Sorted(maps.Keys(m))"
+		}
+	case *ast.SelectorExpr:
+		f, isFunc := info.Uses[n.Sel].(*types.Func)
+		switch {
+		case !isFunc:
+		case impure.MatchString(f.FullName()):
+			return f.FullName()
+		case slices.Contains([]string{"maps.Keys", "maps.Values", "maps.All"}, f.FullName()):
+			if call, ok := stack[len(stack)-2].(*ast.CallExpr); !ok || !strings.HasPrefix(types.ExprString(call.Fun), "slices.Sorted") {
+				return f.FullName() + " is not sorted"
+			}
+		}
+	case *ast.BinaryExpr:
+		if isSum(n.Op) && (isFloatProduct(info, n.X) || isFloatProduct(info, n.Y)) {
+			return "a product that arm64 would fuse with the sum; round it with float64()"
+		}
+	case *ast.AssignStmt:
+		if isSum(n.Tok) && isFloatProduct(info, n.Rhs[0]) {
+			return "a product that arm64 would fuse with the sum; round it with float64()"
+		}
+	}
+	return ""
+}
+
+func isSum(op token.Token) bool {
+	return op == token.ADD || op == token.SUB || op == token.ADD_ASSIGN || op == token.SUB_ASSIGN
+}
+
+func isFloatProduct(info *types.Info, e ast.Expr) bool {
+	product, ok := ast.Unparen(e).(*ast.BinaryExpr)
+	if !ok || product.Op != token.MUL || info.Types[e].Value != nil {
+		return false
+	}
+	basic, ok := info.TypeOf(e).Underlying().(*types.Basic)
+	return ok && basic.Info()&types.IsFloat != 0
+}
