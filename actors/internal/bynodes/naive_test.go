@@ -213,6 +213,19 @@ func TestAgainstNaiveModel(t *testing.T) {
 	}
 }
 
+func TestAdvanceReservationIsKept(t *testing.T) {
+	for _, p := range []policy.Batch{new(easy), new(conservative)} {
+		long, short := &policy.BatchJob{ID: "long", Nodes: 2, Estimate: 11}, &policy.BatchJob{ID: "short", Nodes: 2, Estimate: 10}
+		plan := p.Decide(&policy.BatchView{
+			Free: protocol.NodeRange(0, 4), Queue: []*policy.BatchJob{long, short}, Arrived: 2,
+			Reserved: []policy.Reservation{{Nodes: 3, Start: 10, End: 20}},
+		})
+		if len(plan.Start) != 1 || plan.Start[0].Job != short || plan.Wait[0].Until != 20 {
+			t.Errorf("%T plans %+v; want short now, and long after the reservation", p, plan)
+		}
+	}
+}
+
 func TestMaskKeepsLongRanges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const first, words = 1000, 5

@@ -1,6 +1,7 @@
 package bynodes
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gridstage/gridstage/actors/policy"
@@ -31,6 +32,14 @@ func (t *timeline) reset(v *policy.BatchView) {
 		if job.End != protocol.Never && job.Held != nil {
 			t.span(t.split(job.End)).addNodes(job.Held, t.first())
 		}
+	}
+	// An advance reservation only counts nodes. Naming them in order of start
+	// finds enough whenever the counts fit.
+	for _, r := range slices.SortedStableFunc(slices.Values(v.Reserved), func(a, b policy.Reservation) int { return cmp.Compare(a.Start, b.Start) }) {
+		nodes := t.mask(t.site)
+		t.freeDuring(r.Start, r.End, nodes)
+		nodes.keepLowest(r.Nodes)
+		t.take(r.Start, r.End, nodes)
 	}
 }
 

@@ -31,8 +31,15 @@ type batchQuestion struct {
 	Ended     []protocol.JobID `json:"ended"`
 	Cancelled []protocol.JobID `json:"cancelled"`
 	Arrived   []queuedJob      `json:"arrived"`
-	// Running is there only when the rest does not account for it.
-	Running []runningJob `json:"running,omitzero"`
+	// These are there only after a change that the rest does not tell.
+	Running  []runningJob  `json:"running,omitzero"`
+	Reserved []reservation `json:"reserved,omitzero"`
+}
+
+type reservation struct {
+	Nodes int           `json:"nodes"`
+	Start protocol.Time `json:"start"`
+	End   protocol.Time `json:"end"`
 }
 
 type queuedJob struct {
@@ -85,6 +92,7 @@ func (b *batchProxy) Decide(v *policy.BatchView) policy.BatchPlan {
 		question.Running = list(v.Running, func(j *policy.BatchJob) runningJob {
 			return runningJob{j.ID, j.Nodes, toRanges(j.Held), j.End}
 		})
+		question.Reserved = list(v.Reserved, func(r policy.Reservation) reservation { return reservation(r) })
 	}
 	var answer batchAnswer
 	b.ask(question, &answer)

@@ -85,7 +85,8 @@ func policies[T any](s *Scenario) []string {
 }
 
 func (s *Scenario) checkExternal() error {
-	taken := slices.Concat(actors.Names[policy.NewBatch](s.Registry), actors.Names[policy.NewMeta](s.Registry))
+	taken := slices.Concat(actors.Names[policy.NewBatch](s.Registry), actors.Names[policy.NewMeta](s.Registry),
+		actors.Names[policy.NewPlacement](s.Registry), actors.Names[policy.NewResize](s.Registry))
 	for i := range s.External {
 		e := &s.External[i]
 		if err := platform.CheckName(e.At("name"), "scheduler", e.Name); err != nil {
