@@ -4,20 +4,22 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"math/rand/v2"
 
 	"github.com/nats-io/nats.go"
 )
 
-// A frame is a part of a request or a reply: its round, the part's index and
-// the number of parts, all big-endian, and then the part's bytes.
+// A frame is a part of a request or a reply: its round, the part's index, the
+// number of parts and the size of all but the last, each big-endian, and then the
+// part's bytes.
 type frame struct {
-	round       uint64
-	part, parts uint32
-	data        []byte
+	round             uint64
+	part, parts, size uint32
+	data              []byte
 }
 
 const (
-	frameHeader = 16
+	frameHeader = 20
 	// maxParts bounds what a forged frame can make us allocate.
 	maxParts = 1 << 20
 )
@@ -26,8 +28,17 @@ func parseFrame(b []byte) (f frame, ok bool) {
 	if len(b) < frameHeader {
 		return f, false
 	}
-	f = frame{binary.BigEndian.Uint64(b), binary.BigEndian.Uint32(b[8:]), binary.BigEndian.Uint32(b[12:]), b[frameHeader:]}
+	be := binary.BigEndian
+	f = frame{be.Uint64(b), be.Uint32(b[8:]), be.Uint32(b[12:]), be.Uint32(b[16:]), b[frameHeader:]}
 	return f, f.part < f.parts && f.parts <= maxParts
+}
+
+func (f frame) append(b []byte) []byte {
+	b = binary.BigEndian.AppendUint64(b, f.round)
+	for _, n := range [...]uint32{f.part, f.parts, f.size} {
+		b = binary.BigEndian.AppendUint32(b, n)
+	}
+	return append(b, f.data...)
 }
 
 // publish sends data in frames that the server's max_payload allows.
@@ -38,13 +49,15 @@ func (c *Conn) publish(subject string, round uint64, data []byte) error {
 		return errors.New("the bus's max_payload is too small")
 	}
 	b := make([]byte, 0, frameHeader+min(size, len(data)))
-	for part := range parts {
-		b = binary.BigEndian.AppendUint64(b[:0], round)
-		b = binary.BigEndian.AppendUint32(b, uint32(part))
-		b = binary.BigEndian.AppendUint32(b, uint32(parts))
-		b = append(b, data[part*size:min((part+1)*size, len(data))]...)
-		// A full buffer during a reconnection is one more way to lose a frame.
-		if err := c.nats.Publish(subject, b); err != nil && !errors.Is(err, nats.ErrReconnectBufExceeded) {
+	// A reader that falls behind loses the end of a burst. Each attempt therefore
+	// begins at another part.
+	first := rand.IntN(parts)
+	for i := range parts {
+		part := (first + i) % parts
+		f := frame{round, uint32(part), uint32(parts), uint32(size), data[part*size : min((part+1)*size, len(data))]}
+		// Any other error, such as a broken socket or a full buffer during a
+		// reconnection, is one more way to lose a frame.
+		if err := c.nats.Publish(subject, f.append(b)); errors.Is(err, nats.ErrConnectionClosed) || errors.Is(err, nats.ErrBadSubject) {
 			return err
 		}
 	}
@@ -55,6 +68,7 @@ func (c *Conn) publish(subject string, round uint64, data []byte) error {
 // number of attempts.
 type assembly struct {
 	round   uint64
+	size    uint32
 	parts   [][]byte
 	missing int
 }
@@ -68,8 +82,9 @@ func (a *assembly) add(f frame) (data []byte, whole bool) {
 		*a = assembly{round: f.round}
 		return f.data, true
 	}
-	if f.round > a.round || int(f.parts) != len(a.parts) {
-		*a = assembly{round: f.round, parts: make([][]byte, f.parts), missing: int(f.parts)}
+	// A server with another max_payload cuts the same data in other places.
+	if f.round > a.round || f.size != a.size || int(f.parts) != len(a.parts) {
+		*a = assembly{round: f.round, size: f.size, parts: make([][]byte, f.parts), missing: int(f.parts)}
 	}
 	if a.parts[f.part] == nil {
 		a.parts[f.part] = f.data

@@ -2,6 +2,7 @@ package bus
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -16,12 +17,13 @@ const (
 	// hello is the round of the frame by which a server says that it listens.
 	hello = 0
 	// backlog is how many frames may wait to be read. More are lost.
-	backlog = 128
+	backlog = 512
 )
 
 func replySubject(subject string) string { return subject + ".reply" }
 
-// Peer calls the one process that serves a subject. It is not for concurrent use.
+// Peer calls the one process that serves a subject. Only one Call may be under
+// way at a time.
 type Peer struct {
 	conn    *Conn
 	subject string
@@ -29,6 +31,7 @@ type Peer struct {
 	frames  chan *nats.Msg
 	timer   *time.Timer
 	round   uint64
+	heard   atomic.Bool
 }
 
 // Dial returns the Peer that serves subject, or will. No other may be dialled
@@ -65,6 +68,7 @@ func (p *Peer) await(ctx context.Context, reply *assembly) (data []byte, whole b
 		case <-p.timer.C:
 			return nil, false, nil
 		case msg := <-p.frames:
+			p.heard.Store(true)
 			f, ok := parseFrame(msg.Data)
 			if ok && f.round == hello {
 				return nil, false, nil
@@ -76,6 +80,17 @@ func (p *Peer) await(ctx context.Context, reply *assembly) (data []byte, whole b
 			}
 		}
 	}
+}
+
+// Heard reports whether anything has ever come from the process.
+func (p *Peer) Heard() bool { return p.heard.Load() }
+
+// BusWorks reports whether the NATS server answers in time. While it does not,
+// the process cannot be blamed for its silence.
+func (p *Peer) BusWorks(ctx context.Context, timeout time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return p.conn.nats.IsConnected() && p.conn.nats.FlushWithContext(ctx) == nil
 }
 
 // Close releases the Peer.

@@ -46,6 +46,7 @@ func (h *runningHash) add(e *protocol.Envelope) {
 
 // catchUp feeds a new process the messages that its actors got before this
 // round. What they send in reply was sent long ago: it is checked and dropped.
+// Once it returns, the process is known to have come up.
 func (s *slot) catchUp(ctx context.Context) error {
 	p, now := s.pool, stampOf(&s.round.Envelopes[0])
 	resent := map[protocol.Address]*runningHash{}
@@ -54,8 +55,9 @@ func (s *slot) catchUp(ctx context.Context) error {
 			resent[a] = new(runningHash)
 		}
 	}
-	if len(resent) == 0 {
-		return nil
+	// The history is one file for all slots, so do not hold it while a process starts.
+	if err := s.feed(ctx, &request{Past: true}, resent); err != nil || len(resent) == 0 {
+		return err
 	}
 	p.historyMu.Lock()
 	defer p.historyMu.Unlock()
@@ -92,14 +94,15 @@ func (s *slot) catchUp(ctx context.Context) error {
 }
 
 func (s *slot) feed(ctx context.Context, past *request, resent map[protocol.Address]*runningHash) error {
-	if err := s.call(ctx, past); err != nil {
+	effects, err := s.call(ctx, past)
+	if err != nil {
 		return err
 	}
-	if failure := s.effects.Failure; failure != nil {
-		return fmt.Errorf("while catching up: %w", failure)
+	if failure := effects.Failure; failure != nil {
+		return fmt.Errorf("actor %s is not deterministic: rebuilt from the same messages, it failed at %v: %s", failure.Actor, failure.Time, failure.Cause)
 	}
-	for i := range s.effects.Sends {
-		e := &s.effects.Sends[i]
+	for i := range effects.Sends {
+		e := &effects.Sends[i]
 		if h := resent[e.From]; h != nil {
 			h.add(e)
 		}

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,8 +9,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
+	"time"
 
+	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
 	"github.com/gridstage/gridstage/actors"
@@ -45,7 +51,7 @@ func (c Children) Launch(_ context.Context, a Assignment) (Process, error) {
 		Path: program,
 		Args: []string{os.Args[0], childArgument, string(a.Actor)},
 		// One thread is all that an actor can use, and more would spin.
-		Env:    append(os.Environ(), "GOMAXPROCS=1"),
+		Env:    append(slices.DeleteFunc(os.Environ(), isSecret), "GOMAXPROCS=1"),
 		Stderr: os.Stderr,
 		// In a group of its own the child misses a Ctrl-C, which is the parent's to handle.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
@@ -60,6 +66,11 @@ func (c Children) Launch(_ context.Context, a Assignment) (Process, error) {
 	// This fails only if the child is dead already, which Wait reports.
 	_ = json.NewEncoder(stdin).Encode(orders{c, a})
 	return child{cmd}, nil
+}
+
+// isSecret reports whether a variable may hold a token, which no actor needs.
+func isSecret(variable string) bool {
+	return strings.HasPrefix(variable, "GRIDSTAGE_GRID=") || strings.HasPrefix(variable, "NATS_")
 }
 
 // self returns a path to this program. Where there is /proc, it holds even after
@@ -83,6 +94,25 @@ func (c child) Wait() error {
 	return errors.New("exit status 0")
 }
 
+// state reads the state of each thread, where there is /proc.
+func (c child) state() state {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", c.cmd.Process.Pid)) // the pattern is sound
+	all := asleep
+	for _, path := range threads {
+		// The state follows the program's name, which is in parentheses.
+		stat, _ := os.ReadFile(path) // the thread may have ended
+		if i := bytes.LastIndexByte(stat, ')') + 2; i < len(stat) {
+			switch stat[i] {
+			case 'R', 'D', 't':
+				return runnable
+			case 'T':
+				all = stopped
+			}
+		}
+	}
+	return all
+}
+
 // ServeIfChild returns at once unless Children started this process. Then it
 // hosts actors, and exits when the parent is gone.
 func ServeIfChild(registry *actors.Registry) {
@@ -104,9 +134,22 @@ func serveChild(registry *actors.Registry) error {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		os.Exit(0) // even if an actor is stuck in a loop
 	}()
-	conn, err := bus.Connect(o.Bus, string(o.Actor))
-	if err != nil {
-		return err
+	log := logging.New(o.LogLevel)
+	return Serve(context.Background(), connect(o, log), o.Assignment, registry, log)
+}
+
+// connect tries until it succeeds, since the bus may be restarting. If the bus
+// works for the parent and not for us, the parent finds us hung.
+func connect(o orders, log *zap.Logger) *bus.Conn {
+	const pause, quietTries = 100 * time.Millisecond, 50
+	for tries := 1; ; tries++ {
+		conn, err := bus.Connect(o.Bus, string(o.Actor))
+		if err == nil {
+			return conn
+		}
+		if tries == quietTries {
+			log.Warn("still trying to connect", zap.String("actor", string(o.Actor)), zap.Error(err))
+		}
+		time.Sleep(pause)
 	}
-	return Serve(context.Background(), conn, o.Assignment, registry, logging.New(o.LogLevel))
 }

@@ -1,16 +1,17 @@
 // Package pool runs actors in other processes, which it reaches over the bus.
-// It places actors, starts processes, and replaces those that die. Nothing that
-// it does shows in the trace.
+// It places actors, starts processes, and replaces those that die or hang.
+// Nothing that it does shows in the trace.
 package pool
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"iter"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -28,14 +29,15 @@ type Config struct {
 	Limit int
 	// History yields all the messages so far, to rebuild the actors of a dead
 	// process. Without it, a dead process fails the run.
-	History func() iter.Seq2[*protocol.Envelope, error]
-	Log     *zap.Logger
+	History  func() iter.Seq2[*protocol.Envelope, error]
+	Patience Patience
+	Log      *zap.Logger
 }
 
 // A Launcher starts processes that host actors.
 type Launcher interface {
 	// Launch starts a process that calls Serve with the assignment. It may be
-	// called concurrently.
+	// called concurrently, and may wait for a machine as long as it likes.
 	Launch(ctx context.Context, a Assignment) (Process, error)
 }
 
@@ -55,14 +57,18 @@ type Process interface {
 	Kill()
 }
 
-// Pool is a clock.Stage. Only Processes and Restarts may be called concurrently.
+// Pool is a clock.Stage. Only Processes, Restarts and Waiting may be called
+// concurrently.
 type Pool struct {
 	config  Config
 	prefix  string // of our subjects, so that runs can share a bus
 	slots   []*slot
 	idle    []*slot
 	members map[protocol.Address]*member
-	active  []*slot // those with a part in this round
+
+	roundMu sync.Mutex // lets Waiting read these two, and the slots' rounds
+	active  []*slot    // those with a part in this round
+	began   time.Time
 
 	historyMu           sync.Mutex
 	processes, launches atomic.Int64
@@ -71,6 +77,7 @@ type Pool struct {
 
 // New returns a pool, which starts processes as actors are spawned.
 func New(config Config) *Pool {
+	config.Log = cmp.Or(config.Log, zap.NewNop())
 	return &Pool{config: config, prefix: "gridstage." + rand.Text(), members: map[protocol.Address]*member{}}
 }
 
@@ -79,6 +86,27 @@ func (p *Pool) Processes() int { return int(p.processes.Load()) }
 
 // Restarts returns how many processes it has replaced.
 func (p *Pool) Restarts() int { return int(p.restarts.Load()) }
+
+// Wait is an actor that has not answered the current round.
+type Wait struct {
+	Actor protocol.Address
+	Since time.Time
+}
+
+// Waiting returns the actors that the clock is waiting for, by address.
+func (p *Pool) Waiting() (waits []Wait) {
+	p.roundMu.Lock()
+	defer p.roundMu.Unlock()
+	for _, s := range p.active {
+		if s.owing.Load() {
+			for i := range s.round.Envelopes {
+				waits = append(waits, Wait{s.round.Envelopes[i].To, p.began})
+			}
+		}
+	}
+	slices.SortFunc(waits, func(a, b Wait) int { return cmp.Compare(a.Actor, b.Actor) })
+	return slices.Compact(waits)
+}
 
 // Close ends all processes, and waits until they are gone.
 func (p *Pool) Close() {
@@ -92,17 +120,21 @@ func (p *Pool) Close() {
 // Play implements clock.Stage. The processes work at the same time.
 func (p *Pool) Play(ctx context.Context, round *clock.Round, effects *clock.Effects) error {
 	p.split(round)
-	errs := make([]error, len(p.active))
-	var wg sync.WaitGroup
-	for i, s := range p.active[1:] {
-		wg.Go(func() { errs[i+1] = s.play(ctx) })
+	// The first error ends the round, even if another process would never answer.
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	play := func(s *slot) {
+		if err := s.play(ctx); err != nil {
+			fail(err)
+		}
 	}
-	errs[0] = p.active[0].play(ctx)
+	var wg sync.WaitGroup
+	for _, s := range p.active[1:] {
+		wg.Go(func() { play(s) })
+	}
+	play(p.active[0])
 	wg.Wait()
 	if err := context.Cause(ctx); err != nil {
-		return err
-	}
-	if err := errors.Join(errs...); err != nil {
 		return err
 	}
 	for _, s := range p.active {
@@ -114,6 +146,9 @@ func (p *Pool) Play(ctx context.Context, round *clock.Round, effects *clock.Effe
 
 // split gives each slot its part of the round, and places new actors.
 func (p *Pool) split(round *clock.Round) {
+	p.roundMu.Lock()
+	defer p.roundMu.Unlock()
+	p.began = time.Now()
 	for _, s := range p.active {
 		s.round.Envelopes = s.round.Envelopes[:0]
 	}
@@ -128,6 +163,7 @@ func (p *Pool) split(round *clock.Round) {
 		s := p.members[e.To].slot
 		if len(s.round.Envelopes) == 0 {
 			p.active = append(p.active, s)
+			s.owing.Store(true)
 		}
 		s.round.Envelopes, s.round.Alone = append(s.round.Envelopes, *e), round.Alone
 	}

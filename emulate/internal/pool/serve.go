@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"sync"
 
 	"go.uber.org/zap"
 
@@ -14,9 +15,22 @@ import (
 
 // Serve hosts the actors that a pool sends to this process, until ctx is done.
 func Serve(ctx context.Context, conn *bus.Conn, a Assignment, registry *actors.Registry, log *zap.Logger) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	var (
+		wg    sync.WaitGroup
+		heart heart
+	)
+	defer wg.Wait()
+	defer stop(nil)
+	wg.Go(func() {
+		stop(conn.Serve(ctx, pulseSubject(a.Subject), func([]byte) ([]byte, error) { return protocol.Encode(heart.pulse()) }))
+	})
+
 	h := host.New(host.Config{Registry: registry, Seed: a.Seed, Log: log})
 	var effects clock.Effects
 	return conn.Serve(ctx, a.Subject, func(data []byte) ([]byte, error) {
+		heart.edges.Add(1)
+		defer heart.edges.Add(1)
 		var r request
 		if err := protocol.Decode(data, &r); err != nil {
 			return nil, err

@@ -4,29 +4,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"go.uber.org/zap"
 
-	"github.com/gridstage/gridstage/bus"
 	"github.com/gridstage/gridstage/emulate/internal/clock"
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// maxDeaths is how often a process may die at one round before we conclude that
-// the round is what kills it.
-const maxDeaths = 5
+const (
+	// maxCrashes is how many processes in a row may die at one message before we
+	// conclude that the message is what kills them.
+	maxCrashes = 5
+	// maxDeaths bounds the deaths in one round, wherever they happen.
+	maxDeaths = 25
+)
 
 // A slot is the place of one process, and of those that replace it.
 type slot struct {
 	pool    *Pool
 	members []protocol.Address
-
-	process Process
-	peer    *bus.Peer
-	life    context.Context // done, with a *death, when the process is gone
+	worker  *worker
 
 	round   clock.Round
 	effects clock.Effects
+	owing   atomic.Bool // the clock waits for those effects
 }
 
 // A request is what a process gets. It answers with clock.Effects.
@@ -36,89 +38,85 @@ type request struct {
 	Past bool `msgpack:"past"`
 }
 
-type death struct{ cause error }
-
-func (d *death) Error() string { return fmt.Sprintf("its process died (%v)", d.cause) }
-
 // play gets the slot's round answered, by as many processes as that takes.
 func (s *slot) play(ctx context.Context) error {
-	for deaths := 1; ; deaths++ {
-		err := s.try(ctx)
+	defer s.owing.Store(false)
+	var suspect *protocol.Envelope
+	for deaths, crashes := 0, 0; ; {
+		at, err := s.try(ctx, deaths > 0)
 		if _, died := errors.AsType[*death](err); !died || ctx.Err() != nil {
 			return err
 		}
+		if deaths++; at != nil {
+			if crashes++; at != suspect {
+				suspect, crashes = at, 1
+			}
+		}
 		first := &s.round.Envelopes[0]
-		if s.pool.config.History == nil {
-			return s.failure(err.Error() + ", and without a trace it cannot be caught up")
+		switch {
+		case s.pool.config.History == nil:
+			return fmt.Errorf("actor %s at %v: %w, and without a trace it cannot be caught up", first.To, first.Time, err)
+		case at != nil && errors.Is(err, errLoop):
+			return failure(at, errors.Unwrap(err).Error())
+		case crashes == maxCrashes:
+			return failure(at, fmt.Sprintf("%v, %d times in a row", err, crashes))
+		case deaths == maxDeaths:
+			return fmt.Errorf("actor %s at %v: %w, as did the %d before it", first.To, first.Time, err, deaths-1)
 		}
-		if deaths == maxDeaths {
-			return s.failure(fmt.Sprintf("%v, %d times in a row", err, deaths))
-		}
-		s.pool.config.Log.Warn("restarting a dead process", zap.String("actor", string(first.To)),
+		s.pool.config.Log.Warn("restarting a process", zap.String("actor", string(first.To)),
 			zap.Stringer("at", first.Time), zap.Error(err))
 		s.pool.restarts.Add(1)
 		s.retire()
 	}
 }
 
-func (s *slot) failure(cause string) error {
-	e := &s.round.Envelopes[0]
+func failure(e *protocol.Envelope, cause string) error {
 	return &clock.Failure{Actor: e.To, Time: e.Time, From: e.From, Kind: e.Kind, Cause: cause}
 }
 
-func (s *slot) try(ctx context.Context) error {
-	if s.process == nil {
-		if err := s.launch(ctx); err != nil {
-			return fmt.Errorf("start a process for %s: %w", s.members[0], err)
-		}
-		if err := s.catchUp(ctx); err != nil {
-			return err
+// try plays the round on the slot's process, or on a new one. If it is to be
+// careful, it sends one message at a time, and returns the one at which it failed.
+func (s *slot) try(ctx context.Context, careful bool) (at *protocol.Envelope, err error) {
+	if s.worker == nil {
+		if s.worker, err = s.pool.launch(ctx, Assignment{Actor: s.members[0], Seed: s.pool.config.Seed}); err != nil {
+			return nil, fmt.Errorf("start a process for %s: %w", s.members[0], err)
 		}
 	}
-	return s.call(ctx, &request{Round: s.round})
+	if !careful {
+		s.effects, err = s.call(ctx, &request{Round: s.round})
+		return nil, err
+	}
+	if err := s.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	// These requests are not Alone, so a wake-up gets a round of its own. If that
+	// is what kills the process, it is then in the trace.
+	s.effects.Reset()
+	for i := 0; i < len(s.round.Envelopes) && s.effects.Failure == nil; i++ {
+		effects, err := s.call(ctx, &request{Round: clock.Round{Envelopes: s.round.Envelopes[i : i+1]}})
+		if err != nil {
+			return &s.round.Envelopes[i], err
+		}
+		s.effects.Merge(&effects)
+	}
+	return nil, nil
 }
 
-func (s *slot) launch(ctx context.Context) error {
-	config := &s.pool.config
-	// Each process has a subject of its own, so a late reply of a dead one
-	// reaches nobody.
-	subject := fmt.Sprintf("%s.%d", s.pool.prefix, s.pool.launches.Add(1))
-	peer, err := config.Conn.Dial(subject)
-	if err != nil {
-		return err
-	}
-	process, err := config.Launcher.Launch(ctx, Assignment{Actor: s.members[0], Subject: subject, Seed: config.Seed})
-	if err != nil {
-		peer.Close()
-		return err
-	}
-	life, end := context.WithCancelCause(context.Background())
-	go func() { end(&death{process.Wait()}) }()
-	s.process, s.peer, s.life = process, peer, life
-	return nil
-}
-
-// call sends a request, and leaves the reply in s.effects.
-func (s *slot) call(ctx context.Context, r *request) error {
+func (s *slot) call(ctx context.Context, r *request) (effects clock.Effects, err error) {
 	data, err := protocol.Encode(r)
-	if err != nil {
-		return err
+	if err == nil {
+		data, err = s.worker.call(ctx, data)
 	}
-	// A round that is given up leaves the process in an unknown state.
-	defer context.AfterFunc(ctx, s.process.Kill)()
-	if data, err = s.peer.Call(s.life, data); err != nil {
-		return err
+	if err == nil {
+		err = protocol.Decode(data, &effects)
 	}
-	s.effects = clock.Effects{}
-	return protocol.Decode(data, &s.effects)
+	return effects, err
 }
 
 // retire ends the slot's process, if it has one.
 func (s *slot) retire() {
-	if s.process != nil {
-		s.process.Kill()
-		<-s.life.Done()
-		s.peer.Close()
-		s.process = nil
+	if s.worker != nil {
+		s.worker.retire()
+		s.worker = nil
 	}
 }

@@ -1,0 +1,43 @@
+package pool
+
+import (
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// A pulse is a process's answer to "are you there?". It comes from a goroutine
+// of its own, so a process gives it even while an actor computes.
+type pulse struct {
+	// Working says that the actors have a request in hand, and CPU is what the
+	// process has used since they got it.
+	Working bool          `msgpack:"working"`
+	CPU     time.Duration `msgpack:"cpu"`
+}
+
+func pulseSubject(subject string) string { return subject + ".pulse" }
+
+// A heart knows what its process is doing.
+type heart struct {
+	// edges counts the beginnings and ends of requests, so it is odd during one.
+	edges atomic.Uint64
+
+	// The CPU time is read only when someone asks, since most requests take less
+	// than the system call would. It was origin at the first pulse of request seen.
+	seen   uint64
+	origin time.Duration
+}
+
+func (h *heart) pulse() pulse {
+	edges, now := h.edges.Load(), cpuTime()
+	if edges != h.seen {
+		h.seen, h.origin = edges, now
+	}
+	return pulse{Working: edges%2 == 1, CPU: now - h.origin}
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for bad arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
