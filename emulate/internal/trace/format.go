@@ -19,11 +19,19 @@ const Version = 1
 // it shows a transfer that changed line ends.
 const magic = "\x89GST\r\n\x1a\n"
 
+const preambleSize = int64(len(magic) + 4)
+
+// File is the name of the trace in a run's folder.
+const File = "trace.gst"
+
 const (
 	// blockTarget is the size, before compression, at which a block is written.
 	blockTarget = 1 << 20
 	// maxBlock bounds a block, and so a message, before and after compression.
 	maxBlock = 256 << 20
+	// maxNames bounds the addresses and kinds of one block. A block is written
+	// long before it has that many.
+	maxNames = 1 << 20
 )
 
 // Header says what was run. It is the first block.
@@ -63,6 +71,9 @@ type blockHead struct {
 	Checksum    uint32
 	First, Last protocol.Time
 }
+
+// length returns the size of the whole block.
+func (h blockHead) length() int64 { return int64(headSize) + int64(h.Size) }
 
 var (
 	headSize   = binary.Size(blockHead{}) + crc32.Size

@@ -3,10 +3,11 @@ package trace
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
-	"iter"
 	"os"
+	"path/filepath"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -14,7 +15,8 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// Reader reads a trace, one block at a time.
+// Reader reads a trace, one block at a time. If the trace is still being
+// written, it reads what was there when it was opened.
 type Reader struct {
 	Header Header
 	// Footer is set once Messages has come to the end. If it is still nil then,
@@ -25,18 +27,30 @@ type Reader struct {
 	size  int64
 	zstd  *zstd.Decoder
 	start int64 // of the block after the header
+	cut   string
 }
 
 // errCut is the end of a file where a block should be, or in the middle of one.
 var errCut = errors.New("cut short")
 
-// Open opens a trace and reads its header.
+// Open opens a trace, or that in a run's folder, and reads its header.
 func Open(path string) (*Reader, error) {
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() {
+		path = filepath.Join(path, File)
+		info, err = os.Stat(path)
+	}
+	if err != nil {
+		return nil, badinput.Wrap(err)
+	}
+	if !info.Mode().IsRegular() {
+		return nil, badinput.Errorf(path, 0, "a trace must be a plain file, since it is read by position; save it as one")
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, badinput.Wrap(err)
 	}
-	r := &Reader{file: file}
+	r := &Reader{file: file, size: info.Size()}
 	if err := r.readHeader(); err != nil {
 		r.Close()
 		if errors.Is(err, errCut) {
@@ -47,6 +61,13 @@ func Open(path string) (*Reader, error) {
 	return r, nil
 }
 
+// Path returns the name of the file.
+func (r *Reader) Path() string { return r.file.Name() }
+
+// Cut says where the trace is cut short, once Messages has come to that place.
+// Until then, and for a whole trace, it returns nothing.
+func (r *Reader) Cut() string { return r.cut }
+
 // Close releases the reader.
 func (r *Reader) Close() {
 	if r.zstd != nil {
@@ -55,81 +76,142 @@ func (r *Reader) Close() {
 	_ = r.file.Close() // nothing was written
 }
 
-func (r *Reader) readHeader() error {
-	info, err := r.file.Stat()
-	if err != nil {
-		return err
-	}
-	r.size = info.Size()
+func (r *Reader) readHeader() (err error) {
 	if r.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxBlock)); err != nil {
 		return err
 	}
-	begins, err := r.readAt(0, min(r.size, int64(len(magic))))
-	if err != nil || string(begins) != magic[:len(begins)] {
-		return badinput.Errorf(r.file.Name(), 0, "this is not a Gridstage trace; a run writes one as trace.gst")
-	}
-	word, err := r.readAt(int64(len(magic)), 4)
-	if err != nil {
+	if err := r.readPreamble(); err != nil {
 		return err
 	}
-	if version := binary.BigEndian.Uint32(word); version != Version {
-		return badinput.Errorf(r.file.Name(), 0, "the trace has format %d, and this release reads format %d; use a newer Gridstage", version, Version)
-	}
-	offset := int64(len(magic) + len(word))
-	head, err := r.readHead(offset)
+	head, err := r.readHead(preambleSize)
 	if err != nil {
 		return err
 	}
 	if head.Type != headerBlock {
-		return r.damaged(offset, "it is not the header")
+		return r.damaged(preambleSize, "it is not the header")
 	}
-	r.start = offset + int64(headSize) + int64(head.Size)
-	return r.readValue(offset, head, &r.Header)
+	r.start = preambleSize + head.length()
+	return r.readValue(preambleSize, head, &r.Header)
 }
 
-// Messages yields the messages from a time on, and reads no block that ends
-// before it. The Envelope is reused for the next message, but its Body is not.
-func (r *Reader) Messages(from protocol.Time) iter.Seq2[*protocol.Envelope, error] {
+func (r *Reader) readPreamble() error {
+	b, err := r.readAt(0, min(r.size, preambleSize))
+	if err != nil {
+		return err
+	}
+	for i := range min(len(b), len(magic)) {
+		if b[i] == magic[i] {
+			continue
+		}
+		if _, err := r.readHead(preambleSize); err == nil {
+			return badinput.Errorf(r.Path(), 0, "the signature is damaged at byte %d", i)
+		}
+		if i == 4 || i == 5 || i == 7 {
+			return badinput.Errorf(r.Path(), 0, "the trace was copied as text, which changed its line ends; copy it again as a binary file")
+		}
+		return badinput.Errorf(r.Path(), 0, "this is not a Gridstage trace; a run writes one as %s", File)
+	}
+	if int64(len(b)) < preambleSize {
+		return errCut
+	}
+	switch version := binary.BigEndian.Uint32(b[len(magic):]); {
+	case version == 0:
+		return badinput.Errorf(r.Path(), 0, "the format number at byte %d is damaged", len(magic))
+	case version > Version:
+		return badinput.Errorf(r.Path(), 0, "the trace has format %d (the number at byte %d), and this release reads format %d; use a newer Gridstage",
+			version, len(magic), Version)
+	}
+	return nil
+}
+
+// Messages yields the messages from a time on. Of a block that ends before then,
+// it reads only the head.
+func (r *Reader) Messages(from protocol.Time) Messages {
 	return func(yield func(*protocol.Envelope, error) bool) {
-		err := r.each(from, func(e *protocol.Envelope) bool { return yield(e, nil) })
-		if err != nil && !errors.Is(err, errCut) {
+		w := walk{Reader: r, from: from, offset: r.start, yield: yield}
+		switch err := w.blocks(); {
+		case errors.Is(err, errCut):
+			r.cut = fmt.Sprintf("%s is cut short or still being written: its last whole block ends at byte %d, at %v", r.Path(), w.offset, w.last)
+		case err != nil && !errors.Is(err, errEnough):
 			yield(nil, err)
 		}
 	}
 }
 
-func (r *Reader) each(from protocol.Time, yield func(*protocol.Envelope) bool) error {
+// A walk is one pass over a trace.
+type walk struct {
+	*Reader
+	from  protocol.Time
+	yield func(*protocol.Envelope, error) bool
+
+	offset   int64
+	last     protocol.Time // of the blocks before offset
+	messages int64
+	skipped  bool
+}
+
+var errEnough = errors.New("no more messages are wanted")
+
+func (w *walk) blocks() error {
+	for {
+		head, err := w.readHead(w.offset)
+		switch {
+		case err != nil:
+			return err
+		case w.offset+head.length() > w.size:
+			return errCut
+		case head.Type == footerBlock:
+			return w.footer(head)
+		case head.Type != messagesBlock:
+			// A later release may add types of block that we can do without.
+		case head.First < w.last:
+			return w.damaged(w.offset, "it is out of order")
+		case head.Last < w.from:
+			w.last, w.skipped = head.Last, true
+		default:
+			if err := w.records(head); err != nil {
+				return err
+			}
+			w.last = head.Last
+		}
+		w.offset += head.length()
+	}
+}
+
+func (w *walk) records(head blockHead) error {
+	data, err := w.readBlock(w.offset, head)
+	if err != nil {
+		return err
+	}
 	var e protocol.Envelope
-	for next := r.start; ; {
-		offset := next
-		head, err := r.readHead(offset)
-		if err != nil {
-			return err
+	for records := (recordReader{data: data}); len(records.data) > 0; w.messages++ {
+		if err := records.next(&e); err != nil {
+			return w.damaged(w.offset, err.Error())
 		}
-		next += int64(headSize) + int64(head.Size)
-		if head.Type == footerBlock {
-			footer := new(Footer)
-			if err = r.readValue(offset, head, footer); err == nil {
-				r.Footer = footer
-			}
-			return err
+		if e.Time < head.First || e.Time > head.Last {
+			return w.damaged(w.offset, "a message lies outside the times in its head")
 		}
-		if head.Type != messagesBlock || head.Last < from {
-			continue
-		}
-		var records recordReader
-		if records.data, err = r.readBlock(offset, head); err != nil {
-			return err
-		}
-		for len(records.data) > 0 {
-			if err := records.next(&e); err != nil {
-				return r.damaged(offset, err.Error())
-			}
-			if e.Time >= from && !yield(&e) {
-				return nil
-			}
+		if e.Time >= w.from && !w.yield(&e, nil) {
+			return errEnough
 		}
 	}
+	return nil
+}
+
+func (w *walk) footer(head blockHead) error {
+	footer := new(Footer)
+	if err := w.readValue(w.offset, head, footer); err != nil {
+		return err
+	}
+	if end := w.offset + head.length(); end < w.size {
+		return badinput.Errorf(w.Path(), 0, "the trace ends at byte %d, and %d more bytes follow", end, w.size-end)
+	}
+	if !w.skipped && w.messages != footer.Messages {
+		return badinput.Errorf(w.Path(), 0, "the trace is damaged: it holds %d messages, and its footer at byte %d counts %d",
+			w.messages, w.offset, footer.Messages)
+	}
+	w.Footer = footer
+	return nil
 }
 
 func (r *Reader) readHead(offset int64) (head blockHead, err error) {
@@ -141,7 +223,7 @@ func (r *Reader) readHead(offset int64) (head blockHead, err error) {
 		return head, r.damaged(offset, "the checksum of its head is wrong")
 	}
 	if _, err = binary.Decode(b, binary.BigEndian, &head); err == nil && head.Size > maxBlock {
-		err = r.damaged(offset, "it is too large")
+		err = r.damaged(offset, fmt.Sprintf("it is larger than %d MiB", maxBlock>>20))
 	}
 	return head, err
 }
@@ -152,7 +234,7 @@ func (r *Reader) readBlock(offset int64, head blockHead) ([]byte, error) {
 		return nil, err
 	}
 	if checksum(payload) != head.Checksum {
-		return nil, r.damaged(offset, "its checksum is wrong")
+		return nil, r.damaged(offset, fmt.Sprintf("the checksum of its %d bytes is wrong", len(payload)))
 	}
 	data, err := r.zstd.DecodeAll(payload, nil)
 	if err != nil {
@@ -185,5 +267,5 @@ func (r *Reader) readAt(offset, n int64) ([]byte, error) {
 }
 
 func (r *Reader) damaged(offset int64, cause string) error {
-	return badinput.Errorf(r.file.Name(), 0, "the block at byte %d is damaged: %s", offset, cause)
+	return badinput.Errorf(r.Path(), 0, "the block at byte %d is damaged: %s", offset, cause)
 }

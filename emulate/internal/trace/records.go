@@ -71,12 +71,13 @@ type recordReader struct {
 
 // next reads a record into e, whose body then points into the block.
 func (r *recordReader) next(e *protocol.Envelope) error {
-	r.time += protocol.Time(r.uvarint())
+	elapsed := protocol.Time(r.uvarint())
+	r.time += elapsed
 	step, from := int(r.uvarint()), r.name()
 	zigzag := r.uvarint()
 	to, kind, word := r.name(), r.name(), r.uvarint()
 	body := r.bytes(word >> 1)
-	if r.broken || r.time < 0 || step < 0 {
+	if r.broken || elapsed < 0 || r.time < 0 || step < 0 {
 		return errors.New("a record is malformed")
 	}
 	r.seqs[from] += zigzag>>1 ^ -(zigzag & 1)
@@ -109,7 +110,7 @@ func (r *recordReader) bytes(n uint64) []byte {
 
 func (r *recordReader) name() uint64 {
 	index := r.uvarint()
-	if index == uint64(len(r.names)) {
+	if index == uint64(len(r.names)) && index < maxNames {
 		r.names, r.seqs = append(r.names, string(r.bytes(r.uvarint()))), append(r.seqs, 0)
 	}
 	r.broken = r.broken || index >= uint64(len(r.names))

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"iter"
 	"os"
 
 	"github.com/klauspost/compress/zstd"
@@ -17,7 +16,8 @@ type Writer struct {
 	file     *os.File
 	zstd     *zstd.Encoder
 	records  recordWriter
-	first    protocol.Time
+	first    protocol.Time // of the block that is being filled
+	last     protocol.Time
 	block    []byte
 	digest   *Digest
 	messages int64
@@ -50,7 +50,11 @@ func (w *Writer) Observe(step []protocol.Envelope) error {
 		if err := e.Seal(); err != nil {
 			return err
 		}
-		if len(w.records.data) == 0 {
+		if e.Time < w.last {
+			w.fail(fmt.Errorf("a message at %v follows one at %v", e.Time, w.last))
+			break
+		}
+		if w.last = e.Time; len(w.records.data) == 0 {
 			w.first = e.Time
 		}
 		w.records.add(e)
@@ -66,14 +70,14 @@ func (w *Writer) Observe(step []protocol.Envelope) error {
 // Flush hands the messages so far to the operating system, as a whole block.
 func (w *Writer) Flush() error {
 	if len(w.records.data) > 0 {
-		w.writeBlock(blockHead{Type: messagesBlock, First: w.first, Last: w.records.time}, w.records.data)
+		w.writeBlock(blockHead{Type: messagesBlock, First: w.first, Last: w.last}, w.records.data)
 		w.records.reset()
 	}
 	return w.err
 }
 
 // Messages yields all the messages so far, as Reader.Messages does.
-func (w *Writer) Messages() iter.Seq2[*protocol.Envelope, error] {
+func (w *Writer) Messages() Messages {
 	return func(yield func(*protocol.Envelope, error) bool) {
 		if err := w.Flush(); err != nil {
 			yield(nil, err)
