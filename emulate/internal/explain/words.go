@@ -1,0 +1,106 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// named is how many of a list a sentence names.
+const named = 5
+
+// join returns "a, b and c", or "a, b, c, d, e and 7 more".
+func join(items []string) string {
+	if len(items) > named+1 {
+		items = append(items[:named:named], fmt.Sprintf("%d more", len(items)-named))
+	}
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
+	}
+	return strings.Join(items, "")
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func because(why string) string {
+	if why == "" {
+		return ""
+	}
+	return " because " + why
+}
+
+func nodes(s protocol.NodeSet) string {
+	if s.Len() == 1 {
+		return "node " + s.String()
+	}
+	return "nodes " + s.String()
+}
+
+// scheduler names the receiver of a Submit.
+func scheduler(a protocol.Address) string {
+	switch {
+	case a.Role() == "batch":
+		return "site " + a.Name()
+	case a == protocol.Meta:
+		return "the metascheduler"
+	case a == protocol.Koala:
+		return "KOALA"
+	}
+	return string(a)
+}
+
+// name returns another job's id, without the workload if that is ours.
+func (t *teller) name(other protocol.JobID) string {
+	ours, _ := t.id.Split()
+	if workload, name := other.Split(); workload == ours {
+		return "job " + name
+	}
+	return "job " + string(other)
+}
+
+func request(job *protocol.Job) string {
+	text := count(job.Nodes, "node")
+	if job.Walltime > 0 {
+		text += " for at most " + units.Human(job.Walltime)
+	}
+	return text
+}
+
+// verdict completes the sentence "It ...".
+func verdict(o *protocol.Outcome) string {
+	verb, known := map[protocol.State]string{
+		protocol.Succeeded:       "succeeded",
+		protocol.Failed:          "failed",
+		protocol.WalltimeReached: "was killed at its walltime",
+		protocol.Killed:          "was killed",
+		protocol.Rejected:        "was rejected",
+	}[o.State]
+	if !known {
+		verb = "ended as " + string(o.State)
+	}
+	return verb + because(o.Reason)
+}
+
+func sitesOf(o *protocol.Outcome) string {
+	var sites []string
+	for _, span := range o.Spans {
+		if !slices.Contains(sites, span.Site) {
+			sites = append(sites, span.Site)
+		}
+	}
+	switch len(sites) {
+	case 0:
+		return "no site"
+	case 1:
+		return "site " + sites[0]
+	}
+	return "sites " + join(sites)
+}
