@@ -8,6 +8,8 @@ type SiteConfig struct {
 	// Bandwidth is that of the front end's link in each direction, in bytes/s.
 	Bandwidth float64   `msgpack:"bandwidth"`
 	Failures  []Failure `msgpack:"failures"`
+	// Numerics is set where tasks have results.
+	Numerics *Numerics `msgpack:"numerics"`
 }
 
 // Failure takes nodes out of service.

@@ -1,5 +1,6 @@
 // Package site emulates the nodes of one cluster: they stage files, compute,
-// kill at the walltime, fail and recover. It does not know the queue.
+// kill at the walltime, fail and recover, and give tasks their results. It does
+// not know the queue.
 package site
 
 import (
@@ -43,6 +44,7 @@ func newSite(ctx actors.Context, config *protocol.SiteConfig) (actors.Actor, err
 		staging: newStaging(config.Bandwidth),
 	}
 	s.postFailures(ctx)
+	s.postUpgrades(ctx)
 	return s, nil
 }
 
@@ -78,6 +80,8 @@ func (s *site) start(ctx actors.Context, run *protocol.Run) {
 	computing, output := run.Duration(run.Nodes.Len(), s.config.Speed), run.StageOut
 	if run.Walltime > 0 && computing > run.Walltime {
 		computing, output, exit.State = run.Walltime, 0, protocol.WalltimeReached
+	} else if run.Task != nil && s.config.Numerics != nil {
+		exit.Result = s.config.Numerics.Result(run.Job, run.Task.ID, ctx.Now())
 	}
 	if run.StageIn > 0 || output > 0 {
 		s.staging.add(&stagedRun{exit: exit, computing: computing, output: output}, run.StageIn)
@@ -91,6 +95,17 @@ func (s *site) sweep(now protocol.Time) {
 	if len(s.posted) >= s.sweepAt {
 		maps.DeleteFunc(s.posted, func(_ runID, t actors.Ticket) bool { return t.At <= now })
 		s.sweepAt = 2*len(s.posted) + 16
+	}
+}
+
+func (s *site) postUpgrades(ctx actors.Context) {
+	if s.config.Numerics == nil {
+		return
+	}
+	for _, e := range s.config.Numerics.Environments {
+		if e.Notice != nil {
+			ctx.SendAt(e.From, protocol.Classifier, e.Notice)
+		}
 	}
 }
 

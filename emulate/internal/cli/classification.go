@@ -2,8 +2,28 @@ package cli
 
 import (
 	"io"
+	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/results"
+	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/protocol"
 )
 
-func printClassification(io.Writer, *results.Classification) {}
+func printClassification(w io.Writer, c *results.Classification) {
+	if c == nil || c.Iterations == 0 {
+		return
+	}
+	seconds := func(s float64) string { return units.Human(protocol.Seconds(s)) }
+	say(w, "%s by the %s method at alpha %v and rho %v: %s, %.1f classes on average",
+		strings.ToUpper(string(c.Goal)), c.Method, c.Alpha, c.Rho, count(c.Iterations, "iteration"), c.MeanClasses)
+	say(w, "  makespan     mean %s, baseline %s", seconds(c.MeanMakespan), seconds(c.BaselineMakespan))
+	say(w, "  speed-up     %.2fx in all, at most %.2fx; faster in %s", c.Speedup, c.MaxSpeedup, count(c.FasterIterations, "iteration"))
+	say(w, "  copies       %s, %.0f node-hours", count(c.Copies, "run"), c.CopyNodeHours)
+	say(w, "  accidents    %d unnoticed inside a class", c.UnnoticedAccidents)
+	if c.Doubts > 0 {
+		say(w, "  in doubt     %s, listed in %s", count(c.Doubts, "result"), results.DoubtsFile)
+	}
+	if c.Unstable {
+		say(w, "  UNSTABLE     the application differs from itself on one site, so no site is blamed")
+	}
+}

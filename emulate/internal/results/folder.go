@@ -15,13 +15,20 @@ import (
 const (
 	JobsFile        = "jobs.csv"
 	AllocationsFile = "allocations.csv"
+	IterationsFile  = "iterations.csv"
+	ClassesFile     = "classes.csv"
+	PairsFile       = "pairs.csv"
+	DoubtsFile      = "doubts.csv"
 	SummaryFile     = "summary.json"
 	RuntimeFile     = "runtime.json"
 	TraceFile       = "trace.gst"
 	ReportFile      = "report.html"
 )
 
-var files = []string{JobsFile, AllocationsFile, SummaryFile, RuntimeFile, TraceFile, ReportFile}
+var files = []string{
+	JobsFile, AllocationsFile, SitesFile, IterationsFile, ClassesFile, PairsFile, DoubtsFile,
+	SummaryFile, RuntimeFile, TraceFile, ReportFile,
+}
 
 // Prepare makes dir ready for one run's results. It refuses a folder that has
 // those of another, unless force is set: then it removes them, and only them.

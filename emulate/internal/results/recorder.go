@@ -20,6 +20,7 @@ type Recorder struct {
 	open   map[protocol.JobID]openJob
 	tables *tables // nil if no files are written
 	totals totals
+	study  *study // nil unless the scenario classifies sites
 }
 
 type openJob struct {
@@ -31,7 +32,15 @@ type openJob struct {
 func New(dir string, s *scenario.Scenario) (r *Recorder, err error) {
 	r = &Recorder{open: map[protocol.JobID]openJob{}, totals: newTotals(s)}
 	if dir != "" {
-		r.tables, err = createTables(dir)
+		if err := writeSites(dir, s); err != nil {
+			return nil, err
+		}
+		if r.tables, err = createTables(dir); err != nil {
+			return nil, err
+		}
+	}
+	if r.study, err = newStudy(dir, s); err != nil && r.tables != nil {
+		return nil, errors.Join(err, r.tables.close())
 	}
 	return r, err
 }
@@ -49,6 +58,10 @@ func (r *Recorder) Observe(step []protocol.Envelope) (err error) {
 			err = r.submitted(e)
 		case endedKind:
 			err = r.ended(e)
+		default:
+			if r.study != nil && e.From == protocol.Classifier {
+				err = r.study.observe(e)
+			}
 		}
 	}
 	return err
@@ -79,6 +92,9 @@ func (r *Recorder) ended(e *protocol.Envelope) error {
 		}
 		delete(r.open, o.Job)
 		r.totals.add(job, o)
+		if r.study != nil && job.Owner == protocol.Classifier {
+			r.study.count(job, o)
+		}
 		if r.tables != nil {
 			if err := r.tables.add(job, o); err != nil {
 				return err
@@ -121,10 +137,14 @@ type Closing struct {
 func (r *Recorder) Close(c Closing) (*Summary, error) {
 	s := r.totals.summary()
 	s.Digest, s.Skipped, s.Partial, s.Unfinished = c.Digest, c.Skipped, c.Partial, len(r.open)
-	if r.tables == nil {
-		return s, nil
+	var err error
+	if r.study != nil {
+		s.Classification, err = r.study.close()
 	}
-	err := r.tables.close()
+	if r.tables == nil {
+		return s, err
+	}
+	err = errors.Join(err, r.tables.close())
 	s.Partial = s.Partial || err != nil
 	return s, errors.Join(err, WriteJSON(r.tables.dir, SummaryFile, s))
 }

@@ -13,12 +13,22 @@ type Event struct {
 	Time protocol.Time `yaml:"at"`
 	// Cancel is a job's id. That of a workload's job is WORKLOAD!ID, or the id
 	// alone if the scenario has no other jobs.
-	Cancel string `yaml:"cancel"`
-	Fail   *Fail  `yaml:"fail"`
+	Cancel  string   `yaml:"cancel"`
+	Fail    *Fail    `yaml:"fail"`
+	Upgrade *Upgrade `yaml:"upgrade"`
 	// For is how long a failure lasts. Without it, the failure is permanent.
 	For protocol.Duration `yaml:"for"`
 
 	cancelled protocol.JobID
+}
+
+func (e *Event) actions() (n int) {
+	for _, key := range []string{"cancel", "fail", "upgrade"} {
+		if e.Has(key) {
+			n++
+		}
+	}
+	return n
 }
 
 // Fail names the nodes that fail: some of a site, counted from 0, or all.
@@ -36,12 +46,14 @@ func (s *Scenario) checkEvents() error {
 		switch {
 		case !e.Has("at"):
 			err = e.At("at").Errorf("an event needs its time, such as at: 50s")
-		case e.Has("cancel") == e.Has("fail"):
-			err = e.At("cancel").Errorf("an event needs exactly one of cancel and fail")
+		case e.actions() != 1:
+			err = e.At("cancel").Errorf("an event needs exactly one of cancel, fail and upgrade")
 		case e.Has("for") && (e.Fail == nil || e.For == 0):
 			err = e.At("for").Errorf("for is the length of a failure, and must be positive")
 		case e.Fail != nil:
 			err = s.addFailure(e)
+		case e.Upgrade != nil:
+			err = s.checkUpgrade(e)
 		default:
 			e.cancelled = s.jobID(e.Cancel)
 			s.cancels[e.cancelled] = append(s.cancels[e.cancelled], e.Time)

@@ -3,7 +3,6 @@ package scenario
 import (
 	"slices"
 
-	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/document"
@@ -19,6 +18,8 @@ type Site struct {
 	FirstNode int
 	Batch     Batch
 	Failures  []protocol.Failure
+	// Numerics is nil unless the scenario classifies sites.
+	Numerics *protocol.Numerics
 }
 
 // Computing returns the site's nodes without its front end, which comes first.
@@ -33,7 +34,7 @@ type Meta struct {
 }
 
 func (s *Scenario) checkMeta() error {
-	return oneOf(s.Meta.At("policy"), "metascheduler policy", s.Meta.Policy, actors.Names[policy.NewMeta](s.Registry)...)
+	return oneOf(s.Meta.At("policy"), "metascheduler policy", s.Meta.Policy, policies[policy.NewMeta](s)...)
 }
 
 // The names that `to` takes for something other than a site.
@@ -109,5 +110,7 @@ func (s *Scenario) SiteInfos() []protocol.SiteInfo {
 }
 
 func (s *Scenario) siteConfig(site *Site) *protocol.SiteConfig {
-	return &protocol.SiteConfig{Name: site.Name, Speed: float64(site.Speed), Bandwidth: float64(site.Bandwidth), Failures: site.Failures}
+	return &protocol.SiteConfig{
+		Name: site.Name, Speed: float64(site.Speed), Bandwidth: float64(site.Bandwidth), Failures: site.Failures, Numerics: site.Numerics,
+	}
 }

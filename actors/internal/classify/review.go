@@ -1,0 +1,158 @@
+package classify
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// A claim is the promise, made in one round of a batch, that some sites compute
+// alike. Any later accident between two of them breaks it.
+type claim struct {
+	round int
+	// standing holds the sites that have been neither blamed nor upgraded.
+	standing []*site
+	// known holds the accidents that pairs had when it was made, if any.
+	known map[[2]*site]int
+}
+
+func (b *batch) claim(class *class) {
+	if len(class.sites) == 1 || b.method.Name != protocol.Informed {
+		return
+	}
+	c := &claim{round: b.round, standing: slices.Clone(class.sites), known: map[[2]*site]int{}}
+	for pair := range pairsOf(class.sites) {
+		if n := b.app.pair(pair[0], pair[1]).accidents; n > 0 {
+			c.known[pair] = n
+		}
+	}
+	b.claims = append(b.claims, c)
+}
+
+// pairsOf yields each two of the sites, in their order.
+func pairsOf(sites []*site) func(yield func([2]*site) bool) {
+	return func(yield func([2]*site) bool) {
+		for i, x := range sites {
+			for _, y := range sites[i+1:] {
+				if !yield([2]*site{x, y}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// broken returns the pairs that have differed since the claim was made.
+func (c *claim) broken(a *application) (pairs [][2]*site) {
+	for pair := range pairsOf(c.standing) {
+		if a.pair(pair[0], pair[1]).accidents > c.known[pair] {
+			pairs = append(pairs, pair)
+		}
+	}
+	return pairs
+}
+
+// withdraw takes an upgraded site out of the batch's claims. What it has
+// computed for a running batch is of another site than it is now.
+func (b *batch) withdraw(s *site) {
+	for _, c := range b.claims {
+		c.standing = slices.DeleteFunc(c.standing, func(other *site) bool { return other == s })
+	}
+	b.disputed = slices.DeleteFunc(b.disputed, func(pair [2]*site) bool { return pair[0] == s || pair[1] == s })
+	b.overturned = b.overturned || slices.ContainsFunc(b.classes, func(c *class) bool { return slices.Contains(c.sites, s) })
+}
+
+// confirm runs disputed tasks again on both sites before either is blamed. An
+// application that differs from itself shows it there, even if it seldom does.
+func (c *classifier) confirm(ctx actors.Context, b *batch) {
+	if b.confirmed || b.cancelled || b.app.unstable {
+		return
+	}
+	b.confirmed = true
+	var pairs [][2]*site
+	for _, claim := range b.claims {
+		pairs = append(pairs, claim.broken(b.app)...)
+	}
+	o := orders{classifier: c, now: ctx.Now()}
+	for i, left := 0, b.method.Parts.Repeats; i < b.admitted && left > 0; i++ {
+		t := &b.tasks[i]
+		if j := slices.IndexFunc(pairs, t.differs); j >= 0 {
+			o.add(&run{task: t, role: protocol.RoleRepeat, site: pairs[j][0]}, whyConfirm)
+			o.add(&run{task: t, role: protocol.RoleRepeat, site: pairs[j][1]}, whyConfirm)
+			left--
+		}
+	}
+	o.send(ctx)
+}
+
+func (t *task) differs(pair [2]*site) bool {
+	x, y := t.resultOn(pair[0]), t.resultOn(pair[1])
+	return x != nil && y != nil && x.result != y.result
+}
+
+// review goes through the claims of all the batches that it remembers, and tells
+// their owners which results have fallen into doubt.
+func (a *application) review(ctx actors.Context) {
+	for _, b := range a.past {
+		if !b.method.Parts.Review || a.unstable {
+			continue
+		}
+		for _, c := range b.claims {
+			broken := c.broken(a)
+			if broken == nil {
+				continue
+			}
+			b.disputed, b.overturned = append(b.disputed, broken...), true
+			blamed := b.blame(c.standing, broken)
+			c.standing = slices.DeleteFunc(c.standing, func(s *site) bool { return slices.Contains(blamed, s) })
+			for _, s := range blamed {
+				ctx.Send(b.owner, b.doubt(c, s, opponents(s, broken)))
+			}
+		}
+	}
+}
+
+// blame picks from each broken pair the site that has differed from more
+// others, and both on a tie. The site that C2 wants is right by definition.
+func (b *batch) blame(sites []*site, broken [][2]*site) (blamed []*site) {
+	wanted := func(s *site) bool { return b.method.Goal == protocol.OneResult && s.Name == b.method.Site }
+	for _, s := range sites {
+		against := opponents(s, broken)
+		losesTo := func(other *site) bool { return wanted(other) || len(against) >= len(opponents(other, broken)) }
+		if !wanted(s) && slices.ContainsFunc(against, losesTo) {
+			blamed = append(blamed, s)
+		}
+	}
+	return blamed
+}
+
+func opponents(s *site, pairs [][2]*site) (others []*site) {
+	for _, pair := range pairs {
+		if i := slices.Index(pair[:], s); i >= 0 {
+			others = append(others, pair[1-i])
+		}
+	}
+	return others
+}
+
+// doubt lists what a blamed site computed under a claim, unless a site that
+// still stands has the same result.
+func (b *batch) doubt(c *claim, s *site, against []*site) *protocol.Doubted {
+	m := &protocol.Doubted{Application: b.app.name, Batch: b.name, Site: s.Name, Against: names(against)}
+	m.Why = fmt.Sprintf("%s has differed from %s of its class", s.Name, strings.Join(m.Against, ", "))
+	for i := range b.admitted {
+		t := &b.tasks[i]
+		for _, r := range t.runs {
+			if r.site != s || !r.succeeded || r.doubted || r.round > c.round || !r.primary() && !r.delivered {
+				continue
+			}
+			if !slices.ContainsFunc(t.observed, func(o *run) bool { return o.result == r.result && slices.Contains(c.standing, o.site) }) {
+				r.doubted, m.Results = true, append(m.Results, r.describe())
+			}
+		}
+	}
+	return m
+}
