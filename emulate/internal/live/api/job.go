@@ -1,0 +1,163 @@
+// Package api is what users and workers say to a standing grid, and the records
+// that it keeps of their jobs. All of it may be read by another release, so a
+// field can be added but never changed. It knows nothing of actors.
+package api
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Workload is the name under which submitted jobs appear in a trace.
+const Workload = "submitted"
+
+// ID numbers the jobs of a grid, from 1.
+type ID uint64
+
+func (id ID) String() string { return strconv.FormatUint(uint64(id), 10) }
+
+// InTrace returns the id by which actors know the job.
+func (id ID) InTrace() protocol.JobID { return protocol.NewJobID(Workload, id.String()) }
+
+// ParseID reads a job's id. What is not one may name a batch.
+func ParseID(text string) (ID, bool) {
+	n, err := strconv.ParseUint(text, 10, 64)
+	return ID(n), err == nil
+}
+
+// Stamp is a wall-clock time, in microseconds since 1970. Zero is none.
+type Stamp int64
+
+// Now returns the present.
+func Now() Stamp { return Stamp(time.Now().UnixMicro()) }
+
+// Time converts s.
+func (s Stamp) Time() time.Time { return time.UnixMicro(int64(s)) }
+
+// MarshalText writes s as RFC 3339 does.
+func (s Stamp) MarshalText() ([]byte, error) { return s.Time().UTC().MarshalText() }
+
+// The states of a job that has not ended.
+const (
+	Queued  protocol.State = "QUEUED"
+	Running protocol.State = "RUNNING"
+)
+
+// Request is a job as it is submitted.
+type Request struct {
+	// Name is the job's id in the user's file, or its line of a batch's list.
+	Name string       `msgpack:"name"`
+	Spec protocol.Job `msgpack:"spec"`
+	// Inputs are bundles, which a worker unpacks in the job's folder.
+	Inputs []Blob `msgpack:"inputs"`
+}
+
+// Job is the ledger's record of a job.
+type Job struct {
+	ID      ID     `msgpack:"id"`
+	Batch   string `msgpack:"batch"`
+	Request `msgpack:"request,noinline"`
+
+	State protocol.State `msgpack:"state"`
+	// Reason says why the job waits, or why it did not succeed.
+	Reason   string `msgpack:"reason"`
+	ExitCode int    `msgpack:"exit_code"`
+	// Site lists those of a job that spans several, with commas.
+	Site      string `msgpack:"site"`
+	Submitted Stamp  `msgpack:"submitted"`
+	Started   Stamp  `msgpack:"started"`
+	Finished  Stamp  `msgpack:"finished"`
+
+	// Attempt counts the starts. Of those that are over, Failures counts the
+	// ones that used up a retry, and Losses the ones that lost a worker.
+	Attempt  int `msgpack:"attempt"`
+	Failures int `msgpack:"failures"`
+	Losses   int `msgpack:"losses"`
+	// Parts are the processes of the last attempt, by rank.
+	Parts []Part `msgpack:"parts"`
+	// Verdict is how this attempt will end, once its other processes have stopped.
+	Verdict *Verdict `msgpack:"verdict"`
+}
+
+// Real reports whether the job runs a command.
+func (j *Job) Real() bool { return j.Spec.Command != nil }
+
+// Ended reports whether the job has its one result.
+func (j *Job) Ended() bool { return j.State != Queued && j.State != Running }
+
+// Copy returns a record that does not change when j does.
+func (j *Job) Copy() Job {
+	c := *j
+	c.Parts = slices.Clone(j.Parts)
+	return c
+}
+
+// Chunks lists all that the job keeps in the file store.
+func (j *Job) Chunks() (chunks []string) {
+	for _, input := range j.Inputs {
+		chunks = append(chunks, input.Chunks...)
+	}
+	for _, part := range j.Parts {
+		if part.Result != nil {
+			chunks = append(chunks, part.Result.Chunks()...)
+		}
+	}
+	return chunks
+}
+
+// Part is one process of a job.
+type Part struct {
+	Site   string  `msgpack:"site"`
+	Worker string  `msgpack:"worker"`
+	Host   string  `msgpack:"host"`
+	Result *Result `msgpack:"result"`
+}
+
+// PartID names one process of one attempt.
+type PartID struct {
+	Job     ID  `msgpack:"job"`
+	Attempt int `msgpack:"attempt"`
+	Rank    int `msgpack:"rank"`
+}
+
+// Verdict is how a process or an attempt ended.
+type Verdict struct {
+	State  protocol.State `msgpack:"state"`
+	Reason string         `msgpack:"reason"`
+	// ExitCode is as a shell would give it. Only success has 0.
+	ExitCode int `msgpack:"exit_code"`
+}
+
+// The exit codes of jobs that gave none of their own, as timeout(1) and shells
+// have them.
+const (
+	ExitOther     = 1
+	ExitWalltime  = 124
+	ExitCannotRun = 126
+	ExitNotFound  = 127
+	ExitSignal    = 128
+)
+
+// Result is what a process left.
+type Result struct {
+	Verdict Verdict `msgpack:"verdict"`
+	Stdout  Blob    `msgpack:"stdout"`
+	Stderr  Blob    `msgpack:"stderr"`
+	// Outputs is a bundle of the declared outputs, without the Missing ones.
+	Outputs Blob     `msgpack:"outputs"`
+	Missing []string `msgpack:"missing"`
+}
+
+// Chunks lists all that the result keeps in the file store.
+func (r *Result) Chunks() []string {
+	return slices.Concat(r.Stdout.Chunks, r.Stderr.Chunks, r.Outputs.Chunks)
+}
+
+// Batch is a named set of jobs, one for each name of a Request.
+type Batch struct {
+	Name string `msgpack:"name"`
+	Jobs []ID   `msgpack:"jobs"`
+}

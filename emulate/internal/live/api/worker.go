@@ -1,0 +1,85 @@
+package api
+
+import (
+	"time"
+
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Heartbeat is the longest that a grid keeps a Report waiting for Orders. The
+// worker then sends the next.
+const Heartbeat = 3 * time.Second
+
+// MaxSlots bounds the slots of a worker.
+const MaxSlots = 4096
+
+// The calls of a worker.
+var (
+	Sync = Method[Report, Orders]("sync")
+	// Leave says that a worker is gone, and that its processes are too.
+	Leave    = Method[Farewell, None]("leave")
+	PutChunk = Method[Chunk, None]("put-chunk")
+	GetChunk = Method[Chunk, Chunk]("get-chunk")
+)
+
+// Report is all that a worker has, and Orders all that it should have. Neither is
+// a change to an earlier one, so any may be lost or repeated.
+type Report struct {
+	// Worker is drawn anew by each process.
+	Worker string `msgpack:"worker"`
+	// Seq counts the worker's reports, which may overtake each other.
+	Seq     uint64  `msgpack:"seq"`
+	Machine Machine `msgpack:"machine"`
+	// Remaining is what is left of a limited lifetime, and else 0.
+	Remaining protocol.Duration `msgpack:"remaining"`
+	// Unavailable says why the worker takes no new jobs.
+	Unavailable string `msgpack:"unavailable"`
+	// Urgent asks for the Orders at once.
+	Urgent bool   `msgpack:"urgent"`
+	Parts  []Held `msgpack:"parts"`
+}
+
+// Machine is what does not change in a worker's life.
+type Machine struct {
+	Host    string `msgpack:"host" json:"host"`
+	Slots   int    `msgpack:"slots" json:"slots"`
+	Release string `msgpack:"release" json:"release"`
+}
+
+// Held is a process that a worker has been given.
+type Held struct {
+	ID       PartID  `msgpack:"id"`
+	Stopping bool    `msgpack:"stopping"`
+	Result   *Result `msgpack:"result"`
+}
+
+// Orders lists the parts that the ledger assigns to a worker and has no result
+// of. The worker kills and forgets any other: its result is stored, or not wanted.
+type Orders struct {
+	Parts []Order `msgpack:"parts"`
+}
+
+// Order is one process to run.
+type Order struct {
+	ID PartID `msgpack:"id"`
+	// Stop asks to end the process, and still to report what it left.
+	Stop bool `msgpack:"stop"`
+	// Task is left out once the worker has it.
+	Task *Task `msgpack:"task"`
+}
+
+// Task is all that a worker needs to run a process.
+type Task struct {
+	Command  protocol.Command  `msgpack:"command"`
+	Inputs   []Blob            `msgpack:"inputs"`
+	Walltime protocol.Duration `msgpack:"walltime"`
+	// Peers are the hosts of all the job's processes, by rank.
+	Peers []string `msgpack:"peers"`
+}
+
+// Farewell is the last word of a worker, or of whoever found it dead.
+type Farewell struct {
+	Worker string `msgpack:"worker"`
+	// Why completes "The job was queued again because its worker ...".
+	Why string `msgpack:"why"`
+}
