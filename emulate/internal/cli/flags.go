@@ -29,15 +29,18 @@ var shorthands = []struct{ flag, key, usage string }{
 
 func (f *scenarioFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.request.Platform, "platform", "", "a built-in platform (grid5000, das3) or a `file`")
+	flags.StringVar(&f.request.Platform, "platform", "", "a built-in platform (grid5000, das3) or a `file`, in YAML or SimGrid's XML")
 	flags.IntVar(&f.request.Nodes, "nodes", 0, "use one site of `N` nodes")
-	flags.StringVar(&f.request.Workload, "workload", "", "a `file` of jobs, to run in place of the scenario's workloads")
+	flags.StringVar(&f.request.Workload, "workload", "", "a `file` of jobs (SWF, sacct, Batsim or CSV; - is standard input), to run in place of the scenario's workloads")
+	flags.StringVar(&f.request.Unit, "unit", "", "what a job's width counts in sacct output or a CSV file: `node` or cpu")
+	flags.BoolVar(&f.request.Partitions, "partitions", false, "make each partition of the log a site, and send its jobs there")
 	flags.IntVar(&f.request.Limit, "limit", 0, "take only the first `N` jobs of each workload")
 	flags.StringArrayVar(&f.sets, "set", nil, "change a value of the scenario, as `KEY=VALUE`; may be repeated")
 	for _, s := range shorthands {
 		flags.String(s.flag, "", s.usage)
 	}
 	cmd.MarkFlagsMutuallyExclusive("platform", "nodes")
+	cmd.MarkFlagsMutuallyExclusive("partitions", "nodes")
 	cmd.ValidArgsFunction = cobra.FixedCompletions(scenario.Builtins(), cobra.ShellCompDirectiveDefault)
 }
 

@@ -2,9 +2,6 @@ package document
 
 import (
 	"errors"
-	"io"
-	"os"
-	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -13,6 +10,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/input"
 )
 
 // The limits of a document.
@@ -24,16 +22,11 @@ const (
 
 // Read parses a file.
 func Read(path string) (*Node, error) {
-	f, err := os.Open(path)
+	text, err := input.ReadAll(path, maxBytes)
 	if err != nil {
-		return nil, badinput.Wrap(err)
+		return nil, err
 	}
-	defer func() { _ = f.Close() }()
-	data, err := io.ReadAll(io.LimitReader(f, maxBytes+1))
-	if err != nil {
-		return nil, badinput.Wrap(err)
-	}
-	return Parse(path, data)
+	return Parse(input.Name(path), text)
 }
 
 // Parse parses one YAML document. File names it in errors.
@@ -44,8 +37,11 @@ func parse(file string, data []byte, numbered bool) (*Node, error) {
 		return nil, badinput.Errorf(file, 0, "it is larger than %d MiB; put many jobs in a workload file", maxBytes>>20)
 	}
 	c := converter{file: file, numbered: numbered, anchors: map[string]anchor{}}
-	text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
-	tokens := lexer.Tokenize(text)
+	text, err := input.Text(data)
+	if err != nil {
+		return nil, badinput.Errorf(file, 0, "%v", err)
+	}
+	tokens := lexer.Tokenize(string(text))
 	if err := c.checkNesting(tokens); err != nil {
 		return nil, err
 	}

@@ -4,19 +4,19 @@ package platform
 
 import (
 	"cmp"
-	"regexp"
 
 	"github.com/gridstage/gridstage/emulate/internal/document"
 	"github.com/gridstage/gridstage/emulate/internal/units"
 	"github.com/gridstage/gridstage/protocol"
 )
 
-const (
-	maxSites = 100_000
+const maxSites = 100_000
 
-	defaultSpeed     units.Speed     = 1e9
-	defaultWideArea  units.Bandwidth = 10e9 / 8
-	defaultLocalArea units.Bandwidth = 1e9 / 8
+// What a site has unless its platform says otherwise.
+const (
+	DefaultSpeed     units.Speed     = 1e9
+	DefaultWideArea  units.Bandwidth = 10e9 / 8
+	DefaultLocalArea units.Bandwidth = 1e9 / 8
 )
 
 // Platform is a set of sites. Each has an uplink to its domain. Links join
@@ -54,19 +54,6 @@ type Link struct {
 	Latency   protocol.Duration `yaml:"latency"`
 }
 
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,99}$`)
-
-// CheckName returns bad input at n unless name can be part of an actor's address.
-func CheckName(n *document.Node, what, name string) error {
-	if name == "" {
-		return n.Errorf("the %s needs a name", what)
-	}
-	if !validName.MatchString(name) {
-		return n.Errorf("%q cannot name the %s; use up to 100 letters, digits, dots, dashes and underscores", name, what)
-	}
-	return nil
-}
-
 // Decode checks a platform and fills in its defaults.
 func Decode(n *document.Node) (*Platform, error) {
 	p := new(Platform)
@@ -92,7 +79,7 @@ func Decode(n *document.Node) (*Platform, error) {
 		if l.From == "" || l.To == "" || l.From == l.To {
 			return nil, l.At("from").Errorf("a link needs two different ends, from and to")
 		}
-		l.Bandwidth = cmp.Or(l.Bandwidth, defaultWideArea)
+		l.Bandwidth = cmp.Or(l.Bandwidth, DefaultWideArea)
 	}
 	return p, nil
 }
@@ -104,10 +91,10 @@ func (s *Site) complete() error {
 	if s.Nodes < 1 || s.Nodes > units.MaxNodes {
 		return s.At("nodes").Errorf("site %q has %d nodes; give it from 1 to %d", s.Name, s.Nodes, units.MaxNodes)
 	}
-	s.Speed = cmp.Or(s.Speed, defaultSpeed)
+	s.Speed = cmp.Or(s.Speed, DefaultSpeed)
 	s.Domain = cmp.Or(s.Domain, s.Name)
-	s.Uplink = cmp.Or(s.Uplink, defaultWideArea)
-	s.Bandwidth = cmp.Or(s.Bandwidth, defaultLocalArea)
+	s.Uplink = cmp.Or(s.Uplink, DefaultWideArea)
+	s.Bandwidth = cmp.Or(s.Bandwidth, DefaultLocalArea)
 	s.Fingerprint = cmp.Or(s.Fingerprint, s.Domain)
 	return nil
 }

@@ -1,16 +1,17 @@
 package platform
 
 import (
+	"bytes"
 	_ "embed" // for the built-in platforms
 	"errors"
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/document"
+	"github.com/gridstage/gridstage/emulate/internal/input"
 )
 
 var (
@@ -32,13 +33,21 @@ func Read(name *document.Node, dir string) (n *document.Node, notes []string, er
 		n, err = document.Parse(name.Text, text)
 		return n, nil, err
 	}
-	path := name.Text
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+	path := input.In(dir, name.Text)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && path != input.Stdin {
 		return nil, nil, name.Errorf("platform %q is no file, and not one of the built-in %s", path, strings.Join(Builtins(), ", "))
 	}
-	n, err = document.Read(path)
+	if IsSimGrid(path) {
+		return readSimGrid(path)
+	}
+	if n, err = document.Read(path); err == nil && n.Get("sites") == nil {
+		err = n.Errorf("this is no platform: neither SimGrid's XML, nor YAML with the key sites")
+	}
 	return n, nil, err
+}
+
+// IsSimGrid reports whether a file begins like XML.
+func IsSimGrid(path string) bool {
+	head, _ := input.Head(path, 4096) // whoever reads the file reports what fails here
+	return bytes.HasPrefix(bytes.TrimSpace(head), []byte("<")) && !bytes.HasPrefix(bytes.TrimSpace(head), []byte("<<"))
 }

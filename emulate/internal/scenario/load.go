@@ -14,6 +14,7 @@ import (
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/document"
+	"github.com/gridstage/gridstage/emulate/internal/input"
 	"github.com/gridstage/gridstage/emulate/internal/platform"
 )
 
@@ -49,8 +50,11 @@ type Request struct {
 	// Workload is a file that replaces the scenario's workloads.
 	Workload string
 	// Limit takes only the first jobs of each workload.
-	Limit    int
-	Settings []document.Setting
+	Limit int
+	// Unit and Partitions set those keys of each workload that is a file.
+	Unit       string
+	Partitions bool
+	Settings   []document.Setting
 }
 
 // Load reads and checks a scenario and all the files that it names.
@@ -99,6 +103,14 @@ func Restore(name string, text []byte, settings []document.Setting, registry *ac
 func (s *Scenario) Text() ([]byte, error) { return json.Marshal(s.root) }
 
 func (r *Request) open() (name string, root *document.Node, err error) {
+	if r.Scenario != "" {
+		switch kind := KindOf(r.Scenario); {
+		case kind == KindWorkload && r.Workload == "":
+			r.Scenario, r.Workload = "", r.Scenario
+		case kind != KindScenario:
+			return "", nil, badinput.Errorf(input.Name(r.Scenario), 0, "this is a %s, not a scenario; give it as --%[1]s", kind)
+		}
+	}
 	if r.Scenario == "" && r.Workload != "" {
 		return stem(r.Workload), &document.Node{Kind: document.Mapping, File: r.Workload}, nil
 	}
@@ -107,11 +119,11 @@ func (r *Request) open() (name string, root *document.Node, err error) {
 		root, err = document.Parse(name, text)
 		return name, root, err
 	}
-	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) && name != input.Stdin {
 		return "", nil, badinput.Errorf(name, 0, "no such file, and not one of the built-in scenarios %s", strings.Join(Builtins(), ", "))
 	}
 	if root, err = document.Read(name); err == nil && root.Kind != document.Mapping {
-		err = root.Errorf("this is no scenario, which has keys such as platform and jobs; to run a log, give it as --workload")
+		err = root.Errorf("this is no scenario, which has keys such as platform and jobs")
 	}
 	return stem(name), root, err
 }
@@ -135,12 +147,33 @@ func (r *Request) resolve(root *document.Node) (_ *document.Node, notes []string
 		}
 	}
 	writeOut()
-	if workloads := root.Get("workloads"); r.Limit > 0 && workloads != nil {
-		for i := 0; i < len(workloads.Items) && err == nil; i++ {
-			root, err = root.With([]string{"workloads", strconv.Itoa(i), "limit"}, document.From("--limit", r.Limit))
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, s := range r.workloadSettings(root.Get("workloads")) {
+		if root, err = root.With(s.Path, s.Value); err != nil {
+			return nil, nil, err
 		}
 	}
-	return root, notes, err
+	return root, notes, nil
+}
+
+// workloadSettings returns what the flags say about each of the workloads.
+func (r *Request) workloadSettings(workloads *document.Node) (settings []document.Setting) {
+	if workloads == nil || workloads.Kind != document.List {
+		return nil
+	}
+	for i, w := range workloads.Items {
+		set := func(key string, given bool, value any) {
+			if given {
+				settings = append(settings, document.Setting{Path: []string{"workloads", strconv.Itoa(i), key}, Value: document.From("--"+key, value)})
+			}
+		}
+		set("limit", r.Limit > 0, r.Limit)
+		set("unit", r.Unit != "" && w.Get("file") != nil, r.Unit)
+		set("partitions", r.Partitions && w.Get("file") != nil, true)
+	}
+	return settings
 }
 
 func (r *Request) flagSettings() (settings []document.Setting) {
@@ -173,7 +206,4 @@ func (r *Request) dirOf(path *document.Node) string {
 }
 
 // stem returns a file's name without its folder and its endings.
-func stem(path string) string {
-	name := strings.TrimSuffix(filepath.Base(path), ".gz")
-	return strings.TrimSuffix(name, filepath.Ext(name))
-}
+func stem(path string) string { return input.Stem(path) }

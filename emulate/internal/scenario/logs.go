@@ -1,33 +1,64 @@
 package scenario
 
 import (
-	"path/filepath"
+	"cmp"
+	"fmt"
+	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/document"
+	"github.com/gridstage/gridstage/emulate/internal/input"
+	"github.com/gridstage/gridstage/emulate/internal/platform"
 	"github.com/gridstage/gridstage/emulate/internal/workload"
 )
 
 // LogOptions holds the keys of a workload that say how to read its file.
-type LogOptions struct{}
+type LogOptions struct {
+	// Unit is what a job's width counts in a table: node or cpu.
+	Unit workload.Unit `yaml:"unit"`
+	// Partitions sends each job to the site that has the name of its partition.
+	Partitions bool `yaml:"partitions"`
+	// Decimal and Dates settle numbers such as 1,234 and dates such as 01/02/2024.
+	Decimal workload.Decimal   `yaml:"decimal"`
+	Dates   workload.DateOrder `yaml:"dates"`
+}
+
+// ScanLog reads the workload of a request that has no scenario.
+func ScanLog(r Request) (*workload.Log, error) {
+	root, _, err := r.resolve(&document.Node{Kind: document.Mapping})
+	if err != nil {
+		return nil, err
+	}
+	w, err := onlyLog(root)
+	if err != nil || w == nil {
+		return nil, cmp.Or(err, badinput.Errorf(r.Workload, 0, "the settings leave no workload file to read"))
+	}
+	return r.newLogs().scan(w, &platform.Site{})
+}
 
 // logs scans the files of workloads, each once.
 type logs struct {
 	request *Request
 	scanned map[*document.Node]*workload.Log
+	notes   []string
 }
 
-func (r *Request) newLogs() *logs { return &logs{r, map[*document.Node]*workload.Log{}} }
+func (r *Request) newLogs() *logs {
+	return &logs{request: r, scanned: map[*document.Node]*workload.Log{}}
+}
 
-func (l *logs) scan(w *Workload) (*workload.Log, error) {
+// scan times on a site's nodes the work that our model cannot take as it is.
+func (l *logs) scan(w *Workload, on *platform.Site) (*workload.Log, error) {
 	if log := l.scanned[w.At("")]; log != nil {
 		return log, nil
 	}
-	path := w.File
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(l.request.dirOf(w.At("file")), path)
+	log, err := workload.Scan(input.In(l.request.dirOf(w.At("file")), w.File), workload.Options{
+		Limit: w.Limit, Unit: w.Unit, Partitions: w.Partitions, Decimal: w.Decimal, Dates: w.Dates,
+		Speed: float64(on.Speed), Bandwidth: float64(on.Bandwidth),
+	})
+	if err == nil && w.Partitions && log.Jobs > 0 && log.Partitions == nil {
+		err = badinput.Errorf(log.Name, 0, "no job names its partition, so partitions cannot become sites")
 	}
-	log, err := workload.Scan(path, w.Limit)
 	if err != nil && w.At("file").Line > 0 {
 		err = w.At("file").Errorf("%v", err)
 	}
@@ -35,9 +66,28 @@ func (l *logs) scan(w *Workload) (*workload.Log, error) {
 	return log, err
 }
 
-// impliedPlatform gives a scenario that is only a log the machine that the log
-// was taken on.
-func (l *logs) impliedPlatform(root *document.Node) (*document.Node, error) {
+// scanToRun is scan for a log that must have a job.
+func (l *logs) scanToRun(w *Workload, on *platform.Site) (*workload.Log, error) {
+	log, err := l.scan(w, on)
+	if err != nil || log.Jobs > 0 {
+		return log, err
+	}
+	cause := "it has no job to run"
+	for _, remark := range remarks(log) {
+		cause += "\n  " + remark
+	}
+	return nil, badinput.Errorf(log.Name, 0, "%s", cause)
+}
+
+func remarks(log *workload.Log) (remarks []string) {
+	for _, skip := range log.Skipped {
+		remarks = append(remarks, skip.String())
+	}
+	return append(remarks, log.Notes...)
+}
+
+// onlyLog returns the workload of a scenario that has just one, from a file, or nil.
+func onlyLog(root *document.Node) (*Workload, error) {
 	var workloads []Workload
 	if n := root.Get("workloads"); n != nil {
 		if err := document.Decode(n, &workloads); err != nil {
@@ -45,35 +95,95 @@ func (l *logs) impliedPlatform(root *document.Node) (*document.Node, error) {
 		}
 	}
 	if len(workloads) != 1 || workloads[0].File == "" {
-		return root, nil
+		return nil, nil
 	}
-	log, err := l.scan(&workloads[0])
+	return &workloads[0], nil
+}
+
+// impliedPlatform gives a scenario that is only a log the machine that the log
+// was taken on.
+func (l *logs) impliedPlatform(root *document.Node) (*document.Node, error) {
+	w, err := onlyLog(root)
+	if w == nil {
+		return root, err
+	}
+	log, err := l.scanToRun(w, &platform.Site{})
 	if err != nil {
 		return nil, err
 	}
-	if log.Nodes == 0 {
-		return nil, badinput.Errorf(log.Path, 0,
-			"the log does not state the size of its machine (MaxProcs or MaxNodes), and its widest job needs %d nodes; give --nodes or --platform",
-			log.Widest)
+	machine, err := l.machineOf(log)
+	if err != nil {
+		return nil, err
 	}
-	return root.With([]string{"platform"}, document.From(log.Path, oneSite(log.Nodes)))
+	return root.With([]string{"platform"}, document.From(log.Name, machine))
+}
+
+func (l *logs) machineOf(log *workload.Log) (any, error) {
+	partitions := slices.DeleteFunc(slices.Clone(log.Partitions), func(p *workload.Partition) bool { return p.Name == toMeta })
+	switch {
+	case len(partitions) > 0:
+	case log.Nodes > 0:
+		return oneSite(log.Nodes), nil
+	case !log.HasStarts:
+		statement := map[string]string{"swf": " (MaxProcs or MaxNodes)", "batsim": " (nb_res)"}[log.Format]
+		return nil, badinput.Errorf(log.Name, 0,
+			"the log does not state the size of its machine%s, and its widest job needs %d nodes; give --nodes or --platform", statement, log.Widest)
+	}
+	peaks, err := log.Peaks()
+	if err != nil {
+		return nil, err
+	}
+	if len(partitions) == 0 {
+		l.notes = append(l.notes, fmt.Sprintf(
+			"%s: the log does not state the size of its machine, so it gets the most nodes that its jobs held at once, %d (the widest job needs %d); "+
+				"give the true size with --nodes or --platform", log.Name, peaks[""], log.Widest))
+		return oneSite(peaks[""]), nil
+	}
+	l.notes = append(l.notes, log.Name+": the log does not state the sizes of its sites, so each gets the most nodes that its jobs held at once; "+
+		"give the true sizes with --platform")
+	var sites []any
+	names := platform.NewNamer()
+	for _, p := range partitions {
+		sites = append(sites, map[string]any{"name": names.Name(p.Name), "nodes": peaks[p.Name]})
+	}
+	return map[string]any{"sites": sites}, nil
 }
 
 // scan reads the scenario's logs through, and checks what depends on their jobs.
 func (s *Scenario) scan(l *logs) (err error) {
+	s.Notes = append(s.Notes, l.notes...)
 	for i := range s.Workloads {
 		w := &s.Workloads[i]
 		if w.Generate != nil {
 			continue
 		}
-		if w.Log, err = l.scan(w); err != nil {
+		if w.Log, err = l.scanToRun(w, &cmp.Or(s.sitesByName[w.To], s.Sites[0]).Site); err != nil {
 			return err
 		}
-		for _, skip := range w.Log.Skipped {
-			s.Notes = append(s.Notes, w.Log.Path+": "+skip.String())
+		if err := s.routePartitions(w.Log); err != nil {
+			return err
+		}
+		for _, remark := range remarks(w.Log) {
+			s.Notes = append(s.Notes, w.Log.Name+": "+remark)
 		}
 	}
 	return s.checkCancels()
+}
+
+// routePartitions finds the site of each partition, by the name that machineOf
+// would give it.
+func (s *Scenario) routePartitions(log *workload.Log) (err error) {
+	names := platform.NewNamer()
+	for _, p := range log.Partitions {
+		to := p.Name
+		if to != toMeta {
+			to = names.Name(to)
+		}
+		if p.To, err = s.destination(&document.Node{File: log.Name, Line: p.Line}, to); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Skipped counts the rows of the scenario's logs that gave no job.

@@ -2,7 +2,6 @@ package units
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -14,15 +13,20 @@ import (
 const MaxDuration = 1000 * 365 * protocol.Day
 
 var (
-	bareNumber   = regexp.MustCompile(`^` + number + `$`)
-	durationTerm = regexp.MustCompile(`^(` + number + `) ?([a-zµ]+) ?`)
+	bareNumber   = lazy(`^` + number + `$`)
+	durationTerm = lazy(`^(` + number + `)\pZ*([a-zµμ]+)\pZ*`)
 	// clockTime is Slurm's [days-]hours:minutes:seconds.
-	clockTime = regexp.MustCompile(`^(?:(\d+)-)?(\d+):([0-5]?\d):([0-5]?\d(?:\.\d+)?)$`)
-	halfClock = regexp.MustCompile(`^\d+:\d+$`)
+	clockTime = lazy(`^(?:(\d+)-)?(\d+):([0-5]?\d):([0-5]?\d(?:\.\d+)?)$`)
+	// daysAndHours is its days-hours[:minutes].
+	daysAndHours = lazy(`^(\d+)-(\d\d?)(?::([0-5]?\d))?$`)
+	halfClock    = lazy(`^\d+:\d+$`)
 
 	durationUnits = map[string]float64{
-		"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "m": 60, "min": 60,
-		"h": 3600, "d": 86400, "w": 7 * 86400,
+		"ps": 1e-12, "ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3,
+		"s": 1, "sec": 1, "secs": 1, "second": 1, "seconds": 1,
+		"m": 60, "min": 60, "mins": 60, "minute": 60, "minutes": 60,
+		"h": 3600, "hr": 3600, "hrs": 3600, "hour": 3600, "hours": 3600,
+		"d": 86400, "day": 86400, "days": 86400, "w": 7 * 86400, "week": 7 * 86400, "weeks": 7 * 86400,
 	}
 )
 
@@ -30,16 +34,16 @@ var (
 // time such as 1:30:00 or 2-00:00:00.
 func ParseDuration(text string) (protocol.Duration, error) {
 	text = strings.TrimSpace(text)
-	seconds, ok := parseSeconds(text)
+	seconds, ok := parseSeconds(strings.ToLower(text))
 	switch {
-	case halfClock.MatchString(text):
+	case !ok && halfClock().MatchString(text):
 		return 0, fmt.Errorf("%q may be hours and minutes, or minutes and seconds; write %s:00 or 0:%s", text, text, text)
 	case strings.HasPrefix(text, "-"):
 		return 0, fmt.Errorf("a duration cannot be negative, as %q is", text)
 	case !ok:
-		return 0, fmt.Errorf("%q is not a duration; write it like 90s, 15m, 1h30m, 2d or 1:30:00", text)
+		return 0, fmt.Errorf("%.40q is not a duration; write it like 90s, 15m, 1h30m, 2d or 1:30:00", text)
 	case seconds > MaxDuration.Seconds():
-		return 0, fmt.Errorf("%q is longer than 1000 years", text)
+		return 0, fmt.Errorf("%.40q is longer than 1000 years", text)
 	}
 	return protocol.Seconds(seconds), nil
 }
@@ -49,14 +53,17 @@ func parseSeconds(text string) (seconds float64, ok bool) {
 		v, _ := strconv.ParseFloat(digits, 64) // 0 if empty, +Inf if too large
 		return v
 	}
-	if bareNumber.MatchString(text) {
+	if bareNumber().MatchString(text) {
 		return value(text), true
 	}
-	if m := clockTime.FindStringSubmatch(text); m != nil {
+	if m := clockTime().FindStringSubmatch(text); m != nil {
 		return ((value(m[1])*24+value(m[2]))*60+value(m[3]))*60 + value(m[4]), true
 	}
+	if m := daysAndHours().FindStringSubmatch(text); m != nil && value(m[2]) < 24 {
+		return ((value(m[1])*24+value(m[2]))*60 + value(m[3])) * 60, true
+	}
 	for rest := text; ; {
-		m := durationTerm.FindStringSubmatch(rest)
+		m := durationTerm().FindStringSubmatch(rest)
 		if m == nil || durationUnits[m[2]] == 0 {
 			return 0, false
 		}

@@ -1,7 +1,9 @@
 package units
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,7 +15,7 @@ const MaxNodes = 100_000_000
 
 // ParseNodes reads a set of nodes such as "0-3 7" or "0-3,7".
 func ParseNodes(text string) (protocol.NodeSet, error) {
-	var nodes protocol.NodeSet
+	var ranges [][2]int
 	for part := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
 		from, to, isRange := strings.Cut(part, "-")
 		if !isRange {
@@ -22,9 +24,18 @@ func ParseNodes(text string) (protocol.NodeSet, error) {
 		first, err1 := strconv.Atoi(from)
 		last, err2 := strconv.Atoi(to)
 		if err1 != nil || err2 != nil || last < first || last > 1000*MaxNodes {
-			return nil, fmt.Errorf("%q is not a set of nodes; write it like 2, 2-3 or 0-3 7", text)
+			return nil, fmt.Errorf("%.40q is not a set of nodes; write it like 2, 2-3 or 0-3 7", text)
 		}
-		nodes = nodes.Union(protocol.NodeRange(first, last-first+1))
+		ranges = append(ranges, [2]int{first, last})
+	}
+	slices.SortFunc(ranges, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
+	var nodes protocol.NodeSet
+	for _, r := range ranges {
+		if n := len(nodes); n > 0 && r[0] <= nodes[n-1][1]+1 {
+			nodes[n-1][1] = max(nodes[n-1][1], r[1])
+		} else {
+			nodes = append(nodes, r)
+		}
 	}
 	return nodes, nil
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 type (
@@ -24,28 +25,41 @@ type (
 
 const number = `(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?`
 
-var quantity = regexp.MustCompile(`^(` + number + `) ?(?:([kKMGTPEZY])(i?)|(kilo|mega|giga|tera|peta|exa))?(.*)$`)
+// quantity takes a prefix in either case, but for the e that begins an exponent.
+var quantity = lazy(`^(` + number + `)\pZ*(?:((?i)kilo|mega|giga|tera|peta|exa|zett?a|yotta)|([kKmMgGtTpPEZY])([iI]?))?(.*)$`)
+
+// lazy compiles a pattern when it is first used: most processes read no file.
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // parse reads a number, an optional prefix, and one of the units, whose value
 // it is multiplied by.
 func parse(text []byte, what, example string, units map[string]float64) (float64, error) {
-	m := quantity.FindStringSubmatch(strings.TrimSpace(string(text)))
-	if m == nil || units[m[5]] == 0 {
-		return 0, fmt.Errorf("%q is not %s; write it like %s", text, what, example)
+	m := quantity().FindStringSubmatch(strings.TrimSpace(string(text)))
+	unit := 0.0
+	if m != nil {
+		// Letter case tells bits from bytes, and says nothing about flop.
+		if unit = units[m[5]]; unit == 0 && units["f"] != 0 {
+			unit = units[strings.ToLower(m[5])]
+		}
+	}
+	if unit == 0 {
+		return 0, fmt.Errorf("%.40q is not %s; write it like %s", text, what, example)
 	}
 	value, _ := strconv.ParseFloat(m[1], 64) // out of range gives +Inf
-	if prefix := m[2] + m[4]; prefix != "" {
+	if prefix := m[2] + m[3]; prefix != "" {
 		power := strings.Index("KMGTPEZY", strings.ToUpper(prefix[:1])) + 1
-		if m[3] == "i" {
+		if m[4] != "" {
 			value = math.Ldexp(value, 10*power)
 		} else {
 			value = shift(value, 3*power)
 		}
 	}
 	if math.IsInf(value, 0) {
-		return 0, fmt.Errorf("%q is too large", text)
+		return 0, fmt.Errorf("%.40q is too large", text)
 	}
-	return value * units[m[5]], nil
+	return value * unit, nil
 }
 
 // shift multiplies by a power of ten in decimal, so that 4.7153G is exactly
@@ -104,11 +118,12 @@ func (b *Bandwidth) UnmarshalText(text []byte) error {
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (p *Pace) UnmarshalText(text []byte) error {
-	if string(text) == "max" {
+	word := strings.ToLower(strings.TrimSpace(string(text)))
+	if word == "max" {
 		*p = Pace(math.Inf(1))
 		return nil
 	}
-	value, err := strconv.ParseFloat(strings.TrimSuffix(string(text), "x"), 64)
+	value, err := strconv.ParseFloat(strings.TrimSuffix(word, "x"), 64)
 	if err != nil || !(value > 0) {
 		return fmt.Errorf("%q is not a clock speed; give virtual seconds per wall second, such as 1000, or max", text)
 	}

@@ -3,108 +3,127 @@
 package workload
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
-	"io"
 	"iter"
-	"os"
 	"slices"
-	"strings"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/input"
 	"github.com/gridstage/gridstage/protocol"
 )
 
 // Entry is one job of a log.
 type Entry struct {
-	// Name is the job's id in the file. Job has no ID and no destination yet.
+	// Name is the job's id in the file. Job has no ID yet, and a destination
+	// only if its partition has one.
 	Name string
 	Job  protocol.Job
 	Line int
+
+	partition string
+	// wait is how long the job was queued where the log was taken, or 0.
+	wait protocol.Duration
+}
+
+// Options say how to read a log. The zero value suits most.
+type Options struct {
+	// Limit, if positive, takes only that many jobs.
+	Limit int
+	// Unit is what the width of a job counts, in a table that has both.
+	Unit Unit
+	// Partitions keeps the jobs of each partition apart.
+	Partitions bool
+	// Decimal and Dates settle what a table leaves ambiguous.
+	Decimal Decimal
+	Dates   DateOrder
+	// Speed in flop/s and Bandwidth in bytes/s are those of the node on which a
+	// Batsim profile is timed, if it is neither a delay nor pure computing.
+	Speed, Bandwidth float64
 }
 
 // Log is a file of jobs that has been read once and found sound.
 type Log struct {
-	Path   string
-	Format string
-	Jobs   int
+	// Path may be input.Stdin. Name is what messages call the file.
+	Path, Name string
+	Format     string
+	Jobs       int
 	// Skipped counts the rows that gave no job, by cause.
 	Skipped []Skip
+	// Notes say what else was approximated or ignored.
+	Notes []string
 	// Nodes is the size of the machine as the file states it, or 0.
 	Nodes int
 	// Widest is the most nodes that any job asks for.
-	Widest      int
-	First, Last protocol.Time
+	Widest int
+	// HasStarts is set for a table that says when its jobs started.
+	HasStarts bool
+	// Partitions are in the order of their first jobs.
+	Partitions []*Partition
 
-	limit  int
-	sorted bool
+	options    Options
+	sorted     bool
+	partitions map[string]*Partition
+	// dated is set if submit times are dates. They then count from the first.
+	dated bool
+	first protocol.Time
+	// repeated holds the ids that sacct lists more than once.
+	repeated map[string]bool
 }
 
-// Skip counts the rows that were skipped for one cause.
-type Skip struct {
-	Cause string `json:"cause"`
-	Count int    `json:"count"`
-	// Lines holds the first few.
-	Lines []int `json:"first_lines"`
-}
-
-func (s Skip) String() string {
-	lines := strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Lines), "[]"), " ", ", ")
-	if s.Count == 1 {
-		return fmt.Sprintf("skipped 1 row: %s (line %s)", s.Cause, lines)
-	}
-	if s.Count > len(s.Lines) {
-		lines += ", ..."
-	}
-	return fmt.Sprintf("skipped %d rows: %s (lines %s)", s.Count, s.Cause, lines)
-}
-
-// SkippedRows returns how many rows gave no job.
-func (l *Log) SkippedRows() int {
-	n := 0
-	for _, s := range l.Skipped {
-		n += s.Count
-	}
-	return n
+// Partition is the part of a machine, or the site of a grid, that some jobs of a
+// log were sent to.
+type Partition struct {
+	Name string `json:"name"`
+	Jobs int    `json:"jobs"`
+	// Line is that of its first job.
+	Line int `json:"-"`
+	// To is for the caller to set. All gives it to the partition's jobs.
+	To protocol.Address `json:"-"`
 }
 
 // Scan reads a log through, so that every fault in it is found before a run
-// starts. A positive limit takes only that many jobs.
-func Scan(path string, limit int) (*Log, error) {
-	l := &Log{Path: path, limit: limit, sorted: true, First: protocol.Never}
-	ascending, previous := true, ""
-	err := l.read(l, func(e *Entry) bool {
-		l.Jobs++
-		l.Widest = max(l.Widest, e.Job.Nodes)
-		l.sorted = l.sorted && e.Job.Submit >= l.Last
-		l.First, l.Last = min(l.First, e.Job.Submit), max(l.Last, e.Job.Submit)
-		ascending = ascending && cmp.Or(cmp.Compare(len(previous), len(e.Name)), cmp.Compare(previous, e.Name)) < 0
-		previous = e.Name
-		return true
+// starts. It tells the format by the content.
+func Scan(path string, o Options) (*Log, error) {
+	l := &Log{Name: input.Name(path), Path: path, options: o, sorted: true, first: protocol.Never, partitions: map[string]*Partition{}}
+	var previous Entry
+	ascending := true
+	err := l.read(l, func(e *Entry) error {
+		l.sorted = l.sorted && e.Job.Submit >= previous.Job.Submit
+		ascending = ascending && cmp.Or(cmp.Compare(len(previous.Name), len(e.Name)), cmp.Compare(previous.Name, e.Name)) < 0
+		previous = *e
+		l.count(e)
+		return nil
 	})
-	l.First = min(l.First, l.Last)
 	if err == nil && !ascending {
 		err = l.checkUnique() // ids that ascend need no memory for that
 	}
 	return l, err
 }
 
+func (l *Log) count(e *Entry) {
+	l.Jobs++
+	l.Widest, l.first = max(l.Widest, e.Job.Nodes), min(l.first, e.Job.Submit)
+	if e.partition == "" {
+		return
+	}
+	p := l.partitions[e.partition]
+	if p == nil {
+		p = &Partition{Name: e.partition, Line: e.Line}
+		l.partitions[p.Name], l.Partitions = p, append(l.Partitions, p)
+	}
+	p.Jobs++
+}
+
 func (l *Log) checkUnique() error {
-	var duplicate error
 	lines := map[string]int{}
-	err := l.read(new(Log), func(e *Entry) bool {
+	return l.read(new(Log), func(e *Entry) error {
 		if line, taken := lines[e.Name]; taken {
-			duplicate = badinput.Errorf(l.Path, e.Line, "job id %q is already used on line %d; give each job its own id", e.Name, line)
+			return badinput.Errorf(l.Name, e.Line, "job id %.40q is already used on line %d; give each job its own id", e.Name, line)
 		}
 		lines[e.Name] = e.Line
-		return duplicate == nil
+		return nil
 	})
-	return cmp.Or(err, duplicate)
 }
 
 // All yields the jobs by submit time, and in file order on ties. It streams a
@@ -112,12 +131,19 @@ func (l *Log) checkUnique() error {
 func (l *Log) All() iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		var held []Entry
-		err := l.read(new(Log), func(e *Entry) bool {
-			if l.sorted {
-				return yield(*e, nil)
+		err := l.read(new(Log), func(e *Entry) error {
+			if l.dated {
+				e.Job.Submit -= l.first
 			}
-			held = append(held, *e)
-			return true
+			if p := l.partitions[e.partition]; p != nil {
+				e.Job.To = p.To
+			}
+			if !l.sorted {
+				held = append(held, *e)
+			} else if !yield(*e, nil) {
+				return errEnough
+			}
+			return nil
 		})
 		if err != nil {
 			yield(Entry{}, err)
@@ -132,69 +158,27 @@ func (l *Log) All() iter.Seq2[Entry, error] {
 	}
 }
 
-// A pass is one reading of a file, to which the reader of its format reports.
-type pass struct {
-	path  string
-	facts *Log
-	// job takes an entry, and reports whether to go on.
-	job func(*Entry) bool
-}
-
-func (p *pass) skip(line int, cause string) {
-	const linesKept = 5
-	skipped := &p.facts.Skipped
-	i := slices.IndexFunc(*skipped, func(s Skip) bool { return s.Cause == cause })
-	if i < 0 {
-		i, *skipped = len(*skipped), append(*skipped, Skip{Cause: cause})
-	}
-	s := &(*skipped)[i]
-	if s.Count++; len(s.Lines) < linesKept {
-		s.Lines = append(s.Lines, line)
-	}
-}
+// errEnough ends a pass early, and is no fault.
+var errEnough = errors.New("enough jobs")
 
 // read makes one pass, and notes in facts what it learns beside the jobs.
-func (l *Log) read(facts *Log, job func(*Entry) bool) error {
-	file, err := os.Open(l.Path)
+func (l *Log) read(facts *Log, take func(*Entry) error) error {
+	text, err := openLines(l.Path)
 	if err != nil {
-		return badinput.Wrap(err)
+		return err
 	}
-	defer func() { _ = file.Close() }()
-	text, err := decompress(file)
+	defer text.close()
+	format, err := recognize(text)
 	if err != nil {
-		return badinput.Errorf(l.Path, 0, "%v", err)
+		return err
 	}
-	taken := 0
-	return readSWF(text, &pass{path: l.Path, facts: facts, job: func(e *Entry) bool {
-		taken++
-		return job(e) && taken != l.limit
-	}})
-}
-
-func decompress(file io.Reader) (io.Reader, error) {
-	r := bufio.NewReaderSize(file, 64<<10)
-	head, err := r.Peek(2)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+	facts.Format = format.name
+	p := &pass{Options: l.options, log: l, facts: facts, take: take}
+	if err := format.read(text, p); err != nil && !errors.Is(err, errEnough) {
+		return err
 	}
-	if bytes.Equal(head, []byte{0x1f, 0x8b}) {
-		return gzip.NewReader(r)
+	for _, ignored := range p.ignored {
+		p.note("ignored %s", ignored.describe("line"))
 	}
-	return r, nil
-}
-
-// Recognizes reports whether a file begins like a log.
-func Recognizes(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }()
-	text, err := decompress(file)
-	if err != nil {
-		return false
-	}
-	head, _ := io.ReadAll(io.LimitReader(text, 4096)) // Scan reports what fails here
-	head = bytes.TrimLeft(head, "\ufeff \t\r\n")
-	return len(head) > 0 && strings.IndexByte(";0123456789", head[0]) >= 0
+	return nil
 }
