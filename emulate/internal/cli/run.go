@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -82,6 +83,9 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 	if result != nil {
 		printSummary(cmd.OutOrStdout(), result, options.Out)
 		printClassification(cmd.OutOrStdout(), result.Classification)
+		if !f.noReport {
+			err = errors.Join(err, writeReport(cmd.OutOrStdout(), options.Out))
+		}
 	}
 	return withReplayHint(err, options)
 }

@@ -205,7 +205,11 @@ func (p *Panel) draw(c canvas, frame Box, margin float64) {
 		placed := make([]Box, len(group.Boxes))
 		for i, b := range group.Boxes {
 			x0, x1, y0, y1 := x.at(b.X0), x.at(b.X1), y.at(b.Y0), y.at(b.Y1)
-			placed[i] = Box{min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)}
+			var dx, dy float64
+			if group.Outlined {
+				dx, dy = min(0.15, math.Abs(x1-x0)/10), min(0.15, math.Abs(y1-y0)/10)
+			}
+			placed[i] = Box{min(x0, x1) + dx, min(y0, y1) + dy, max(x0, x1) - dx, max(y0, y1) - dy}
 		}
 		c.boxes(slices.DeleteFunc(placed, func(b Box) bool { return math.IsNaN(b.X0 + b.Y0) }), group.Color)
 	}

@@ -68,6 +68,8 @@ type Boxes struct {
 	Name  string
 	Color Color
 	Boxes []Box
+	// Outlined leaves a hairline between boxes that touch.
+	Outlined bool
 }
 
 // Box is a rectangle between two corners, in the units of the axes.

@@ -1,0 +1,73 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// amount writes a number with thousands apart, or a small one to three digits.
+func amount(v float64) string {
+	if math.Abs(v) < 100 {
+		return strconv.FormatFloat(v, 'g', 3, 64)
+	}
+	digits := strconv.FormatFloat(v, 'f', 0, 64)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return amount(float64(n)) + " " + noun
+}
+
+func duration(seconds float64) string {
+	if seconds < 0 {
+		return "-" + duration(-seconds)
+	}
+	return units.Human(protocol.Seconds(seconds))
+}
+
+func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+
+// A unit is what an axis counts in.
+type unit struct {
+	name string
+	size float64
+}
+
+// timeUnit returns the unit in which times up to longest read well.
+func timeUnit(longest float64) unit {
+	for _, u := range []unit{{"days", 86400}, {"hours", 3600}, {"minutes", 60}} {
+		if longest >= 4*u.size {
+			return u
+		}
+	}
+	return unit{"seconds", 1}
+}
+
+func (u unit) label(quantity string) string {
+	if u.name == "" {
+		return quantity
+	}
+	return quantity + " (" + u.name + ")"
+}
+
+func (u unit) of(values []float64) []float64 {
+	scaled := make([]float64, len(values))
+	for i, v := range values {
+		scaled[i] = v / u.size
+	}
+	return scaled
+}
+
+// fileName keeps a name from a file from leading out of a folder.
+func fileName(name string) string { return strings.NewReplacer("/", "_", `\`, "_").Replace(name) }
