@@ -11,6 +11,7 @@ import socket
 import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, TextIO
 
 Message = dict[str, Any]
@@ -50,7 +51,7 @@ class Site:
     def shadow(self, head: Message) -> tuple[float, int]:
         """Return when the head will fit, and how many nodes it leaves spare then."""
         time, spare = self.now, self.free - head["nodes"]
-        for job in sorted(self.running.values(), key=lambda job: job["end"]):
+        for job in sorted(self.running.values(), key=itemgetter("end")):
             if spare >= 0 and job["end"] > time:
                 break
             time, spare = job["end"], spare + job["nodes"]
