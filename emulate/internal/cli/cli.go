@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -79,8 +81,11 @@ func interruptible() (context.Context, func()) {
 func (a *app) root() *cobra.Command {
 	level := zap.WarnLevel
 	root := &cobra.Command{
-		Use:           "gridstage",
-		Short:         "Emulate a computing grid with one process per actor",
+		Use:   "gridstage",
+		Short: "Emulate a computing grid with one process per actor",
+		Example: `  gridstage run                                           emulate Grid'5000 with a mixed workload
+  gridstage run --workload KTH-SP2.swf.gz --policy easy   run a log of your own
+  gridstage init grid5000                                 write a scenario to start from`,
 		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -94,5 +99,25 @@ func (a *app) root() *cobra.Command {
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}
+	groupCommands(root)
+	a.completeFlags(root)
 	return root
+}
+
+// groupCommands sorts the help by what a user wants to do. Cobra lists the
+// commands that no group names at the end.
+func groupCommands(root *cobra.Command) {
+	for _, group := range []struct{ title, names string }{
+		{"Emulate:", "run init validate sweep report"},
+		{"Look into a run:", "trace replay explain compare"},
+		{"Keep a grid up:", "up token worker compose prune down"},
+		{"Use a grid that is up:", "submit status jobs sites classes logs fetch cancel tail"},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range root.Commands() {
+			if slices.Contains(strings.Fields(group.names), cmd.Name()) {
+				cmd.GroupID = group.title
+			}
+		}
+	}
 }

@@ -174,10 +174,11 @@ func serve[Q any](t *testing.T, path string, decide func(ask string, question Q)
 
 type object = map[string]any
 
-const twoJobs = `
+const attaching = "\nexternal: [{name: mine, attach: join.json, timeout: 0}]"
+
+const twoJobs = attaching + `
 platform: {sites: [{name: a, nodes: 4}]}
 batch: {policy: mine}
-external: [{name: mine, attach: join.json, timeout: 0}]
 jobs:
   - {id: A, nodes: 3, runtime: 10}
   - {id: B, nodes: 3, runtime: 10}
@@ -244,7 +245,7 @@ func TestMetascheduler(t *testing.T) {
 	t.Parallel()
 	text, err := os.ReadFile(filepath.Join(gridtest.Root(), "emulate/testdata/cases/meta-mct.yaml"))
 	must(t, err)
-	path, result := waiting(t, gridtest.Parse(t, string(text), "meta.policy=mine", "external=[{name: mine, attach: join.json}]"))
+	path, result := waiting(t, gridtest.Parse(t, string(text)+attaching, "meta.policy=mine"))
 	type offer struct {
 		Site       string
 		Completion int64
