@@ -5,15 +5,16 @@ package sweep
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/document"
+	"github.com/gridstage/gridstage/emulate/internal/input"
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
 	"github.com/gridstage/gridstage/emulate/internal/version"
 )
@@ -150,13 +151,13 @@ func identify(s *scenario.Scenario) (string, error) {
 		if w.Log == nil {
 			continue
 		}
-		// Standard input has no file to read again.
-		if file, err := os.Open(w.Log.Path); err == nil {
-			_, err = io.Copy(hash, file)
-			_ = file.Close()
-			if err != nil {
-				return "", err
-			}
+		file, err := input.Open(w.Log.Path)
+		if err != nil {
+			return "", err
+		}
+		_, err = io.Copy(hash, file)
+		if err = errors.Join(err, file.Close()); err != nil {
+			return "", err
 		}
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16]), nil
