@@ -1,6 +1,194 @@
 package cli
 
-import "github.com/gridstage/gridstage/emulate/internal/engine"
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/clock"
+	"github.com/gridstage/gridstage/emulate/internal/document"
+	"github.com/gridstage/gridstage/emulate/internal/engine"
+	"github.com/gridstage/gridstage/emulate/internal/replay"
+	"github.com/gridstage/gridstage/emulate/internal/results"
+	"github.com/gridstage/gridstage/emulate/internal/show"
+	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/emulate/internal/version"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+func init() { commands = append(commands, (*app).replayCommand) }
+
+type replayFlags struct {
+	output outputFlags
+	actor  string
+	until  timeFlag
+	step   bool
+	speed  string
+	quiet  bool
+	sets   []string
+}
+
+func (a *app) replayCommand() *cobra.Command {
+	f := replayFlags{until: timeFlag(protocol.Never)}
+	cmd := &cobra.Command{
+		Use:   "replay TRACE",
+		Short: "Run a recorded scenario again, and check every message",
+		Long: "Run a recorded scenario again in this process, check every message against the record, and write the same results.\n" +
+			"At the first difference, show both messages and exit with 1.",
+		Example: `  gridstage replay runs/grid5000-1
+  gridstage replay trace.gst --actor batch/edel --until 2d
+  gridstage replay trace.gst --set batch.policy=easy --out easy`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.replay(cmd, args[0], &f) },
+	}
+	f.output.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.actor, "actor", "", "run only the actor at this `address`, on the messages that it got")
+	flags.Var(&f.until, "until", "stop after this virtual time, and print the actors' state")
+	flags.BoolVar(&f.step, "step", false, "stop after each step, from the start or from --until; "+replay.ConsoleHelp)
+	flags.StringVar(&f.speed, "speed", "max", "print the messages at this pace, in virtual seconds per wall second: a `number`, or max")
+	flags.BoolVar(&f.quiet, "quiet", false, "with --speed, print no messages")
+	flags.StringArrayVar(&f.sets, "set", nil, "run the same submissions with a value of the scenario changed, as `KEY=VALUE`; may be repeated")
+	for _, other := range []string{"actor", "until", "step"} {
+		cmd.MarkFlagsMutuallyExclusive("set", other)
+	}
+	cmd.MarkFlagsMutuallyExclusive("actor", "out")
+	cmd.MarkFlagsMutuallyExclusive("step", "speed")
+	return cmd
+}
+
+// inspects reports whether the user wants to look at actors, and not for results.
+func (f *replayFlags) inspects() bool {
+	return f.actor != "" || f.step || f.until != timeFlag(protocol.Never)
+}
+
+// prepare returns the folder for the results, if there are to be any.
+func (f *replayFlags) prepare(r *replay.Recording) (string, error) {
+	if f.output.dir == "" && f.inspects() {
+		return "", nil
+	}
+	read, _ := os.Stat(r.Path())
+	if written, err := os.Stat(filepath.Join(f.output.dir, results.TraceFile)); f.output.dir != "" && err == nil && os.SameFile(read, written) {
+		return "", badinput.Errorf(f.output.dir, 0, "it holds the trace that is being replayed; give another --out")
+	}
+	return f.output.prepare(r.Scenario.Name)
+}
+
+func (a *app) replay(cmd *cobra.Command, path string, f *replayFlags) error {
+	var pace units.Pace
+	if err := pace.UnmarshalText([]byte(f.speed)); err != nil {
+		return badinput.Errorf("--speed", 0, "%v", err)
+	}
+	recording, err := replay.Open(path, a.registry)
+	if err != nil {
+		return err
+	}
+	defer recording.Close()
+	if f.sets != nil {
+		return a.whatIf(cmd, recording, f, clock.NewPacer(float64(pace)))
+	}
+
+	options := replay.Options{Actor: protocol.Address(f.actor), Pacer: clock.NewPacer(float64(pace)), Log: a.log}
+	if options.Out, err = f.prepare(recording); err != nil {
+		return err
+	}
+	console := &replay.Console{
+		Printer: show.Printer{Registry: a.registry},
+		Say:     func(text string) { say(cmd.OutOrStdout(), "%s", text) },
+		Prompt:  func() { _, _ = fmt.Fprint(cmd.ErrOrStderr(), "(replay) ") },
+	}
+	if !math.IsInf(float64(pace), 1) && !f.quiet {
+		options.Observers = append(options.Observers, console)
+	}
+	if console.Player, err = recording.Start(options); err != nil {
+		return err
+	}
+	result, err := console.Player.Close(play(cmd, console, f))
+	if d, differs := errors.AsType[*replay.Difference](err); differs {
+		if release := recording.Header.Release; release != version.String() {
+			say(cmd.ErrOrStderr(), "The trace was written by release %s, and this is %s.", release, version.String())
+		}
+		return a.printDifference(cmd, "The replay and the record", d)
+	}
+	if result.Note != "" {
+		say(cmd.ErrOrStderr(), "%s", result.Note)
+	}
+	if options.Out != "" {
+		printSummary(cmd.OutOrStdout(), result.Result, options.Out)
+		printClassification(cmd.OutOrStdout(), result.Classification)
+	}
+	if err == nil {
+		say(cmd.OutOrStdout(), "The replay agrees with the record in %s.", count(int(result.Messages), "message"))
+	}
+	return err
+}
+
+// play takes a replay as far as the flags say.
+func play(cmd *cobra.Command, console *replay.Console, f *replayFlags) error {
+	until := protocol.Time(f.until)
+	if until != protocol.Never || !f.step {
+		if err := console.Player.Run(cmd.Context(), until); err != nil {
+			return err
+		}
+	}
+	if until != protocol.Never {
+		console.Say(fmt.Sprintf("At %v:", min(until, console.Player.End())))
+		console.PrintStates()
+	}
+	if f.step {
+		say(cmd.ErrOrStderr(), "%s", replay.ConsoleHelp)
+		return console.Run(cmd.Context(), cmd.InOrStdin())
+	}
+	return nil
+}
+
+func (a *app) whatIf(cmd *cobra.Command, recording *replay.Recording, f *replayFlags, pacer *clock.Pacer) error {
+	settings, err := document.ParseSettings("--set", f.sets)
+	if err != nil {
+		return err
+	}
+	s, feeds, err := recording.WhatIf(settings)
+	if err != nil {
+		return err
+	}
+	if footer := recording.Footer; recording.Cut() != "" || footer != nil && footer.Error != "" {
+		say(cmd.ErrOrStderr(), "%s does not reach the end of its run, so later submissions may be missing", recording.Path())
+	}
+	options := engine.Options{Trace: true, Feeds: feeds, Skipped: recording.Header.Skipped, Pacer: pacer, Log: a.log}
+	if options.Out, err = f.prepare(recording); err != nil {
+		return err
+	}
+	result, err := engine.Run(cmd.Context(), s, options)
+	if result != nil {
+		printSummary(cmd.OutOrStdout(), result, options.Out)
+		printClassification(cmd.OutOrStdout(), result.Classification)
+	}
+	return withReplayHint(err, options)
+}
 
 // withReplayHint adds to an actor's failure the command that reproduces it.
-func withReplayHint(err error, _ engine.Options) error { return err }
+func withReplayHint(err error, o engine.Options) error {
+	failure, ok := errors.AsType[*clock.Failure](err)
+	switch {
+	case !ok || failure.Actor.Outside():
+		return err
+	case !o.Trace:
+		return fmt.Errorf("%w\nRun it with a trace to get the command that reproduces this", err)
+	}
+	return fmt.Errorf("%w\nTo reproduce it in one process:\n  %s replay %s --actor %s", err,
+		shellWord(os.Args[0]), shellWord(filepath.Join(o.Out, results.TraceFile)), shellWord(string(failure.Actor)))
+}
+
+func shellWord(text string) string {
+	if regexp.MustCompile(`^[\w./:=@+-]+$`).MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

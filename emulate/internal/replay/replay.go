@@ -146,6 +146,15 @@ func (p *Player) Step(ctx context.Context, until protocol.Time) ([]protocol.Enve
 	return p.played, nil
 }
 
+// End returns the time of the record's last message, once the replay has got
+// there. Until then it returns Never.
+func (p *Player) End() protocol.Time {
+	if !p.ended {
+		return protocol.Never
+	}
+	return p.record.last.time
+}
+
 // inject lets in a recorded message, unless an actor here has to send it.
 func (p *Player) inject(e *protocol.Envelope) {
 	if only := p.options.Actor; e.From.Outside() || only != "" && e.From != only {

@@ -21,17 +21,22 @@ type Series struct {
 
 // Messages yields the messages from a time on, until ctx is done.
 func (s *Series) Messages(ctx context.Context, from protocol.Time) Messages {
+	return s.Between(ctx, from, protocol.Never)
+}
+
+// Between is like Messages, but leaves each trace after the time to.
+func (s *Series) Between(ctx context.Context, from, to protocol.Time) Messages {
 	return func(yield func(*protocol.Envelope, error) bool) {
 		s.Cut = nil
 		for _, path := range s.Paths {
-			if !s.read(ctx, path, from, yield) {
+			if !s.read(ctx, path, from, to, yield) {
 				return
 			}
 		}
 	}
 }
 
-func (s *Series) read(ctx context.Context, path string, from protocol.Time, yield func(*protocol.Envelope, error) bool) bool {
+func (s *Series) read(ctx context.Context, path string, from, to protocol.Time, yield func(*protocol.Envelope, error) bool) bool {
 	r, err := Open(path)
 	if err != nil {
 		yield(nil, err)
@@ -39,6 +44,9 @@ func (s *Series) read(ctx context.Context, path string, from protocol.Time, yiel
 	}
 	defer r.Close()
 	for e, err := range r.Messages(from) {
+		if err == nil && e.Time > to {
+			break
+		}
 		if err == nil {
 			err = context.Cause(ctx)
 		}

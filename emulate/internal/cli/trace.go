@@ -1,0 +1,223 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/export"
+	"github.com/gridstage/gridstage/emulate/internal/replay"
+	"github.com/gridstage/gridstage/emulate/internal/show"
+	"github.com/gridstage/gridstage/emulate/internal/trace"
+	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+func init() { commands = append(commands, (*app).traceCommand) }
+
+func (a *app) traceCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "trace",
+		Short: "Show, compare or export the messages of a run",
+		Long:  "Show, compare or export the messages of a run. A TRACE is a trace.gst, or the folder that holds it.",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(a.showCommand(), a.diffCommand(), a.exportCommand())
+	return cmd
+}
+
+// timeFlag is an instant of virtual time.
+type timeFlag protocol.Time
+
+func (t *timeFlag) Type() string { return "time" }
+
+// String hides the defaults, which are the beginning and the end.
+func (t *timeFlag) String() string {
+	if *t == 0 || *t == timeFlag(protocol.Never) {
+		return ""
+	}
+	return protocol.Time(*t).String()
+}
+
+func (t *timeFlag) Set(text string) error {
+	d, err := units.ParseDuration(text)
+	*t = timeFlag(d)
+	return err
+}
+
+// selection holds the flags that select messages.
+type selection struct {
+	show.Filter
+	from, to timeFlag
+}
+
+func (s *selection) register(cmd *cobra.Command) {
+	s.to = timeFlag(protocol.Never)
+	flags := cmd.Flags()
+	flags.StringVar(&s.Job, "job", "", "only the messages about the job with this `id`")
+	flags.StringVar(&s.Actor, "actor", "", "only those from or to this `address` or below it, such as batch/edel or batch")
+	flags.StringVar(&s.Kind, "kind", "", "only those of these `kinds`, such as start,done")
+	flags.Var(&s.from, "from", "only those from this virtual time on, such as 90s or 2d")
+	flags.Var(&s.to, "to", "only those up to this virtual time")
+}
+
+// use calls consume with the selected messages of some traces, and then says what
+// a user should know of them.
+func (s *selection) use(cmd *cobra.Command, paths []string, consume func(trace.Messages) error) error {
+	if s.from > s.to {
+		return badinput.Errorf("--from", 0, "%v is after --to %v", protocol.Time(s.from), protocol.Time(s.to))
+	}
+	// A fault in the header is to be found before anything is written.
+	for _, path := range paths {
+		r, err := trace.Open(path)
+		if err != nil {
+			return err
+		}
+		r.Close()
+	}
+	series, matched := trace.Series{Paths: paths}, false
+	err := consume(func(yield func(*protocol.Envelope, error) bool) {
+		for e, err := range series.Between(cmd.Context(), protocol.Time(s.from), protocol.Time(s.to)) {
+			if err == nil && !s.Match(e) {
+				continue
+			}
+			if matched = true; !yield(e, err) {
+				return
+			}
+		}
+	})
+	for _, cut := range series.Cut {
+		say(cmd.ErrOrStderr(), "%s", cut)
+	}
+	if err == nil && !matched {
+		say(cmd.ErrOrStderr(), "no message matches")
+	}
+	return err
+}
+
+func (a *app) showCommand() *cobra.Command {
+	var (
+		source       traceSource
+		selected     selection
+		asJSON, full bool
+	)
+	cmd := &cobra.Command{
+		Use:   "show TRACE",
+		Short: "Print messages, one a line",
+		Example: `  gridstage trace show runs/grid5000-1 --job 'local!17'
+  gridstage trace show trace.gst --actor batch/edel --kind start,done --from 2d --to 3d`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			paths, release, err := source.open(cmd, args)
+			if err != nil {
+				return err
+			}
+			defer release()
+			return selected.use(cmd, paths, func(messages trace.Messages) error {
+				if asJSON {
+					return export.Write(cmd.OutOrStdout(), "jsonl", messages, nil)
+				}
+				return printMessages(bufio.NewWriter(cmd.OutOrStdout()), messages, show.Printer{Registry: a.registry, Job: selected.Job, Full: full})
+			})
+		},
+	}
+	source.register(cmd)
+	selected.register(cmd)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print each message whole, as a line of JSON with times in microseconds")
+	cmd.Flags().BoolVar(&full, "full", false, "do not shorten long lists")
+	return cmd
+}
+
+func printMessages(out *bufio.Writer, messages trace.Messages, printer show.Printer) error {
+	for e, err := range messages {
+		if err == nil {
+			_, err = out.WriteString(printer.Line(e) + "\n")
+		}
+		if err != nil {
+			return cmp.Or(out.Flush(), err)
+		}
+	}
+	return out.Flush()
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var (
+		selected selection
+		format   string
+	)
+	cmd := &cobra.Command{
+		Use:   "export TRACE --format " + strings.Join(export.Formats(), "|"),
+		Short: "Write a trace to standard output, for another tool",
+		Example: `  gridstage trace export trace.gst --format perfetto --to 1d > day.json   # for ui.perfetto.dev
+  gridstage trace export trace.gst --format swf > schedule.swf`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			for _, flag := range []string{"job", "actor", "kind", "from"} {
+				if format == "swf" && cmd.Flags().Changed(flag) {
+					return badinput.Errorf("--"+flag, 0, "a log is made from all the messages up to --to; leave this flag out")
+				}
+			}
+			return selected.use(cmd, args, func(messages trace.Messages) error {
+				return export.Write(cmd.OutOrStdout(), format, messages, a.registry)
+			})
+		},
+	}
+	selected.register(cmd)
+	cmd.Flags().StringVar(&format, "format", "", "one of "+strings.Join(export.Formats(), ", "))
+	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("format"),
+		cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(export.Formats(), cobra.ShellCompDirectiveNoFileComp))))
+	return cmd
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "diff TRACE TRACE",
+		Short: "Find the first message in which two runs differ",
+		Long:  "Find the first message in which two runs differ, and those that led to it. Exit with 0 if there is none, and else with 1.",
+		Args:  cobra.ExactArgs(2),
+		RunE:  a.diff,
+	}
+}
+
+func (a *app) diff(cmd *cobra.Command, args []string) error {
+	left, err := trace.Open(args[0])
+	if err != nil {
+		return err
+	}
+	defer left.Close()
+	right, err := trace.Open(args[1])
+	if err != nil {
+		return err
+	}
+	defer right.Close()
+	c, err := replay.Diff(cmd.Context(), left, right)
+	if err != nil {
+		return err
+	}
+	for _, r := range []*trace.Reader{left, right} {
+		if cut := r.Cut(); cut != "" {
+			say(cmd.ErrOrStderr(), "%s", cut)
+		}
+	}
+	out := cmd.OutOrStdout()
+	if c.Settings != nil {
+		say(out, "The scenarios differ:\n  %s\n", strings.Join(c.Settings, "\n  "))
+	}
+	if c.Difference == nil {
+		say(out, "The traces hold the same %s.", count(int(c.Messages), "message"))
+		return nil
+	}
+	return a.printDifference(cmd, "The traces", c.Difference)
+}
+
+func (a *app) printDifference(cmd *cobra.Command, subject string, d *replay.Difference) error {
+	e := d.First()
+	say(cmd.OutOrStdout(), "%s differ at %v, in what %s sent, after %s:\n\n%s",
+		subject, e.Time, e.From, count(int(d.Agreed), "message"), d.Report(show.Printer{Registry: a.registry}))
+	return exitStatus(1)
+}

@@ -1,0 +1,43 @@
+package emulate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/emulate/internal/replay"
+	"github.com/gridstage/gridstage/emulate/internal/results"
+	"github.com/gridstage/gridstage/emulate/internal/show"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Replay runs the scenario of a trace again in this process, and checks every
+// message against the record. At the first that differs it returns an error that
+// shows both. A test can thus hold a policy to the decisions that it once made.
+//
+// It writes the results into the folder out, as Run does. A trace that does not
+// reach the end of its run is replayed as far as it goes.
+func Replay(ctx context.Context, registry *actors.Registry, trace, out string) (*Result, error) {
+	recording, err := replay.Open(trace, registry)
+	if err != nil {
+		return nil, err
+	}
+	defer recording.Close()
+	if out != "" {
+		if err := results.Prepare(out, false); err != nil {
+			return nil, err
+		}
+	}
+	player, err := recording.Start(replay.Options{Out: out})
+	if err != nil {
+		return nil, err
+	}
+	r, err := player.Close(player.Run(ctx, protocol.Never))
+	if d, differs := errors.AsType[*replay.Difference](err); differs {
+		return nil, fmt.Errorf("%w\n%s", err, d.Report(show.Printer{Registry: registry}))
+	} else if err != nil {
+		return nil, err
+	}
+	return newResult(r.Summary), nil
+}
