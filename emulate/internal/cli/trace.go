@@ -175,16 +175,20 @@ func (a *app) exportCommand() *cobra.Command {
 }
 
 func (a *app) diffCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "diff TRACE TRACE",
-		Short: "Find the first message in which two runs differ",
-		Long:  "Find the first message in which two runs differ, and those that led to it. Exit with 0 if there is none, and else with 1.",
-		Args:  cobra.ExactArgs(2),
-		RunE:  a.diff,
+	var kinds string
+	cmd := &cobra.Command{
+		Use:     "diff TRACE TRACE",
+		Short:   "Find the first message in which two runs differ",
+		Long:    "Find the first message in which two runs differ, and those that led to it. Exit with 0 if there is none, and else with 1.",
+		Args:    cobra.ExactArgs(2),
+		Example: "  gridstage trace diff runs/easy runs/fcfs --kind start",
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.diff(cmd, args, kinds) },
 	}
+	cmd.Flags().StringVar(&kinds, "kind", "", "compare only the messages of these `kinds`, and not the reasons in them")
+	return cmd
 }
 
-func (a *app) diff(cmd *cobra.Command, args []string) error {
+func (a *app) diff(cmd *cobra.Command, args []string, kinds string) error {
 	left, err := trace.Open(args[0])
 	if err != nil {
 		return err
@@ -195,7 +199,7 @@ func (a *app) diff(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer right.Close()
-	c, err := replay.Diff(cmd.Context(), left, right)
+	c, err := replay.Diff(cmd.Context(), left, right, kinds)
 	if err != nil {
 		return err
 	}
@@ -207,6 +211,9 @@ func (a *app) diff(cmd *cobra.Command, args []string) error {
 	out := cmd.OutOrStdout()
 	if c.Settings != nil {
 		say(out, "The scenarios differ:\n  %s\n", strings.Join(c.Settings, "\n  "))
+	}
+	if c.Difference == nil && c.Messages == 0 && kinds != "" {
+		return badinput.Errorf("--kind", 0, "neither trace has a message of kind %s", kinds)
 	}
 	if c.Difference == nil {
 		say(out, "The traces hold the same %s.", count(int(c.Messages), "message"))

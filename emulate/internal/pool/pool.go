@@ -57,6 +57,11 @@ type Process interface {
 	Kill()
 }
 
+// A Choosy Process may host only some actors, as one on a pinned machine does.
+type Choosy interface {
+	Takes(protocol.Address) bool
+}
+
 // Pool is a clock.Stage. Only Processes, Restarts and Waiting may be called
 // concurrently.
 type Pool struct {
@@ -156,7 +161,7 @@ func (p *Pool) split(round *clock.Round) {
 	for i := range round.Envelopes {
 		e := &round.Envelopes[i]
 		if e.Spawn {
-			s := p.place()
+			s := p.place(e.To)
 			p.members[e.To] = &member{slot: s, born: stampOf(e)}
 			s.members = append(s.members, e.To)
 		}
@@ -171,13 +176,21 @@ func (p *Pool) split(round *clock.Round) {
 
 // place prefers a process whose actors have all stopped, then a new one, and
 // then the one with the fewest actors.
-func (p *Pool) place() *slot {
-	if last := len(p.idle) - 1; last >= 0 {
+func (p *Pool) place(a protocol.Address) *slot {
+	full := p.config.Limit > 0 && len(p.slots) == p.config.Limit
+	for i, s := range slices.Backward(p.idle) {
+		if c, choosy := s.worker.process.(Choosy); !choosy || c.Takes(a) {
+			p.idle = slices.Delete(p.idle, i, i+1)
+			return s
+		}
+	}
+	if last := len(p.idle) - 1; full && last >= 0 {
 		s := p.idle[last]
 		p.idle = p.idle[:last]
+		s.retire() // for a process that is launched for a
 		return s
 	}
-	if p.config.Limit == 0 || len(p.slots) < p.config.Limit {
+	if !full {
 		p.slots = append(p.slots, &slot{pool: p})
 		p.processes.Add(1)
 		return p.slots[len(p.slots)-1]

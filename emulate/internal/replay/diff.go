@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -8,7 +9,9 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/gridstage/gridstage/emulate/internal/show"
 	"github.com/gridstage/gridstage/emulate/internal/trace"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -26,31 +29,79 @@ type Comparison struct {
 // Diff finds the first difference between two traces. Runs with other settings
 // differ in their very first messages, which configure the actors. That is no
 // news, so it counts only if the actors then behave alike.
-func Diff(ctx context.Context, a, b *trace.Reader) (*Comparison, error) {
+//
+// If kinds is set, as show.Filter takes it, only those messages are compared, and
+// without their steps, sequence numbers and reasons. That finds where two policies
+// first decide differently, and not where they first use other words.
+func Diff(ctx context.Context, a, b *trace.Reader, kinds string) (*Comparison, error) {
 	c := &Comparison{Settings: diffSettings(a.Header.Scenario, b.Header.Scenario)}
-	nextA, stopA := iter.Pull2(a.Messages(0))
-	defer stopA()
-	nextB, stopB := iter.Pull2(b.Messages(0))
-	defer stopB()
-	names := [2]string{a.Path(), b.Path()}
-	for agreed := new(past); ; c.Messages++ {
-		x, errA, _ := nextA()
-		y, errB, _ := nextB()
+	alike := same
+	if kinds != "" {
+		alike = sameDecision
+	}
+	var sides [2]side
+	for i, r := range []*trace.Reader{a, b} {
+		var stop func()
+		sides[i].filter.Kind = kinds
+		sides[i].pull, stop = iter.Pull2(r.Messages(0))
+		defer stop()
+	}
+	for ; ; c.Messages++ {
+		x, errA := sides[0].next()
+		y, errB := sides[1].next()
 		if err := cmp.Or(errA, errB, context.Cause(ctx)); err != nil {
 			return nil, err
 		}
-		switch {
-		case x == nil && y == nil:
+		if x == nil && y == nil {
 			return c, nil
-		case same(x, y):
-		case !sameButForSettings(x, y):
-			c.Difference = agreed.difference(names, x, y)
-			return c, nil
-		case c.Difference == nil:
-			c.Difference = agreed.difference(names, x, y)
 		}
-		agreed.add(x)
+		if alike(x, y) {
+			continue
+		}
+		settings := sameButForSettings(x, y)
+		if settings && c.Difference != nil {
+			continue
+		}
+		// The causes come from the trace that has the earlier message.
+		past := &sides[0].past
+		if x == nil || y != nil && y.Compare(x) < 0 {
+			past = &sides[1].past
+		}
+		c.Difference = past.difference([2]string{a.Path(), b.Path()}, x, y)
+		if c.Difference.Agreed = c.Messages; !settings {
+			return c, nil
+		}
 	}
+}
+
+// A side is one of two traces.
+type side struct {
+	pull   func() (*protocol.Envelope, error, bool)
+	filter show.Filter
+	past   past
+}
+
+// next returns the next message to compare, or nil.
+func (s *side) next() (*protocol.Envelope, error) {
+	for {
+		e, err, more := s.pull()
+		if !more || err != nil {
+			return nil, err
+		}
+		if s.past.add(e); s.filter.Match(e) {
+			return e, nil
+		}
+	}
+}
+
+func sameDecision(a, b *protocol.Envelope) bool {
+	if a == nil || b == nil || a.Time != b.Time || a.From != b.From || a.To != b.To || a.Kind != b.Kind {
+		return false
+	}
+	facts := func(e *protocol.Envelope) []show.Field {
+		return slices.DeleteFunc(show.Printer{}.Fields(e), func(f show.Field) bool { return strings.HasSuffix("."+f.Path, ".why") })
+	}
+	return bytes.Equal(a.Body, b.Body) || slices.Equal(facts(a), facts(b))
 }
 
 func sameButForSettings(a, b *protocol.Envelope) bool {

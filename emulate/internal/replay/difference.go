@@ -18,8 +18,8 @@ type Difference struct {
 	Names [2]string
 	// Sides holds the message of each sequence. One is nil if it has none there.
 	Sides [2]*protocol.Envelope
-	// Agreed counts the messages before, and Causes holds the last of them that
-	// can have led to this one, oldest first.
+	// Agreed counts the messages that were alike before, and Causes holds the last
+	// that can have led to this one, oldest first.
 	Agreed int64
 	Causes []protocol.Envelope
 }
@@ -47,7 +47,7 @@ const (
 	maxCauses  = 8
 )
 
-// past holds the last messages on which both sequences agree.
+// past holds the last messages of a sequence.
 type past struct {
 	ring  []protocol.Envelope
 	count int64
@@ -65,7 +65,7 @@ func (p *past) add(e *protocol.Envelope) {
 // difference describes two messages that are not the same. Unless they are two
 // versions of one, only the earlier counts: the other sequence lacks it.
 func (p *past) difference(names [2]string, a, b *protocol.Envelope) *Difference {
-	if a != nil && b != nil && (a.From != b.From || a.Seq != b.Seq && placeOf(a) != placeOf(b)) {
+	if a != nil && b != nil && (a.From != b.From || a.Seq != b.Seq && a.Time != b.Time) {
 		if a.Compare(b) < 0 {
 			b = nil
 		} else {
@@ -120,9 +120,17 @@ func (d *Difference) Report(p show.Printer) string {
 		b.WriteString("\nThe last messages that led to it:\n")
 	}
 	for i := range d.Causes {
-		b.WriteString(p.Line(&d.Causes[i]) + "\n")
+		b.WriteString(clip(p.Line(&d.Causes[i])) + "\n")
 	}
 	return strings.TrimSuffix(b.String(), "\n")
+}
+
+func clip(line string) string {
+	const width = 240
+	if runes := []rune(line); len(runes) > width {
+		return string(runes[:width]) + "..."
+	}
+	return line
 }
 
 type row struct {
