@@ -4,9 +4,7 @@ package backfill
 
 import (
 	"github.com/gridstage/gridstage/actors"
-	"github.com/gridstage/gridstage/actors/internal/profile"
 	"github.com/gridstage/gridstage/actors/policy"
-	"github.com/gridstage/gridstage/protocol"
 )
 
 // Register adds the policies to r.
@@ -29,16 +27,6 @@ const (
 	waitsForReservation = "it would have delayed an earlier reservation"
 	waitsForRepair      = "too few of the site's nodes were working"
 )
-
-// availability returns the free nodes over time if no more jobs start. It
-// reuses the memory of free.
-func availability(v *policy.BatchView, free profile.Profile) profile.Profile {
-	free = append(free[:0], protocol.Step{At: v.Now, Free: v.Free.Len()})
-	for _, job := range v.Running {
-		free.Rise(job.End, job.Nodes)
-	}
-	return free
-}
 
 // isNew reports whether the job at index i of the queue has just arrived.
 func isNew(v *policy.BatchView, i int) bool { return i >= len(v.Queue)-v.Arrived }

@@ -92,7 +92,7 @@ func (c *conservative) replan(v *policy.BatchView) {
 		order[i] = &c.slots[i]
 	}
 	slices.SortStableFunc(order, func(a, b *slot) int { return cmp.Compare(a.start, b.start) })
-	c.free = availability(v, c.free)
+	c.free = profile.Unplanned(v, c.free)
 	for _, s := range order {
 		c.reserve(s)
 	}

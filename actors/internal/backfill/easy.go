@@ -22,7 +22,7 @@ func (e *easy) Decide(v *policy.BatchView) (plan policy.BatchPlan) {
 		return plan
 	}
 
-	e.free = availability(v, e.free)
+	e.free = profile.Unplanned(v, e.free)
 	for _, s := range plan.Start {
 		e.free.Take(v.Now, v.Now.Add(s.Job.Estimate), s.Job.Nodes)
 	}
@@ -30,7 +30,7 @@ func (e *easy) Decide(v *policy.BatchView) (plan policy.BatchPlan) {
 	shadow := e.free.Earliest(head.Nodes, head.Estimate)
 	e.free.Take(shadow, shadow.Add(head.Estimate), head.Nodes)
 	if isNew(v, first) {
-		plan.Wait = append(plan.Wait, waitUntil(head, waitsForNodes, shadow))
+		plan.Wait = append(plan.Wait, waitUntil(head, whyHeadWaits(head, free), shadow))
 	}
 
 	for i := first + 1; i < len(v.Queue); i++ {

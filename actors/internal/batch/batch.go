@@ -1,6 +1,6 @@
 // Package batch is a site's batch system. It owns the queue and knows which job
 // has which nodes. Which job starts is up to its policy, and how a job runs is
-// up to the site.
+// up to the site. Grid jobs bypass the queue: their runners claim what it leaves.
 package batch
 
 import (
@@ -15,7 +15,7 @@ import (
 // Register adds the batch system to r. It finds its policy in r too.
 func Register(r *actors.Registry) {
 	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Done{}, &protocol.NodesChanged{},
-		&protocol.Inquiry{}, &alarm.Ring{})
+		&protocol.Inquiry{}, &protocol.Watch{}, &protocol.Claim{}, &protocol.Release{}, &alarm.Ring{})
 	actors.Register(r, func(_ actors.Context, config *protocol.BatchConfig) (actors.Actor, error) {
 		newPolicy, ok := actors.Lookup[policy.NewBatch](r, config.Policy)
 		if !ok {
@@ -40,9 +40,14 @@ type batch struct {
 	jobs map[protocol.JobID]*job // those queued or running
 	down protocol.NodeSet
 
+	holdings     []*holding
+	reservations []claim
+	watch        watch
+
 	inbox    inbox
 	outcomes []outcome          // to be sent at the end of this decision
 	informed []protocol.Address // those whose Forecast still holds
+	wake     protocol.Time      // when the policy wants to decide again, or Never
 	alarm    alarm.Alarm
 }
 
@@ -53,6 +58,9 @@ type inbox struct {
 	changes []*protocol.NodesChanged
 	submits []*protocol.Submit
 	cancels []*protocol.Cancel
+
+	releases []release
+	claims   []claim
 }
 
 func (b *batch) Receive(ctx actors.Context, from protocol.Address, msg protocol.Message) error {
@@ -70,6 +78,12 @@ func (b *batch) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 		b.inbox.submits = append(b.inbox.submits, m)
 	case *protocol.Cancel:
 		b.inbox.cancels = append(b.inbox.cancels, m)
+	case *protocol.Claim:
+		b.inbox.claims = append(b.inbox.claims, claim{m, from})
+	case *protocol.Release:
+		b.receiveRelease(release{m, from})
+	case *protocol.Watch:
+		b.watch.watcher, b.watch.every, b.watch.urgent = from, m.Every, true
 	case *alarm.Ring:
 	default:
 		return actors.Unexpected(msg)
@@ -78,8 +92,8 @@ func (b *batch) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 	return nil
 }
 
-// settle applies completions, then failures and repairs, then arrivals, then
-// cancellations, and makes one decision.
+// settle applies completions and releases, then failures and repairs, then
+// arrivals, then cancellations, and makes one decision. Claims come last.
 func (b *batch) settle(ctx actors.Context) error {
 	b.view.Now = ctx.Now()
 	in := b.inbox
@@ -88,6 +102,9 @@ func (b *batch) settle(ctx actors.Context) error {
 		for i := range m.Exits {
 			b.complete(&m.Exits[i])
 		}
+	}
+	for _, r := range in.releases {
+		b.release(r)
 	}
 	for _, m := range in.changes {
 		b.changeNodes(ctx, m)
@@ -101,9 +118,18 @@ func (b *batch) settle(ctx actors.Context) error {
 		b.cancel(ctx, m.Job)
 	}
 	b.extendOverdue()
+	b.redeem(ctx)
 	if err := b.decide(ctx); err != nil {
 		return fmt.Errorf("policy %q %w", b.config.Policy, err)
 	}
+	for _, c := range in.claims {
+		b.answer(ctx, c)
+	}
+	if b.view.Disturbed && len(b.view.Queue) > 0 {
+		ctx.Settle(actors.BatchLevel) // the claims have voided the policy's plan
+	}
+	b.alarm.Set(ctx, min(b.wake, b.nextReservation()))
+	b.report(ctx)
 	b.sendOutcomes(ctx)
 	b.outdateForecasts(ctx)
 	return nil

@@ -35,7 +35,9 @@ func (b *batch) decide(ctx actors.Context) error {
 		}
 		ctx.Send(protocol.Record, &protocol.Waiting{Jobs: waits})
 	}
-	b.alarm.Set(ctx, plan.Wake)
+	if b.wake = plan.Wake; b.wake <= v.Now {
+		b.wake = protocol.Never
+	}
 	return nil
 }
 

@@ -15,13 +15,18 @@ func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address) {
 	now := ctx.Now()
 	ends := make([]protocol.Step, len(b.view.Running))
 	for i, running := range b.view.Running {
-		j := b.jobs[running.ID]
-		ends[i] = protocol.Step{At: j.start.Add(b.expectedDuration(j)), Free: j.Nodes}
+		ends[i] = protocol.Step{At: running.End, Free: running.Nodes}
+		if j := b.jobs[running.ID]; j != nil {
+			ends[i].At = j.start.Add(b.expectedDuration(j))
+		}
 	}
 	slices.SortFunc(ends, func(a, b protocol.Step) int { return cmp.Compare(a.At, b.At) })
 	free := profile.New(now, b.view.Free.Len())
 	for _, end := range ends {
 		free.Rise(end.At, end.Free)
+	}
+	for _, r := range b.view.Reserved {
+		free.Take(r.Start, r.End, r.Nodes)
 	}
 	for _, queued := range b.view.Queue {
 		d := b.expectedDuration(b.jobs[queued.ID])

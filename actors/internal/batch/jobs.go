@@ -104,6 +104,7 @@ func (b *batch) changeNodes(ctx actors.Context, m *protocol.NodesChanged) {
 	b.view.Disturbed = true
 	b.down = b.down.Union(m.Down).Minus(m.Up)
 	b.view.Free = b.view.Free.Union(m.Up).Minus(b.down)
+	b.loseClaimed(ctx, m.Down)
 	for _, running := range slices.Clone(b.view.Running) {
 		lost := running.Held.Intersect(m.Down)
 		if lost == nil {
@@ -138,14 +139,19 @@ func (b *batch) insertRunning(j *policy.BatchJob) {
 	b.view.Running = slices.Insert(b.view.Running, i, j)
 }
 
-// vacate takes its nodes back from a running job.
-func (b *batch) vacate(j *job) {
+func (b *batch) removeRunning(j *policy.BatchJob) {
 	v := &b.view
 	i, _ := slices.BinarySearchFunc(v.Running, j.End, func(r *policy.BatchJob, end protocol.Time) int {
 		return cmp.Compare(r.End, end)
 	})
-	i += slices.Index(v.Running[i:], j.BatchJob)
+	i += slices.Index(v.Running[i:], j)
 	v.Running = slices.Delete(v.Running, i, i+1)
+}
+
+// vacate takes its nodes back from a running job.
+func (b *batch) vacate(j *job) {
+	v := &b.view
+	b.removeRunning(j.BatchJob)
 	v.Ended = append(v.Ended, j.BatchJob)
 	working := j.Held
 	if b.down != nil {
@@ -161,11 +167,15 @@ func (b *batch) vacate(j *job) {
 func (b *batch) extendOverdue() {
 	v := &b.view
 	for len(v.Running) > 0 && v.Running[0].End <= v.Now {
-		j := b.jobs[v.Running[0].ID]
-		overrun := v.Now.Sub(j.start) - j.Estimate
+		j := v.Running[0]
+		start := j.Submit // of a holding
+		if own := b.jobs[j.ID]; own != nil {
+			start = own.start
+		}
+		overrun := v.Now.Sub(start) - j.Estimate
 		j.End = v.Now.Add(max(overrun, protocol.Second))
 		v.Running = v.Running[1:]
-		b.insertRunning(j.BatchJob)
+		b.insertRunning(j)
 		v.Disturbed = true
 	}
 }

@@ -1,10 +1,11 @@
-// Package profile counts a site's free nodes over the time to come. It knows
-// nothing of jobs, or of which nodes are which.
+// Package profile counts a site's free nodes over the time to come. It does
+// not know which nodes are which.
 package profile
 
 import (
 	"slices"
 
+	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -18,6 +19,19 @@ type Profile []protocol.Step
 // New returns a profile with a constant count from now on.
 func New(now protocol.Time, free int) Profile {
 	return Profile{{At: now, Free: free}}
+}
+
+// Unplanned returns a site's free nodes if no more queued jobs start. It reuses
+// the memory of free.
+func Unplanned(v *policy.BatchView, free Profile) Profile {
+	free = append(free[:0], protocol.Step{At: v.Now, Free: v.Free.Len()})
+	for _, job := range v.Running {
+		free.Rise(job.End, job.Nodes)
+	}
+	for _, r := range v.Reserved {
+		free.Take(r.Start, r.End, r.Nodes)
+	}
+	return free
 }
 
 // Rise frees more nodes from at on, which must not lie before the last step.
