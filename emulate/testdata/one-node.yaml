@@ -1,0 +1,1 @@
+platform: {sites: [{name: a, nodes: 1}]}
