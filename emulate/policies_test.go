@@ -270,8 +270,10 @@ func TestKTHGivesTheReferenceStartTimes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, policy := range batchPolicies {
-		s := gridtest.Parse(t, fmt.Sprintf("workloads: [{file: %q}]", gridtest.Shared(t, "data/swf/KTH-SP2.swf.gz")), "batch.policy="+policy)
+	log := fmt.Sprintf("workloads: [{file: %q}]", gridtest.Shared(t, "data/swf/KTH-SP2.swf.gz"))
+	for _, policy := range append([]string{"easy_nodes", "conservative_nodes"}, batchPolicies...) {
+		name, reserve, _ := strings.Cut(policy, "_")
+		s := gridtest.Parse(t, log, "batch.policy="+name, "batch.reserve="+cmp.Or(reserve, "count"))
 		starts := map[string]string{}
 		for _, row := range gridtest.Run(t, s, engine.Options{}).Jobs {
 			starts[row["job_id"]] = row["starting_time"]

@@ -3,9 +3,7 @@ package outside_test
 import (
 	"bufio"
 	"cmp"
-	"compress/gzip"
 	"context"
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -58,7 +56,7 @@ func python(t *testing.T) (script, setting string) {
 	return script, fmt.Sprintf("external=[{name: py-fcfs, command: [%q, %q]}, {name: py-easy, command: [%[1]q, %q, --easy]}]", program, script)
 }
 
-func TestPythonGivesBatsimsFCFSOnKTH(t *testing.T) {
+func TestPythonGivesFCFSOnKTH(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it asks 56,000 questions")
 	}
@@ -66,24 +64,7 @@ func TestPythonGivesBatsimsFCFSOnKTH(t *testing.T) {
 	_, schedulers := python(t)
 	log := fmt.Sprintf("workloads: [{file: %q}]", gridtest.Shared(t, "data/swf/KTH-SP2.swf.gz"))
 	out := gridtest.Run(t, gridtest.Parse(t, log, schedulers, "batch.policy=py-fcfs"), engine.Options{Trace: true})
-
-	file, err := os.Open(gridtest.Shared(t, "data/schedules/KTH-SP2-starts.csv.gz"))
-	must(t, err)
-	defer func() { _ = file.Close() }()
-	text, err := gzip.NewReader(file)
-	must(t, err)
-	rows, err := csv.NewReader(text).ReadAll()
-	must(t, err)
-	want, got := map[string]string{}, map[string]string{}
-	for _, row := range rows[1:] {
-		want[row[0]] = row[1]
-	}
-	for _, job := range out.Jobs {
-		got[job["job_id"]] = job["starting_time"]
-	}
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("the start times are not those in the column %s", rows[0][1])
-	}
+	sameSchedule(t, gridtest.Run(t, gridtest.Parse(t, log, "batch.policy=fcfs"), engine.Options{}), out)
 }
 
 // The script knows only what the questions tell, so this shows that they tell enough.
