@@ -1,6 +1,7 @@
 package emulate_test
 
 import (
+	"cmp"
 	"compress/gzip"
 	"encoding/csv"
 	"fmt"
@@ -240,11 +241,11 @@ func TestSchedulesSurviveFailuresStagingAndLatency(t *testing.T) {
 		}
 		out := gridtest.Same(t, gridtest.Parse(t, fmt.Sprintf(`
 platform: {sites: [{name: a, nodes: 4, bandwidth: 1Bps}, {name: b, nodes: 2, bandwidth: 2Bps}]}
-batch: {policy: %s}
+batch: {policy: %s, reserve: %s}
 meta: {policy: %s}
 control: {latency: %s}
 jobs: [%s]
-events: [%s]`, pick(batchPolicies...), pick("mct", "round-robin"), pick("0s", "1s"), &jobs, &events)))
+events: [%s]`, pick(batchPolicies...), pick("count", "nodes"), pick("mct", "round-robin"), pick("0s", "1s"), &jobs, &events)))
 		for _, span := range out.Allocations {
 			for _, f := range failures {
 				overlaps := span.Time("start").Seconds() < float64(f.until) && float64(f.at) < span.Time("end").Seconds()

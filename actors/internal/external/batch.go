@@ -96,6 +96,9 @@ func (b *batchProxy) Decide(v *policy.BatchView) policy.BatchPlan {
 	}
 	var answer batchAnswer
 	b.ask(question, &answer)
+	if answer.Wake != 0 && answer.Wake <= v.Now {
+		b.failf("asked to be woken at %v, which is not ahead; times are in microseconds", answer.Wake)
+	}
 	return b.plan(&answer)
 }
 

@@ -116,8 +116,8 @@ type fault struct{ error }
 
 func (c *caller) begin(ctx actors.Context, d delivery) *turn {
 	t := &turn{Context: ctx}
-	// Every question gets an answer, if only a fault, so every turn runs to its
-	// end and none has to be stopped.
+	// Every question gets an answer, if only a fault, so a turn needs no stopping:
+	// it is left unfinished only when the run is broken off.
 	t.resume, _ = iter.Pull(func(suspend func(*protocol.Question) bool) {
 		defer func() {
 			switch cause := recover().(type) {
