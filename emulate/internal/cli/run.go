@@ -4,13 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/clock"
+	"github.com/gridstage/gridstage/emulate/internal/dashboard"
 	"github.com/gridstage/gridstage/emulate/internal/engine"
+	"github.com/gridstage/gridstage/emulate/internal/results"
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
 	"github.com/gridstage/gridstage/emulate/internal/units"
 	"github.com/gridstage/gridstage/protocol"
@@ -21,6 +24,7 @@ func init() { commands = append(commands, (*app).runCommand) }
 type runFlags struct {
 	scenario  scenarioFlags
 	output    outputFlags
+	http      httpFlags
 	processes processes
 	bus       string
 	noTrace   bool
@@ -42,6 +46,7 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	f.scenario.register(cmd)
 	f.output.register(cmd)
+	f.http.register(cmd)
 	flags := cmd.Flags()
 	flags.Var(&f.processes, "processes", "give each actor a process, or pack them into N; 1 needs no bus")
 	flags.StringVar(&f.bus, "bus", "", "the `URL` of a NATS server to use in place of the embedded one")
@@ -72,6 +77,19 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 		say(cmd.ErrOrStderr(), "%s", note)
 	}
 	options := engine.Options{Trace: !f.noTrace, Processes: int(f.processes), Bus: f.bus, Pacer: clock.NewPacer(s.Pace()), Log: a.log}
+	// The dashboard comes first, so that a port in use costs no earlier results.
+	config := dashboard.Config{Scenario: s, Pacer: options.Pacer}
+	if options.Trace {
+		config.Traces = func() []string { return []string{filepath.Join(options.Out, results.TraceFile)} }
+	}
+	d, err := f.http.serve(cmd, config)
+	if err != nil {
+		return err
+	}
+	if d != nil {
+		defer d.Close()
+		options.Observers = append(options.Observers, d)
+	}
 	if options.Out, err = f.output.prepare(s.Name); err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ type Pacer struct {
 	started time.Time
 
 	last        protocol.Time // the last instant let through
+	next        protocol.Time // the instant waited for, or else last
 	lag, maxLag time.Duration
 }
 
@@ -30,8 +31,10 @@ type Pacer struct {
 type Pace struct {
 	Speed  float64
 	Paused bool
-	// Time is the last instant that was let through. Lag is how late that was.
-	Time        protocol.Time
+	// Time is how far the run has come: the paced time, but not past an instant
+	// that is still to be played.
+	Time protocol.Time
+	// Lag is how late the last instant was, until the run has to wait again.
 	Lag, MaxLag time.Duration
 }
 
@@ -41,7 +44,7 @@ func NewPacer(speed float64) *Pacer {
 }
 
 // Restart makes it be virtual time t now.
-func (p *Pacer) Restart(t protocol.Time) { p.change(func() { p.origin, p.last = t, t }) }
+func (p *Pacer) Restart(t protocol.Time) { p.change(func() { p.origin, p.last, p.next = t, t, t }) }
 
 // SetSpeed changes the speed from now on.
 func (p *Pacer) SetSpeed(speed float64) { p.change(func() { p.speed = speed }) }
@@ -56,10 +59,7 @@ func (p *Pacer) change(apply func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// A run that lags goes on from where it is, not from where it should be.
-	p.origin, p.started = p.now(), time.Now()
-	if p.lag > time.Second {
-		p.origin = p.last
-	}
+	p.origin, p.started, p.lag = p.reached(), time.Now(), 0
 	apply()
 	close(p.changed)
 	p.changed = make(chan struct{})
@@ -80,11 +80,13 @@ func (p *Pacer) now() protocol.Time {
 	return max(p.last, p.origin.Add(protocol.Seconds(time.Since(p.started).Seconds()*p.speed)))
 }
 
+func (p *Pacer) reached() protocol.Time { return max(p.last, min(p.now(), p.next)) }
+
 // Pace returns the current state.
 func (p *Pacer) Pace() Pace {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return Pace{Speed: p.speed, Paused: p.paused, Time: p.last, Lag: p.lag, MaxLag: p.maxLag}
+	return Pace{Speed: p.speed, Paused: p.paused, Time: p.reached(), Lag: p.lag, MaxLag: p.maxLag}
 }
 
 // Wait returns true when instant t is due, which Never never is. It returns
@@ -111,6 +113,7 @@ func (p *Pacer) admit(t protocol.Time) (time.Duration, <-chan struct{}) {
 	const longest = time.Hour
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.next, p.lag = t, 0
 	switch {
 	case t == protocol.Never, p.paused && p.steps == 0:
 		return longest, p.changed
