@@ -57,9 +57,9 @@ type Process interface {
 	Kill()
 }
 
-// A Choosy Process may host only some actors, as one on a pinned machine does.
+// A Choosy Launcher says which actors may reuse a process that it has started.
 type Choosy interface {
-	Takes(protocol.Address) bool
+	Suits(p Process, a protocol.Address) bool
 }
 
 // Pool is a clock.Stage. Only Processes, Restarts and Waiting may be called
@@ -179,7 +179,7 @@ func (p *Pool) split(round *clock.Round) {
 func (p *Pool) place(a protocol.Address) *slot {
 	full := p.config.Limit > 0 && len(p.slots) == p.config.Limit
 	for i, s := range slices.Backward(p.idle) {
-		if c, choosy := s.worker.process.(Choosy); !choosy || c.Takes(a) {
+		if c, choosy := p.config.Launcher.(Choosy); !choosy || c.Suits(s.worker.process, a) {
 			p.idle = slices.Delete(p.idle, i, i+1)
 			return s
 		}
