@@ -69,15 +69,27 @@ type Part struct {
 
 // Past is what a job carries from one runner to the next.
 type Past struct {
-	// Attempts counts its starts, and Start is the time of the last.
+	// Attempts counts its starts, and Start and End are those of the last.
 	Attempts int    `msgpack:"attempts"`
 	Start    Time   `msgpack:"start"`
+	End      Time   `msgpack:"end"`
 	Spans    []Span `msgpack:"spans"`
 	// Done is the fraction of its work that a malleable job has saved.
 	Done float64 `msgpack:"done"`
 	// Copies are those of its inputs that have arrived.
 	Copies []Copy `msgpack:"copies"`
 	Tally  Tally  `msgpack:"tally"`
+}
+
+// Outcome returns the outcome of a job that ends now with this past. That of a
+// job which has run ends with its last attempt.
+func (p *Past) Outcome(job JobID, state State, reason string, now Time) Outcome {
+	tally := p.Tally
+	o := Outcome{Job: job, State: state, Reason: reason, Attempts: p.Attempts, Start: p.Start, Finish: now, Spans: p.Spans, Tally: &tally}
+	if p.Attempts > 0 {
+		o.Finish = p.End
+	}
+	return o
 }
 
 // Tally counts what happened to a job under KOALA.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/alarm"
+	"github.com/gridstage/gridstage/actors/internal/external"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -17,17 +18,14 @@ func Register(r *actors.Registry) {
 	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Done{}, &protocol.NodesChanged{},
 		&protocol.Inquiry{}, &protocol.Watch{}, &protocol.Claim{}, &protocol.Release{}, &alarm.Ring{})
 	actors.Register(r, func(_ actors.Context, config *protocol.BatchConfig) (actors.Actor, error) {
-		newPolicy, ok := actors.Lookup[policy.NewBatch](r, config.Policy)
-		if !ok {
-			return nil, fmt.Errorf("no batch policy %q is registered", config.Policy)
-		}
-		return &batch{
+		line := external.NewLine(r)
+		return line.Connect(&batch{
 			config: config,
 			site:   protocol.SiteAddress(config.Site),
-			policy: newPolicy(policy.BatchOptions{ByNodes: config.ByNodes}),
+			policy: line.Batch(config.Policy, policy.BatchOptions{ByNodes: config.ByNodes}),
 			view:   policy.BatchView{Free: config.Nodes},
 			jobs:   map[protocol.JobID]*job{},
-		}, nil
+		}), nil
 	})
 }
 

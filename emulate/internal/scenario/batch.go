@@ -3,7 +3,6 @@ package scenario
 import (
 	"cmp"
 
-	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/emulate/internal/document"
 	"github.com/gridstage/gridstage/protocol"
@@ -16,9 +15,15 @@ type Batch struct {
 	// Reserve is "count", or "nodes" for reservations that name their nodes.
 	Reserve       string `yaml:"reserve"`
 	FrontendNodes int    `yaml:"frontend_nodes"`
+
+	// The rest is for KOALA's claims. See protocol.BatchConfig.
+	AdvanceReservations bool              `yaml:"advance_reservations"`
+	LocalFirst          bool              `yaml:"local_first"`
+	Resizing            string            `yaml:"resizing"`
+	SubmitCost          protocol.Duration `yaml:"submit_cost"`
 }
 
-var defaultBatch = Batch{Policy: "conservative", Reserve: "count"}
+var defaultBatch = Batch{Policy: "conservative", Reserve: "count", Resizing: "native", SubmitCost: protocol.Second}
 
 // checkBatch lays the site's own settings over the scenario's.
 func (s *Scenario) checkBatch(site *Site) error {
@@ -34,8 +39,9 @@ func (s *Scenario) checkBatch(site *Site) error {
 			b.FrontendNodes, site.Name, site.Nodes)
 	}
 	return cmp.Or(
-		oneOf(at("policy"), "batch policy", b.Policy, actors.Names[policy.NewBatch](s.Registry)...),
+		oneOf(at("policy"), "batch policy", b.Policy, policies[policy.NewBatch](s)...),
 		oneOf(at("reserve"), "way to reserve", b.Reserve, "count", "nodes"),
+		oneOf(at("resizing"), "way to resize", b.Resizing, "native", "collection"),
 	)
 }
 
@@ -46,5 +52,9 @@ func (s *Site) batchConfig() *protocol.BatchConfig {
 		Speed:   float64(s.Speed),
 		Policy:  s.Batch.Policy,
 		ByNodes: s.Batch.Reserve == "nodes",
+
+		LocalFirst: s.Batch.LocalFirst,
+		Collection: s.Batch.Resizing == "collection",
+		SubmitCost: s.Batch.SubmitCost,
 	}
 }

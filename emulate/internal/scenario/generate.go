@@ -67,6 +67,8 @@ func (t *Template) check() error {
 		return t.At("share").Errorf("share must be positive")
 	case t.Has("spread") && (t.Spread < 1 || t.Spread > maxSpread):
 		return t.At("spread").Errorf("spread is the factor between the longest job and the shortest, from 1 to %.0f", maxSpread)
+	case t.Has("max_nodes") && (t.Has("components") || t.Has("malleable")):
+		return t.At("max_nodes").Errorf("max_nodes varies the width of a plain job; to vary a malleable one, give malleable to the workload")
 	case t.Has("max_nodes") && (t.MaxNodes < max(t.Nodes, 1) || t.MaxNodes > units.MaxNodes):
 		return t.At("max_nodes").Errorf("max_nodes must be from nodes to %d", units.MaxNodes)
 	}

@@ -26,6 +26,7 @@ type Job struct {
 	Retries  int               `yaml:"retries"`
 	StageIn  units.Bytes       `yaml:"stage_in"`
 	StageOut units.Bytes       `yaml:"stage_out"`
+	KoalaJob
 	RealJob
 
 	resolved protocol.Job
@@ -65,7 +66,18 @@ func (s *Scenario) Resolve(j *Job) (job protocol.Job, err error) {
 		StageIn:  int64(j.StageIn),
 		StageOut: int64(j.StageOut),
 	}}
-	if job.To, err = s.destination(j.At("to"), j.To); err == nil && j.isReal() {
+	if key := j.koalaKey(); key != "" && j.To == "" {
+		j.To = toKoala
+	} else if key != "" && j.To != toKoala {
+		return job, j.At(key).Errorf("only KOALA serves a job with %s; give it to: koala", key)
+	}
+	if job.To, err = s.destination(j.At("to"), j.To); err == nil && j.To == toKoala {
+		err = s.resolveRequest(j, &job)
+	}
+	if job.To != protocol.Koala {
+		job.Request = nil // it is bypassed
+	}
+	if err == nil && j.isReal() {
 		err = s.resolveReal(j, &job)
 	}
 	return job, err
@@ -92,13 +104,15 @@ func (s *Scenario) destination(n *document.Node, to string) (a protocol.Address,
 	switch {
 	case to == "" && len(s.Sites) == 1:
 		a = protocol.BatchAddress(s.Sites[0].Name)
-	case to == "" || to == toMeta:
+	case to == "" || to == toMeta || to == toKoala && s.Koala.Bypass:
 		a = protocol.Meta
+	case to == toKoala:
+		a = protocol.Koala
 	case slices.ContainsFunc(s.Actors, func(a Actor) bool { return a.Name == to }):
 		a = protocol.Address(to)
 	default:
 		a = protocol.BatchAddress(to)
-		_, err = s.site(n, to, toMeta)
+		_, err = s.site(n, to, toMeta, toKoala)
 	}
 	s.destinations[a] = true
 	return a, err

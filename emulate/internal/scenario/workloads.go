@@ -22,6 +22,7 @@ type Workload struct {
 	// Limit takes only the first jobs.
 	Limit int `yaml:"limit"`
 	LogOptions
+	Shape
 
 	// Log is set for a file, unless the scenario was restored.
 	Log *workload.Log
@@ -50,10 +51,10 @@ func (s *Scenario) checkWorkloads() error {
 			return w.At("name").Errorf("two workloads are named %q; give this one another name", w.Name)
 		}
 		taken[w.Name] = true
-		var err error
-		if w.Generate != nil {
+		err := s.checkShape(w)
+		if err == nil && w.Generate != nil {
 			err = s.checkGenerate(w)
-		} else {
+		} else if err == nil {
 			w.to, err = s.destination(w.At("to"), w.To)
 		}
 		if err != nil {
@@ -100,14 +101,14 @@ func (s *Scenario) feed(w *Workload) Feed {
 			w.generator.All(host.NewRand(s.Seed, "workload "+w.Name))(yield)
 		}
 	}
-	feed.Jobs = func(yield func(protocol.Job, error) bool) {
+	feed.Jobs = s.shaped(w, func(yield func(protocol.Job, error) bool) {
 		for e, err := range entries {
 			e.Job.ID, e.Job.To = protocol.NewJobID(w.Name, e.Name), cmp.Or(e.Job.To, w.to)
 			if !yield(e.Job, err) {
 				return
 			}
 		}
-	}
+	})
 	return feed
 }
 

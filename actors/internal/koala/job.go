@@ -1,0 +1,187 @@
+package koala
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// A job is queued or placed.
+type job struct {
+	*protocol.Job
+	// request always has components, the largest first.
+	request protocol.Request
+	arrival int
+	past    protocol.Past
+	// transfer is how long its inputs take to each site that they can reach.
+	transfer map[*site]protocol.Duration
+	// alone is where it would go on an empty grid.
+	alone *plan
+
+	// waitsFor is the last reason that was recorded for its wait, and kept where it
+	// will go when the jobs that were shrunk for it have complied.
+	waitsFor string
+	kept     *plan
+
+	stay
+}
+
+// A stay is what KOALA knows of a job from its placement until its runner stops.
+type stay struct {
+	runner protocol.Address
+	parts  []*part
+	start  protocol.Time // as planned
+	// running says that it has started, and busy that it owes an Acknowledge.
+	running, busy, cancelled bool
+	// moving and asked are its open Move and Ask.
+	moving, asked []int
+	refusedBy     []*site
+	// why is the reason for what this decision does to it.
+	why string
+}
+
+// A part is a component on a site.
+type part struct {
+	component *protocol.Component
+	site      *site
+	// size is what it holds or has been given, and target what it is to have.
+	size, target int
+	min, max     int
+	// declined is the largest size that the application had no use for.
+	declined int
+}
+
+func newJob(spec *protocol.Job, arrival int) *job {
+	j := &job{Job: spec, arrival: arrival}
+	if spec.Request != nil {
+		j.request = *spec.Request
+	}
+	r := &j.request
+	r.Components = slices.Clone(r.Components)
+	if r.Components == nil {
+		r.Components = []protocol.Component{{Nodes: spec.Nodes}}
+		if r.Malleable != nil {
+			r.Components[0].Nodes = r.Malleable.Min
+		}
+	}
+	slices.SortStableFunc(r.Components, func(a, b protocol.Component) int { return cmp.Compare(b.Nodes, a.Nodes) })
+	return j
+}
+
+func byAge(a, b *job) int { return cmp.Compare(a.arrival, b.arrival) }
+
+func byPriority(a, b *job) int {
+	return cmp.Or(cmp.Compare(b.request.Priority, a.request.Priority), byAge(a, b))
+}
+
+func insert(jobs []*job, j *job, order func(a, b *job) int) []*job {
+	i, _ := slices.BinarySearchFunc(jobs, j, order)
+	return slices.Insert(jobs, i, j)
+}
+
+func remove(jobs []*job, j *job) []*job {
+	return slices.DeleteFunc(jobs, func(other *job) bool { return other == j })
+}
+
+// least returns the nodes that the job needs to be placed.
+func (j *job) least() (n int) {
+	for _, c := range j.request.Components {
+		n += c.Nodes
+	}
+	return n
+}
+
+// adaptable reports whether the job can be told to grow or shrink now.
+func (j *job) adaptable() bool { return j.request.Malleable != nil && j.running && !j.busy }
+
+func (j *job) growing() bool {
+	return slices.ContainsFunc(j.parts, func(p *part) bool { return p.target > p.size })
+}
+
+func (j *job) shrinking() bool {
+	return slices.ContainsFunc(j.parts, func(p *part) bool { return p.target < p.size })
+}
+
+// total returns the nodes that the job is to have, and how many of its parts have
+// any. One that has lost all its nodes is gone.
+func (j *job) total() (nodes, parts int) {
+	for _, p := range j.parts {
+		if p.target > 0 {
+			nodes, parts = nodes+p.target, parts+1
+		}
+	}
+	return nodes, parts
+}
+
+// growth returns by how much the bounds of a malleable job let a part grow.
+func (j *job) growth(p *part) int {
+	total, _ := j.total()
+	return j.room(p, j.request.Malleable.Max-total, func(p *part) int { return p.max - p.target })
+}
+
+// slack returns by how much the bounds of a malleable job let a part shrink. What
+// the job as a whole can spare goes to its first parts, so that the slack of each
+// can be taken whatever happens to the others.
+func (j *job) slack(p *part) int {
+	own := func(p *part) int { return max(0, p.target-p.min) }
+	whole, _ := j.total()
+	whole -= j.request.Malleable.Min
+	if !j.request.Malleable.InStep {
+		for _, earlier := range j.parts[:slices.Index(j.parts, p)] {
+			whole -= own(earlier)
+		}
+	}
+	return j.room(p, whole, own)
+}
+
+// room bounds a change of p by its own room and by that of the whole job. In step,
+// every other part changes as much, and bounds it too.
+func (j *job) room(p *part, whole int, own func(*part) int) int {
+	if p.target == 0 {
+		return 0
+	}
+	n := min(whole, own(p))
+	if j.request.Malleable.InStep {
+		_, parts := j.total()
+		for _, other := range j.parts {
+			if other.target > 0 {
+				n = min(n, whole/parts, own(other))
+			}
+		}
+	}
+	return max(n, 0)
+}
+
+func (j *job) acknowledge() {
+	j.busy = false
+	for _, p := range j.parts {
+		p.target = p.size
+	}
+}
+
+func (j *job) handBack(m *protocol.HandBack) {
+	for i, p := range j.parts {
+		if p.declined = max(p.declined, p.size); !m.Unwanted {
+			p.declined = 0
+		}
+		p.size -= m.Nodes[i]
+		p.target = min(p.target, p.size)
+	}
+}
+
+func (j *job) ask(to []int) {
+	j.asked = to
+	for _, p := range j.parts {
+		p.declined = 0
+	}
+}
+
+// each returns a number for each part of the job.
+func (j *job) each(number func(*part) int) []int {
+	numbers := make([]int, len(j.parts))
+	for i, p := range j.parts {
+		numbers[i] = number(p)
+	}
+	return numbers
+}

@@ -1,0 +1,107 @@
+// Package topology finds the routes between sites. It knows nothing of the
+// traffic on them.
+package topology
+
+import (
+	"slices"
+
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// A Lane is one direction of a link.
+type Lane struct {
+	// Bandwidth is in bytes/s.
+	Bandwidth float64
+
+	latency  protocol.Duration
+	from, to string
+}
+
+// Route is the way from one site to another.
+type Route struct {
+	Lanes   []*Lane
+	Latency protocol.Duration
+}
+
+// Map knows the routes of a wide area.
+type Map struct {
+	up, down map[string]*Lane   // by site
+	leaving  map[string][]*Lane // by domain or router
+	// reached holds, for a domain, the lane by which its routes enter each place.
+	reached map[string]map[string]*Lane
+}
+
+// New returns the map of t.
+func New(t protocol.Topology) *Map {
+	m := &Map{up: map[string]*Lane{}, down: map[string]*Lane{}, leaving: map[string][]*Lane{}, reached: map[string]map[string]*Lane{}}
+	for _, l := range t.Uplinks {
+		m.up[l.From], m.down[l.From] = lanes(l)
+	}
+	for _, l := range t.Links {
+		there, back := lanes(l)
+		m.leaving[l.From] = append(m.leaving[l.From], there)
+		m.leaving[l.To] = append(m.leaving[l.To], back)
+	}
+	return m
+}
+
+func lanes(l protocol.Link) (there, back *Lane) {
+	return &Lane{l.Bandwidth, l.Latency, l.From, l.To}, &Lane{l.Bandwidth, l.Latency, l.To, l.From}
+}
+
+// Route returns the route with the fewest links, if there is one. On ties it
+// prefers the links that are listed first.
+func (m *Map) Route(from, to string) (r Route, ok bool) {
+	up, down := m.up[from], m.down[to]
+	if up == nil || down == nil {
+		return r, false
+	}
+	r.Lanes = []*Lane{down}
+	for at := down.from; at != up.to && len(m.leaving) > 0; {
+		lane := m.search(up.to)[at]
+		if lane == nil {
+			return Route{}, false
+		}
+		r.Lanes, at = append(r.Lanes, lane), lane.from
+	}
+	r.Lanes = append(r.Lanes, up)
+	slices.Reverse(r.Lanes)
+	for _, lane := range r.Lanes {
+		r.Latency += lane.latency
+	}
+	return r, true
+}
+
+func (m *Map) search(domain string) map[string]*Lane {
+	if reached := m.reached[domain]; reached != nil {
+		return reached
+	}
+	reached := map[string]*Lane{}
+	for queue := []string{domain}; len(queue) > 0; queue = queue[1:] {
+		for _, lane := range m.leaving[queue[0]] {
+			if reached[lane.to] == nil && lane.to != domain {
+				reached[lane.to], queue = lane, append(queue, lane.to)
+			}
+		}
+	}
+	m.reached[domain] = reached
+	return reached
+}
+
+// Estimate returns how long some copies take if nothing else moves: the time that
+// the busiest lane needs for them. It is false if one has no route.
+func (m *Map) Estimate(copies ...protocol.Copy) (longest protocol.Duration, ok bool) {
+	load := map[*Lane]float64{}
+	for _, c := range copies {
+		route, ok := m.Route(c.From, c.To)
+		if !ok {
+			return 0, false
+		}
+		for _, lane := range route.Lanes {
+			load[lane] += float64(c.Bytes)
+			end := protocol.Time(route.Latency).Add(protocol.Seconds(load[lane] / lane.Bandwidth))
+			longest = max(longest, end.Sub(0))
+		}
+	}
+	return longest, true
+}
