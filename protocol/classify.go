@@ -145,6 +145,8 @@ type Classified struct {
 	Classes []Class `msgpack:"classes"`
 	// Pairs is empty for the baseline, which observes nothing.
 	Pairs []Pair `msgpack:"pairs"`
+	// Reason says why a Classify has no answer.
+	Reason string `msgpack:"reason"`
 }
 
 // Class is a set of sites that are taken to compute the same results.
@@ -200,16 +202,17 @@ type ClassResults struct {
 
 // TaskResult is one run of a task.
 type TaskResult struct {
-	Batch string `msgpack:"batch"`
-	Task  JobID  `msgpack:"task"`
-	Job   JobID  `msgpack:"job"`
-	Site  string `msgpack:"site"`
-	Start Time   `msgpack:"start"`
-	// Result is empty if the run failed.
+	Batch  string `msgpack:"batch"`
+	Task   JobID  `msgpack:"task"`
+	Job    JobID  `msgpack:"job"`
+	Site   string `msgpack:"site"`
+	Start  Time   `msgpack:"start"`
+	Failed bool   `msgpack:"failed"`
 	Result string `msgpack:"result"`
 }
 
 // Doubted says that a site has differed from a class that it was in for a batch.
+// If the batch is still running, its Delivered will not rest on that class.
 type Doubted struct {
 	Application string `msgpack:"application"`
 	Batch       string `msgpack:"batch"`

@@ -32,9 +32,12 @@ type batch struct {
 	classes  []*class // those in use
 	metas    []protocol.Address
 	awaited  int // the runs that have not ended, except spares
+	budget   int // the spares that this round may still order
 
 	claims   []*claim
 	disputed [][2]*site
+	// wavering holds the runs that differ from the one before on their site.
+	wavering []*run
 	// overturned says that an accident or an upgrade calls for another round.
 	overturned bool
 	// confirmed says that the accidents among the latest runs have been run again.
@@ -50,8 +53,8 @@ type task struct {
 	model *protocol.Job
 	runs  []*run
 	// observed holds the run that counts for each site.
-	observed []*run
-	audited  bool
+	observed         []*run
+	audited, wavered bool
 }
 
 type run struct {
@@ -82,7 +85,10 @@ func (r *run) recall(ctx actors.Context) {
 }
 
 func (r *run) describe() protocol.TaskResult {
-	return protocol.TaskResult{Batch: r.task.batch.name, Task: r.task.ID, Job: r.id, Site: r.site.Name, Start: r.start, Result: r.result}
+	return protocol.TaskResult{
+		Batch: r.task.batch.name, Task: r.task.ID, Job: r.id, Site: r.site.Name, Start: r.start,
+		Failed: !r.succeeded, Result: r.result,
+	}
 }
 
 func (t *task) resultOn(s *site) *run {
@@ -157,10 +163,8 @@ func (c *classifier) advance(ctx actors.Context, b *batch) {
 		if c.confirm(ctx, b); b.awaited > 0 {
 			return
 		}
-		b.app.review(ctx)
-		if b.round > 0 {
-			c.publish(ctx, b.app)
-		}
+		b.app.review(ctx, b)
+		c.publish(ctx, b.app)
 		if b.cancelled || b.admitted == len(b.tasks) && !b.overturned {
 			c.conclude(ctx, b)
 		} else if !c.beginRound(ctx, b) {

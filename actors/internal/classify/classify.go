@@ -59,10 +59,8 @@ func newClassifier(ctx actors.Context, r *actors.Registry, config *protocol.Clas
 func (c *classifier) Receive(ctx actors.Context, from protocol.Address, msg protocol.Message) error {
 	switch m := msg.(type) {
 	case *protocol.Ended:
-		for i := range m.Outcomes {
-			if err := c.ended(&m.Outcomes[i]); err != nil {
-				return err
-			}
+		if err := c.collect(ctx, m.Outcomes); err != nil {
+			return err
 		}
 	case *protocol.TaskBatch:
 		if m.DryRun {
@@ -95,7 +93,16 @@ func (c *classifier) proceed(ctx actors.Context) error {
 			}
 		}
 		c.batches = slices.DeleteFunc(c.batches, func(b *batch) bool { return b.ended })
-		if c.config.Study == nil || len(c.batches) > 0 {
+		if len(c.batches) > 0 {
+			return nil
+		}
+		if len(c.runs) == 0 { // the last spares may have brought news
+			for _, a := range c.applications {
+				a.review(ctx, nil)
+				c.publish(ctx, a)
+			}
+		}
+		if c.config.Study == nil {
 			return nil
 		}
 		if begun, err := c.iterate(ctx); !begun {
@@ -104,12 +111,24 @@ func (c *classifier) proceed(ctx actors.Context) error {
 	}
 }
 
-func (c *classifier) ended(o *protocol.Outcome) error {
-	r := c.runs[o.Job]
-	if r == nil {
-		return fmt.Errorf("job %s has ended, which the classifier did not submit", o.Job)
+func (c *classifier) collect(ctx actors.Context, outcomes []protocol.Outcome) error {
+	drained := false
+	for i := range outcomes {
+		r := c.runs[outcomes[i].Job]
+		if r == nil {
+			return fmt.Errorf("job %s has ended, which the classifier did not submit", outcomes[i].Job)
+		}
+		c.end(r, &outcomes[i])
+		drained = drained || r.role == protocol.RoleSpare && len(r.site.spares) == 0
 	}
-	delete(c.runs, o.Job)
+	if drained {
+		c.topUp(ctx)
+	}
+	return nil
+}
+
+func (c *classifier) end(r *run, o *protocol.Outcome) {
+	delete(c.runs, r.id)
 	b := r.task.batch
 	if r.role == protocol.RoleSpare {
 		r.site.spares = slices.DeleteFunc(r.site.spares, func(spare *run) bool { return spare == r })
@@ -126,7 +145,6 @@ func (c *classifier) ended(o *protocol.Outcome) error {
 			b.app.observe(r)
 		}
 	}
-	return nil
 }
 
 // Inspect implements actors.Inspector.

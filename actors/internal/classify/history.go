@@ -1,6 +1,10 @@
 package classify
 
-import "github.com/gridstage/gridstage/protocol"
+import (
+	"slices"
+
+	"github.com/gridstage/gridstage/protocol"
+)
 
 // An application holds what has been observed of one program. Its counts are
 // all that a classification needs, so they outlive the tasks.
@@ -13,7 +17,8 @@ type application struct {
 	unstable bool
 
 	// owner is that of the last batch. It is told the observations.
-	owner protocol.Address
+	owner       protocol.Address
+	unpublished bool
 	// past holds the latest batches, for review and for copies.
 	past []*batch
 }
@@ -23,7 +28,7 @@ type counts struct{ shared, accidents int }
 // cover makes room for the sites that are new.
 func (a *application) cover(sites []*site) {
 	for _, s := range sites[len(a.sites):] {
-		a.sites = append(a.sites, protocol.SiteHistory{Name: s.Name, Fingerprint: s.Fingerprint})
+		a.sites = append(a.sites, protocol.SiteHistory{Name: s.Name, Fingerprint: s.Fingerprint, Stale: s.stale})
 		a.pairs = append(a.pairs, make([]counts, s.index))
 	}
 }
@@ -42,8 +47,9 @@ func (a *application) evidence(x, y *site, future int) evidence {
 // observe counts a run that has just succeeded. A task counts once on a site,
 // however often it runs there.
 func (a *application) observe(r *run) {
-	if first := r.task.resultOn(r.site); first != nil {
-		a.unstable = a.unstable || first.result != r.result
+	a.unpublished = true
+	if r.task.resultOn(r.site) != nil {
+		a.repeated(r)
 		return
 	}
 	a.sites[r.site.index].Tasks++
@@ -58,9 +64,31 @@ func (a *application) observe(r *run) {
 	r.task.observed = append(r.task.observed, r)
 }
 
+// repeated holds a run against the one before it on the same site. If they
+// differ, the application is unstable, or the site was upgraded in between. The
+// latter gets a hearing if another site shares the old result: the new one then
+// has to come again.
+func (a *application) repeated(r *run) {
+	t := r.task
+	before := t.resultOn(r.site)
+	for _, other := range t.runs {
+		if other != r && other.site == r.site && other.succeeded && other.start > before.start {
+			before = other
+		}
+	}
+	shared := slices.ContainsFunc(t.observed, func(o *run) bool { return o.site != r.site && o.result == before.result })
+	switch {
+	case before.result == r.result:
+	case shared && before.start < r.start && !t.wavered:
+		t.wavered, t.batch.wavering = true, append(t.batch.wavering, r)
+	default:
+		a.unstable = true
+	}
+}
+
 // forget clears the history of a site, and takes it out of its past classes.
 func (a *application) forget(s *site) {
-	a.sites[s.index].Tasks = 0
+	a.sites[s.index].Tasks, a.unpublished = 0, true
 	clear(a.pairs[s.index])
 	for _, row := range a.pairs[s.index+1:] {
 		row[s.index] = counts{}

@@ -23,26 +23,36 @@ const (
 //
 // Equation 2 holds every task that only one of two sites has run against them.
 // So the budget goes to few sites, which catch up on past tasks too.
-func (o *orders) replicate(b *batch, sites []*site, wave int) {
+func (o *orders) replicate(b *batch) {
 	class := b.classes[0]
 	// No site can share more than 1/k of its tasks with each of k sites that
 	// divide the work, and p is at most that share.
 	hopeless := b.method.Alpha > 1/float64(len(class.sites))
-	budget := int(min(b.method.Parts.Budget*float64(wave), float64(backlog*wave*len(sites))))
-	if budget == 0 || hopeless || b.app.unstable {
+	if b.budget == 0 || hopeless || b.cancelled || b.app.unstable {
 		return
 	}
 	shared := func(s *site) int { return b.app.pair(s, class.reference).shared }
-	idle := slices.DeleteFunc(slices.Clone(sites), func(s *site) bool {
+	idle := slices.DeleteFunc(o.able(b.real, b.width), func(s *site) bool {
 		return o.busy(s) || slices.ContainsFunc(class.sites, func(member *site) bool { return b.app.pair(s, member).accidents > 0 })
 	})
 	slices.SortStableFunc(idle, func(x, y *site) int {
 		return cmp.Or(cmp.Compare(shared(y), shared(x)), cmp.Compare(y.power(), x.power()))
 	})
 	for _, s := range idle {
-		quota := min(budget, min(max(probe, growth*shared(s)), backlog*wave)-len(s.spares))
-		budget -= o.catchUp(b, s, quota)
+		quota := min(b.budget, min(max(probe, growth*shared(s)), backlog*b.wave)-len(s.spares))
+		b.budget -= o.catchUp(b, s, quota)
 	}
+}
+
+// topUp spends what is left of the budgets, once a site has run out of spares.
+func (c *classifier) topUp(ctx actors.Context) {
+	o := orders{classifier: c, now: ctx.Now()}
+	for _, b := range c.batches {
+		if b.awaited > 0 {
+			o.replicate(b)
+		}
+	}
+	o.send(ctx)
 }
 
 // catchUp gives a site up to quota of the tasks that it lacks, newest batch

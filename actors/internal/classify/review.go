@@ -2,6 +2,7 @@ package classify
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -33,7 +34,7 @@ func (b *batch) claim(class *class) {
 }
 
 // pairsOf yields each two of the sites, in their order.
-func pairsOf(sites []*site) func(yield func([2]*site) bool) {
+func pairsOf(sites []*site) iter.Seq[[2]*site] {
 	return func(yield func([2]*site) bool) {
 		for i, x := range sites {
 			for _, y := range sites[i+1:] {
@@ -68,7 +69,15 @@ func (b *batch) withdraw(s *site) {
 // confirm runs disputed tasks again on both sites before either is blamed. An
 // application that differs from itself shows it there, even if it seldom does.
 func (c *classifier) confirm(ctx actors.Context, b *batch) {
-	if b.confirmed || b.cancelled || b.app.unstable {
+	if b.cancelled || b.app.unstable {
+		return
+	}
+	o := orders{classifier: c, now: ctx.Now()}
+	defer o.send(ctx)
+	for _, r := range b.wavering {
+		o.add(&run{task: r.task, role: protocol.RoleRepeat, site: r.site}, whyWavered)
+	}
+	if b.wavering = nil; b.confirmed {
 		return
 	}
 	b.confirmed = true
@@ -76,7 +85,6 @@ func (c *classifier) confirm(ctx actors.Context, b *batch) {
 	for _, claim := range b.claims {
 		pairs = append(pairs, claim.broken(b.app)...)
 	}
-	o := orders{classifier: c, now: ctx.Now()}
 	for i, left := 0, b.method.Parts.Repeats; i < b.admitted && left > 0; i++ {
 		t := &b.tasks[i]
 		if j := slices.IndexFunc(pairs, t.differs); j >= 0 {
@@ -85,7 +93,6 @@ func (c *classifier) confirm(ctx actors.Context, b *batch) {
 			left--
 		}
 	}
-	o.send(ctx)
 }
 
 func (t *task) differs(pair [2]*site) bool {
@@ -93,11 +100,11 @@ func (t *task) differs(pair [2]*site) bool {
 	return x != nil && y != nil && x.result != y.result
 }
 
-// review goes through the claims of all the batches that it remembers, and tells
-// their owners which results have fallen into doubt.
-func (a *application) review(ctx actors.Context) {
+// review goes through the claims of a batch and of those that have ended, and
+// tells their owners which results have fallen into doubt.
+func (a *application) review(ctx actors.Context, current *batch) {
 	for _, b := range a.past {
-		if !b.method.Parts.Review || a.unstable {
+		if !b.method.Parts.Review || a.unstable || !b.ended && b != current {
 			continue
 		}
 		for _, c := range b.claims {
@@ -116,13 +123,18 @@ func (a *application) review(ctx actors.Context) {
 }
 
 // blame picks from each broken pair the site that has differed from more
-// others, and both on a tie. The site that C2 wants is right by definition.
+// others, and both on a tie. But the site that C2 wants is right by definition,
+// and so is whoever differs only from its opponents.
 func (b *batch) blame(sites []*site, broken [][2]*site) (blamed []*site) {
-	wanted := func(s *site) bool { return b.method.Goal == protocol.OneResult && s.Name == b.method.Site }
+	if i := slices.Index(names(sites), b.method.Site); i >= 0 && b.method.Goal == protocol.OneResult {
+		blamed = opponents(sites[i], broken)
+		broken = slices.DeleteFunc(slices.Clone(broken), func(pair [2]*site) bool {
+			return slices.Contains(blamed, pair[0]) || slices.Contains(blamed, pair[1])
+		})
+	}
 	for _, s := range sites {
 		against := opponents(s, broken)
-		losesTo := func(other *site) bool { return wanted(other) || len(against) >= len(opponents(other, broken)) }
-		if !wanted(s) && slices.ContainsFunc(against, losesTo) {
+		if slices.ContainsFunc(against, func(other *site) bool { return len(against) >= len(opponents(other, broken)) }) {
 			blamed = append(blamed, s)
 		}
 	}

@@ -2,6 +2,7 @@ package classify
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 
@@ -36,7 +37,8 @@ func (c *classifier) beginRound(ctx actors.Context, b *batch) bool {
 		o.cover(b, b.classes[i], results, b.admitted-len(wave))
 	}
 	o.repeat(b, sample)
-	o.replicate(b, sites, len(wave))
+	b.budget = int(min(b.method.Parts.Budget*float64(len(wave)), math.MaxInt32))
+	o.replicate(b)
 	o.send(ctx)
 	return true
 }
@@ -85,6 +87,7 @@ const (
 	whyAudit   = "the task is in the sample that every site of the class runs"
 	whyRepeat  = "the task is in the sample that runs twice on one site"
 	whyConfirm = "a site is not blamed for an accident until it has repeated its result"
+	whyWavered = "the site has given two results for the task, and may have been upgraded in between"
 	whySpare   = "the site is idle, and needs shared tasks to join the class"
 	whyRefine  = "the confidence is below the target"
 )
@@ -106,21 +109,21 @@ type order struct {
 // cover runs in a class the tasks that have no result there, and the audit.
 // The tasks from fresh on are those of this wave.
 func (o *orders) cover(b *batch, class *class, results []*run, fresh int) {
-	to, why := cmp.Or(class.meta, class.reference.batch), whyGoal[b.method.Goal]
+	to, wanted := cmp.Or(class.meta, class.reference.batch), whyGoal[b.method.Goal]
 	suffix := protocol.JobID(".c" + strconv.Itoa(class.number))
-	o.submit(to, why).Jobs = make([]protocol.Job, 0, len(results)-fresh)
+	o.submit(to, wanted).Jobs = make([]protocol.Job, 0, len(results)-fresh)
 	for i, result := range results {
 		t := &b.tasks[i]
 		audited := t.audited && len(class.sites) > 1
-		switch {
-		case result != nil:
-		case i < fresh:
-			o.add(&run{task: t, role: protocol.RoleRedo, site: class.reference, to: to}, whyRedo)
-			continue
-		case audited:
-			o.add(&run{id: t.ID + suffix, task: t, role: protocol.RoleTask, site: class.reference}, whyAudit)
-		default:
-			o.add(&run{id: t.ID + suffix, task: t, role: protocol.RoleTask, site: class.reference, to: to}, why)
+		if result == nil {
+			r, why := &run{task: t, role: protocol.RoleRedo, site: class.reference, to: to}, whyRedo
+			if i >= fresh {
+				r.id, r.role, why = t.ID+suffix, protocol.RoleTask, wanted
+			}
+			if audited {
+				r.to, why = class.reference.batch, whyAudit
+			}
+			o.add(r, why)
 		}
 		if audited {
 			o.spread(t, class, protocol.RoleAudit, whyAudit)

@@ -16,6 +16,8 @@ type site struct {
 	// since is the time of the last upgrade. What started earlier says nothing
 	// of the site as it is now.
 	since protocol.Time
+	// stale says that the fingerprint has outlived an upgrade.
+	stale bool
 	// spares are the copies that it has been given while idle, and not ended.
 	spares []*run
 }
@@ -82,13 +84,14 @@ func (c *classifier) join(ctx actors.Context, info protocol.SiteInfo) {
 	s := c.site(info.Name)
 	// A real site that has lost its workers has no fingerprint, not another.
 	info.Fingerprint = cmp.Or(info.Fingerprint, s.Fingerprint)
-	s.SiteInfo = info
+	s.SiteInfo, s.stale = info, s.stale && info.Fingerprint == s.Fingerprint
 	c.update(ctx, s, false)
 }
 
 func (c *classifier) upgrade(ctx actors.Context, m *protocol.Upgraded) {
 	s := c.site(m.Site)
-	s.Fingerprint = cmp.Or(m.Fingerprint, s.Fingerprint)
+	fingerprint := cmp.Or(m.Fingerprint, s.Fingerprint)
+	s.Fingerprint, s.stale = fingerprint, c.config.Upgrades && fingerprint == s.Fingerprint
 	c.update(ctx, s, true)
 }
 
@@ -110,7 +113,8 @@ func (c *classifier) update(ctx actors.Context, s *site, announced bool) {
 // publish sends an application's observations to whoever keeps them. Nobody
 // does for a study, which begins from nothing.
 func (c *classifier) publish(ctx actors.Context, a *application) {
-	if c.config.Study == nil {
+	if a.unpublished && c.config.Study == nil {
+		a.unpublished = false
 		ctx.Send(cmp.Or(a.owner, protocol.Record), a.export())
 	}
 }

@@ -20,6 +20,9 @@ func printClassification(w io.Writer, c *results.Classification) {
 	say(w, "  speed-up     %.2fx in all, at most %.2fx; faster in %s", c.Speedup, c.MaxSpeedup, count(c.FasterIterations, "iteration"))
 	say(w, "  copies       %s, %.0f node-hours", count(c.Copies, "run"), c.CopyNodeHours)
 	say(w, "  accidents    %d unnoticed inside a class", c.UnnoticedAccidents)
+	if c.FailedTasks > 0 {
+		say(w, "  missing      %s, whose runs failed", count(c.FailedTasks, "result"))
+	}
 	if c.Doubts > 0 {
 		say(w, "  in doubt     %s, listed in %s", count(c.Doubts, "result"), results.DoubtsFile)
 	}

@@ -28,6 +28,8 @@ type Classification struct {
 	// FasterIterations counts those that beat the baseline by more than 1%.
 	FasterIterations int `json:"faster_iterations"`
 
+	// FailedTasks counts the results that a class did not deliver.
+	FailedTasks        int     `json:"failed_tasks"`
 	Copies             int     `json:"copies"`
 	CopyNodeHours      float64 `json:"copy_node_hours"`
 	Doubts             int     `json:"doubts"`
@@ -59,7 +61,7 @@ type iteration struct {
 	start, delivery, end protocol.Time
 	delivered, ended     bool
 
-	classes, sitesUsed          int
+	classes, sitesUsed, failed  int
 	runs, copies, doubts        int
 	copyTime                    float64 // of nodes, in microseconds
 	confidence, finalConfidence float64
@@ -133,10 +135,13 @@ func (s *study) deliver(now protocol.Time, m *protocol.Delivered) error {
 	if err != nil {
 		return err
 	}
-	it.finalConfidence, it.sitesUsed = 1, 0
+	it.finalConfidence, it.sitesUsed, it.failed = 1, 0, 0
 	for _, class := range m.Classes {
 		it.finalConfidence = min(it.finalConfidence, class.Confidence)
 		it.sitesUsed += len(class.Sites)
+		for i := range class.Results {
+			it.failed += bit(class.Results[i].Failed)
+		}
 	}
 	if !it.delivered {
 		it.delivered, it.delivery, it.confidence = true, now, it.finalConfidence
@@ -188,6 +193,7 @@ func (s *study) close() (*Classification, error) {
 			c.FasterIterations++
 		}
 		c.Iterations++
+		c.FailedTasks += it.failed
 		c.Copies += it.copies
 		c.Doubts += it.doubts
 		c.UnnoticedAccidents += len(it.hidden)

@@ -20,7 +20,7 @@ func createStudyTables(dir string) (t *studyTables, err error) {
 	}
 	t = &studyTables{
 		iterations: create(IterationsFile, "iteration", "classes", "makespan", "baseline_makespan", "speedup", "start", "end",
-			"sites_used", "runs", "copies", "copy_node_hours", "confidence", "final_confidence", "doubts", "unnoticed_accidents"),
+			"sites_used", "runs", "copies", "copy_node_hours", "confidence", "final_confidence", "doubts", "unnoticed_accidents", "failed_tasks"),
 		classes: create(ClassesFile, "iteration", "class", "site", "used"),
 		pairs:   create(PairsFile, "iteration", "site_a", "site_b", "tasks_a", "tasks_b", "shared", "accidents", "unseen", "p", "compatible", "why"),
 		doubts:  create(DoubtsFile, "iteration", "found_in", "task", "job_id", "site", "why"),
@@ -106,6 +106,7 @@ func (t *studyTables) close(s *study, iterations []*iteration) (err error) {
 		w.Float(it.finalConfidence)
 		w.Int(it.doubts)
 		w.Int(len(it.hidden))
+		w.Int(it.failed)
 		err = w.EndRow()
 	}
 	return errors.Join(err, t.iterations.Close(), t.classes.Close(), t.pairs.Close(), t.doubts.Close())

@@ -36,7 +36,7 @@ func (t truth) accidents(m *protocol.Delivered) (all hidden) {
 			continue
 		}
 		for _, r := range class.Results {
-			if r.Result == "" {
+			if r.Failed {
 				continue
 			}
 			own := t[r.Site].Truth(r.Task, r.Start)

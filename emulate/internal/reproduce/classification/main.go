@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -34,11 +35,12 @@ func main() {
 	iterations := flag.Int("iterations", 100, "the iterations of each point; fewer give a quick look")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := reproduce(ctx, *out, *iterations)
+	claims, err := reproduce(ctx, *out, *iterations, os.Stderr)
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+	fmt.Print(claims)
 }
 
 // A setting names the repetitions of one point.
@@ -56,7 +58,7 @@ func (e experiment) baseline(goal, sites string) []*results.Classification {
 	return e[setting{"baseline", "mct", goal, sites, "0.9", "0.5"}]
 }
 
-func reproduce(ctx context.Context, out string, iterations int) error {
+func reproduce(ctx context.Context, out string, iterations int, log io.Writer) (claims string, err error) {
 	e := experiment{}
 	for _, s := range []struct {
 		name       string
@@ -69,19 +71,18 @@ func reproduce(ctx context.Context, out string, iterations int) error {
 		{"round-robin", iterations, [6][]string{{"paper"}, {"round-robin"}, {"c1"}, {"40"}, {"0.9"}, {"0.0001", "0.5"}}},
 		{"table3", iterations, [6][]string{{"paper"}, {"mct"}, goals, siteCounts, alphas, rhos}},
 	} {
-		if err := e.sweep(ctx, filepath.Join(out, s.name), s.iterations, s.values); err != nil {
-			return err
+		if err := e.sweep(ctx, filepath.Join(out, s.name), s.iterations, s.values, log); err != nil {
+			return "", err
 		}
 	}
 	if err := e.draw(out); err != nil {
-		return err
+		return "", err
 	}
-	claims := e.claims()
-	fmt.Print(claims)
-	return os.WriteFile(filepath.Join(out, "claims.md"), []byte(claims), 0o666)
+	claims = e.claims()
+	return claims, os.WriteFile(filepath.Join(out, "claims.md"), []byte(claims), 0o666)
 }
 
-func (e experiment) sweep(ctx context.Context, dir string, iterations int, values [6][]string) error {
+func (e experiment) sweep(ctx context.Context, dir string, iterations int, values [6][]string, log io.Writer) error {
 	var axes []sweep.Axis
 	for i, key := range []string{"classify.method", "meta.policy", "classify.goal", "pick", "classify.alpha", "classify.rho"} {
 		axes = append(axes, sweep.Axis{Key: key, Values: values[i]})
@@ -91,10 +92,10 @@ func (e experiment) sweep(ctx context.Context, dir string, iterations int, value
 	if err != nil {
 		return err
 	}
-	progress := func(done int) { fmt.Fprintf(os.Stderr, "\r%s: %d of %d points", dir, done, len(plan.Points)) }
+	progress := func(done int) { _, _ = fmt.Fprintf(log, "\r%s: %d of %d points", dir, done, len(plan.Points)) }
 	tally, err := plan.Run(ctx, sweep.Options{Out: dir, Progress: progress})
 	progress(tally.Done)
-	if fmt.Fprintln(os.Stderr); err != nil {
+	if _, _ = fmt.Fprintln(log); err != nil {
 		return err
 	}
 	for _, point := range plan.Points {
