@@ -13,6 +13,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/clock"
+	"github.com/gridstage/gridstage/emulate/internal/dashboard"
 	"github.com/gridstage/gridstage/emulate/internal/document"
 	"github.com/gridstage/gridstage/emulate/internal/engine"
 	"github.com/gridstage/gridstage/emulate/internal/replay"
@@ -26,13 +27,15 @@ import (
 func init() { commands = append(commands, (*app).replayCommand) }
 
 type replayFlags struct {
-	output outputFlags
-	actor  string
-	until  timeFlag
-	step   bool
-	speed  string
-	quiet  bool
-	sets   []string
+	output   outputFlags
+	http     httpFlags
+	noReport bool
+	actor    string
+	until    timeFlag
+	step     bool
+	speed    string
+	quiet    bool
+	sets     []string
 }
 
 func (a *app) replayCommand() *cobra.Command {
@@ -49,7 +52,9 @@ func (a *app) replayCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error { return a.replay(cmd, args[0], &f) },
 	}
 	f.output.register(cmd)
+	f.http.register(cmd)
 	flags := cmd.Flags()
+	flags.BoolVar(&f.noReport, "no-report", false, "write no report.html")
 	flags.StringVar(&f.actor, "actor", "", "run only the actor at this `address`, on the messages that it got")
 	flags.Var(&f.until, "until", "stop after this virtual time, and print the actors' state")
 	flags.BoolVar(&f.step, "step", false, "stop after each step, from the start or from --until; "+replay.ConsoleHelp)
@@ -60,6 +65,7 @@ func (a *app) replayCommand() *cobra.Command {
 		cmd.MarkFlagsMutuallyExclusive("set", other)
 	}
 	cmd.MarkFlagsMutuallyExclusive("actor", "out")
+	cmd.MarkFlagsMutuallyExclusive("actor", "http")
 	cmd.MarkFlagsMutuallyExclusive("step", "speed")
 	return cmd
 }
@@ -81,6 +87,16 @@ func (f *replayFlags) prepare(r *replay.Recording) (string, error) {
 	return f.output.prepare(r.Scenario.Name)
 }
 
+// conclude sums up the results in a folder, as run does.
+func (f *replayFlags) conclude(cmd *cobra.Command, result *engine.Result, dir string) error {
+	printSummary(cmd.OutOrStdout(), result, dir)
+	printClassification(cmd.OutOrStdout(), result.Classification)
+	if f.noReport {
+		return nil
+	}
+	return writeReport(cmd.OutOrStdout(), dir)
+}
+
 func (a *app) replay(cmd *cobra.Command, path string, f *replayFlags) error {
 	var pace units.Pace
 	if err := pace.UnmarshalText([]byte(f.speed)); err != nil {
@@ -96,6 +112,16 @@ func (a *app) replay(cmd *cobra.Command, path string, f *replayFlags) error {
 	}
 
 	options := replay.Options{Actor: protocol.Address(f.actor), Pacer: clock.NewPacer(float64(pace)), Log: a.log}
+	d, err := f.http.serve(cmd, dashboard.Config{
+		Scenario: recording.Scenario, Pacer: options.Pacer, Traces: func() []string { return []string{recording.Path()} },
+	})
+	if err != nil {
+		return err
+	}
+	if d != nil {
+		defer d.Close()
+		options.Observers = append(options.Observers, d)
+	}
 	if options.Out, err = f.prepare(recording); err != nil {
 		return err
 	}
@@ -104,25 +130,24 @@ func (a *app) replay(cmd *cobra.Command, path string, f *replayFlags) error {
 		Say:     func(text string) { say(cmd.OutOrStdout(), "%s", text) },
 		Prompt:  func() { _, _ = fmt.Fprint(cmd.ErrOrStderr(), "(replay) ") },
 	}
-	if !math.IsInf(float64(pace), 1) && !f.quiet {
+	if !math.IsInf(float64(pace), 1) && !f.quiet && d == nil {
 		options.Observers = append(options.Observers, console)
 	}
 	if console.Player, err = recording.Start(options); err != nil {
 		return err
 	}
 	result, err := console.Player.Close(play(cmd, console, f))
-	if d, differs := errors.AsType[*replay.Difference](err); differs {
+	if difference, differs := errors.AsType[*replay.Difference](err); differs {
 		if release := recording.Header.Release; release != version.String() {
 			say(cmd.ErrOrStderr(), "The trace was written by release %s, and this is %s.", release, version.String())
 		}
-		return a.printDifference(cmd, "The replay and the record", d)
+		return a.printDifference(cmd, "The replay and the record", difference)
 	}
 	if result.Note != "" {
 		say(cmd.ErrOrStderr(), "%s", result.Note)
 	}
 	if options.Out != "" {
-		printSummary(cmd.OutOrStdout(), result.Result, options.Out)
-		printClassification(cmd.OutOrStdout(), result.Classification)
+		err = errors.Join(err, f.conclude(cmd, result.Result, options.Out))
 	}
 	if err == nil {
 		say(cmd.OutOrStdout(), "The replay agrees with the record in %s.", count(int(result.Messages), "message"))
@@ -162,13 +187,22 @@ func (a *app) whatIf(cmd *cobra.Command, recording *replay.Recording, f *replayF
 		say(cmd.ErrOrStderr(), "%s does not reach the end of its run, so later submissions may be missing", recording.Path())
 	}
 	options := engine.Options{Trace: true, Feeds: feeds, Skipped: recording.Header.Skipped, Pacer: pacer, Log: a.log}
+	d, err := f.http.serve(cmd, dashboard.Config{
+		Scenario: s, Pacer: pacer, Traces: func() []string { return []string{filepath.Join(options.Out, results.TraceFile)} },
+	})
+	if err != nil {
+		return err
+	}
+	if d != nil {
+		defer d.Close()
+		options.Observers = append(options.Observers, d)
+	}
 	if options.Out, err = f.prepare(recording); err != nil {
 		return err
 	}
 	result, err := engine.Run(cmd.Context(), s, options)
 	if result != nil {
-		printSummary(cmd.OutOrStdout(), result, options.Out)
-		printClassification(cmd.OutOrStdout(), result.Classification)
+		err = errors.Join(err, f.conclude(cmd, result, options.Out))
 	}
 	return withReplayHint(err, options)
 }

@@ -44,11 +44,15 @@ func (t *teller) site(name string) *site {
 func (s *site) release(now protocol.Time, job protocol.JobID, attempt int) {
 	if h, ok := s.held[job]; ok && h.attempt == attempt {
 		delete(s.held, job)
-		if now != s.freedAt {
-			s.freed, s.freedAt = s.freed[:0], now
-		}
-		s.freed = append(s.freed, h)
+		s.free(now, h)
 	}
+}
+
+func (s *site) free(now protocol.Time, h holding) {
+	if now != s.freedAt {
+		s.freed, s.freedAt = s.freed[:0], now
+	}
+	s.freed = append(s.freed, h)
 }
 
 func (t *teller) enqueue(site string) {
@@ -83,6 +87,9 @@ func (t *teller) submitted(m *protocol.Submit, i int) {
 	if t.job == nil || t.outcome != nil || t.restarted {
 		t.job, t.outcome = &m.Jobs[i], nil
 		t.say("It asked for %s, and was submitted to %s%s.", request(t.job), to, because(m.Why))
+		if from == protocol.Classifier {
+			t.sayClass()
+		}
 		return
 	}
 	expected := ""
@@ -127,6 +134,9 @@ func (t *teller) sayHolders(name string) {
 }
 
 func (t *teller) start(m *protocol.Start) {
+	if t.message.From.Role() != "batch" {
+		return // a runner starts what it has been granted
+	}
 	name := t.message.To.Name()
 	s := t.site(name)
 	// Those that start at the same instant as ours have not passed it.
@@ -134,6 +144,7 @@ func (t *teller) start(m *protocol.Start) {
 		t.started(name, &m.Runs[i])
 	}
 	for _, run := range m.Runs {
+		t.taken(name, run.Job, run.Nodes)
 		s.held[run.Job] = holding{run.Job, run.Attempt, run.Nodes}
 		if q := t.queued; q != nil && q.site == name && q.later[run.Job] {
 			delete(q.later, run.Job)
@@ -160,8 +171,8 @@ func (t *teller) freedBy(site string, taken protocol.NodeSet) string {
 	var jobs []string
 	s := t.site(site)
 	for _, h := range s.freed {
-		if s.freedAt == t.now && h.job != t.id && h.nodes.Intersect(taken) != nil {
-			jobs = append(jobs, t.name(h.job))
+		if name := t.name(h.job); s.freedAt == t.now && h.job != t.id && h.nodes.Intersect(taken) != nil && !slices.Contains(jobs, name) {
+			jobs = append(jobs, name)
 		}
 	}
 	if jobs == nil {
@@ -178,6 +189,9 @@ func (t *teller) dequeue() {
 }
 
 func (t *teller) kill(m *protocol.Kill) {
+	if t.message.From.Role() != "batch" {
+		return // a runner gives its reason to KOALA, and a real site only passes it on
+	}
 	site := t.message.To.Name()
 	t.site(site).release(t.now, m.Job, m.Attempt)
 	if m.Job != t.id {
@@ -185,18 +199,23 @@ func (t *teller) kill(m *protocol.Kill) {
 	}
 	t.say("Its run on site %s was stopped%s.", site, because(m.Why))
 	// If it has no retry left, its outcome follows at once.
-	if t.running = ""; t.message.From.Role() == "batch" {
-		t.enqueue(site)
-	}
+	t.running = ""
+	t.enqueue(site)
 }
 
 func (t *teller) done(m *protocol.Done) {
+	if t.message.To.Role() != "batch" {
+		return
+	}
 	for _, exit := range m.Exits {
 		t.site(t.message.From.Name()).release(t.now, exit.Job, exit.Attempt)
 	}
 }
 
 func (t *teller) nodesChanged(m *protocol.NodesChanged) {
+	if t.message.To.Role() != "batch" {
+		return
+	}
 	name := t.message.To.Name()
 	s := t.site(name)
 	repaired := s.down.Intersect(m.Up)
@@ -215,6 +234,10 @@ func (t *teller) nodesChanged(m *protocol.NodesChanged) {
 	}
 }
 
+func (t *teller) launch(m *protocol.Launch) {
+	t.sayOf(m.Job, "Its command was handed to the workers of site %s.", t.message.From.Name())
+}
+
 func (t *teller) cancel(m *protocol.Cancel) {
 	// A grid scheduler passes the request on to each of its sites.
 	if from := t.message.From; m.Job == t.id && (from.Role() == "source" || from.Outside()) {
@@ -227,6 +250,7 @@ func (t *teller) ended(m *protocol.Ended) {
 		if o := &m.Outcomes[i]; o.Job == t.id {
 			t.dequeue()
 			t.outcome, t.running = o, ""
+			clear(t.ceded)
 			t.say("It %s.", verdict(o))
 		}
 	}

@@ -6,11 +6,9 @@ package explain
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/show"
 	"github.com/gridstage/gridstage/emulate/internal/trace"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -69,41 +67,4 @@ func Job(ctx context.Context, name string, traces ...string) (*Story, error) {
 		}
 	}
 	return t.finish(), nil
-}
-
-// find returns the one job that a name stands for.
-func find(ctx context.Context, name string, series *trace.Series) (protocol.JobID, error) {
-	var ids []protocol.JobID
-	for e, err := range series.Messages(ctx, 0) {
-		if err != nil {
-			return "", err
-		}
-		if !isKind[protocol.Submit](e) && !isKind[protocol.Page](e) {
-			continue
-		}
-		for _, id := range show.Jobs(e, name) {
-			if string(id) == name {
-				return id, nil
-			}
-			if !slices.Contains(ids, id) {
-				ids = append(ids, id)
-			}
-		}
-	}
-	switch len(ids) {
-	case 0:
-		cause := append([]string{fmt.Sprintf("the trace has no job %q; give an id from the column job_id of jobs.csv", name)}, series.Cut...)
-		return "", badinput.Errorf("", 0, "%s", strings.Join(cause, "; "))
-	case 1:
-		return ids[0], nil
-	}
-	return "", badinput.Errorf("", 0, "%d workloads have a job %q; name one of %q", len(ids), name, ids)
-}
-
-// isKind reports whether e holds a message of type M.
-func isKind[M any, P interface {
-	*M
-	protocol.Message
-}](e *protocol.Envelope) bool {
-	return e.Kind == P(nil).Kind()
 }

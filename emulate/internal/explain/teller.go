@@ -26,6 +26,8 @@ type teller struct {
 	sites   map[string]*site
 	queued  *wait  // nil unless it is in a batch system's queue
 	running string // where, or nothing
+	placement
+	classified protocol.Envelope // the last of its kind
 }
 
 type handler struct {
@@ -45,6 +47,9 @@ func newTeller(id protocol.JobID) *teller {
 	onAll(t, t.done)
 	onAll(t, t.nodesChanged)
 	on(t, t.ended)
+	on(t, t.launch)
+	t.hearKoala()
+	t.hearClassifier()
 	return t
 }
 
@@ -75,6 +80,7 @@ func onAll[M any, P interface {
 // beginSegment forgets the grid, whose actors are all new.
 func (t *teller) beginSegment() {
 	t.sites, t.queued, t.running, t.restarted = map[string]*site{}, nil, "", len(t.story.Events) > 0
+	t.placement = placement{ceded: map[string]protocol.NodeSet{}}
 }
 
 func (t *teller) hear(e *protocol.Envelope) error {
@@ -99,6 +105,13 @@ func (t *teller) say(format string, args ...any) {
 		t.story.Events = append(t.story.Events, Event{0, protocol.Operator, "The grid began a new epoch, in which time starts again from 0."})
 	}
 	t.story.Events = append(t.story.Events, Event{t.now, t.message.From, fmt.Sprintf(format, args...)})
+}
+
+// sayOf is say, if the job is ours. Its id may also be the beginning of another's.
+func (t *teller) sayOf(job protocol.JobID, format string, args ...any) {
+	if job == t.id {
+		t.say(format, args...)
+	}
 }
 
 func (t *teller) finish() *Story {

@@ -53,6 +53,8 @@ func scheduler(a protocol.Address) string {
 		return "the metascheduler"
 	case a == protocol.Koala:
 		return "KOALA"
+	case a == protocol.Classifier:
+		return "the classifier"
 	}
 	return string(a)
 }
@@ -68,6 +70,14 @@ func (t *teller) name(other protocol.JobID) string {
 
 func request(job *protocol.Job) string {
 	text := count(job.Nodes, "node")
+	if r := job.Request; r != nil {
+		if m := r.Malleable; m != nil {
+			text = fmt.Sprintf("%d to %s", m.Min, count(m.Max, "node"))
+		}
+		if len(r.Components) > 1 {
+			text += " in " + count(len(r.Components), "component")
+		}
+	}
 	if job.Walltime > 0 {
 		text += " for at most " + units.Human(job.Walltime)
 	}
@@ -90,17 +100,21 @@ func verdict(o *protocol.Outcome) string {
 }
 
 func sitesOf(o *protocol.Outcome) string {
-	var sites []string
+	var names []string
 	for _, span := range o.Spans {
-		if !slices.Contains(sites, span.Site) {
-			sites = append(sites, span.Site)
+		if !slices.Contains(names, span.Site) && (o.Attempts > 1 || span.End > o.Start || span.End == o.Finish) {
+			names = append(names, span.Site)
 		}
 	}
-	switch len(sites) {
+	return sites(names)
+}
+
+func sites(names []string) string {
+	switch len(names) {
 	case 0:
 		return "no site"
 	case 1:
-		return "site " + sites[0]
+		return "site " + names[0]
 	}
-	return "sites " + join(sites)
+	return "sites " + join(names)
 }
