@@ -222,17 +222,73 @@ func TestInterruptEndsTheWait(t *testing.T) {
 	}
 }
 
-func TestMetascheduler(t *testing.T) {
+// standIn runs a case with a function in place of the policy at a key. The
+// function does as that policy does, so the case's results must hold.
+func standIn[Q any](t *testing.T, name, key string, decide func(ask string, question Q) any) {
 	t.Parallel()
-	text, err := os.ReadFile(filepath.Join(gridtest.Root(), "emulate/testdata/cases/meta-mct.yaml"))
+	text, err := os.ReadFile(filepath.Join(gridtest.Root(), "emulate/testdata/cases", name+".yaml"))
 	must(t, err)
-	path, result := waiting(t, gridtest.Parse(t, string(text)+attaching, "meta.policy=mine"))
+	path, result := waiting(t, gridtest.Parse(t, string(text)+attaching, key+"=mine"))
+	serve(t, path, decide)
+	result().Expect(t, string(text))
+}
+
+func TestMetascheduler(t *testing.T) {
 	type offer struct {
 		Site       string
 		Completion int64
 	}
-	serve(t, path, func(_ string, q struct{ Offers []offer }) any {
+	standIn(t, "meta-mct", "meta.policy", func(_ string, q struct{ Offers []offer }) any {
 		return object{"site": slices.MinFunc(q.Offers, func(a, b offer) int { return cmp.Compare(a.Completion, b.Completion) }).Site}
 	})
-	result().Expect(t, string(text))
+}
+
+func TestPlacement(t *testing.T) {
+	type site struct {
+		Name string
+		Idle int
+	}
+	type question struct {
+		Components []struct{ Nodes int }
+		Sites      []*site
+	}
+	standIn(t, "koala-worst-fit", "koala.placement", func(_ string, q question) any {
+		var parts []object
+		for i, c := range q.Components {
+			idlest := slices.MaxFunc(q.Sites, func(a, b *site) int { return cmp.Compare(a.Idle, b.Idle) })
+			if idlest.Idle -= c.Nodes; idlest.Idle < 0 {
+				return object{}
+			}
+			parts = append(parts, object{"component": i, "site": idlest.Name, "nodes": c.Nodes})
+		}
+		return object{"parts": parts}
+	})
+}
+
+func TestResize(t *testing.T) {
+	type question struct {
+		Nodes int
+		Jobs  []struct{ Size, Min, Max int }
+	}
+	standIn(t, "malleable-fill", "koala.resize", func(ask string, q question) any {
+		by := make([]int, len(q.Jobs))
+		for i, job := range q.Jobs {
+			room := job.Max - job.Size
+			if ask == "shrink" {
+				i = len(by) - 1 - i
+				room = q.Jobs[i].Size - q.Jobs[i].Min
+			}
+			by[i] = min(room, q.Nodes)
+			q.Nodes -= by[i]
+		}
+		return object{"by": by}
+	})
+}
+
+func TestRunner(t *testing.T) {
+	for _, name := range []string{"malleable-favour-waiting", "malleable-node-failure"} {
+		t.Run(name, func(t *testing.T) {
+			standIn(t, name, "jobs.0.malleable.decide", func(_ string, q struct{ Sizes []int }) any { return object{"sizes": q.Sizes} })
+		})
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/dynaco"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/emulate/internal/document"
 	"github.com/gridstage/gridstage/emulate/internal/platform"
@@ -86,7 +87,8 @@ func policies[T any](s *Scenario) []string {
 
 func (s *Scenario) checkExternal() error {
 	taken := slices.Concat(actors.Names[policy.NewBatch](s.Registry), actors.Names[policy.NewMeta](s.Registry),
-		actors.Names[policy.NewPlacement](s.Registry), actors.Names[policy.NewResize](s.Registry))
+		actors.Names[policy.NewPlacement](s.Registry), actors.Names[policy.NewResize](s.Registry),
+		actors.Names[dynaco.NewDecider](s.Registry))
 	for i := range s.External {
 		e := &s.External[i]
 		if err := platform.CheckName(e.At("name"), "scheduler", e.Name); err != nil {

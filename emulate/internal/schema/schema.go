@@ -49,6 +49,8 @@ func Scenario(r *actors.Registry) *Schema {
 	// These are examples and no enums, since a scenario may define more under external.
 	s.At("batch", "policy").Examples = actors.Names[policy.NewBatch](r)
 	s.At("meta", "policy").Examples = actors.Names[policy.NewMeta](r)
+	s.At("koala", "placement").Examples = actors.Names[policy.NewPlacement](r)
+	s.At("koala", "resize").Examples = actors.Names[policy.NewResize](r)
 	return s
 }
 
