@@ -3,6 +3,7 @@ package document
 import (
 	"cmp"
 	"encoding"
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -48,7 +49,9 @@ func decode(n *Node, v reflect.Value, key string) error {
 		return nil
 	case Decoder:
 		return target.DecodeNode(n)
-	case encoding.TextUnmarshaler, *protocol.NodeSet:
+	case *protocol.NodeSet:
+		return decodeScalar(joined(n), v, key)
+	case encoding.TextUnmarshaler:
 		return decodeScalar(n, v, key)
 	}
 	switch v.Kind() {
@@ -64,6 +67,18 @@ func decode(n *Node, v reflect.Value, key string) error {
 	default:
 		return decodeScalar(n, v, key)
 	}
+}
+
+// joined returns a list of scalars as one scalar, and anything else as it is.
+func joined(n *Node) *Node {
+	if n.Kind != List || slices.ContainsFunc(n.Items, func(item *Node) bool { return item.Kind != Scalar }) {
+		return n
+	}
+	texts := make([]string, len(n.Items))
+	for i, item := range n.Items {
+		texts[i] = item.Text
+	}
+	return &Node{Kind: Scalar, Text: strings.Join(texts, " "), File: n.File, Line: n.Line}
 }
 
 func mismatch(n *Node, key, want string) error {
@@ -98,7 +113,9 @@ func decodeStruct(n *Node, v reflect.Value, key string) error {
 	fields := Fields(v.Type())
 	for i, k := range n.Keys {
 		f := slices.IndexFunc(fields, func(f Field) bool { return f.Key == k.Text })
-		if f < 0 {
+		if f < 0 && i > 0 && n.Items[i].Kind == Null && strings.IndexAny(k.Text, "0123456789") == 0 {
+			return k.Errorf("between braces a comma ends a value, so %.40q is left over; write a number like 1500.5, and quote other text", k.Text)
+		} else if f < 0 {
 			known := make([]string, len(fields))
 			for i, f := range fields {
 				known[i] = f.Key
@@ -138,19 +155,30 @@ func decodeScalar(n *Node, v reflect.Value, key string) error {
 	return nil
 }
 
+// whole rewrites a whole number such as 4.0 or 1e6 in digits alone, if that is exact.
+func whole(number string) string {
+	f, err := strconv.ParseFloat(number, 64)
+	if err != nil || f != math.Trunc(f) || math.Abs(f) >= 1<<53 {
+		return number
+	}
+	return strconv.FormatInt(int64(f), 10)
+}
+
 func setScalar(v reflect.Value, text string) (err error) {
 	switch target := v.Addr().Interface().(type) {
 	case encoding.TextUnmarshaler:
 		return target.UnmarshalText([]byte(text))
 	case *protocol.NodeSet:
-		*target, err = units.ParseNodes(text)
+		if *target, err = units.ParseNodes(text); err == nil && *target == nil {
+			return errors.New("it names no node")
+		}
 		return err
 	case *protocol.Duration, *protocol.Time:
 		d, err := units.ParseDuration(text)
 		v.SetInt(int64(d))
 		return err
 	}
-	switch digits := strings.ReplaceAll(text, "_", ""); {
+	switch digits := strings.ReplaceAll(strings.TrimSpace(text), "_", ""); {
 	case v.Kind() == reflect.String:
 		v.SetString(text)
 	case v.Kind() == reflect.Bool:
@@ -160,13 +188,13 @@ func setScalar(v reflect.Value, text string) (err error) {
 		}
 		v.SetBool(i%2 == 1)
 	case v.CanInt():
-		i, err := strconv.ParseInt(digits, 10, v.Type().Bits())
+		i, err := strconv.ParseInt(whole(digits), 10, v.Type().Bits())
 		if err != nil {
 			return fmt.Errorf("%q is not a whole number in range", text)
 		}
 		v.SetInt(i)
 	case v.CanUint():
-		u, err := strconv.ParseUint(digits, 10, v.Type().Bits())
+		u, err := strconv.ParseUint(whole(digits), 10, v.Type().Bits())
 		if err != nil {
 			return fmt.Errorf("%q is not a whole number of 0 or more", text)
 		}

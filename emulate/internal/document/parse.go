@@ -2,6 +2,7 @@ package document
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -11,13 +12,6 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/input"
-)
-
-// The limits of a document.
-const (
-	maxBytes  = 16 << 20
-	maxDepth  = 64
-	maxValues = 5_000_000 // with aliases expanded
 )
 
 // Read parses a file.
@@ -33,8 +27,8 @@ func Read(path string) (*Node, error) {
 func Parse(file string, data []byte) (*Node, error) { return parse(file, data, true) }
 
 func parse(file string, data []byte, numbered bool) (*Node, error) {
-	if len(data) > maxBytes {
-		return nil, badinput.Errorf(file, 0, "it is larger than %d MiB; put many jobs in a workload file", maxBytes>>20)
+	if err := checkSize(file, data); err != nil {
+		return nil, err
 	}
 	c := converter{file: file, numbered: numbered, anchors: map[string]anchor{}}
 	text, err := input.Text(data)
@@ -42,14 +36,12 @@ func parse(file string, data []byte, numbered bool) (*Node, error) {
 		return nil, badinput.Errorf(file, 0, "%v", err)
 	}
 	tokens := lexer.Tokenize(string(text))
-	if err := c.checkNesting(tokens); err != nil {
+	if err := c.checkShape(tokens); err != nil {
 		return nil, err
 	}
 	parsed, err := parser.Parse(tokens, 0)
-	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		return nil, c.at(syntax.GetToken()).Errorf("this is not valid YAML: %s", syntax.GetMessage())
-	} else if err != nil {
-		return nil, badinput.Errorf(file, 0, "this is not valid YAML: %v", err)
+	if err != nil {
+		return nil, c.syntaxError(string(text), err)
 	}
 	root := &Node{File: file}
 	for _, doc := range parsed.Docs {
@@ -86,37 +78,38 @@ func (c *converter) at(t *token.Token) *Node {
 	return n
 }
 
-// checkNesting refuses deep nesting before the parser, which is slow at it.
-func (c *converter) checkNesting(tokens token.Tokens) error {
-	brackets, dashes := 0, 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets--
-		}
-		if dashes++; t.Type != token.SequenceEntryType || t.Prev == nil || t.Prev.Position.Line != t.Position.Line {
-			dashes = 0
-		}
-		if brackets+dashes > maxDepth {
-			return c.at(t).Errorf("values nest more than %d deep", maxDepth)
+// syntaxError names the invisible characters that are the usual cause, and else
+// gives the library's words.
+func (c *converter) syntaxError(text string, err error) error {
+	at, cause := c.at(nil), err.Error()
+	if syntax, ok := errors.AsType[yaml.Error](err); ok {
+		at, cause = c.at(syntax.GetToken()), syntax.GetMessage()
+	}
+	if strings.Contains(cause, "'\t'") {
+		cause = "a tab indents this line; use spaces"
+	}
+	for _, mark := range []string{":", "-", "\n"} {
+		if before, _, found := strings.Cut(text, mark+"\u00a0"); found {
+			return c.at(&token.Token{Position: &token.Position{Line: strings.Count(before+mark, "\n") + 1}}).Errorf(
+				"this is not valid YAML: it has a non-breaking space here; type a plain one")
 		}
 	}
-	return nil
+	return at.Errorf("this is not valid YAML: %s", cause)
 }
 
 func (c *converter) convert(from ast.Node, depth int) (*Node, error) {
 	n := c.at(from.GetToken())
-	if c.values++; c.values > maxValues {
-		return nil, n.Errorf("with its aliases expanded, the document has more than %d values", maxValues)
+	if err := c.spend(n, 1); err != nil {
+		return nil, err
 	}
 	if depth > maxDepth {
-		return nil, n.Errorf("values nest more than %d deep", maxDepth)
+		return nil, tooDeep(n)
 	}
 	switch from := from.(type) {
 	case *ast.NullNode:
 	case *ast.TagNode:
+		return c.convert(from.Value, depth)
+	case *ast.MappingKeyNode:
 		return c.convert(from.Value, depth)
 	case *ast.AnchorNode:
 		before := c.values
@@ -128,10 +121,10 @@ func (c *converter) convert(from ast.Node, depth int) (*Node, error) {
 		if !ok {
 			return nil, n.Errorf("no anchor is named %q before this alias", from.Value.GetToken().Value)
 		}
-		if c.values += a.values; c.values > maxValues {
-			return nil, n.Errorf("with its aliases expanded, the document has more than %d values", maxValues)
+		if depth+a.node.height() > maxDepth {
+			return nil, tooDeep(n)
 		}
-		return a.node, nil
+		return a.node, c.spend(n, a.values)
 	case *ast.SequenceNode:
 		n.Kind = List
 		for _, value := range from.Values {
@@ -150,12 +143,21 @@ func (c *converter) convert(from ast.Node, depth int) (*Node, error) {
 	default:
 		n.Kind, n.Text = Scalar, from.GetToken().Value
 	}
-	return n, nil
+	return n, c.spend(n, len(n.Text)/bytesPerValue)
+}
+
+// height is how deep values nest in n.
+func (n *Node) height() (height int) {
+	for _, item := range n.Items {
+		height = max(height, 1+item.height())
+	}
+	return height
 }
 
 func (c *converter) convertMapping(n *Node, pairs []*ast.MappingValueNode, depth int) error {
 	n.Kind = Mapping
 	var merged []*Node
+	has := map[string]bool{}
 	for _, pair := range pairs {
 		key, err := c.convert(pair.Key, depth+1)
 		if err != nil {
@@ -165,8 +167,12 @@ func (c *converter) convertMapping(n *Node, pairs []*ast.MappingValueNode, depth
 		switch {
 		case err != nil:
 			return err
+		case key.Kind == List || key.Kind == Mapping:
+			return key.Errorf("a key must be a single value")
+		case has[key.Text]:
+			return key.Errorf("the key %.40q is given twice", key.Text)
 		case !pair.Key.IsMergeKey():
-			n.Keys, n.Items = append(n.Keys, key), append(n.Items, value)
+			n.Keys, n.Items, has[key.Text] = append(n.Keys, key), append(n.Items, value), true
 		case value.Kind == List:
 			merged = append(merged, value.Items...)
 		default:
@@ -175,13 +181,16 @@ func (c *converter) convertMapping(n *Node, pairs []*ast.MappingValueNode, depth
 	}
 	for _, m := range merged {
 		if m.Kind != Mapping {
-			return n.Errorf("<< merges only mappings")
+			return m.Errorf("<< merges only mappings")
 		}
 		for i, key := range m.Keys {
-			if n.index(key.Text) < 0 {
-				n.Keys, n.Items = append(n.Keys, key), append(n.Items, m.Items[i])
+			if !has[key.Text] {
+				n.Keys, n.Items, has[key.Text] = append(n.Keys, key), append(n.Items, m.Items[i]), true
 			}
 		}
+	}
+	if len(n.Keys) > maxKeys {
+		return tooWide(n)
 	}
 	return nil
 }
