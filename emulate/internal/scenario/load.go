@@ -16,6 +16,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/document"
 	"github.com/gridstage/gridstage/emulate/internal/input"
 	"github.com/gridstage/gridstage/emulate/internal/platform"
+	"github.com/gridstage/gridstage/emulate/internal/workload"
 )
 
 // Default is the scenario that runs when none is named.
@@ -133,7 +134,7 @@ func (r *Request) resolve(root *document.Node) (_ *document.Node, notes []string
 	writeOut := func() {
 		if name := root.Get("platform"); err == nil && name != nil && name.Kind == document.Scalar {
 			var p *document.Node
-			if p, notes, err = platform.Read(name, r.dirOf(name)); err == nil {
+			if p, notes, err = r.readPlatform(name); err == nil {
 				root, err = root.With([]string{"platform"}, p)
 			}
 		}
@@ -156,6 +157,14 @@ func (r *Request) resolve(root *document.Node) (_ *document.Node, notes []string
 		}
 	}
 	return root, notes, nil
+}
+
+func (r *Request) readPlatform(name *document.Node) (*document.Node, []string, error) {
+	n, notes, err := platform.Read(name, r.dirOf(name))
+	if path := input.In(r.dirOf(name), name.Text); err != nil && workload.Recognizes(path) && KindOf(path) == KindWorkload {
+		err = badinput.Errorf(input.Name(path), 0, "this is a workload, not a platform; give it as --workload")
+	}
+	return n, notes, err
 }
 
 // workloadSettings returns what the flags say about each of the workloads.

@@ -40,6 +40,8 @@ type csvTable struct {
 	row int
 	// firstSubmit is the line that has settled whether times are dates.
 	firstSubmit int
+	// notDays is set once a submit time has been no spreadsheet's number of a day.
+	notDays bool
 }
 
 func (l *layout) readCSV(text *lines, p *pass) error {
@@ -144,8 +146,11 @@ func (t *csvTable) parse() (e Entry, skip string) {
 
 func (t *csvTable) submitTime() protocol.Time {
 	at, isDate := t.instant(t.submit)
+	t.notDays = t.notDays || at >= 0 && !isDayNumber(at)
 	switch {
 	case at < 0:
+	case !t.notDays && protocol.Duration(at)%protocol.Second != 0 && t.columns[t.submit].unit == "" && isNumber(t.cell(t.submit)):
+		t.refuseDayNumber(t.submit, `format the column as dates, or name it "submit (s)" if these are seconds`)
 	case t.firstSubmit == 0:
 		t.firstSubmit, t.facts.dated = t.line, isDate
 	case isDate != t.facts.dated && t.err == nil:

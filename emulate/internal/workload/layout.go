@@ -88,12 +88,23 @@ func headerLayout(head []string, i int) (best *layout) {
 				l.known++
 			}
 		}
-		// On a tie, blanks lose: they also part the words of a title.
-		if l.known >= 2 && (best == nil || l.known > best.known || l.known == best.known && best.byBlanks()) {
+		if l.known >= 2 && l.beats(best) {
 			l.header, l.firstRow, best = i+1, i+2, &l
 		}
 	}
 	return best
+}
+
+// beats reports whether l is likelier than other, which may be nil. Blanks come
+// last, because they also part the words of "Job ID" and of a title.
+func (l *layout) beats(other *layout) bool {
+	switch {
+	case other == nil:
+		return true
+	case l.byBlanks() != other.byBlanks():
+		return other.byBlanks()
+	}
+	return l.known > other.known
 }
 
 func (l *layout) byBlanks() bool { return l.delimiter == "" && l.ends == nil }
@@ -104,8 +115,8 @@ func ownDelimiter(line string) string {
 	notWord := func(r rune) bool { return !isAlphanumeric(r) }
 	rest := strings.TrimLeftFunc(strings.TrimLeftFunc(line, notWord), isAlphanumeric)
 	delimiter := strings.TrimSpace(strings.TrimSuffix(rest, strings.TrimLeftFunc(rest, notWord)))
-	if strings.ContainsAny(delimiter, `"([`) || strings.Trim(delimiter, ",;") == "" {
-		return "" // those are quoting, a unit, or an empty column
+	if strings.ContainsAny(delimiter, `"([`) || strings.Trim(delimiter, ",;_-.") == "" {
+		return "" // those are quoting, a unit, an empty column, or part of a name
 	}
 	return delimiter
 }

@@ -66,7 +66,7 @@ func tally(skips []Skip, line int, cause string) []Skip {
 		i, skips = len(skips), append(skips, Skip{Cause: cause})
 	}
 	s := &skips[i]
-	if s.Count++; len(s.Lines) < linesKept {
+	if s.Count++; len(s.Lines) < linesKept && !slices.Contains(s.Lines, line) {
 		s.Lines = append(s.Lines, line)
 	}
 	return skips

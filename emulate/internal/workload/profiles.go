@@ -23,7 +23,7 @@ type profile struct {
 	Com      json.RawMessage `json:"com"`
 	Strategy string          `json:"generation_strategy"`
 	Sequence []string        `json:"seq"`
-	Repeat   *float64        `json:"repeat"`
+	Repeat   json.Number     `json:"repeat"`
 	Return   float64         `json:"ret"`
 
 	name string
@@ -189,8 +189,8 @@ func (ps *profiles) task(p *profile, flop, bytes float64) cost {
 }
 
 func (ps *profiles) sequence(p *profile, nodes, depth int) (sum cost, err error) {
-	repeat := *cmp.Or(p.Repeat, new(1.0))
-	if len(p.Sequence) == 0 || repeat < 1 {
+	repeat, err := cmp.Or(p.Repeat, "1").Float64()
+	if err != nil || len(p.Sequence) == 0 || repeat < 1 {
 		return sum, ps.errorf(p.line, "profile %.40q needs a list seq of profiles, and a repeat of 1 or more", p.name)
 	}
 	for _, name := range p.Sequence {

@@ -35,7 +35,7 @@ func recognize(text *lines) (format, error) {
 		return format{}, badinput.Errorf(text.name, 0, "it is empty")
 	case content[0] == '<':
 		return format{}, badinput.Errorf(text.name, 0, "this is XML, not a workload; give a SimGrid platform as --platform")
-	case content[0] == '{':
+	case content[0] == '{' || strings.Contains(content, `"subtime"`) && strings.Contains(content, `"jobs"`):
 		return format{"batsim", readBatsim}, nil
 	}
 	found, swf := findLayout(strings.Split(head, "\n"))
@@ -68,12 +68,12 @@ func findLayout(head []string) (best *layout, swf bool) {
 			return l, false
 		}
 		if looksLikeSWF(content) {
-			if best != nil && best.known >= convincing {
+			if best != nil && (best.known >= convincing || len(best.columns) == len(splitSWF(nil, []byte(content)))) {
 				return best, false
 			}
 			return nil, true
 		}
-		if l := headerLayout(head, i); l != nil && (best == nil || l.known > best.known) {
+		if l := headerLayout(head, i); l != nil && l.beats(best) {
 			best = l
 		}
 		words := strings.Fields(content)

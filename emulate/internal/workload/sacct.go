@@ -49,8 +49,12 @@ func xdmodLayout(row string) *layout {
 		if len(cells) < len(names) {
 			continue
 		}
-		submit, limit := cells[slices.Index(names, "Submit")], cells[slices.Index(names, "Timelimit")]
-		if _, isDate, _ := new(locale).date(submit); isDate && !strings.Contains(limit, "=") {
+		cell := func(name string) string { return cells[slices.Index(names, name)] }
+		isDate := func(name string) bool {
+			_, is, _ := new(locale).date(cell(name))
+			return is
+		}
+		if limit := cell("Timelimit"); isDate("Submit") && !isDate("UID") && limit != "" && !strings.Contains(limit, "=") {
 			l := &layout{delimiter: "|"}
 			for _, name := range names {
 				l.columns = append(l.columns, newColumn(name))
@@ -187,7 +191,9 @@ func (t *sacctTable) parseRow() (sacctRow, error) {
 
 func (t *sacctTable) parse() sacctRow {
 	row := sacctRow{id: t.cell(t.id), partition: t.value(t.partition), runtime: t.span(t.elapsed, "s")}
-	row.submit, _ = t.instant(t.submit)
+	if row.submit, _ = t.instant(t.submit); isDayNumber(row.submit) {
+		t.refuseDayNumber(t.submit, "format the column as dates, or give us what sacct printed")
+	}
 	row.start, _ = t.instant(t.start)
 	if end, _ := t.instant(t.end); row.runtime < 0 && row.start >= 0 {
 		row.runtime = end.Sub(row.start)
@@ -255,7 +261,7 @@ func (t *sacctTable) take(row *sacctRow) error {
 	ids, err := t.expand(row.id)
 	for i := 0; i < len(ids) && err == nil; i++ {
 		if name := t.name(ids[i], row); name == "" {
-			t.skip(t.line, "the same job as on an earlier row")
+			t.skip(t.line, "a job that an earlier row has too")
 		} else {
 			err = t.job(&Entry{Name: name, Line: t.line, partition: row.partition, wait: max(row.start.Sub(row.submit), 0), Job: protocol.Job{
 				Submit: row.submit, Nodes: row.width, Work: protocol.Work{Runtime: row.runtime, Walltime: row.limit},

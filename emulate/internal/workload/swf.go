@@ -43,7 +43,7 @@ func readSWF(text *lines, p *pass) error {
 			header.read(string(content[1:]))
 			p.facts.Nodes = cmp.Or(header.maxProcs, header.maxNodes)
 			continue
-		case row.expected == 0 && !isDigits(string(content[:1])) && len(splitSWF(nil, content)) < swfRequestedTime:
+		case row.expected == 0 && !isDigits(string(content[:1])) && !looksLikeSWF(string(content)):
 			p.ignore(text.number, "text above the first job")
 			continue
 		}

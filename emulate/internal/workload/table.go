@@ -66,6 +66,8 @@ func (t *table) rows(text *lines, visit func() error) error {
 		}
 		if slices.EqualFunc(t.cells, t.columns, func(cell string, c column) bool { return strings.EqualFold(cell, c.title) }) {
 			t.ignore(t.line, "the header again")
+		} else if slices.Contains([]string{"total", "totals", "grandtotal", "subtotal", "sum"}, squeeze(t.cells[0])) {
+			t.ignore(t.line, "a sum")
 		} else if err := visit(); err != nil {
 			return err
 		}
@@ -201,6 +203,14 @@ func (t *table) instant(i int) (at protocol.Time, isDate bool) {
 		t.check(i, fmt.Errorf("it is no date such as 2024-01-31T09:30:00, and %w", err))
 	}
 	return protocol.Time(d), false
+}
+
+// isDayNumber reports whether a time that was read as seconds may be a date from
+// 2000 to 2099 as a spreadsheet keeps it, in days since 1900.
+func isDayNumber(at protocol.Time) bool { return at.Seconds() >= 36526 && at.Seconds() < 73051 }
+
+func (t *table) refuseDayNumber(i int, cure string) {
+	t.check(i, fmt.Errorf("%.40q looks like a date that a spreadsheet saved as a number of days; %s", t.cell(i), cure))
 }
 
 // count reads a number of nodes or CPUs, which is 0 if there is none. K and M are

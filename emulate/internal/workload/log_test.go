@@ -1,0 +1,143 @@
+package workload
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// A reading is a file and what must come of it.
+type reading struct {
+	name, text string
+	Options
+	// jobs has "name submit nodes runtime/walltime" for each, in order.
+	jobs string
+	// says is all that is skipped, or a part of a note. Fault is a part of the error.
+	says, fault string
+}
+
+func scanText(t *testing.T, text string, o Options) (*Log, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "log")
+	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return Scan(path, o)
+}
+
+func describe(t *testing.T, l *Log) string {
+	t.Helper()
+	var jobs []string
+	for e, err := range l.All() {
+		if err != nil {
+			t.Fatal(err)
+		}
+		work := e.Job.Runtime.String()
+		if e.Job.Flop > 0 {
+			work = fmt.Sprintf("%gf", e.Job.Flop)
+		}
+		jobs = append(jobs, strings.TrimSpace(fmt.Sprintf("%s %v %d %s/%v %s", e.Name, e.Job.Submit, e.Job.Nodes, work, e.Job.Walltime, e.partition)))
+	}
+	if len(jobs) != l.Jobs {
+		t.Errorf("Scan counts %d jobs, and All gives %d", l.Jobs, len(jobs))
+	}
+	return strings.Join(jobs, ", ")
+}
+
+func checkReadings(t *testing.T, format string, readings []reading) {
+	for _, r := range readings {
+		t.Run(r.name, func(t *testing.T) {
+			l, err := scanText(t, r.text, r.Options)
+			if r.fault != "" || err != nil {
+				if r.fault == "" || !badinput.Is(err) || !strings.Contains(err.Error(), r.fault) {
+					t.Fatalf("got the error %v; want %q", err, r.fault)
+				}
+				return
+			}
+			if got := describe(t, l); got != r.jobs || l.Format != format {
+				t.Errorf("as %s:\n got %s\nwant %s", l.Format, got, r.jobs)
+			}
+			if said := fmt.Sprint(l.Skipped, l.Notes); !strings.Contains(said, r.says) || r.says == "" && l.Skipped != nil {
+				t.Errorf("it says %s; want %q", said, r.says)
+			}
+		})
+	}
+}
+
+// fuzzReader checks that any text is bad input, or else gives jobs that can run:
+// as many as were counted, in order, each with its own name.
+func fuzzReader(f *testing.F, readings []reading) {
+	for _, r := range readings {
+		if len(r.text) < 10_000 {
+			f.Add(r.text, r.Partitions)
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string, partitions bool) {
+		l, err := scanText(t, text, Options{Partitions: partitions, Limit: 1000})
+		if err != nil {
+			if !badinput.Is(err) {
+				t.Fatalf("%v is not bad input", err)
+			}
+			return
+		}
+		names, last := map[string]bool{}, protocol.Time(0)
+		for e, err := range l.All() {
+			j := e.Job
+			if err != nil || e.Name == "" || names[e.Name] || j.Submit < last || j.Nodes < 1 || j.Nodes > l.Widest || l.Widest > units.MaxNodes ||
+				min(j.Runtime, j.Walltime) < 0 || max(j.Runtime, j.Walltime, protocol.Duration(j.Submit)) > units.MaxDuration || !(j.Flop >= 0) {
+				t.Fatalf("job %+v, %v", e, err)
+			}
+			names[e.Name], last = true, j.Submit
+		}
+		if peaks, err := l.Peaks(); err != nil || len(names) != l.Jobs || peaks[""] < l.Widest {
+			t.Fatalf("%d of %d jobs; peaks %v, %v; widest %d", len(names), l.Jobs, peaks, err, l.Widest)
+		}
+	})
+}
+
+func TestWhatIsNoWorkload(t *testing.T) {
+	checkReadings(t, "", []reading{
+		{name: "empty", text: " \n", fault: "it is empty"},
+		{name: "prose", text: "Dear colleague,\nhere is the log.\n", fault: "no workload that we know"},
+		{name: "no header", text: "1,0,2,100\n", fault: "under a header such as id,submit"},
+		{name: "platform", text: "<platform/>", fault: "--platform"},
+		{name: "endless line", text: "; MaxProcs: 4\n" + strings.Repeat("1 ", maxLine), fault: "log:2: the line is longer than 1 MiB"},
+	})
+}
+
+func TestPeaks(t *testing.T) {
+	// b starts as a ends, c waits until both have, and d overlaps b and c.
+	l, err := scanText(t, "id,submit,start,runtime,nodes,to\na,0,0,10,4,x\nb,0,10,10,3,x\nc,1,20,10,2,x\nd,15,15,10,2,y\n", Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := map[string]int{"": 5, "x": 4, "y": 2}
+	if got, err := l.Peaks(); err != nil || !maps.Equal(got, want) {
+		t.Errorf("got %v, %v; want %v", got, err, want)
+	}
+}
+
+func TestSortedLogIsStreamed(t *testing.T) {
+	l, err := scanText(t, swfLine(1, 0, 5, 1, 1, 5)+swfLine(2, 1, 5, 1, 1, 5), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Had All read the whole file first, the fault would come before any job.
+	if err := os.WriteFile(l.Path, []byte(swfLine(1, 0, 5, 1, 1, 5)+"2 broken\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for e, err := range l.All() {
+		got = append(got, fmt.Sprint(e.Name, badinput.Is(err)))
+	}
+	if want := "[1false true]"; fmt.Sprint(got) != want {
+		t.Errorf("got %v, want %s", got, want)
+	}
+}
