@@ -6,6 +6,7 @@ package realsite
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
@@ -87,9 +88,11 @@ func (s *site) Inspect() any {
 		Up      string   `json:"up"`
 		Running []string `json:"running"`
 	}{Up: cmp.Or(s.up.String(), "none")}
-	for id, r := range s.runs {
+	for _, id := range slices.SortedFunc(maps.Keys(s.runs), func(a, b runID) int {
+		return cmp.Or(cmp.Compare(a.job, b.job), cmp.Compare(a.attempt, b.attempt))
+	}) {
+		r := s.runs[id]
 		state.Running = append(state.Running, fmt.Sprintf("%s on nodes %v for %s", id.job, r.nodes, r.starter))
 	}
-	slices.Sort(state.Running)
 	return state
 }

@@ -22,6 +22,9 @@ const (
 	retryWait   = 100 * time.Millisecond
 )
 
+// MaxMessage bounds a request and an answer.
+const MaxMessage = 16 << 20
+
 // ErrRefused says that a grid does not know a token.
 var ErrRefused = errors.New("the grid refuses this token: it is wrong, or was revoked")
 

@@ -151,6 +151,17 @@ type Result struct {
 	Missing []string `msgpack:"missing"`
 }
 
+// Log returns one of the two that the process printed, or nil for no result.
+func (r *Result) Log(stderr bool) *Blob {
+	switch {
+	case r == nil:
+		return nil
+	case stderr:
+		return &r.Stderr
+	}
+	return &r.Stdout
+}
+
 // Chunks lists all that the result keeps in the file store.
 func (r *Result) Chunks() []string {
 	return slices.Concat(r.Stdout.Chunks, r.Stderr.Chunks, r.Outputs.Chunks)

@@ -87,6 +87,8 @@ type LogRequest struct {
 type Log struct {
 	Data  []byte `msgpack:"data"`
 	Whole *Blob  `msgpack:"whole"`
+	// Unreachable says that its worker did not answer.
+	Unreachable bool `msgpack:"unreachable"`
 }
 
 // Status is a grid at a glance.
@@ -163,6 +165,9 @@ type Pruned struct {
 	Segments int   `msgpack:"segments"`
 	Bytes    int64 `msgpack:"bytes"`
 }
+
+// SegmentName is the format of the name of an epoch's trace.
+const SegmentName = "epoch-%06d.gst"
 
 // Segment is the trace of an epoch. Offset is its size, or where to read.
 type Segment struct {

@@ -20,12 +20,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/live/api"
 	"github.com/gridstage/gridstage/emulate/internal/live/disk"
 )
 
 const (
-	// maxPayload leaves room for a chunk, and for a page of jobs.
-	maxPayload = 8 << 20
+	// maxPayload leaves room for the wrapping of an answer.
+	maxPayload = api.MaxMessage + 1024
 	// slow is how long a busy machine may take over what should be quick.
 	slow = time.Minute
 )
@@ -34,8 +35,9 @@ const (
 type Config struct {
 	// Dir holds its secrets and its store. Only one gate can use it at a time.
 	Dir string
-	// Listen is HOST:PORT. Advertise is the address to put in tokens, if clients
-	// reach the gate by another. Both default to what they were last time.
+	// Listen is HOST:PORT. Advertise lists the addresses to put in tokens, with
+	// commas, if clients reach the gate by others.
+	// Both default to what they were last time.
 	Listen, Advertise string
 	// Store turns JetStream on.
 	Store bool
@@ -164,12 +166,18 @@ func urls(host, port, advertise string) (local, public string) {
 		}
 		public = strings.Join(append(all, local), ",")
 	}
-	if _, _, err := net.SplitHostPort(advertise); err == nil {
-		public = "tls://" + advertise
-	} else if advertise != "" {
-		public = url(advertise)
+	if advertise == "" {
+		return local, public
 	}
-	return local, public
+	all := strings.Split(advertise, ",")
+	for i, address := range all {
+		if _, _, err := net.SplitHostPort(address); err == nil {
+			all[i] = "tls://" + address
+		} else {
+			all[i] = url(address)
+		}
+	}
+	return local, strings.Join(all, ",")
 }
 
 // Grid returns the id of the grid, which is not secret.

@@ -1,0 +1,134 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"github.com/gridstage/gridstage/bus"
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/live/api"
+	"github.com/gridstage/gridstage/emulate/internal/live/gate"
+	"github.com/gridstage/gridstage/emulate/internal/live/token"
+)
+
+// BusOptions name a bus that is not the grid's own, as the command line does.
+type BusOptions struct {
+	// Address is URLs with commas between, or the token of ServeBus, or @FILE of either.
+	Address string
+	// These are files.
+	Creds, NKey, CA, Cert, Key string
+}
+
+// Endpoint reads the files. Beyond loopback, the endpoint insists on TLS.
+func (o BusOptions) Endpoint() (e bus.Endpoint, err error) {
+	text, err := token.Read(o.Address)
+	switch {
+	case err != nil:
+		return e, err
+	case token.Is(text):
+		t, err := token.Parse(o.Address)
+		if err == nil && t.Role != token.Bus {
+			err = badinput.Errorf("--bus", 0, "this is a %s's token; give the one that gridstage bus writes", t.Role)
+		}
+		return t.Endpoint, err
+	case text == "" && o != BusOptions{}:
+		return e, badinput.Errorf("--bus", 0, "give the URL of a NATS server")
+	case text == "":
+		return e, nil
+	}
+	for path, content := range map[*string]*string{&o.Creds: &e.Creds, &o.NKey: &e.NKey, &o.CA: &e.CA, &o.Cert: &e.Cert, &o.Key: &e.Key} {
+		if *path != "" {
+			data, err := os.ReadFile(*path)
+			if err != nil {
+				return e, badinput.Wrap(err)
+			}
+			*content = string(data)
+		}
+	}
+	e.URL, err = secureURLs(text)
+	return e, err
+}
+
+func secureURLs(list string) (string, error) {
+	urls := strings.Split(list, ",")
+	for i, text := range urls {
+		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+			text = "nats://" + text
+		}
+		u, err := url.Parse(text)
+		if err != nil || u.Hostname() == "" {
+			return "", badinput.Errorf("--bus", 0, "URL %d is malformed; give one such as tls://user:password@host:4222", i+1)
+		}
+		if !isLoopback(u.Hostname()) {
+			u.Scheme = cmp.Or(map[string]string{"nats": "tls", "ws": "wss"}[u.Scheme], u.Scheme)
+		}
+		urls[i] = u.String()
+	}
+	return strings.Join(urls, ","), nil
+}
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+
+func (g *grid) roundsEndpoint() bus.Endpoint {
+	if g.Bus.URL != "" {
+		return g.Bus
+	}
+	return g.gate.Own(token.Host).Endpoint
+}
+
+// connect returns a connection for the ledger and one for the actors, so that a
+// large file does not hold a round up.
+func (g *grid) connect() (store, rounds *bus.Conn, err error) {
+	if g.Bus.URL == "" {
+		store, err = bus.Connect(g.gate.Own(token.Bus).Endpoint, "ledger")
+	} else if store, err = bus.Connect(g.Bus, "ledger"); err == nil && !store.NATS().AuthRequired() {
+		store.Close()
+		err = badinput.Errorf("--bus", 0, "the server at %s lets anyone in, and whoever can write the ledger can run "+
+			"commands on the workers; have it require credentials, for instance with nats-server --auth", g.Bus)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if rounds, err = bus.Connect(g.roundsEndpoint(), "clock"); err != nil {
+		store.Close()
+	}
+	return store, rounds, err
+}
+
+func errOtherLedger(dir string) error {
+	return badinput.Errorf(dir, 0, "this grid has run before, and its ledger is not here; give the same --bus as then, or a new --dir")
+}
+
+// BusConfig says where ServeBus is. Its fields are those of gate.Config.
+type BusConfig struct {
+	Dir, Listen, Advertise string
+	// TokenFile gets the token that `up --bus` takes.
+	TokenFile string
+	Ready     func(address string)
+	Log       *zap.Logger
+}
+
+// ServeBus runs a NATS server for a grid whose clock is elsewhere, until ctx ends.
+func ServeBus(ctx context.Context, c BusConfig) error {
+	g, err := gate.Open(gate.Config{Dir: c.Dir, Listen: c.Listen, Advertise: c.Advertise, Store: true, Log: c.Log})
+	if err != nil {
+		return err
+	}
+	defer g.Close()
+	t, err := g.Issue(api.Grant{Role: token.Bus, Label: string(token.Bus)})
+	if err != nil {
+		return err
+	}
+	if err := writeToken(c.TokenFile, t); err != nil {
+		return err
+	}
+	c.Ready(g.Address())
+	<-ctx.Done()
+	return nil
+}

@@ -1,0 +1,141 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/live/api"
+	"github.com/gridstage/gridstage/emulate/internal/live/bundle"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Submission is jobs that are accepted together or not at all.
+type Submission struct {
+	// Batch, if set, names them. Those whose Name it has already are run again
+	// only if they have ended without success.
+	Batch string
+	// Dir is what the paths of inputs are relative to.
+	Dir  string
+	Jobs []Job
+}
+
+// Job goes to the metascheduler unless it says otherwise.
+type Job struct {
+	Name string
+	protocol.Job
+}
+
+// Submit stores the jobs' inputs, and returns when the jobs are on the grid's disk.
+func (c *Client) Submit(ctx context.Context, s Submission) (*api.Accepted, error) {
+	request := &api.Submission{Nonce: rand.Text(), Batch: s.Batch}
+	for _, j := range s.Jobs {
+		j.To = cmp.Or(j.To, protocol.Meta)
+		request.Jobs = append(request.Jobs, api.Request{Name: j.Name, Spec: j.Job})
+	}
+	if err := request.Check(); err != nil {
+		return nil, err
+	}
+	if err := c.putInputs(ctx, s.Dir, request.Jobs); err != nil {
+		return nil, err
+	}
+	blob, err := api.Files{Conn: c.Conn}.Put(ctx, func(w io.Writer) error {
+		data, err := protocol.Encode(request)
+		if err == nil {
+			_, err = w.Write(data)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return api.Submit.Call(ctx, c.Conn, &blob)
+}
+
+// putInputs stores each input once, however many jobs have it. It looks for all
+// of them first, so that a slip in the last costs no transfer.
+func (c *Client) putInputs(ctx context.Context, dir string, jobs []api.Request) error {
+	for i := range jobs {
+		if err := checkInputs(dir, &jobs[i]); err != nil {
+			return err
+		}
+	}
+	blobs := map[string]api.Blob{}
+	for i := range jobs {
+		for _, input := range inputsOf(&jobs[i]) {
+			if _, stored := blobs[input]; !stored {
+				blob, err := c.putInput(ctx, locate(dir, input), nameInJob(input))
+				if err != nil {
+					return err
+				}
+				blobs[input] = blob
+			}
+			jobs[i].Inputs = append(jobs[i].Inputs, blobs[input])
+		}
+	}
+	return nil
+}
+
+func inputsOf(r *api.Request) []string {
+	if r.Spec.Command == nil {
+		return nil
+	}
+	return r.Spec.Command.Inputs
+}
+
+func checkInputs(dir string, r *api.Request) error {
+	sources := map[string]string{}
+	for _, input := range inputsOf(r) {
+		path, name := locate(dir, input), nameInJob(input)
+		if input == "" {
+			return r.Errorf("an input has no name")
+		}
+		if _, err := os.Stat(path); err != nil {
+			return badinput.Wrap(err)
+		}
+		if other, taken := sources[name]; taken && other != path {
+			return r.Errorf("the inputs %s and %s would both be %s in the job's folder", other, path, name)
+		}
+		sources[name] = path
+	}
+	return nil
+}
+
+func locate(dir, input string) string {
+	if filepath.IsAbs(input) || dir == "" {
+		return input
+	}
+	return filepath.Join(dir, input)
+}
+
+// nameInJob keeps a path that stays within the folder, so that the command can
+// use it as the user wrote it. Any other goes by its last element.
+func nameInJob(input string) string {
+	if filepath.IsLocal(input) {
+		return filepath.Clean(input)
+	}
+	if name := filepath.Base(filepath.Clean(input)); filepath.IsLocal(name) {
+		return name
+	}
+	return "."
+}
+
+func (c *Client) putInput(ctx context.Context, path, name string) (api.Blob, error) {
+	blob, err := api.Files{Conn: c.Conn}.Put(ctx, func(w io.Writer) error {
+		packer := bundle.NewPacker(w)
+		if err := packer.Add(bundle.Anywhere{}, path, name); err != nil {
+			return err
+		}
+		return packer.Close()
+	})
+	if _, ours := errors.AsType[*fs.PathError](err); ours {
+		err = badinput.Wrap(err)
+	}
+	return blob, err
+}
