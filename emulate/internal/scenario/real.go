@@ -32,7 +32,7 @@ func (s *Scenario) resolveReal(j *Job, job *protocol.Job) error {
 	if j.To == "" && job.To != protocol.Koala {
 		job.To = protocol.Meta
 	}
-	job.Command = &protocol.Command{Args: j.Command, Env: j.Env, Outputs: j.Outputs}
+	job.Command = &protocol.Command{Args: j.Command, Env: j.Env, Inputs: j.Inputs, Outputs: j.Outputs}
 	return nil
 }
 

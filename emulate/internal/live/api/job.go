@@ -37,8 +37,8 @@ func Now() Stamp { return Stamp(time.Now().UnixMicro()) }
 // Time converts s.
 func (s Stamp) Time() time.Time { return time.UnixMicro(int64(s)) }
 
-// MarshalText writes s as RFC 3339 does.
-func (s Stamp) MarshalText() ([]byte, error) { return s.Time().UTC().MarshalText() }
+// MarshalJSON writes s as RFC 3339 does. A MarshalText would change the msgpack too.
+func (s Stamp) MarshalJSON() ([]byte, error) { return s.Time().UTC().MarshalJSON() }
 
 // The states of a job that has not ended.
 const (

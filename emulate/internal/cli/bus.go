@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/bus"
+	"github.com/gridstage/gridstage/emulate/internal/live"
+)
+
+func init() { commands = append(commands, (*app).busCommand) }
+
+// busFlags name an existing bus, and the credentials for it.
+type busFlags struct{ live.BusOptions }
+
+func (f *busFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.Address, "bus", "", "a NATS server or cluster in place of the embedded one: `URL`s with commas, or @FILE")
+	flags.StringVar(&f.Creds, "bus-creds", "", "a NATS credentials `file`")
+	flags.StringVar(&f.NKey, "bus-nkey", "", "a `file` with the seed of a NATS user's key")
+	flags.StringVar(&f.CA, "bus-ca", "", "a PEM `file` of the authorities that sign the bus's certificate")
+	flags.StringVar(&f.Cert, "bus-cert", "", "a PEM `file` with our certificate for the bus")
+	flags.StringVar(&f.Key, "bus-key", "", "a PEM `file` with that certificate's key")
+	cmd.MarkFlagsRequiredTogether("bus-cert", "bus-key")
+}
+
+// parse returns the zero Endpoint if no bus is named.
+func (f *busFlags) parse() (bus.Endpoint, error) { return f.Endpoint() }
+
+func listenFlags(cmd *cobra.Command, listen, advertise *string) {
+	cmd.Flags().StringVar(listen, "listen", "", "the `HOST:PORT` to listen on (default: as last time, or a free port of 127.0.0.1)")
+	cmd.Flags().StringVar(advertise, "advertise", "", "the `addresses` to put in tokens, with commas, if they are not those of --listen")
+}
+
+func (a *app) busCommand() *cobra.Command {
+	var config live.BusConfig
+	var check string
+	cmd := &cobra.Command{
+		Use:     "bus --dir DIR",
+		Short:   "Run a NATS server for a grid whose clock is elsewhere",
+		Example: "  gridstage bus --dir bus --listen 0.0.0.0:4222\n  gridstage up --dir grid --bus @bus/bus.token",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if check != "" {
+				return checkBus(check)
+			}
+			if config.TokenFile == "" {
+				config.TokenFile = filepath.Join(config.Dir, "bus.token")
+			}
+			config.Log, config.Ready = a.log, func(address string) {
+				say(cmd.ErrOrStderr(), "the bus listens on %s; use it with --bus @%s", address, config.TokenFile)
+			}
+			return live.ServeBus(cmd.Context(), config)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&config.Dir, "dir", "", "the `folder` for its secrets and its store")
+	listenFlags(cmd, &config.Listen, &config.Advertise)
+	flags.StringVar(&config.TokenFile, "write-token", "", "the `file` for its token (default: bus.token in --dir)")
+	flags.StringVar(&check, "check", "", "only see whether the bus of this token `file` answers")
+	cmd.MarkFlagsOneRequired("dir", "check")
+	return cmd
+}
+
+func checkBus(tokenFile string) error {
+	endpoint, err := live.BusOptions{Address: "@" + tokenFile}.Endpoint()
+	if err != nil {
+		return err
+	}
+	conn, err := bus.Connect(endpoint, "check")
+	if err == nil {
+		conn.Close()
+	}
+	return err
+}

@@ -1,0 +1,233 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/live/api"
+	"github.com/gridstage/gridstage/emulate/internal/live/bundle"
+	"github.com/gridstage/gridstage/emulate/internal/live/client"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+func init() {
+	commands = append(commands, (*app).jobsCommand, (*app).logsCommand, (*app).fetchCommand, (*app).cancelCommand)
+}
+
+// jobRow is an object of `jobs --json`.
+type jobRow struct {
+	ID        string         `json:"id"`
+	State     protocol.State `json:"state"`
+	Site      string         `json:"site"`
+	Reason    string         `json:"reason"`
+	ExitCode  *int           `json:"exit_code"`
+	Batch     string         `json:"batch,omitempty"`
+	Name      string         `json:"name,omitempty"`
+	Command   []string       `json:"command,omitempty"`
+	Nodes     int            `json:"nodes"`
+	Hosts     []string       `json:"hosts,omitempty"`
+	Attempts  int            `json:"attempts"`
+	Submitted api.Stamp      `json:"submitted"`
+	Started   api.Stamp      `json:"started,omitzero"`
+	Finished  api.Stamp      `json:"finished,omitzero"`
+}
+
+func rowOf(j *api.Job) jobRow {
+	row := jobRow{
+		ID: j.ID.String(), State: j.State, Site: j.Site, Reason: j.Reason, Batch: j.Batch, Name: j.Name, Nodes: j.Spec.Nodes,
+		Attempts: j.Attempt, Submitted: j.Submitted, Started: j.Started, Finished: j.Finished,
+	}
+	if j.Ended() {
+		row.ExitCode = new(j.ExitCode)
+	}
+	if j.Real() {
+		row.Command = j.Spec.Command.Args
+	}
+	for _, part := range j.Parts {
+		row.Hosts = append(row.Hosts, part.Host)
+	}
+	return row
+}
+
+func (*app) jobsCommand() *cobra.Command {
+	var asJSON, open, wait bool
+	cmd := onGrid(&cobra.Command{
+		Use:   "jobs [JOB|BATCH]...",
+		Short: "List a grid's jobs, and say why each waits",
+	}, func(s session, names []string) error {
+		if wait && len(names) == 0 {
+			return badinput.Errorf("--wait", 0, "name the jobs or batches to wait for")
+		}
+		rows, named := []jobRow{}, []api.Job(nil)
+		var err error
+		if len(names) > 0 {
+			named, err = s.named(names, wait)
+		} else {
+			rows, err = s.allRows(open)
+		}
+		if err != nil {
+			return err
+		}
+		for i := range named {
+			if !open || !named[i].Ended() {
+				rows = append(rows, rowOf(&named[i]))
+			}
+		}
+		if asJSON {
+			err = printJSON(s.out, rows)
+		} else {
+			err = s.printJobs(rows)
+		}
+		if err != nil || !wait {
+			return err
+		}
+		return s.verdict(named)
+	})
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&open, "open", false, "leave out the jobs that have ended")
+	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the named jobs to end, and exit as submit --wait does")
+	return cmd
+}
+
+// named returns the jobs that ids and names of batches stand for.
+func (s session) named(names []string, wait bool) ([]api.Job, error) {
+	ids, err := s.Find(s.ctx, names...)
+	switch {
+	case err != nil:
+		return nil, err
+	case wait:
+		return s.Wait(s.ctx, ids)
+	}
+	return s.Get(s.ctx, ids...)
+}
+
+func (s session) allRows(open bool) ([]jobRow, error) {
+	rows := []jobRow{}
+	for j, err := range s.List(s.ctx, open) {
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, rowOf(j))
+	}
+	return rows, nil
+}
+
+func (s session) printJobs(rows []jobRow) error {
+	const widest = 40
+	table := newColumns(s.out, "ID", "STATE", "SITE", "NODES", "TIME", "JOB", "WHY")
+	for _, r := range rows {
+		what := cmp.Or(strings.Trim(r.Batch+"/"+r.Name, "/"), strings.Join(r.Command, " "))
+		if letters := []rune(what); len(letters) > widest {
+			what = string(letters[:widest-3]) + "..."
+		}
+		took := cmp.Or(r.Finished, api.Now()).Time().Sub(cmp.Or(r.Started, r.Submitted).Time())
+		table.row(r.ID, string(r.State), cmp.Or(r.Site, "-"), strconv.Itoa(r.Nodes), humanTime(max(took, 0).Round(time.Second)), what, r.Reason)
+	}
+	return table.Flush()
+}
+
+func (*app) logsCommand() *cobra.Command {
+	var options client.LogOptions
+	var rank int
+	cmd := &cobra.Command{
+		Use:   "logs JOB|BATCH...",
+		Short: "Print what jobs have printed",
+		Long:  "Print what jobs have printed so far: their standard output on ours, and their standard error on ours.",
+		Args:  cobra.MinimumNArgs(1),
+	}
+	cmd.Flags().BoolVarP(&options.Follow, "follow", "f", false, "go on until the jobs have ended")
+	cmd.Flags().IntVar(&rank, "rank", 0, "print only process `N` of a job of several nodes")
+	return onGrid(cmd, func(s session, names []string) error {
+		if cmd.Flags().Changed("rank") {
+			options.Rank = &rank
+		}
+		jobs, err := s.named(names, false)
+		for i := 0; i < len(jobs) && err == nil; i++ {
+			j := &jobs[i]
+			if len(jobs) > 1 {
+				say(s.err, "==> job %s <==", jobTitle(j))
+			}
+			if j.State == api.Queued {
+				say(s.err, "job %v waits because %s", j.ID, j.Reason)
+			}
+			options.Restarted = func(attempt int) { say(s.err, "job %v has begun again, for attempt %d", j.ID, attempt) }
+			err = s.Logs(s.ctx, j.ID, options, s.out, s.err)
+		}
+		return err
+	})
+}
+
+func (*app) fetchCommand() *cobra.Command {
+	var dir string
+	var force bool
+	cmd := onGrid(&cobra.Command{
+		Use:   "fetch JOB|BATCH...",
+		Short: "Write jobs' outputs under the current folder",
+		Long: "Write jobs' outputs under the current folder, and print their paths. If several of the jobs have outputs of " +
+			"the same name, each job's go in a folder job-ID.",
+		Args: cobra.MinimumNArgs(1),
+	}, func(s session, names []string) error {
+		jobs, err := s.named(names, false)
+		if err != nil {
+			return err
+		}
+		var errs []error
+		apart := client.Collide(jobs)
+		for i := 0; i < len(jobs) && s.ctx.Err() == nil; i++ {
+			into := dir
+			if apart {
+				into = filepath.Join(dir, "job-"+jobs[i].ID.String())
+			}
+			errs = append(errs, s.fetch(&jobs[i], into, force))
+		}
+		return errors.Join(errs...)
+	})
+	cmd.Flags().StringVar(&dir, "out", ".", "the `folder` to write under")
+	cmd.Flags().BoolVar(&force, "force", false, "replace files that are in the way")
+	return cmd
+}
+
+func (s session) fetch(j *api.Job, dir string, force bool) error {
+	files, err := s.Fetch(s.ctx, j, dir, force)
+	for _, file := range files {
+		say(s.out, "%s", file)
+	}
+	switch {
+	case errors.Is(err, bundle.ErrExists):
+		return fmt.Errorf("%w; --force replaces it", err)
+	case err != nil:
+		return err
+	case j.State != protocol.Succeeded && len(files) == 0:
+		return fmt.Errorf("job %s left no outputs: it is %s because %s", jobTitle(j), j.State, j.Reason)
+	case j.State != protocol.Succeeded:
+		say(s.err, "these outputs may not be whole: job %s is %s because %s", jobTitle(j), j.State, j.Reason)
+	case len(files) == 0:
+		say(s.err, "job %s has no output files; gridstage logs shows what it printed", jobTitle(j))
+	}
+	return nil
+}
+
+func (*app) cancelCommand() *cobra.Command {
+	return onGrid(&cobra.Command{
+		Use:   "cancel JOB|BATCH...",
+		Short: "End jobs, and wait until they have",
+		Args:  cobra.MinimumNArgs(1),
+	}, func(s session, names []string) error {
+		ids, err := s.Find(s.ctx, names...)
+		if err == nil {
+			err = s.Cancel(s.ctx, ids)
+		}
+		if err == nil {
+			_, err = s.Wait(s.ctx, ids)
+		}
+		return err
+	})
+}

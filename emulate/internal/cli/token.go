@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"cmp"
+	"net"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/live/api"
+	"github.com/gridstage/gridstage/emulate/internal/live/token"
+)
+
+func init() { commands = append(commands, (*app).tokenCommand) }
+
+func (*app) tokenCommand() *cobra.Command {
+	var site, revoke, address string
+	var host, list bool
+	cmd := &cobra.Command{
+		Use:   "token",
+		Short: "Print a new token for a user or a worker, or revoke one",
+		Long: "Print a new token: a worker's with --site, and else a user's. A token holds the grid's address and its " +
+			"certificate's hash, and is a secret. Whoever has a user's token can run anything on the workers, as their user.",
+		Example: "  gridstage token --grid grid --site lab > lab.token\n  gridstage token --grid grid --revoke @lab.token",
+		Args:    cobra.NoArgs,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&site, "site", "", "the real site whose workers join with the token, by its `name`")
+	flags.BoolVar(&host, "host", false, "print a token for a machine that hosts actors")
+	flags.StringVar(&address, "address", "", "the `HOST:PORT` at which the token's bearer reaches the grid, if it is not the advertised one")
+	flags.BoolVar(&list, "list", false, "list the tokens that are good, without their secrets")
+	flags.StringVar(&revoke, "revoke", "", "revoke a `token`, given whole, as @FILE or by its id, and all that were made with it")
+	cmd.MarkFlagsMutuallyExclusive("site", "host", "list", "revoke")
+	return onGrid(cmd, func(s session, _ []string) error {
+		switch {
+		case list:
+			return s.listTokens()
+		case flags.Changed("revoke"):
+			return s.revokeToken(revoke)
+		case host:
+			return s.printToken(api.Grant{Role: token.Host}, address)
+		case flags.Changed("site"):
+			return s.printToken(api.Grant{Role: token.Worker, Site: site}, address)
+		}
+		return s.printToken(api.Grant{Role: token.User}, address)
+	})
+}
+
+func (s session) printToken(grant api.Grant, address string) error {
+	if _, _, err := net.SplitHostPort(address); err != nil && address != "" {
+		return badinput.Errorf("--address", 0, "give HOST:PORT, not %q", address)
+	}
+	text, err := api.Issue.Call(s.ctx, s.Conn, &grant)
+	if err != nil {
+		return err
+	}
+	t, err := token.Parse(*text)
+	if err != nil {
+		return err
+	}
+	if address != "" {
+		t.Endpoint.URL = "tls://" + address
+	}
+	say(s.out, "%s", t.Text())
+	return nil
+}
+
+func (s session) listTokens() error {
+	grants, err := api.Grants.Call(s.ctx, s.Conn, &api.None{})
+	if err != nil {
+		return err
+	}
+	table := newColumns(s.out, "ID", "ROLE", "SITE", "ISSUED", "BY")
+	for _, g := range *grants {
+		table.row(g.ID, string(g.Role), cmp.Or(g.Site, "-"), g.Issued, cmp.Or(g.Parent, "--write-token "+g.Label))
+	}
+	return table.Flush()
+}
+
+func (s session) revokeToken(id string) error {
+	if token.Is(id) {
+		t, err := token.Parse(id)
+		if err != nil {
+			return err
+		}
+		id = t.ID
+	}
+	revoked, err := api.Revoke.Call(s.ctx, s.Conn, &id)
+	if err != nil {
+		return err
+	}
+	for _, g := range *revoked {
+		say(s.out, "revoked the %s token %s", g.Role, g.ID)
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/clock"
+	"github.com/gridstage/gridstage/emulate/internal/engine"
+	"github.com/gridstage/gridstage/emulate/internal/live"
+	"github.com/gridstage/gridstage/emulate/internal/live/api"
+	"github.com/gridstage/gridstage/emulate/internal/scenario"
+)
+
+func init() { commands = append(commands, (*app).upCommand, (*app).downCommand, (*app).pruneCommand) }
+
+// upExtensions add flags to `up`, and may fill its configuration.
+var upExtensions []func(*app, *cobra.Command, *live.Config)
+
+type upFlags struct {
+	config     live.Config
+	scenario   scenarioFlags
+	bus        busFlags
+	processes  processes
+	tokenFiles []string
+}
+
+func (a *app) upCommand() *cobra.Command {
+	f := upFlags{processes: engine.Each, config: live.Config{
+		Grace: live.DefaultGrace, MinFree: live.DefaultMinFree, SegmentSize: live.DefaultSegmentSize,
+	}}
+	cmd := &cobra.Command{
+		Use:   "up [SCENARIO] --dir DIR",
+		Short: "Run a standing grid, which takes jobs and real workers",
+		Long: "Run a standing grid until it is interrupted or taken down. It has the scenario's emulated sites, and a real " +
+			"site for each name that workers join under. Started again with the same --dir, it goes on with its jobs.",
+		Example: `  gridstage up --dir grid
+  gridstage up my.yaml --dir grid --listen 0.0.0.0:7422 --http 127.0.0.1:8080`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.up(cmd, args, &f) },
+	}
+	c, flags := &f.config, cmd.Flags()
+	flags.StringVar(&c.Dir, "dir", "", "the `folder` for the grid's secrets, ledger, files and traces")
+	_ = cmd.MarkFlagRequired("dir") // it was just defined
+	listenFlags(cmd, &c.Listen, &c.Advertise)
+	f.scenario.register(cmd)
+	f.bus.register(cmd)
+	flags.Var(&f.processes, "processes", "give each actor a process, or pack them into N")
+	flags.StringArrayVar(&f.tokenFiles, "write-token", nil, "keep a token in a file, as `ROLE=FILE` with user, host or site:NAME; may be repeated")
+	flags.Var((*wallTime)(&c.Grace), "grace", "how long a worker may be silent before its jobs are queued again")
+	flags.Var((*byteSize)(&c.MinFree), "min-free", "pause dispatch while --dir has less space than this")
+	flags.Var((*byteSize)(&c.SegmentSize), "segment-size", "begin a new epoch and trace after this much of messages")
+	flags.IntVar(&c.KeepSegments, "keep-segments", live.DefaultKeepSegments, "keep the traces of the last `N` epochs")
+	for _, extend := range upExtensions {
+		extend(a, cmd, c)
+	}
+	return cmd
+}
+
+func (a *app) up(cmd *cobra.Command, args []string, f *upFlags) error {
+	c := &f.config
+	switch {
+	case c.Dir == "":
+		return badinput.Errorf("--dir", 0, "name a folder")
+	case c.Grace < time.Second:
+		return badinput.Errorf("--grace", 0, "give at least 1s")
+	case c.KeepSegments < 1:
+		return badinput.Errorf("--keep-segments", 0, "give 1 or more")
+	}
+	request, err := f.scenario.parse(cmd, args)
+	if err != nil {
+		return err
+	}
+	if c.Scenario, err = scenario.Load(request, a.registry); err != nil {
+		return err
+	}
+	if c.Bus, err = f.bus.parse(); err != nil {
+		return err
+	}
+	for _, text := range f.tokenFiles {
+		file, err := live.ParseTokenFile(text)
+		if err != nil {
+			return err
+		}
+		c.TokenFiles = append(c.TokenFiles, file)
+	}
+	for _, note := range c.Scenario.Notes {
+		say(cmd.ErrOrStderr(), "%s", note)
+	}
+	if c.Pacer = clock.NewPacer(1); c.Scenario.Speed != 0 {
+		c.Pacer.SetSpeed(c.Scenario.Pace())
+	}
+	c.Processes, c.Log = max(int(f.processes), 0), a.log
+	c.Ready = func(address string) {
+		say(cmd.ErrOrStderr(), "the grid is up on %s, with %s of %s; to add a worker:\n  gridstage token --grid %s --site NAME > worker.token\n  gridstage worker --join @worker.token",
+			address, count(len(c.Scenario.Sites), "emulated site"), c.Scenario.Name, c.Dir)
+	}
+	return live.Up(cmd.Context(), *c)
+}
+
+func (*app) downCommand() *cobra.Command {
+	return onGrid(&cobra.Command{
+		Use:   "down",
+		Short: "Stop a standing grid",
+		Long:  "Stop a standing grid. Its jobs stay in its ledger, and running commands go on: the next `up` adopts them.",
+		Args:  cobra.NoArgs,
+	}, func(s session, _ []string) error { return s.Down(s.ctx) })
+}
+
+func (*app) pruneCommand() *cobra.Command {
+	age, dryRun := wallTime(7*24*time.Hour), false
+	cmd := onGrid(&cobra.Command{
+		Use:   "prune",
+		Short: "Forget old jobs, and free the space of their files",
+		Long:  "Forget the jobs that ended long ago, with their files, and the traces of past epochs. A batch is kept until all its jobs are that old.",
+		Args:  cobra.NoArgs,
+	}, func(s session, _ []string) error {
+		pruned, err := api.Prune.Call(s.ctx, s.Conn, &api.Pruning{Age: age.duration(), DryRun: dryRun})
+		if err != nil {
+			return err
+		}
+		verb := "removed"
+		if dryRun {
+			verb = "would remove"
+		}
+		say(s.out, "%s %s and %s older than %v, %.1f MB", verb, count(pruned.Jobs, "job"), count(pruned.Segments, "trace"), &age, float64(pruned.Bytes)/1e6)
+		return nil
+	})
+	cmd.Flags().Var(&age, "older-than", "how long ago a job must have ended; 0 takes all that have")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only say what would go")
+	return cmd
+}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+
+	"github.com/google/shlex"
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/live"
+	"github.com/gridstage/gridstage/emulate/internal/live/api"
+	"github.com/gridstage/gridstage/emulate/internal/live/token"
+	"github.com/gridstage/gridstage/emulate/internal/worker"
+)
+
+func init() { commands = append(commands, (*app).workerCommand, (*app).watchdogCommand) }
+
+type workerFlags struct {
+	config     worker.Config
+	join, wrap string
+	check      bool
+}
+
+func (a *app) workerCommand() *cobra.Command {
+	f := workerFlags{config: worker.Config{MinFree: live.DefaultMinFree}}
+	cmd := &cobra.Command{
+		Use:   "worker --join TOKEN",
+		Short: "Run a grid's commands on this machine",
+		Long: "Add this machine's slots to a real site of a standing grid. The worker only dials out. Whoever can submit to " +
+			"the grid can run anything as this user. SIGTERM or Ctrl-C drains it; a second one kills it, and its jobs are queued again.",
+		Example: `  gridstage worker --join @lab.token --slots 8
+  gridstage worker --join @lab.token --wrap 'apptainer exec image.sif' --lifetime 11h50m --idle-exit 10m`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if f.check {
+				return worker.Check(f.config.WorkDir)
+			}
+			if err := f.parse(); err != nil {
+				return err
+			}
+			f.config.Log, f.config.Say = a.log, func(format string, args ...any) { say(cmd.ErrOrStderr(), format, args...) }
+			return worker.Run(cmd.Context(), f.config)
+		},
+	}
+	c, flags := &f.config, cmd.Flags()
+	flags.StringVar(&f.join, "join", "", "a worker's `token`; give it as @FILE, which other users cannot see with ps")
+	flags.IntVar(&c.Slots, "slots", runtime.GOMAXPROCS(0), "run `N` processes at a time; each slot is a node of the site")
+	flags.StringVar(&c.WorkDir, "work-dir", os.TempDir(), "the `folder` under which jobs get theirs")
+	flags.StringArrayVar(&c.Env, "env", nil, "give every job `KEY=VALUE`, or KEY as it is here; may be repeated")
+	flags.StringVar(&f.wrap, "wrap", "", "a `command` to put before every job's; it is split at spaces outside quotes, by no shell")
+	flags.StringVar(&c.Host, "host", "", "the `name` by which a job's processes reach this machine (default: its host name)")
+	flags.Var((*wallTime)(&c.Lifetime), "lifetime", "exit after this long, and take only jobs whose walltime fits")
+	flags.Var((*wallTime)(&c.IdleExit), "idle-exit", "exit after this long with no job")
+	flags.Var((*byteSize)(&c.MinFree), "min-free", "take no jobs while --work-dir has less space than this")
+	flags.BoolVar(&f.check, "check", false, "only see whether a worker in --work-dir is connected")
+	cmd.MarkFlagsOneRequired("join", "check")
+	return cmd
+}
+
+func (f *workerFlags) parse() (err error) {
+	c := &f.config
+	if c.Slots < 1 || c.Slots > api.MaxSlots {
+		return badinput.Errorf("--slots", 0, "give from 1 to %d, not %d", api.MaxSlots, c.Slots)
+	}
+	if c.Env, err = completeEnv(c.Env); err != nil {
+		return err
+	}
+	if c.Wrap, err = shlex.Split(f.wrap); err == nil && len(c.Wrap) > 0 {
+		if c.Wrap[0], err = exec.LookPath(c.Wrap[0]); err == nil {
+			c.Wrap[0], err = filepath.Abs(c.Wrap[0]) // it will run in a job's folder
+		}
+	}
+	if err != nil {
+		return badinput.Errorf("--wrap", 0, "%v", err)
+	}
+	name, _ := os.Hostname()
+	c.Host = cmp.Or(c.Host, name, "localhost")
+	c.Token, err = token.Parse(f.join)
+	return err
+}
+
+// completeEnv gives each bare KEY the value that it has here, which so stays out
+// of the command line.
+func completeEnv(pairs []string) ([]string, error) {
+	for i, pair := range pairs {
+		if value, set := os.LookupEnv(pair); set {
+			pairs[i] = pair + "=" + value
+		}
+	}
+	if err := api.CheckEnv(pairs); err != nil {
+		return nil, badinput.Errorf("--env", 0, "%v, nor a KEY that is set here", err)
+	}
+	return pairs, nil
+}
+
+func (*app) watchdogCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    worker.WatchdogCommand,
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE:   func(cmd *cobra.Command, _ []string) error { return worker.Watch(cmd.InOrStdin()) },
+	}
+}
