@@ -5,12 +5,18 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
+	"testing"
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/builtin"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/emulate"
+	"github.com/gridstage/gridstage/emulate/internal/gridtest"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -80,4 +86,40 @@ func runOneNode(registry *actors.Registry, settings ...string) *emulate.Result {
 		log.Fatal(err)
 	}
 	return result
+}
+
+// The example is a module of its own, so this also shows that what we export is enough.
+func TestResizeExampleIsSweptWithTheBuiltInPolicies(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds a program")
+	}
+	t.Parallel()
+	dir := t.TempDir()
+	program := filepath.Join(dir, "resize")
+	run := func(name string, args ...string) {
+		cmd := exec.CommandContext(t.Context(), name, args...)
+		cmd.Dir = "../examples/resize"
+		if said, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %v\n%s", cmd, err, said)
+		}
+	}
+	run("go", "build", "-buildvcs=false", "-o", program)
+	run(program, "run", "scenario.yaml", "--out", filepath.Join(dir, "run"))
+	text, err := os.ReadFile("../examples/resize/scenario.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	gridtest.Read(t, filepath.Join(dir, "run")).Expect(t, string(text))
+
+	policies := []string{"proportional", "equipartition", "equal-shares", "fill"}
+	run(program, "sweep", "scenario.yaml", "--vary", "koala.resize="+strings.Join(policies, ","), "--out", filepath.Join(dir, "sweep"))
+	var swept []string
+	for _, row := range gridtest.ReadTable(t, filepath.Join(dir, "sweep", "sweep.csv")) {
+		if row["succeeded"] == "2" {
+			swept = append(swept, row["koala.resize"])
+		}
+	}
+	if !slices.Equal(swept, policies) {
+		t.Errorf("the sweep ran both jobs under %q, want %q", swept, policies)
+	}
 }

@@ -1,7 +1,7 @@
 // Resize is the gridstage command with one more resize policy for KOALA. This
 // compares it with the built-in ones:
 //
-//	go run . sweep malleable --vary koala.resize=proportional,equipartition,equal-shares,fill --out /tmp/resize
+//	go run . sweep scenario.yaml --vary koala.resize=proportional,equipartition,equal-shares,fill --out /tmp/resize
 package main
 
 import (
