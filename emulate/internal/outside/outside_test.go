@@ -23,6 +23,7 @@ import (
 	"github.com/gridstage/gridstage/actors/builtin"
 	"github.com/gridstage/gridstage/emulate/internal/engine"
 	"github.com/gridstage/gridstage/emulate/internal/gridtest"
+	"github.com/gridstage/gridstage/emulate/internal/pool"
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
 )
 
@@ -99,10 +100,11 @@ type invitation struct {
 }
 
 // waiting starts a run whose scheduler has to attach, and returns when it can.
-func waiting(t *testing.T, s *scenario.Scenario) (path string, result func() *gridtest.Output) {
-	dir, done := t.TempDir(), make(chan error, 1)
+func waiting(t *testing.T, s *scenario.Scenario, o engine.Options) (path string, result func() *gridtest.Output) {
+	done := make(chan error, 1)
+	o.Out = t.TempDir()
 	go func() {
-		_, err := engine.Run(t.Context(), s, engine.Options{Out: dir})
+		_, err := engine.Run(t.Context(), s, o)
 		done <- err
 	}()
 	path = s.External[0].Path(s.External[0].Attach)
@@ -112,7 +114,7 @@ func waiting(t *testing.T, s *scenario.Scenario) (path string, result func() *gr
 	})
 	return path, func() *gridtest.Output {
 		must(t, <-done)
-		return gridtest.Read(t, dir)
+		return gridtest.Read(t, o.Out)
 	}
 }
 
@@ -168,7 +170,7 @@ jobs:
 func TestOnlyTheTokenAttaches(t *testing.T) {
 	t.Parallel()
 	script, _ := python(t)
-	path, result := waiting(t, gridtest.Parse(t, twoJobs))
+	path, result := waiting(t, gridtest.Parse(t, twoJobs), engine.Options{})
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("others can read the invitation: %v, %v", info, err)
 	}
@@ -191,7 +193,7 @@ func TestOnlyTheTokenAttaches(t *testing.T) {
 
 func TestWakeAndNamedNodesOverAUnixSocket(t *testing.T) {
 	t.Parallel()
-	path, result := waiting(t, gridtest.Parse(t, twoJobs, "external.mine.listen=unix:s"))
+	path, result := waiting(t, gridtest.Parse(t, twoJobs, "external.mine.listen=unix:s"), engine.Options{})
 	serve(t, path, func(_ string, q struct{ Now int }) any {
 		return map[int]object{
 			0:          {"wake": 2_500_000, "wait": []object{{"job": "jobs!A", "why": "it was too early"}}},
@@ -201,6 +203,45 @@ func TestWakeAndNamedNodesOverAUnixSocket(t *testing.T) {
 		}[q.Now]
 	})
 	result().Expect(t, "# expect B start=2.5\n# expect A start=12.5 allocated_resources=1-3")
+}
+
+// A watcher passes on each process that hosts the batch system.
+type watcher struct {
+	pool.Launcher
+	batches chan pool.Process
+}
+
+func (w watcher) Launch(ctx context.Context, a pool.Assignment) (pool.Process, error) {
+	process, err := w.Launcher.Launch(ctx, a)
+	if err == nil && a.Actor.Role() == "batch" {
+		w.batches <- process
+	}
+	return process, err
+}
+
+func TestAnActorKilledWhileItWaitsDoesNotAskAgain(t *testing.T) {
+	t.Parallel()
+	batches := make(chan pool.Process, 10)
+	path, result := waiting(t, gridtest.Parse(t, twoJobs), engine.Options{
+		Trace: true, Processes: engine.Each,
+		Launcher: func(l pool.Launcher) pool.Launcher { return watcher{l, batches} },
+	})
+	var asked []int
+	serve(t, path, func(_ string, q struct{ Now int }) any {
+		if asked = append(asked, q.Now); q.Now == 10_000_000 {
+			(<-batches).Kill()
+		}
+		return map[int]object{
+			0:          {"start": []object{{"job": "jobs!A"}}},
+			10_000_000: {"start": []object{{"job": "jobs!B"}}},
+			20_000_000: {},
+		}[q.Now]
+	})
+	out := result()
+	out.Expect(t, "# expect A start=0\n# expect B start=10")
+	if out.Runtime.Restarts < 1 || !slices.Equal(asked, []int{0, 10_000_000, 20_000_000}) {
+		t.Errorf("with %d restarts, it was asked at %v", out.Runtime.Restarts, asked)
+	}
 }
 
 func TestInterruptEndsTheWait(t *testing.T) {
@@ -228,7 +269,7 @@ func standIn[Q any](t *testing.T, name, key string, decide func(ask string, ques
 	t.Parallel()
 	text, err := os.ReadFile(filepath.Join(gridtest.Root(), "emulate/testdata/cases", name+".yaml"))
 	must(t, err)
-	path, result := waiting(t, gridtest.Parse(t, string(text)+attaching, key+"=mine"))
+	path, result := waiting(t, gridtest.Parse(t, string(text)+attaching, key+"=mine"), engine.Options{})
 	serve(t, path, decide)
 	result().Expect(t, string(text))
 }
