@@ -32,73 +32,144 @@ type Summary struct {
 	NodeHours   float64 `json:"node_hours"`
 	Utilization float64 `json:"utilization"`
 
-	// These are over the jobs that started.
-	MeanWait            float64 `json:"mean_wait"`
-	MaxWait             float64 `json:"max_wait"`
-	MeanResponse        float64 `json:"mean_response"`
-	MeanBoundedSlowdown float64 `json:"mean_bounded_slowdown"`
+	Means
+	// WarmUpJobs counts those that the means leave out for being in a warm-up.
+	WarmUpJobs int `json:"warm_up_jobs"`
+
+	// These sum up the protocol.Tally of KOALA's jobs.
+	Grows         int     `json:"grows"`
+	Shrinks       int     `json:"shrinks"`
+	Requeues      int     `json:"requeues"`
+	Submissions   int     `json:"submissions"`
+	PausedSeconds float64 `json:"paused_seconds"`
+	RedoneSeconds float64 `json:"redone_seconds"`
+
+	// Workloads is set if there are several.
+	Workloads map[string]WorkloadSummary `json:"workloads,omitempty"`
 
 	Classification *Classification `json:"classification,omitempty"`
 
 	Digest string `json:"digest,omitempty"`
 }
 
+// Means are over the jobs that started, after the warm-up of their workload.
+type Means struct {
+	MeanWait            float64 `json:"mean_wait"`
+	MaxWait             float64 `json:"max_wait"`
+	MeanResponse        float64 `json:"mean_response"`
+	MeanBoundedSlowdown float64 `json:"mean_bounded_slowdown"`
+}
+
+// WorkloadSummary is the part of a Summary that one workload has by itself.
+type WorkloadSummary struct {
+	Jobs      int     `json:"jobs"`
+	NodeHours float64 `json:"node_hours"`
+	Means
+}
+
 // slowdownBound keeps very short jobs from dominating the mean slowdown.
 const slowdownBound = 10 * protocol.Second
 
-// totals sums up the jobs that have ended. The sums of times are in
-// microseconds, as floats since they can pass the range of an int64.
-type totals struct {
-	scenario      *scenario.Scenario
-	jobs, started int
-	states        map[protocol.State]int
-	first, last   protocol.Time
-	maxWait       protocol.Duration
+// sums adds up some jobs that have ended. Its times are in microseconds, as floats
+// since they can pass the range of an int64.
+type sums struct {
+	jobs, measured int
+	maxWait        protocol.Duration
 
 	wait, response, slowdown, nodeTime float64
 }
 
-func newTotals(s *scenario.Scenario) totals {
-	return totals{scenario: s, states: map[protocol.State]int{}, first: protocol.Never}
-}
-
-func (t *totals) add(job *protocol.Job, o *protocol.Outcome) {
-	t.jobs++
-	t.states[o.State]++
-	t.first, t.last = min(t.first, job.Submit), max(t.last, o.Finish)
+func (s *sums) add(job *protocol.Job, o *protocol.Outcome) {
+	s.jobs++
 	for _, span := range o.Spans {
-		t.nodeTime += float64(float64(span.Nodes.Len()) * float64(span.End.Sub(span.Start)))
+		s.nodeTime += float64(float64(span.Nodes.Len()) * float64(span.End.Sub(span.Start)))
 	}
-	if o.Attempts == 0 {
+	if o.Attempts == 0 || job.WarmUp {
 		return
 	}
 	wait, response := o.Start.Sub(job.Submit), o.Finish.Sub(job.Submit)
-	t.started++
-	t.wait += float64(wait)
-	t.maxWait = max(t.maxWait, wait)
-	t.response += float64(response)
-	t.slowdown += max(1, float64(response)/float64(max(o.Finish.Sub(o.Start), slowdownBound)))
+	s.measured++
+	s.wait += float64(wait)
+	s.maxWait = max(s.maxWait, wait)
+	s.response += float64(response)
+	s.slowdown += max(1, float64(response)/float64(max(o.Finish.Sub(o.Start), slowdownBound)))
+}
+
+func (s *sums) summary() WorkloadSummary {
+	n := float64(max(s.measured, 1))
+	return WorkloadSummary{Jobs: s.jobs, NodeHours: s.nodeTime / float64(protocol.Hour), Means: Means{
+		MeanWait:            s.wait / n / float64(protocol.Second),
+		MaxWait:             s.maxWait.Seconds(),
+		MeanResponse:        s.response / n / float64(protocol.Second),
+		MeanBoundedSlowdown: s.slowdown / n,
+	}}
+}
+
+// totals adds up all the jobs that have ended.
+type totals struct {
+	sums
+	scenario    *scenario.Scenario
+	workloads   map[string]*sums
+	states      map[protocol.State]int
+	first, last protocol.Time
+	warmUp      int
+	tally       protocol.Tally
+}
+
+func newTotals(s *scenario.Scenario) totals {
+	return totals{scenario: s, workloads: map[string]*sums{}, states: map[protocol.State]int{}, first: protocol.Never}
+}
+
+func (t *totals) add(job *protocol.Job, o *protocol.Outcome) {
+	t.sums.add(job, o)
+	workload, _ := job.ID.Split()
+	if t.workloads[workload] == nil {
+		t.workloads[workload] = new(sums)
+	}
+	t.workloads[workload].add(job, o)
+	t.states[o.State]++
+	t.first, t.last = min(t.first, job.Submit), max(t.last, o.Finish)
+	if job.WarmUp {
+		t.warmUp++
+	}
+	if o.Tally != nil {
+		t.tally.Grows += o.Tally.Grows
+		t.tally.Shrinks += o.Tally.Shrinks
+		t.tally.Requeues += o.Tally.Requeues
+		t.tally.Submissions += o.Tally.Submissions
+		t.tally.Paused += o.Tally.Paused
+		t.tally.Redone += o.Tally.Redone
+	}
 }
 
 func (t *totals) summary() *Summary {
-	makespan := max(0, t.last.Sub(t.first))
-	started := float64(max(t.started, 1))
+	makespan, all := max(0, t.last.Sub(t.first)), t.sums.summary()
 	s := &Summary{
-		Scenario:            t.scenario.Name,
-		Seed:                t.scenario.Seed,
-		Sites:               len(t.scenario.Sites),
-		Jobs:                t.jobs,
-		Succeeded:           t.states[protocol.Succeeded],
-		Failed:              t.states[protocol.Failed],
-		WalltimeReached:     t.states[protocol.WalltimeReached],
-		Killed:              t.states[protocol.Killed],
-		Rejected:            t.states[protocol.Rejected],
-		Makespan:            makespan.Seconds(),
-		NodeHours:           t.nodeTime / float64(protocol.Hour),
-		MeanWait:            t.wait / started / float64(protocol.Second),
-		MaxWait:             t.maxWait.Seconds(),
-		MeanResponse:        t.response / started / float64(protocol.Second),
-		MeanBoundedSlowdown: t.slowdown / started,
+		Scenario:        t.scenario.Name,
+		Seed:            t.scenario.Seed,
+		Sites:           len(t.scenario.Sites),
+		Jobs:            t.jobs,
+		Succeeded:       t.states[protocol.Succeeded],
+		Failed:          t.states[protocol.Failed],
+		WalltimeReached: t.states[protocol.WalltimeReached],
+		Killed:          t.states[protocol.Killed],
+		Rejected:        t.states[protocol.Rejected],
+		Makespan:        makespan.Seconds(),
+		NodeHours:       all.NodeHours,
+		Means:           all.Means,
+		WarmUpJobs:      t.warmUp,
+		Grows:           t.tally.Grows,
+		Shrinks:         t.tally.Shrinks,
+		Requeues:        t.tally.Requeues,
+		Submissions:     t.tally.Submissions,
+		PausedSeconds:   t.tally.Paused.Seconds(),
+		RedoneSeconds:   t.tally.Redone.Seconds(),
+	}
+	if len(t.workloads) > 1 {
+		s.Workloads = map[string]WorkloadSummary{}
+		for name, w := range t.workloads {
+			s.Workloads[name] = w.summary()
+		}
 	}
 	for _, site := range t.scenario.Sites {
 		s.Nodes += site.Computing().Len()

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -15,7 +16,7 @@ var jobColumns = []string{
 	"job_id", "workload_name", "profile", "submission_time", "requested_number_of_resources", "requested_time",
 	"success", "final_state", "starting_time", "execution_time", "finish_time", "waiting_time", "turnaround_time",
 	"stretch", "allocated_resources", "consumed_energy", "metadata",
-	"site", "attempts", "reason",
+	"site", "attempts", "reason", "kind", "grows", "shrinks", "requeues", "warm_up",
 }
 
 var allocationColumns = []string{"job_id", "site", "nodes", "start", "end", "node_ids", "workload_name"}
@@ -68,11 +69,7 @@ func (t *tables) add(job *protocol.Job, o *protocol.Outcome) error {
 	} else {
 		w.Int(unknown)
 	}
-	if o.State == protocol.Succeeded {
-		w.Int(1)
-	} else {
-		w.Int(0)
-	}
+	w.Int(bit(o.State == protocol.Succeeded))
 	w.Text(string(o.State))
 	addTimes(w, job, o)
 	nodes, sites := lastAttempt(o)
@@ -82,7 +79,28 @@ func (t *tables) add(job *protocol.Job, o *protocol.Outcome) error {
 	w.Text(strings.Join(sites, " "))
 	w.Int(o.Attempts)
 	w.Text(o.Reason)
+	w.Text(kind(job))
+	tally := cmp.Or(o.Tally, &protocol.Tally{})
+	w.Int(tally.Grows)
+	w.Int(tally.Shrinks)
+	w.Int(tally.Requeues)
+	w.Int(bit(job.WarmUp))
 	return w.EndRow()
+}
+
+func bit(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// kind returns the role of the scheduler that a job was submitted to, or malleable.
+func kind(job *protocol.Job) string {
+	if job.Request != nil && job.Request.Malleable != nil {
+		return "malleable"
+	}
+	return job.To.Role()
 }
 
 // profile returns the job's Batsim profile, or else the type that is nearest to it.
