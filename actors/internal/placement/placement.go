@@ -35,7 +35,7 @@ func (worstFit) Place(v *policy.PlacementView) policy.PlacementPlan {
 type closeToFiles struct{}
 
 func (closeToFiles) Place(v *policy.PlacementView) policy.PlacementPlan {
-	return eachToBest(v, "of the sites with room, each component took the closest to its files",
+	return eachToBest(v, "each component took the site with room that was closest to its files",
 		func(_ []int, a, b int) bool { return v.Sites[a].Transfer < v.Sites[b].Transfer })
 }
 

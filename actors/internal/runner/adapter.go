@@ -51,18 +51,17 @@ type adaptation struct {
 	reason   string
 }
 
-func newAdapter(r *runner, registry *actors.Registry, app adaptable) (*adapter, error) {
+func newAdapter(r *runner, registry *actors.Registry, decider dynaco.Decider, app adaptable) (*adapter, error) {
 	m := r.job.Request.Malleable
 	newObserver, err1 := lookup[dynaco.NewObserver](registry, "observer", m.Observe)
-	newDecider, err2 := lookup[dynaco.NewDecider](registry, "decider", m.Decide)
-	newPlanner, err3 := lookup[dynaco.NewPlanner](registry, "planner", m.Plan)
-	newExecutor, err4 := lookup[dynaco.NewExecutor](registry, "executor", m.Execute)
-	if err := errors.Join(err1, err2, err3, err4); err != nil {
+	newPlanner, err2 := lookup[dynaco.NewPlanner](registry, "planner", m.Plan)
+	newExecutor, err3 := lookup[dynaco.NewExecutor](registry, "executor", m.Execute)
+	if err := errors.Join(err1, err2, err3); err != nil {
 		return nil, err
 	}
 	return &adapter{
 		runner: r, app: app,
-		observer: newObserver(r.job), decider: newDecider(r.job), planner: newPlanner(r.job), executor: newExecutor(r.job),
+		observer: newObserver(r.job), decider: decider, planner: newPlanner(r.job), executor: newExecutor(r.job),
 	}, nil
 }
 

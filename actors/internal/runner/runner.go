@@ -14,6 +14,7 @@ import (
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/adapt"
 	"github.com/gridstage/gridstage/actors/internal/alarm"
+	"github.com/gridstage/gridstage/actors/internal/external"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -27,7 +28,9 @@ func Register(r *actors.Registry) {
 		&protocol.Grow{}, &protocol.Shrink{}, &protocol.Deny{}, &protocol.Resized{}, &protocol.Cancel{},
 		&protocol.Done{}, &alarm.Ring{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.RunnerConfig) (actors.Actor, error) {
-		return newRunner(ctx, r, config)
+		line := external.NewLine(r)
+		runner, err := newRunner(ctx, r, line, config)
+		return line.Connect(runner), err
 	})
 }
 
@@ -52,7 +55,7 @@ type runner struct {
 	alarm   alarm.Alarm
 }
 
-func newRunner(ctx actors.Context, registry *actors.Registry, config *protocol.RunnerConfig) (_ *runner, err error) {
+func newRunner(ctx actors.Context, registry *actors.Registry, line *external.Line, config *protocol.RunnerConfig) (_ *runner, err error) {
 	r := &runner{ctx: ctx, job: &config.Job, settings: config.Settings, past: config.Past}
 	r.past.Copies, r.ledger.spans = slices.Clone(r.past.Copies), slices.Clone(r.past.Spans)
 	for _, p := range config.Parts {
@@ -63,7 +66,7 @@ func newRunner(ctx actors.Context, registry *actors.Registry, config *protocol.R
 	} else {
 		app := newEmulated(r.job, r.settings, &r.past)
 		if r.app = app; r.job.Request != nil && r.job.Request.Malleable != nil {
-			if r.adapter, err = newAdapter(r, registry, app); err != nil {
+			if r.adapter, err = newAdapter(r, registry, line.Decider(r.job), app); err != nil {
 				return nil, err
 			}
 		}

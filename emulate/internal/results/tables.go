@@ -88,13 +88,6 @@ func (t *tables) add(job *protocol.Job, o *protocol.Outcome) error {
 	return w.EndRow()
 }
 
-func bit(set bool) int {
-	if set {
-		return 1
-	}
-	return 0
-}
-
 // kind returns the role of the scheduler that a job was submitted to, or malleable.
 func kind(job *protocol.Job) string {
 	if job.Request != nil && job.Request.Malleable != nil {

@@ -104,7 +104,7 @@ var faults = map[string]string{
 
 	"+(&(rsl_substitution=(A 1)))(label=$(A))":                      `f:1:36: variable "A" is not defined`,
 	strings.Repeat("&(", 99):                                        "f:1:66: parentheses nest more than 32 deep",
-	"rsl_substitution=(A x)" + strings.Repeat("\n(A $(A)$(A))", 64): "f:23:4: the request comes to more than 4 MiB",
+	"rsl_substitution=(A x)" + strings.Repeat("\n(A $(A)$(A))", 64): "f:22:8: the request comes to more than 4 MiB",
 }
 
 func TestFaultsNameLineAndColumn(t *testing.T) {

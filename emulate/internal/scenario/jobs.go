@@ -18,6 +18,7 @@ type Job struct {
 	ID       string            `yaml:"id"`
 	Submit   protocol.Time     `yaml:"submit"`
 	To       string            `yaml:"to"`
+	Profile  string            `yaml:"profile"`
 	Nodes    int               `yaml:"nodes"`
 	Runtime  protocol.Duration `yaml:"runtime"`
 	Flop     units.Flop        `yaml:"flop"`
@@ -58,7 +59,7 @@ func (s *Scenario) Resolve(j *Job) (job protocol.Job, err error) {
 	if err := j.check(); err != nil {
 		return job, err
 	}
-	job = protocol.Job{Submit: j.Submit, Nodes: max(j.Nodes, 1), Retries: j.Retries, Work: protocol.Work{
+	job = protocol.Job{Submit: j.Submit, Nodes: max(j.Nodes, 1), Retries: j.Retries, Profile: j.Profile, Work: protocol.Work{
 		Runtime:  j.Runtime,
 		Flop:     float64(j.Flop),
 		Speedup:  j.Speedup.law,
