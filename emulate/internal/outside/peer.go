@@ -58,6 +58,20 @@ func connect(ctx context.Context, spec *scenario.External) *peer {
 	return p
 }
 
+// greet insists on its answer. Were a stray line taken for that, every answer
+// after it would be taken for the wrong question.
+func (p *peer) greet(ctx context.Context, hello string) {
+	if p.err != nil {
+		return
+	}
+	if answer, err := p.exchange(ctx, hello); err != nil {
+		p.err = fmt.Errorf("was greeted and %w", err)
+	} else if strings.ReplaceAll(strings.TrimPrefix(answer, "\ufeff"), " ", "") != "{}" {
+		p.link.release(time.Now())
+		p.err = fmt.Errorf("answered the greeting with %.200q, not with {}; print anything else to standard error", answer)
+	}
+}
+
 // exchange writes a line, and returns the next that is not blank.
 func (p *peer) exchange(ctx context.Context, question string) (string, error) {
 	if p.err != nil {

@@ -59,9 +59,7 @@ func (p *Port) open(name string) *peer {
 	for i := range p.scenario.External {
 		if spec := &p.scenario.External[i]; spec.Name == name {
 			peer := connect(p.ctx, spec)
-			if _, err := peer.exchange(p.ctx, p.hello(name)); err != nil && peer.link != nil {
-				peer.err = fmt.Errorf("was greeted and %w", err)
-			}
+			peer.greet(p.ctx, p.hello(name))
 			return peer
 		}
 	}
