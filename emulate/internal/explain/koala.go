@@ -39,7 +39,7 @@ func (t *teller) hearKoala() {
 	})
 	on(t, func(m *protocol.Acknowledge) {
 		if m.Why != "" {
-			t.sayOf(m.Job, "It stayed at %s%s.", t.sizes(m.Sizes), because(m.Why))
+			t.sayOf(m.Job, "It then held %s%s.", t.sizes(m.Sizes), because(m.Why))
 		}
 	})
 	on(t, func(m *protocol.Ask) { t.sayOf(m.Job, "It asked to grow to %s.", t.sizes(m.To)) })

@@ -36,6 +36,10 @@ workloads:
       mix:
         - {to: local, max_nodes: 4, runtime: 20s, walltime: 40s, spread: 4, retries: 1}
         - {to: meta, flop: 30G, spread: 4, stage_in: 100MB, retries: 1}
+        - {to: koala, runtime: 30s, components: [{nodes: 2}, {nodes: 2}], inputs: [atlas], retries: 1}
+        - {to: koala, flop: 300G, malleable: {min: 1, max: 6, resize_cost: 2s}}
+koala: {favour: waiting}
+files: [{name: atlas, size: 5GB, replicas: [a]}]
 classify: {method: informed, iterations: 4, tasks: 6, task: {flop: 100G}}
 events: [{at: 300s, fail: {site: a, nodes: 0-3}, for: 1m}]
 actors:

@@ -96,9 +96,12 @@ func (p Printer) writeFields(b *strings.Builder, o object) {
 }
 
 func (p Printer) writeItems(b *strings.Builder, l list) {
-	narrow, written := p.Job != "" && names(l, p.Job), 0
+	written, ours := 0, p.Job != "" && names(l, p.Job)
 	for _, item := range l {
-		if narrow && !names(item, p.Job) || !p.Full && written == shortList {
+		// A list of bare ids without ours, such as its rivals, is about our job too.
+		_, whole := item.(object)
+		foreign := p.Job != "" && (ours || whole) && !names(item, p.Job) && namesOthers(item, p.Job)
+		if foreign || !p.Full && written == shortList {
 			continue
 		}
 		if written++; written > 1 {
@@ -107,7 +110,10 @@ func (p Printer) writeItems(b *strings.Builder, l list) {
 		p.write(b, item)
 	}
 	if written < len(l) {
-		fmt.Fprintf(b, " +%d more", len(l)-written)
+		if written > 0 {
+			b.WriteByte(' ')
+		}
+		fmt.Fprintf(b, "+%d more", len(l)-written)
 	}
 }
 
