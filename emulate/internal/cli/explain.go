@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/explain"
 )
 
@@ -15,11 +14,12 @@ func (a *app) explainCommand() *cobra.Command {
 		asJSON bool
 	)
 	cmd := &cobra.Command{
-		Use:   "explain TRACE JOB",
+		Use:   "explain (TRACE | --grid G) JOB",
 		Short: "Tell what happened to a job, and why",
 		Long:  "Tell what happened to a job, and why. JOB is its id, or WORKLOAD!ID if several workloads have that id.",
 		Example: `  gridstage explain runs/KTH-SP2-1 4711
-  gridstage explain trace.gst 'grid!17'`,
+  gridstage explain trace.gst 'grid!17'
+  gridstage explain --grid mygrid 17`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			last := len(args) - 1
@@ -32,9 +32,7 @@ func (a *app) explainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for _, cut := range story.Cut {
-				say(cmd.ErrOrStderr(), "%s", cut)
-			}
+			source.sayCut(cmd, story.Cut)
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), story)
 			}
@@ -45,17 +43,4 @@ func (a *app) explainCommand() *cobra.Command {
 	source.register(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the story as JSON, with times in microseconds")
 	return cmd
-}
-
-// traceSource is where a command finds its messages.
-type traceSource struct{}
-
-func (s *traceSource) register(*cobra.Command) {}
-
-// open returns the trace that args names.
-func (s *traceSource) open(cmd *cobra.Command, args []string) (paths []string, release func(), err error) {
-	if len(args) == 0 {
-		return nil, nil, badinput.Errorf("", 0, "name a trace; usage: %s", cmd.UseLine())
-	}
-	return args, func() {}, nil
 }

@@ -4,12 +4,14 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/export"
+	"github.com/gridstage/gridstage/emulate/internal/live/client"
 	"github.com/gridstage/gridstage/emulate/internal/replay"
 	"github.com/gridstage/gridstage/emulate/internal/show"
 	"github.com/gridstage/gridstage/emulate/internal/trace"
@@ -50,10 +52,37 @@ func (t *timeFlag) Set(text string) error {
 	return err
 }
 
+// traceSource is where a command finds its messages.
+type traceSource struct {
+	grid string
+	live bool
+}
+
+func (s *traceSource) register(cmd *cobra.Command) { gridFlag(cmd, &s.grid) }
+
+// open returns the trace that args names, or else the segments of a running grid.
+func (s *traceSource) open(cmd *cobra.Command, args []string) (paths []string, release func(), err error) {
+	if s.live = len(args) == 0; s.live && (s.grid != "" || os.Getenv(client.Variable) != "") {
+		return client.Segments(cmd.Context(), s.grid)
+	}
+	if s.live || s.grid != "" {
+		return nil, nil, badinput.Errorf("", 0, "give either a trace or --grid: %s", cmd.UseLine())
+	}
+	return args, func() {}, nil
+}
+
+// sayCut tells of traces that are cut short. That of a running grid always is.
+func (s *traceSource) sayCut(cmd *cobra.Command, cuts []string) {
+	if !s.live && cuts != nil {
+		say(cmd.ErrOrStderr(), "%s", strings.Join(cuts, "\n"))
+	}
+}
+
 // selection holds the flags that select messages.
 type selection struct {
 	show.Filter
 	from, to timeFlag
+	source   traceSource
 }
 
 func (s *selection) register(cmd *cobra.Command) {
@@ -66,12 +95,17 @@ func (s *selection) register(cmd *cobra.Command) {
 	flags.Var(&s.to, "to", "only those up to this virtual time")
 }
 
-// use calls consume with the selected messages of some traces, and then says what
-// a user should know of them.
-func (s *selection) use(cmd *cobra.Command, paths []string, consume func(trace.Messages) error) error {
+// use calls consume with the selected messages of the trace in args, and then says
+// what a user should know of it.
+func (s *selection) use(cmd *cobra.Command, args []string, consume func(trace.Messages) error) error {
 	if s.from > s.to {
 		return badinput.Errorf("--from", 0, "%v is after --to %v", protocol.Time(s.from), protocol.Time(s.to))
 	}
+	paths, release, err := s.source.open(cmd, args)
+	if err != nil {
+		return err
+	}
+	defer release()
 	// A fault in the header is to be found before anything is written.
 	for _, path := range paths {
 		r, err := trace.Open(path)
@@ -81,7 +115,7 @@ func (s *selection) use(cmd *cobra.Command, paths []string, consume func(trace.M
 		r.Close()
 	}
 	series, matched := trace.Series{Paths: paths}, false
-	err := consume(func(yield func(*protocol.Envelope, error) bool) {
+	err = consume(func(yield func(*protocol.Envelope, error) bool) {
 		for e, err := range series.Between(cmd.Context(), protocol.Time(s.from), protocol.Time(s.to)) {
 			if err == nil && !s.Match(e) {
 				continue
@@ -91,9 +125,7 @@ func (s *selection) use(cmd *cobra.Command, paths []string, consume func(trace.M
 			}
 		}
 	})
-	for _, cut := range series.Cut {
-		say(cmd.ErrOrStderr(), "%s", cut)
-	}
+	s.source.sayCut(cmd, series.Cut)
 	if err == nil && !matched {
 		say(cmd.ErrOrStderr(), "no message matches")
 	}
@@ -102,23 +134,17 @@ func (s *selection) use(cmd *cobra.Command, paths []string, consume func(trace.M
 
 func (a *app) showCommand() *cobra.Command {
 	var (
-		source       traceSource
 		selected     selection
 		asJSON, full bool
 	)
 	cmd := &cobra.Command{
-		Use:   "show TRACE",
+		Use:   "show (TRACE | --grid G)",
 		Short: "Print messages, one a line",
 		Example: `  gridstage trace show runs/grid5000-1 --job 'local!17'
   gridstage trace show trace.gst --actor batch/edel --kind start,done --from 2d --to 3d`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			paths, release, err := source.open(cmd, args)
-			if err != nil {
-				return err
-			}
-			defer release()
-			return selected.use(cmd, paths, func(messages trace.Messages) error {
+			return selected.use(cmd, args, func(messages trace.Messages) error {
 				if asJSON {
 					return export.Write(cmd.OutOrStdout(), "jsonl", messages, nil)
 				}
@@ -126,7 +152,7 @@ func (a *app) showCommand() *cobra.Command {
 			})
 		},
 	}
-	source.register(cmd)
+	selected.source.register(cmd)
 	selected.register(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print each message whole, as a line of JSON with times in microseconds")
 	cmd.Flags().BoolVar(&full, "full", false, "do not shorten long lists")
