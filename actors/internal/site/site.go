@@ -28,7 +28,9 @@ type site struct {
 	sweepAt int
 
 	staging staging
-	alarm   alarm.Alarm
+	// foreseen is the post-dated Done of the staged runs that will end next.
+	foreseen actors.Ticket
+	alarm    alarm.Alarm
 }
 
 type runID struct {
@@ -49,7 +51,7 @@ func newSite(ctx actors.Context, config *protocol.SiteConfig) (actors.Actor, err
 }
 
 func (s *site) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Message) error {
-	exits := s.staging.advance(ctx.Now())
+	exits := s.catchUp(ctx)
 	switch m := msg.(type) {
 	case *protocol.Start:
 		s.sweep(ctx.Now())
@@ -69,8 +71,40 @@ func (s *site) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Mess
 	if exits = append(exits, s.staging.advance(ctx.Now())...); len(exits) > 0 {
 		ctx.Send(s.batch, &protocol.Done{Exits: exits})
 	}
-	s.alarm.Set(ctx, s.staging.next())
+	s.foresee(ctx)
 	return nil
+}
+
+// maxForeseen is the number of staged runs at which looking ahead, at every
+// message, comes to cost more than the rounds that it saves.
+const maxForeseen = 256
+
+// foresee post-dates the next end of staged runs, and sets the alarm for the one
+// after. The first mostly brings a Start, so the alarm seldom rings, and a
+// transfer costs no round of its own.
+func (s *site) foresee(ctx actors.Context) {
+	if s.staging.len() > maxForeseen {
+		s.alarm.Set(ctx, s.staging.next())
+		return
+	}
+	ahead := s.staging.clone()
+	if at, exits := ahead.nextExits(protocol.Never); exits != nil {
+		s.foreseen = ctx.SendAt(at, s.batch, &protocol.Done{Exits: exits})
+	}
+	at, _ := ahead.nextExits(protocol.Never)
+	s.alarm.Set(ctx, at)
+}
+
+// catchUp moves staging to now, and returns the exits that nobody has been told
+// of. What was foreseen for later may not hold any more.
+func (s *site) catchUp(ctx actors.Context) []protocol.Exit {
+	at, exits := s.staging.nextExits(ctx.Now())
+	if at == s.foreseen.At {
+		_, exits = s.staging.nextExits(ctx.Now())
+	}
+	ctx.Withdraw(s.foreseen)
+	s.foreseen = actors.Ticket{}
+	return append(exits, s.staging.advance(ctx.Now())...)
 }
 
 // start begins a run. Without files its end is known at once, so the site
@@ -107,6 +141,16 @@ func (s *site) postUpgrades(ctx actors.Context) {
 			ctx.SendAt(e.From, protocol.Classifier, e.Notice)
 		}
 	}
+}
+
+// Inspect implements actors.Inspector. It shows the staged runs as of the last
+// message; the site keeps nothing of the others but the tickets of their ends.
+func (s *site) Inspect() any {
+	return struct {
+		Input     []protocol.JobID `json:"staging_in"`
+		Computing []protocol.JobID `json:"computing"`
+		Output    []protocol.JobID `json:"staging_out"`
+	}{s.staging.input.transfers.jobs(), s.staging.computing.jobs(), s.staging.output.transfers.jobs()}
 }
 
 // postFailures tells the batch system of every failure and repair at its time.

@@ -50,6 +50,28 @@ func (s *staging) next() protocol.Time {
 	return next
 }
 
+// nextExits moves to the next instant at which runs end, and returns it and
+// them. If there is none up to limit, it returns Never.
+func (s *staging) nextExits(limit protocol.Time) (protocol.Time, []protocol.Exit) {
+	for at := s.next(); at <= limit && at != protocol.Never; at = s.next() {
+		if exits := s.advance(at); exits != nil {
+			return at, exits
+		}
+	}
+	return protocol.Never, nil
+}
+
+func (s *staging) len() int {
+	return len(s.input.transfers) + len(s.computing) + len(s.output.transfers)
+}
+
+func (s *staging) clone() staging {
+	c := *s
+	c.input.transfers, c.output.transfers = slices.Clone(s.input.transfers), slices.Clone(s.output.transfers)
+	c.computing = slices.Clone(s.computing)
+	return c
+}
+
 // advance moves to now, which must not be past next, and returns the runs that
 // end then.
 func (s *staging) advance(now protocol.Time) (exits []protocol.Exit) {
@@ -130,4 +152,11 @@ func (p *phase) pop() *stagedRun {
 
 func (p *phase) remove(id runID) {
 	*p = slices.DeleteFunc(*p, func(r markedRun) bool { return id == runID{r.run.exit.Job, r.run.exit.Attempt} })
+}
+
+func (p *phase) jobs() (jobs []protocol.JobID) {
+	for _, r := range *p {
+		jobs = append(jobs, r.run.exit.Job)
+	}
+	return jobs
 }
