@@ -84,7 +84,8 @@ func (f *replayFlags) prepare(r *replay.Recording) (string, error) {
 	if written, err := os.Stat(filepath.Join(f.output.dir, results.TraceFile)); f.output.dir != "" && err == nil && os.SameFile(read, written) {
 		return "", badinput.Errorf(f.output.dir, 0, "it holds the trace that is being replayed; give another --out")
 	}
-	return f.output.prepare(r.Scenario.Name)
+	// The trace may be anyone's, and its name must not lead out of runs/.
+	return f.output.prepare(filepath.Base(r.Scenario.Name))
 }
 
 // conclude sums up the results in a folder, as run does.
@@ -140,6 +141,9 @@ func (a *app) replay(cmd *cobra.Command, path string, f *replayFlags) error {
 	if difference, differs := errors.AsType[*replay.Difference](err); differs {
 		if release := recording.Header.Release; release != version.String() {
 			say(cmd.ErrOrStderr(), "The trace was written by release %s, and this is %s.", release, version.String())
+		}
+		if options.Out != "" {
+			say(cmd.ErrOrStderr(), "The results up to the difference are in %s.", options.Out)
 		}
 		return a.printDifference(cmd, "The replay and the record", difference)
 	}

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -32,6 +33,8 @@ type wait struct {
 	// later holds the jobs that came after ours, and passed those that have started.
 	later  map[protocol.JobID]bool
 	passed []string
+	// ahead holds the jobs that were queued before ours, and have started since.
+	ahead []holding
 }
 
 func (t *teller) site(name string) *site {
@@ -118,15 +121,8 @@ func (t *teller) waiting(m *protocol.Waiting) {
 
 func (t *teller) sayHolders(name string) {
 	s := t.site(name)
-	held := slices.SortedFunc(maps.Values(s.held), func(a, b holding) int {
-		return cmp.Or(cmp.Compare(b.nodes.Len(), a.nodes.Len()), cmp.Compare(a.job, b.job))
-	})
-	holders := make([]string, len(held))
-	for i, h := range held {
-		holders[i] = fmt.Sprintf("%s (%s)", t.name(h.job), count(h.nodes.Len(), "node"))
-	}
-	if len(holders) > 0 {
-		t.say("The nodes of site %s were held by %s.", name, join(holders))
+	if len(s.held) > 0 {
+		t.say("The nodes of site %s were held by %s.", name, t.widestFirst(maps.Values(s.held)))
 	}
 	if s.down != nil {
 		t.say("Site %s had %s down.", name, nodes(s.down))
@@ -145,12 +141,27 @@ func (t *teller) start(m *protocol.Start) {
 	}
 	for _, run := range m.Runs {
 		t.taken(name, run.Job, run.Nodes)
-		s.held[run.Job] = holding{run.Job, run.Attempt, run.Nodes}
-		if q := t.queued; q != nil && q.site == name && q.later[run.Job] {
+		h := holding{run.Job, run.Attempt, run.Nodes}
+		s.held[run.Job] = h
+		switch q := t.queued; {
+		case q == nil || q.site != name:
+		case q.later[run.Job]:
 			delete(q.later, run.Job)
 			q.passed = append(q.passed, fmt.Sprintf("%s (%s at %v)", t.name(run.Job), count(run.Nodes.Len(), "node"), t.now))
+		case run.Attempt == 1: // a retry has gone to the back of the queue
+			q.ahead = append(q.ahead, h)
 		}
 	}
+}
+
+func (t *teller) widestFirst(jobs iter.Seq[holding]) string {
+	var names []string
+	for _, h := range slices.SortedFunc(jobs, func(a, b holding) int {
+		return cmp.Or(cmp.Compare(b.nodes.Len(), a.nodes.Len()), cmp.Compare(a.job, b.job))
+	}) {
+		names = append(names, fmt.Sprintf("%s (%s)", t.name(h.job), count(h.nodes.Len(), "node")))
+	}
+	return join(names)
 }
 
 func (t *teller) started(site string, run *protocol.Run) {
@@ -182,6 +193,9 @@ func (t *teller) freedBy(site string, taken protocol.NodeSet) string {
 }
 
 func (t *teller) dequeue() {
+	if q := t.queued; q != nil && q.ahead != nil {
+		t.say("While it waited, %s from ahead of it in the queue started: %s.", count(len(q.ahead), "job"), t.widestFirst(slices.Values(q.ahead)))
+	}
 	if q := t.queued; q != nil && q.passed != nil {
 		t.say("While it waited, %s that came after it started first: %s.", count(len(q.passed), "job"), join(q.passed))
 	}

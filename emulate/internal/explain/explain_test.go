@@ -67,6 +67,19 @@ func TestTodaysActorsGiveTheirReasons(t *testing.T) {
 	}
 }
 
+func TestAWaitNamesTheJobsThatWentFirst(t *testing.T) {
+	out := gridtest.Run(t, gridtest.Parse(t, `
+platform: {sites: [{name: a, nodes: 4}]}
+batch: {policy: easy}
+jobs:
+  - {id: A, nodes: 3, runtime: 100s}
+  - {id: B, nodes: 2, runtime: 100s, submit: 1s}
+  - {id: C, nodes: 4, runtime: 100s, submit: 2s}
+  - {id: D, nodes: 1, runtime: 250s, submit: 3s}`), engine.Options{Trace: true})
+	mustTell(t, "C", []string{out.Trace()}, "waited 4m 11s", "1 job ahead of it", "held by job A (3 nodes).",
+		"1 job from ahead of it in the queue started: job B (2 nodes).", "started first: job D (1 node at 3s).", "It took over from job D.")
+}
+
 func TestNames(t *testing.T) {
 	for name, want := range map[string]string{
 		"wid": `no job "wid"`,
@@ -111,6 +124,7 @@ func TestATraceThatIsStillBeingWritten(t *testing.T) {
 
 func TestAStoryGoesOnInTheNextSegment(t *testing.T) {
 	mustTell(t, "wide", []string{upTo(t, 150), format1}, "and succeeded", "It waited", "a new epoch", "It asked for 4 nodes", "It succeeded")
+	mustTell(t, "wide", []string{upTo(t, 205), growing(t, func(func(*protocol.Envelope, error) bool) {})}, "had not ended when its epoch did")
 }
 
 // An auction is of a kind that explain does not know.

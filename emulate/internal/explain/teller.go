@@ -125,6 +125,8 @@ func (t *teller) summary() string {
 		return fmt.Sprintf("was to be submitted at %v, and the trace ends at %v", t.planned.Submit, t.now)
 	case t.job == nil:
 		return "was never submitted"
+	case o == nil && t.restarted:
+		return "had not ended when its epoch did, and no later trace has it; `gridstage jobs` knows its state"
 	case o == nil && t.running != "":
 		return fmt.Sprintf("is running on %s where the trace ends, at %v", t.running, t.now)
 	case o == nil:

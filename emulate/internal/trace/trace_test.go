@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -223,6 +224,22 @@ func TestAWriterRefusesToGoBackInTime(t *testing.T) {
 	_, all := sample()
 	if err := w.Observe([]protocol.Envelope{all[1], all[0]}); err == nil || !errors.Is(w.Close(nil), err) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFullDiskIsAnErrorThatStays(t *testing.T) {
+	w, err := Create(filepath.Join(t.TempDir(), File), header)
+	must(t, err)
+	must(t, w.file.Close())
+	if w.file, err = os.OpenFile("/dev/full", os.O_WRONLY, 0); err != nil {
+		t.Skip("this system has no /dev/full")
+	}
+	_, all := sample()
+	must(t, w.Observe(all[:1]))
+	for i, err := range []error{w.Flush(), w.Observe(all[1:]), w.Close(nil)} {
+		if !errors.Is(err, syscall.ENOSPC) || !strings.HasPrefix(err.Error(), "record the trace: ") {
+			t.Errorf("call %d: %v", i, err)
+		}
 	}
 }
 
