@@ -24,7 +24,7 @@ const (
 // finds no faults: the reader of that kind does.
 func KindOf(name string) Kind {
 	switch {
-	case slices.Contains(Builtins(), name):
+	case slices.Contains(Builtins(), name), rslScenario(name) != nil:
 		return KindScenario
 	case slices.Contains(platform.Builtins(), name), platform.IsSimGrid(name):
 		return KindPlatform

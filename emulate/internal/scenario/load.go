@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -71,6 +72,10 @@ func Load(r Request, registry *actors.Registry) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
+	root, ignored, err := r.expandRSL(root)
+	if err != nil {
+		return nil, err
+	}
 	logs := r.newLogs()
 	if root.Get("platform") == nil {
 		if root, err = logs.impliedPlatform(root); err != nil {
@@ -81,7 +86,7 @@ func Load(r Request, registry *actors.Registry) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Notes = notes
+	s.Notes = slices.Concat(notes, ignored)
 	return s, s.scan(logs)
 }
 
@@ -105,6 +110,9 @@ func (s *Scenario) Text() ([]byte, error) { return json.Marshal(s.root) }
 
 func (r *Request) open() (name string, root *document.Node, err error) {
 	if r.Scenario != "" {
+		if root := rslScenario(r.Scenario); root != nil {
+			return stem(r.Scenario), root, nil
+		}
 		switch kind := KindOf(r.Scenario); {
 		case kind == KindWorkload && r.Workload == "":
 			r.Scenario, r.Workload = "", r.Scenario
