@@ -3,8 +3,10 @@ package workload
 import (
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -71,35 +73,56 @@ func checkReadings(t *testing.T, format string, readings []reading) {
 	}
 }
 
-// fuzzReader checks that any text is bad input, or else gives jobs that can run:
+// checkAnyText checks that a text is bad input, or else gives jobs that can run:
 // as many as were counted, in order, each with its own name.
-func fuzzReader(f *testing.F, readings []reading) {
-	for _, r := range readings {
-		if len(r.text) < 10_000 {
-			f.Add(r.text, r.Partitions)
+func checkAnyText(t *testing.T, text string, partitions bool) {
+	l, err := scanText(t, text, Options{Partitions: partitions, Limit: 1000})
+	if err != nil {
+		if !badinput.Is(err) {
+			t.Fatalf("%q: %v is not bad input", text, err)
 		}
+		return
 	}
-	f.Fuzz(func(t *testing.T, text string, partitions bool) {
-		l, err := scanText(t, text, Options{Partitions: partitions, Limit: 1000})
-		if err != nil {
-			if !badinput.Is(err) {
-				t.Fatalf("%v is not bad input", err)
-			}
-			return
+	names, last := map[string]bool{}, protocol.Time(0)
+	for e, err := range l.All() {
+		j := e.Job
+		if err != nil || e.Name == "" || names[e.Name] || j.Submit < last || j.Nodes < 1 || j.Nodes > l.Widest || l.Widest > units.MaxNodes ||
+			min(j.Runtime, j.Walltime) < 0 || max(j.Runtime, j.Walltime, protocol.Duration(j.Submit)) > units.MaxDuration || !(j.Flop >= 0) {
+			t.Fatalf("%q: job %+v, %v", text, e, err)
 		}
-		names, last := map[string]bool{}, protocol.Time(0)
-		for e, err := range l.All() {
-			j := e.Job
-			if err != nil || e.Name == "" || names[e.Name] || j.Submit < last || j.Nodes < 1 || j.Nodes > l.Widest || l.Widest > units.MaxNodes ||
-				min(j.Runtime, j.Walltime) < 0 || max(j.Runtime, j.Walltime, protocol.Duration(j.Submit)) > units.MaxDuration || !(j.Flop >= 0) {
-				t.Fatalf("job %+v, %v", e, err)
-			}
-			names[e.Name], last = true, j.Submit
-		}
-		if peaks, err := l.Peaks(); err != nil || len(names) != l.Jobs || peaks[""] < l.Widest {
-			t.Fatalf("%d of %d jobs; peaks %v, %v; widest %d", len(names), l.Jobs, peaks, err, l.Widest)
-		}
-	})
+		names[e.Name], last = true, j.Submit
+	}
+	if peaks, err := l.Peaks(); err != nil || len(names) != l.Jobs || peaks[""] < l.Widest {
+		t.Fatalf("%q: %d of %d jobs; peaks %v, %v; widest %d", text, len(names), l.Jobs, peaks, err, l.Widest)
+	}
+}
+
+func short(readings []reading) []reading {
+	return slices.DeleteFunc(readings, func(r reading) bool { return len(r.text) > 1000 })
+}
+
+func fuzzReader(f *testing.F, readings []reading) {
+	for _, r := range short(readings) {
+		f.Add(r.text, r.Partitions)
+	}
+	f.Fuzz(checkAnyText)
+}
+
+// A piece of one file put into another gets further into a reader than random bytes do.
+func TestSplicedFiles(t *testing.T) {
+	readings := short(slices.Concat(swfReadings(), csvReadings(), sacctReadings(), batsimReadings()))
+	random := rand.New(rand.NewPCG(1, 2))
+	cut := func() (before, piece, after string) {
+		text := readings[random.IntN(len(readings))].text
+		i := random.IntN(len(text))
+		j := min(i+random.IntN(6), len(text))
+		return text[:i], text[i:j], text[j:]
+	}
+	for i := range 1000 {
+		before, _, after := cut()
+		_, piece, _ := cut()
+		checkAnyText(t, before+piece+after, i%4 == 0)
+	}
 }
 
 func TestWhatIsNoWorkload(t *testing.T) {
