@@ -1,12 +1,16 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/clock"
+	"github.com/gridstage/gridstage/emulate/internal/dashboard"
 	"github.com/gridstage/gridstage/emulate/internal/engine"
 	"github.com/gridstage/gridstage/emulate/internal/live"
 	"github.com/gridstage/gridstage/emulate/internal/live/api"
@@ -22,6 +26,7 @@ type upFlags struct {
 	config     live.Config
 	scenario   scenarioFlags
 	bus        busFlags
+	http       httpFlags
 	processes  processes
 	tokenFiles []string
 }
@@ -34,7 +39,8 @@ func (a *app) upCommand() *cobra.Command {
 		Use:   "up [SCENARIO] --dir DIR",
 		Short: "Run a standing grid, which takes jobs and real workers",
 		Long: "Run a standing grid until it is interrupted or taken down. It has the scenario's emulated sites, and a real " +
-			"site for each name that workers join under. Started again with the same --dir, it goes on with its jobs.",
+			"site for each name that workers join under. Started again with the same --dir, it goes on with its jobs, " +
+			"and with the same SCENARIO unless another is named.",
 		Example: `  gridstage up --dir grid
   gridstage up my.yaml --dir grid --listen 0.0.0.0:7422 --http 127.0.0.1:8080`,
 		Args: cobra.MaximumNArgs(1),
@@ -46,6 +52,7 @@ func (a *app) upCommand() *cobra.Command {
 	listenFlags(cmd, &c.Listen, &c.Advertise)
 	f.scenario.register(cmd)
 	f.bus.register(cmd)
+	f.http.register(cmd)
 	flags.Var(&f.processes, "processes", "give each actor a process, or pack them into N")
 	flags.StringArrayVar(&f.tokenFiles, "write-token", nil, "keep a token in a file, as `ROLE=FILE` with user, host or site:NAME; may be repeated")
 	flags.Var((*wallTime)(&c.Grace), "grace", "how long a worker may be silent before its jobs are queued again")
@@ -72,6 +79,10 @@ func (a *app) up(cmd *cobra.Command, args []string, f *upFlags) error {
 	if err != nil {
 		return err
 	}
+	if request.Scenario == "" && request.Workload == "" {
+		request.Scenario = live.LastScenario(c.Dir)
+	}
+	c.Source = request.Scenario
 	if c.Scenario, err = scenario.Load(request, a.registry); err != nil {
 		return err
 	}
@@ -96,7 +107,36 @@ func (a *app) up(cmd *cobra.Command, args []string, f *upFlags) error {
 		say(cmd.ErrOrStderr(), "the grid is up on %s, with %s of %s; to add a worker:\n  gridstage token --grid %s --site NAME > worker.token\n  gridstage worker --join @worker.token",
 			address, count(len(c.Scenario.Sites), "emulated site"), c.Scenario.Name, c.Dir)
 	}
+	c.Watch = func(view live.View) (live.Watcher, error) { return f.serveDashboard(cmd, view) }
 	return live.Up(cmd.Context(), *c)
+}
+
+func (f *upFlags) serveDashboard(cmd *cobra.Command, view live.View) (live.Watcher, error) {
+	d, err := f.http.serve(cmd, dashboard.Config{
+		Scenario: f.config.Scenario, Pacer: f.config.Pacer, Token: view.Secret, Traces: view.Traces,
+		Workers: func() (workers []dashboard.Worker) {
+			for _, w := range view.Status().Workers {
+				workers = append(workers, dashboard.Worker{
+					Name: w.Host + " " + w.ID, Site: w.Site, State: cmp.Or(w.Unavailable, "ready"),
+					Slots: w.Slots, Busy: w.Busy, Heartbeat: w.Heartbeat.Time(),
+				})
+			}
+			return workers
+		},
+		Health: func() error {
+			switch status := view.Status(); {
+			case status.Paused != "":
+				return errors.New(status.Paused)
+			case status.WaitingFor != nil:
+				return fmt.Errorf("the clock is waiting for %s", status.WaitingFor[0])
+			}
+			return nil
+		},
+	})
+	if d == nil {
+		return nil, err
+	}
+	return d, nil
 }
 
 func (*app) downCommand() *cobra.Command {

@@ -52,6 +52,14 @@ func (b *book) keep(receipts ...ledger.Receipt) {
 	b.receipts = b.receipts[max(0, len(b.receipts)-keptReceipts):]
 }
 
+// receipt returns that of a submission, if it was accepted lately.
+func (b *book) receipt(nonce string) (ledger.Receipt, bool) {
+	if i := slices.IndexFunc(b.receipts, func(r ledger.Receipt) bool { return r.Nonce == nonce }); i >= 0 {
+		return b.receipts[i], true
+	}
+	return ledger.Receipt{}, false
+}
+
 // pending returns the change that the next commit will write.
 func (b *book) pending() *ledger.Change {
 	if b.unsaved == nil {

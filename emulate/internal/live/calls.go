@@ -44,7 +44,7 @@ func init() {
 	allow(users, api.List, (*grid).list)
 	allow(users, api.Await, (*grid).awaitJobs)
 	allow(users, api.ReadLog, (*grid).readLog)
-	allow(users, api.Inspect, (*grid).status)
+	allow(users, api.Inspect, (*grid).inspect)
 	allow(users, api.Tail, (*grid).tail)
 	allow(users, api.Segments, (*grid).listSegments)
 	allow(users, api.ReadSegment, (*grid).readSegment)

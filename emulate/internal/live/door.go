@@ -100,7 +100,10 @@ func (d *door) wait(j *api.Job) {
 func (d *door) leave(j *api.Job) {
 	delete(d.bounced, j.ID)
 	if i, found := d.place(j); found {
-		d.waiting[lineOf(j)] = slices.Delete(d.waiting[lineOf(j)], i, i+1)
+		l := lineOf(j)
+		if d.waiting[l] = slices.Delete(d.waiting[l], i, i+1); len(d.waiting[l]) == 0 {
+			delete(d.waiting, l)
+		}
 	}
 }
 
@@ -160,6 +163,9 @@ func (g *grid) advance(at protocol.Time) []input {
 func (g *grid) admit(l line, at protocol.Time, now time.Time) (alone bool) {
 	d, jobs := g.door, g.door.waiting[l]
 	room := len(jobs)
+	if !l.real && g.misdirected(&jobs[0].Spec, nil) != "" {
+		return false // it was submitted under another scenario, which may come back
+	}
 	if l.real {
 		room = window + 2*len(d.nodes)
 		for _, p := range d.queued {

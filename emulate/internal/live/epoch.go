@@ -38,7 +38,6 @@ type epoch struct {
 	background bool
 	clock      *clock.Clock
 	trace      *trace.Writer
-	observer   engine.Observer
 	size       int64 // of the messages so far
 	// stamped is the instant of the last inputs. The door waits until it is played.
 	stamped protocol.Time
@@ -110,8 +109,8 @@ func (e *epoch) run(actors pool.Config) (err error) {
 	e.pool = stage
 	e.events.add(0, fmt.Sprintf("epoch %d begins", e.book.epoch))
 	e.mu.Unlock()
-	if e.Observe != nil {
-		e.observer = e.Observe()
+	if e.watcher != nil {
+		e.watcher.Reset()
 	}
 
 	s := e.Scenario
@@ -192,8 +191,8 @@ func (e *epoch) pause() (over bool, err error) {
 
 func (e *epoch) observe(step []protocol.Envelope) error {
 	err := e.trace.Observe(step)
-	if e.observer != nil {
-		err = errors.Join(err, e.observer.Observe(step))
+	if e.watcher != nil {
+		err = errors.Join(err, e.watcher.Observe(step))
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -45,6 +45,8 @@ const (
 // Config says how to run a grid.
 type Config struct {
 	Scenario *scenario.Scenario
+	// Source is the scenario's file or built-in name, for LastScenario.
+	Source string
 	// Dir, Listen and Advertise are as in gate.Config.
 	Dir, Listen, Advertise string
 	// Bus, if it has a URL, carries the ledger, the files and the actors' rounds.
@@ -55,8 +57,8 @@ type Config struct {
 	Processes int
 	// Launcher may replace the one that starts the actors' processes here.
 	Launcher func(conn *bus.Conn, grid string, local pool.Launcher) (pool.Launcher, error)
-	// Observe returns an observer for each new epoch.
-	Observe func() engine.Observer
+	// Watch may return a Watcher, such as a dashboard. It is called once.
+	Watch func(View) (Watcher, error)
 
 	// Grace is how long a worker may be silent before its jobs are queued again.
 	Grace time.Duration
@@ -74,12 +76,29 @@ type Config struct {
 	Log   *zap.Logger
 }
 
+// A Watcher observes every step of a grid, and is Reset before each epoch.
+type Watcher interface {
+	engine.Observer
+	Reset()
+	Close()
+}
+
+// View is what a Watcher may ask of the grid, from any goroutine.
+type View struct {
+	// Secret is the same at each start, and opens nothing of the grid.
+	Secret string
+	Status func() *api.Status
+	// Traces returns the files of the trace, oldest first.
+	Traces func() []string
+}
+
 var errDown = errors.New("the grid was taken down")
 
 type grid struct {
 	Config
 	gate    *gate.Gate
 	ledger  *ledger.Ledger
+	watcher Watcher
 	started api.Stamp
 	// speed is the one that was asked for. Under max the pacer has another while
 	// a command runs.
@@ -157,10 +176,18 @@ func (g *grid) up() (err error) {
 			return err
 		}
 	}
+	if g.Watch != nil {
+		if g.watcher, err = g.Watch(View{Secret: g.gate.Secret("watcher"), Status: g.status, Traces: g.tracePaths}); err != nil {
+			return err
+		}
+	}
+	if g.watcher != nil {
+		defer g.watcher.Close()
+	}
 	if err := g.open(); err != nil {
 		return err
 	}
-	go g.watch()
+	go g.tick()
 	return g.runEpochs(pool.Config{Conn: rounds, Launcher: launcher, Seed: g.Scenario.Seed, Limit: g.Processes, Log: g.Log})
 }
 
@@ -185,6 +212,9 @@ func (g *grid) recover(store *bus.Conn) (err error) {
 
 // open lets users and workers in.
 func (g *grid) open() error {
+	if err := g.rememberScenario(); err != nil {
+		return err
+	}
 	if err := g.gate.Serve(g.answer); err != nil {
 		return err
 	}
@@ -206,9 +236,9 @@ func (g *grid) open() error {
 	return nil
 }
 
-// watch does what is due by the wall clock. It goes on while an actor holds the
+// tick does what is due by the wall clock. It goes on while an actor holds the
 // epoch up.
-func (g *grid) watch() {
+func (g *grid) tick() {
 	for api.Sleep(g.life, time.Second) == nil {
 		low := disk.Low(g.Dir, g.MinFree)
 		g.mu.Lock()

@@ -131,6 +131,8 @@ func (g *grid) whyOutside(j *api.Job, fits *fitting) string {
 	switch {
 	case g.quarantined(j):
 		return "it may have crashed an actor, and such jobs enter one at a time"
+	case !j.Real() && g.misdirected(&j.Spec, nil) != "":
+		return "the grid's present scenario does not have " + string(j.Spec.To)
 	case !j.Real():
 	case g.paused != "":
 		return g.paused

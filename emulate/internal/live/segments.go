@@ -34,6 +34,13 @@ func (g *grid) segments() (epochs []uint64) {
 	return epochs
 }
 
+func (g *grid) tracePaths() (paths []string) {
+	for _, epoch := range g.segments() {
+		paths = append(paths, g.segmentPath(epoch))
+	}
+	return paths
+}
+
 // createSegment begins the trace of this epoch, and lets the oldest expire.
 func (g *grid) createSegment() (*trace.Writer, error) {
 	old := g.segments()

@@ -11,7 +11,11 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/version"
 )
 
-func (g *grid) status(context.Context, api.Grant, *api.None) (*api.Status, error) {
+func (g *grid) inspect(context.Context, api.Grant, *api.None) (*api.Status, error) {
+	return g.status(), nil
+}
+
+func (g *grid) status() *api.Status {
 	s := &api.Status{Grid: g.gate.Grid(), Scenario: g.Scenario.Name, Release: version.String(), Started: g.started, Time: g.Pacer.Now().Seconds()}
 	for _, name := range g.realSites() {
 		s.Sites = append(s.Sites, api.SiteStatus{Name: name, Real: true})
@@ -36,7 +40,7 @@ func (g *grid) status(context.Context, api.Grant, *api.None) (*api.Status, error
 	}
 	g.countWorkers(s, sites)
 	g.countJobs(s, sites)
-	return s, nil
+	return s
 }
 
 func (g *grid) countWorkers(s *api.Status, sites map[string]*api.SiteStatus) {

@@ -46,10 +46,11 @@ func (g *grid) submit(ctx context.Context, _ api.Grant, blob *api.Blob) (*api.Ac
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if i := slices.IndexFunc(g.book.receipts, func(r ledger.Receipt) bool { return r.Nonce == s.Nonce }); i >= 0 {
-		return repeat(g.book.receipts[i], accepted), nil
+	if receipt, repeated := g.book.receipt(s.Nonce); repeated {
+		return repeat(receipt, accepted), nil
 	}
 	g.accept(s, accepted, earlier)
+	g.ledger.Claim(blob.Chunks)
 	return accepted, nil
 }
 
@@ -117,7 +118,7 @@ func (g *grid) reuse(ctx context.Context, s *api.Submission, accepted *api.Accep
 		requested[s.Jobs[i].Name] = i
 	}
 	g.mu.Lock()
-	own := slices.IndexFunc(g.book.receipts, func(r ledger.Receipt) bool { return r.Nonce == s.Nonce }) >= 0
+	_, repeated := g.book.receipt(s.Nonce)
 	g.mu.Unlock()
 	jobs := finder{grid: g}
 	for _, id := range ids {
@@ -131,8 +132,8 @@ func (g *grid) reuse(ctx context.Context, s *api.Submission, accepted *api.Accep
 		i, named := requested[j.Name]
 		if !named {
 			others = append(others, id)
-		} else if own || !j.Ended() || j.State == protocol.Succeeded {
-			if accepted.Jobs[i] = id; !reflect.DeepEqual(j.Request, s.Jobs[i]) {
+		} else if repeated || !j.Ended() || j.State == protocol.Succeeded {
+			if accepted.Jobs[i] = id; !repeated && !reflect.DeepEqual(j.Request, s.Jobs[i]) {
 				accepted.Changed++
 			}
 		}
@@ -156,6 +157,9 @@ func (g *grid) accept(s *api.Submission, accepted *api.Accepted, others []api.ID
 	b := &g.book
 	receipt := ledger.Receipt{Nonce: s.Nonce, First: b.lastID + 1}
 	for i, id := range accepted.Jobs {
+		for _, input := range s.Jobs[i].Inputs {
+			g.ledger.Claim(input.Chunks)
+		}
 		if id != 0 {
 			continue
 		}
@@ -163,7 +167,6 @@ func (g *grid) accept(s *api.Submission, accepted *api.Accepted, others []api.ID
 		j := &api.Job{ID: b.lastID, Batch: s.Batch, Request: s.Jobs[i], State: api.Queued, Submitted: api.Now()}
 		b.jobs[j.ID], accepted.Jobs[i] = j, j.ID
 		b.touch(j)
-		g.ledger.Claim(j.Chunks())
 		g.door.wait(j)
 		g.events.add(j.ID, "submitted")
 		receipt.Count++

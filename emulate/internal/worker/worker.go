@@ -4,7 +4,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -92,7 +91,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		return badinput.Wrap(err)
 	}
 	defer w.home.remove()
-	if w.conn, err = api.Dial(ctx, w.Token, min(joinPatience, cmp.Or(w.Lifetime, joinPatience))); err != nil {
+	if w.conn, err = api.Dial(ctx, w.Token, joinPatience); err != nil {
 		return err
 	}
 	defer w.conn.Close()

@@ -67,7 +67,7 @@ func Open(config Config) (_ *Gate, err error) {
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return nil, badinput.Wrap(err)
 	}
-	if g.lock, err = disk.Lock(config.Dir); err != nil {
+	if g.lock, err = lock(config.Dir); err != nil {
 		return nil, badinput.Wrap(err)
 	}
 	if g.secrets, err = loadSecrets(config.Dir); err == nil {
@@ -78,6 +78,15 @@ func Open(config Config) (_ *Gate, err error) {
 		return nil, err
 	}
 	return g, nil
+}
+
+// lock waits a little for a predecessor that is just stopping.
+func lock(dir string) (*os.File, error) {
+	for deadline := time.Now().Add(3 * time.Second); ; time.Sleep(50 * time.Millisecond) {
+		if f, err := disk.Lock(dir); !errors.Is(err, disk.ErrLocked) || time.Now().After(deadline) {
+			return f, err
+		}
+	}
 }
 
 func (g *Gate) start() error {
@@ -182,6 +191,12 @@ func urls(host, port, advertise string) (local, public string) {
 
 // Grid returns the id of the grid, which is not secret.
 func (g *Gate) Grid() string { return g.secrets.Grid }
+
+// Secret returns one that is the same at each start, and lets nobody in here.
+func (g *Gate) Secret(purpose string) string {
+	_, secret, _ := strings.Cut(g.secrets.password("for "+purpose), ".")
+	return secret
+}
 
 // Address returns where the gate listens.
 func (g *Gate) Address() string { return g.secrets.Listen }
