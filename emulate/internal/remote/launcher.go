@@ -77,11 +77,7 @@ func (l *Launcher) Close() { l.stop() }
 // Launch implements pool.Launcher. It waits for a host as long as it takes.
 func (l *Launcher) Launch(ctx context.Context, a pool.Assignment) (pool.Process, error) {
 	if !l.remote.Has(a.Actor) {
-		p, err := l.local.Launch(ctx, a)
-		if err != nil {
-			return nil, err
-		}
-		return localProcess{p, l.remote}, nil
+		return l.local.Launch(ctx, a)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -108,6 +104,18 @@ func (l *Launcher) Launch(ctx context.Context, a pool.Assignment) (pool.Process,
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// Suits implements pool.Choosy. A process is reused only where a new one might be.
+func (l *Launcher) Suits(p pool.Process, a protocol.Address) bool {
+	hosted, isRemote := p.(*process)
+	if !isRemote || !l.remote.Has(a) {
+		return isRemote == l.remote.Has(a)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	best := l.choose(a)
+	return best != nil && hosted.host.Takes.claim(a) >= best.Takes.claim(a)
 }
 
 // choose returns the host that names the actor most exactly, and of those the one
@@ -223,17 +231,3 @@ func (p *process) Kill() {
 	}
 }
 
-// Takes keeps the pool from reusing the process for an actor that belongs elsewhere.
-func (p *process) Takes(a protocol.Address) bool {
-	p.launcher.mu.Lock()
-	defer p.launcher.mu.Unlock()
-	best := p.launcher.choose(a)
-	return p.launcher.remote.Has(a) && best != nil && p.host.Takes.claim(a) >= best.Takes.claim(a)
-}
-
-type localProcess struct {
-	pool.Process
-	remote Actors
-}
-
-func (p localProcess) Takes(a protocol.Address) bool { return !p.remote.Has(a) }

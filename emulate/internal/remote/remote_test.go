@@ -152,8 +152,8 @@ func TestPlacement(t *testing.T) {
 	first.await(t, "koala/1")
 	second.await(t, "koala/1")
 
-	takes := func(p pool.Process, a protocol.Address) bool { return p.(pool.Choosy).Takes(a) }
-	if !takes(runner, "koala/2") || takes(site, "koala/2") || takes(meta, "koala/2") || takes(runner, "koala") {
+	if !l.Suits(runner, "koala/2") || !l.Suits(meta, "koala") ||
+		l.Suits(site, "koala/2") || l.Suits(meta, "koala/2") || l.Suits(runner, "koala") {
 		t.Error("a process would be reused for the wrong actors")
 	}
 	site.Kill()
