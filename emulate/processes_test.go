@@ -17,6 +17,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"github.com/gridstage/gridstage/bus"
 	"github.com/gridstage/gridstage/emulate/internal/clock"
 	"github.com/gridstage/gridstage/emulate/internal/engine"
 	"github.com/gridstage/gridstage/emulate/internal/gridtest"
@@ -62,7 +63,7 @@ func TestTwoRunsShareAServerWithASmallPayload(t *testing.T) {
 			t.Parallel()
 			s := gridtest.Parse(t, busy, fmt.Sprint("seed=", seed))
 			gridtest.Run(t, s, engine.Options{Trace: true}).
-				MustMatch(t, "on a shared bus", gridtest.Run(t, s, engine.Options{Trace: true, Processes: 3, Bus: nats.ClientURL()}))
+				MustMatch(t, "on a shared bus", gridtest.Run(t, s, engine.Options{Trace: true, Processes: 3, Bus: bus.Endpoint{URL: nats.ClientURL()}}))
 		})
 	}
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -86,4 +85,4 @@ func (f *remoteFlag) register(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.actors, "remote", nil, "leave the `actors` that match to gridstage host: an address, a glob, or spawned; may be repeated")
 }
 
-var _ = context.Background
+func (f *remoteFlag) check() error { return remote.Actors(f.actors).Check("--remote") }

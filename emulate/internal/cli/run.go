@@ -9,10 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gridstage/gridstage/bus"
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/clock"
 	"github.com/gridstage/gridstage/emulate/internal/dashboard"
 	"github.com/gridstage/gridstage/emulate/internal/engine"
+	"github.com/gridstage/gridstage/emulate/internal/live/token"
 	"github.com/gridstage/gridstage/emulate/internal/results"
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
 	"github.com/gridstage/gridstage/emulate/internal/units"
@@ -27,6 +29,7 @@ type runFlags struct {
 	http      httpFlags
 	processes processes
 	bus       string
+	remote    remoteFlag
 	noTrace   bool
 	noReport  bool
 	profile   string
@@ -47,6 +50,7 @@ func (a *app) runCommand() *cobra.Command {
 	f.scenario.register(cmd)
 	f.output.register(cmd)
 	f.http.register(cmd)
+	f.remote.register(cmd)
 	flags := cmd.Flags()
 	flags.Var(&f.processes, "processes", "give each actor a process, or pack them into N; 1 needs no bus")
 	flags.StringVar(&f.bus, "bus", "", "the `URL` of a NATS server to use in place of the embedded one")
@@ -57,8 +61,9 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
-	if f.bus != "" && f.processes == 1 {
-		return badinput.Errorf("--bus", 0, "one process uses no bus; leave out --bus or --processes 1")
+	endpoint, err := f.parseBus()
+	if err != nil {
+		return err
 	}
 	stopProfile, err := startProfile(f.profile)
 	if err != nil {
@@ -76,7 +81,10 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 	for _, note := range s.Notes {
 		say(cmd.ErrOrStderr(), "%s", note)
 	}
-	options := engine.Options{Trace: !f.noTrace, Processes: int(f.processes), Bus: f.bus, Pacer: clock.NewPacer(s.Pace()), Log: a.log}
+	options := engine.Options{
+		Trace: !f.noTrace, Processes: int(f.processes), Bus: endpoint, Remote: f.remote.actors,
+		Pacer: clock.NewPacer(s.Pace()), Log: a.log,
+	}
 	// The dashboard comes first, so that a port in use costs no earlier results.
 	config := dashboard.Config{Scenario: s, Pacer: options.Pacer}
 	if options.Trace {
@@ -106,6 +114,29 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 		}
 	}
 	return withReplayHint(err, options)
+}
+
+// parseBus returns the bus to use, once it is known to suit the other flags.
+func (f *runFlags) parseBus() (bus.Endpoint, error) {
+	endpoint, err := bus.Endpoint{URL: f.bus}, error(nil)
+	if token.Is(f.bus) {
+		var t token.Token
+		t, err = token.Parse(f.bus)
+		endpoint = t.Endpoint
+	}
+	switch {
+	case err != nil:
+	case endpoint.URL != "" && f.processes == 1:
+		err = badinput.Errorf("--bus", 0, "one process uses no bus; leave out --bus or --processes 1")
+	case len(f.remote.actors) == 0:
+	case endpoint.URL == "":
+		err = badinput.Errorf("--remote", 0, "hosts need a bus that they can reach; start one with gridstage bus, and give --bus")
+	case f.processes != engine.Each:
+		err = badinput.Errorf("--remote", 0, "a host gives each actor a process; leave out --processes")
+	default:
+		err = f.remote.check()
+	}
+	return endpoint, err
 }
 
 func printSummary(w io.Writer, r *engine.Result, dir string) {

@@ -14,10 +14,12 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/gridstage/gridstage/bus"
 	"github.com/gridstage/gridstage/emulate/internal/clock"
 	"github.com/gridstage/gridstage/emulate/internal/host"
 	"github.com/gridstage/gridstage/emulate/internal/outside"
 	"github.com/gridstage/gridstage/emulate/internal/pool"
+	"github.com/gridstage/gridstage/emulate/internal/remote"
 	"github.com/gridstage/gridstage/emulate/internal/results"
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
 	"github.com/gridstage/gridstage/emulate/internal/trace"
@@ -40,8 +42,10 @@ type Options struct {
 	Trace bool
 	// Processes is Each, or how many share the actors. One is this process.
 	Processes int
-	// Bus is the URL of a NATS server to use in place of an embedded one.
-	Bus string
+	// Bus, if it has a URL, is a NATS server to use in place of an embedded one.
+	Bus bus.Endpoint
+	// Remote are the actors that wait for a host on that bus.
+	Remote remote.Actors
 	// Launcher wraps the one that starts the processes.
 	Launcher func(pool.Launcher) pool.Launcher
 	Pacer    *clock.Pacer

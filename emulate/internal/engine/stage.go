@@ -7,6 +7,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/clock"
 	"github.com/gridstage/gridstage/emulate/internal/host"
 	"github.com/gridstage/gridstage/emulate/internal/pool"
+	"github.com/gridstage/gridstage/emulate/internal/remote"
 )
 
 // openStage returns the place where the actors will run, and how to clear it.
@@ -14,8 +15,8 @@ func (r *run) openStage(local host.Config) (stage clock.Stage, closeStage func()
 	if r.Processes == 0 || r.Processes == 1 {
 		return host.New(local), func() {}, nil
 	}
-	endpoint, closeServer := bus.Endpoint{URL: r.Bus}, func() {}
-	if r.Bus == "" {
+	endpoint, closeServer := r.Bus, func() {}
+	if endpoint.URL == "" {
 		server, err := bus.Embed()
 		if err != nil {
 			return nil, nil, err
@@ -34,6 +35,16 @@ func (r *run) openStage(local host.Config) (stage clock.Stage, closeStage func()
 		Limit:    max(r.Processes, 0),
 		Log:      r.Log,
 	}
+	closeLauncher := func() {}
+	if len(r.Remote) > 0 {
+		hosts, err := remote.NewLauncher(remote.Link{Conn: conn, Release: r.runtime.Release}, r.Remote, config.Launcher, r.Log)
+		if err != nil {
+			conn.Close()
+			closeServer()
+			return nil, nil, err
+		}
+		config.Launcher, closeLauncher = hosts, hosts.Close
+	}
 	if r.Launcher != nil {
 		config.Launcher = r.Launcher(config.Launcher)
 	}
@@ -43,6 +54,7 @@ func (r *run) openStage(local host.Config) (stage clock.Stage, closeStage func()
 	r.pool = pool.New(config)
 	return r.pool, func() {
 		r.pool.Close()
+		closeLauncher()
 		conn.Close()
 		closeServer()
 	}, nil

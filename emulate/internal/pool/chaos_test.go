@@ -18,6 +18,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/builtin"
+	"github.com/gridstage/gridstage/bus"
 	"github.com/gridstage/gridstage/emulate/internal/engine"
 	"github.com/gridstage/gridstage/emulate/internal/gridtest"
 	"github.com/gridstage/gridstage/emulate/internal/pool"
@@ -255,11 +256,11 @@ func TestChaosDoesNotChangeTheDigest(t *testing.T) {
 		}
 	}
 
-	bus := newBadBus(t, seed)
-	m := &monkey{bus: bus, random: rand.New(rand.NewPCG(seed, seed)), total: c.steps}
+	bad := newBadBus(t, seed)
+	m := &monkey{bus: bad, random: rand.New(rand.NewPCG(seed, seed)), total: c.steps}
 	t.Cleanup(m.outages.Wait)
 	got := gridtest.Run(t, s, engine.Options{
-		Trace: true, Processes: engine.Each, Bus: "nats://" + bus.listener.Addr().String(), Observers: []engine.Observer{m},
+		Trace: true, Processes: engine.Each, Bus: bus.Endpoint{URL: "nats://" + bad.listener.Addr().String()}, Observers: []engine.Observer{m},
 		Launcher: func(l pool.Launcher) pool.Launcher {
 			m.Launcher = l
 			return m
@@ -267,8 +268,8 @@ func TestChaosDoesNotChangeTheDigest(t *testing.T) {
 	})
 	want.MustMatch(t, "in chaos", got)
 	t.Logf("%d steps; %d killed processes replaced, %d restarts of the server; %d frames dropped, %d repeated, %d delayed",
-		c.steps, got.Runtime.Restarts, m.restarts, bus.dropped.Load(), bus.repeated.Load(), bus.delayed.Load())
-	if got.Runtime.Restarts < 50 || m.restarts == 0 || min(bus.dropped.Load(), bus.repeated.Load(), bus.delayed.Load()) < 10 {
+		c.steps, got.Runtime.Restarts, m.restarts, bad.dropped.Load(), bad.repeated.Load(), bad.delayed.Load())
+	if got.Runtime.Restarts < 50 || m.restarts == 0 || min(bad.dropped.Load(), bad.repeated.Load(), bad.delayed.Load()) < 10 {
 		t.Error("that is too little chaos")
 	}
 }

@@ -230,4 +230,3 @@ func (p *process) Kill() {
 		p.launcher.instruct(p.host)
 	}
 }
-
