@@ -4,13 +4,10 @@ ARG BUILDER=golang:1.26
 ARG BASE=scratch
 
 FROM ${BUILDER} AS build
-WORKDIR /src
-COPY go.mod go.sum ./
-RUN go mod download
-COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags=-s -o /out/root/usr/local/bin/gridstage ./cmd/gridstage
-# A new volume takes its owner from the folder that it is mounted on.
-RUN cd /out && mkdir -m 1777 root/tmp && \
+COPY . /src
+# The empty folders are for volumes, each of which takes the owner of its folder.
+RUN CGO_ENABLED=0 go -C /src build -trimpath -ldflags=-s -o /out/root/usr/local/bin/gridstage ./cmd/gridstage && \
+    cd /out && mkdir -m 1777 root/tmp && \
     mkdir -p user/state user/work user/tokens/bus user/tokens/host user/tokens/worker
 
 FROM ${BASE}

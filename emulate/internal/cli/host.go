@@ -8,16 +8,21 @@ import (
 
 	"github.com/gridstage/gridstage/bus"
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/live"
 	"github.com/gridstage/gridstage/emulate/internal/live/token"
 	"github.com/gridstage/gridstage/emulate/internal/pool"
 	"github.com/gridstage/gridstage/emulate/internal/remote"
 	"github.com/gridstage/gridstage/emulate/internal/version"
 )
 
-func init() { commands = append(commands, (*app).hostCommand) }
+func init() {
+	commands = append(commands, (*app).hostCommand)
+	upExtensions = append(upExtensions, (*app).upWithHosts)
+}
 
 type hostFlags struct {
 	join, name string
+	bus        busFlags
 	check      bool
 }
 
@@ -37,6 +42,9 @@ and other actors that are started on the way. With none, the host takes any.`,
 	cmd.Flags().StringVar(&f.join, "join", "", "the `token` of `gridstage token --host` or of `gridstage bus`, or @FILE")
 	cmd.Flags().StringVar(&f.name, "name", hostname, "the `name` of this host in logs")
 	cmd.Flags().BoolVar(&f.check, "check", false, "only check that the host of that name answers")
+	f.bus.register(cmd)
+	cmd.MarkFlagsOneRequired("join", "bus")
+	cmd.MarkFlagsMutuallyExclusive("join", "bus")
 	return cmd
 }
 
@@ -67,13 +75,17 @@ func (a *app) host(cmd *cobra.Command, takes remote.Actors, f *hostFlags) error 
 
 // destination returns the bus to join, and the standing grid on it, if any.
 func (f *hostFlags) destination() (_ bus.Endpoint, grid string, _ error) {
+	if f.bus.Address != "" {
+		endpoint, err := f.bus.parse()
+		return endpoint, "", err
+	}
 	t, err := token.Parse(f.join)
 	switch {
 	case err != nil:
 	case t.Role == token.Host:
 		grid = t.Grid
 	case t.Role != token.Bus:
-		err = badinput.Errorf("--join", 0, "this is a %s's token; gridstage token --host prints a host's", t.Role)
+		err = badinput.Errorf("--join", 0, "this is %v; gridstage token --host prints one for a host", t)
 	}
 	return t.Endpoint, grid, err
 }
@@ -85,4 +97,21 @@ func (f *remoteFlag) register(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.actors, "remote", nil, "leave the `actors` that match to gridstage host: an address, a glob, or spawned; may be repeated")
 }
 
-func (f *remoteFlag) check() error { return remote.Actors(f.actors).Check("--remote") }
+func (f *remoteFlag) check(processEach bool) error {
+	if len(f.actors) > 0 && !processEach {
+		return badinput.Errorf("--remote", 0, "a host gives each actor a process; leave out --processes")
+	}
+	return remote.Actors(f.actors).Check("--remote")
+}
+
+func (a *app) upWithHosts(cmd *cobra.Command, config *live.Config) {
+	var f remoteFlag
+	f.register(cmd)
+	config.Launcher = func(conn *bus.Conn, grid string, local pool.Launcher) (pool.Launcher, error) {
+		if err := f.check(config.Processes == 0); err != nil || len(f.actors) == 0 {
+			return local, err
+		}
+		// It calls the roll for as long as this program runs.
+		return remote.NewLauncher(remote.Link{Conn: conn, Grid: grid, Release: version.String()}, f.actors, local, a.log)
+	}
+}

@@ -14,7 +14,6 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/clock"
 	"github.com/gridstage/gridstage/emulate/internal/dashboard"
 	"github.com/gridstage/gridstage/emulate/internal/engine"
-	"github.com/gridstage/gridstage/emulate/internal/live/token"
 	"github.com/gridstage/gridstage/emulate/internal/results"
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
 	"github.com/gridstage/gridstage/emulate/internal/units"
@@ -28,7 +27,7 @@ type runFlags struct {
 	output    outputFlags
 	http      httpFlags
 	processes processes
-	bus       string
+	bus       busFlags
 	remote    remoteFlag
 	noTrace   bool
 	noReport  bool
@@ -50,10 +49,10 @@ func (a *app) runCommand() *cobra.Command {
 	f.scenario.register(cmd)
 	f.output.register(cmd)
 	f.http.register(cmd)
+	f.bus.register(cmd)
 	f.remote.register(cmd)
 	flags := cmd.Flags()
 	flags.Var(&f.processes, "processes", "give each actor a process, or pack them into N; 1 needs no bus")
-	flags.StringVar(&f.bus, "bus", "", "the `URL` of a NATS server to use in place of the embedded one")
 	flags.BoolVar(&f.noTrace, "no-trace", false, "write no trace; a dead process then fails the run")
 	flags.BoolVar(&f.noReport, "no-report", false, "write no report.html")
 	flags.StringVar(&f.profile, "cpu-profile", "", "write a CPU profile of this process to a `file`")
@@ -118,23 +117,15 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 
 // parseBus returns the bus to use, once it is known to suit the other flags.
 func (f *runFlags) parseBus() (bus.Endpoint, error) {
-	endpoint, err := bus.Endpoint{URL: f.bus}, error(nil)
-	if token.Is(f.bus) {
-		var t token.Token
-		t, err = token.Parse(f.bus)
-		endpoint = t.Endpoint
-	}
+	endpoint, err := f.bus.parse()
 	switch {
 	case err != nil:
 	case endpoint.URL != "" && f.processes == 1:
 		err = badinput.Errorf("--bus", 0, "one process uses no bus; leave out --bus or --processes 1")
-	case len(f.remote.actors) == 0:
-	case endpoint.URL == "":
+	case endpoint.URL == "" && len(f.remote.actors) > 0:
 		err = badinput.Errorf("--remote", 0, "hosts need a bus that they can reach; start one with gridstage bus, and give --bus")
-	case f.processes != engine.Each:
-		err = badinput.Errorf("--remote", 0, "a host gives each actor a process; leave out --processes")
 	default:
-		err = f.remote.check()
+		err = f.remote.check(f.processes == engine.Each)
 	}
 	return endpoint, err
 }

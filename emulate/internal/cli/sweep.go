@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/live/client"
 	"github.com/gridstage/gridstage/emulate/internal/results"
 	"github.com/gridstage/gridstage/emulate/internal/sweep"
 )
@@ -18,6 +19,7 @@ type sweepFlags struct {
 	scenario scenarioFlags
 	vary     []string
 	repeat   int
+	grid     string
 	options  sweep.Options
 }
 
@@ -41,6 +43,8 @@ func (a *app) sweepCommand() *cobra.Command {
 	flags.BoolVar(&f.options.Force, "force", false, "start again, and replace the results in that folder")
 	flags.BoolVar(&f.options.Keep, "keep", false, "keep each point's own files and trace, under points/")
 	flags.IntVar(&f.options.Parallel, "parallel", 0, "run `N` points at once (default: one for each core)")
+	flags.StringVar(&f.grid, "grid", "", "run the points on the workers of a standing `grid`: its folder, a token, or @FILE of one")
+	cmd.MarkFlagsMutuallyExclusive("grid", "parallel")
 	_ = flags.MarkHidden("speed") // a sweep is never paced
 	return cmd
 }
@@ -49,6 +53,13 @@ func (a *app) sweep(cmd *cobra.Command, args []string, f *sweepFlags) error {
 	plan, err := a.planSweep(cmd, args, f)
 	if err != nil {
 		return err
+	}
+	if cmd.Flags().Changed("grid") {
+		if f.options.Grid, err = client.Dial(cmd.Context(), f.grid); err != nil {
+			return err
+		}
+		defer f.options.Grid.Close()
+		f.options.Warn = func(text string) { say(cmd.ErrOrStderr(), "%s", text) }
 	}
 	if f.options.Out == "" {
 		if f.options.Out, err = results.Fresh(plan.Name + "-sweep"); err != nil {

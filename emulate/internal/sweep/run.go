@@ -14,6 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gridstage/gridstage/emulate/internal/engine"
+	"github.com/gridstage/gridstage/emulate/internal/live/api"
+	"github.com/gridstage/gridstage/emulate/internal/live/client"
 	"github.com/gridstage/gridstage/emulate/internal/results"
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
 )
@@ -34,8 +36,10 @@ type Options struct {
 	Keep bool
 	// Parallel is how many points run at once. The default is one for each core.
 	Parallel int
-	// Elsewhere runs a point in place of this process, and returns its summary.json.
-	Elsewhere func(context.Context, *Point) (json.RawMessage, error)
+	// Grid, if set, runs the points on its workers.
+	Grid *client.Client
+	// Warn is told of what may make the results misleading.
+	Warn func(text string)
 	// Progress is told how many points are done.
 	Progress func(done int)
 }
@@ -60,12 +64,22 @@ func (p *Plan) Run(ctx context.Context, o Options) (tally Tally, err error) {
 	tally.Resumed = len(p.Points) - len(pending)
 	tally.Done = tally.Resumed
 
+	run, parallel := p.runPoint, cmp.Or(o.Parallel, runtime.GOMAXPROCS(0))
+	if o.Grid != nil {
+		jobs := &gridJobs{Client: o.Grid, ids: map[*Point]api.ID{}}
+		defer jobs.cancelRest(ctx)
+		if err := jobs.submit(ctx, p, pending, o.Keep); err != nil {
+			return tally, errors.Join(err, journal.Close())
+		}
+		run, parallel = jobs.await, awaited
+	}
+
 	var mu sync.Mutex
 	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(cmp.Or(o.Parallel, runtime.GOMAXPROCS(0)))
+	group.SetLimit(parallel)
 	for _, point := range pending {
 		group.Go(func() error {
-			summary, err := p.runPoint(running, point, &o)
+			summary, err := run(running, point, &o)
 			if err != nil && running.Err() != nil {
 				return context.Cause(running)
 			}
@@ -92,16 +106,13 @@ func (p *Plan) runPoint(ctx context.Context, point *Point, o *Options) (json.Raw
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if o.Elsewhere != nil {
-		return o.Elsewhere(ctx, point)
-	}
 	s, err := scenario.Load(point.Request, p.registry)
 	if err != nil {
 		return nil, err
 	}
 	var options engine.Options
 	if o.Keep {
-		options.Out, options.Trace = filepath.Join(o.Out, "points", strconv.Itoa(point.Number)), true
+		options.Out, options.Trace = point.folder(o.Out), true
 		if err := results.Prepare(options.Out, true); err != nil {
 			return nil, err
 		}
@@ -111,6 +122,10 @@ func (p *Plan) runPoint(ctx context.Context, point *Point, o *Options) (json.Raw
 		return nil, err
 	}
 	return json.Marshal(result.Summary)
+}
+
+func (p *Point) folder(out string) string {
+	return filepath.Join(out, "points", strconv.Itoa(p.Number))
 }
 
 // Summary returns the point's summary.json once the sweep has run, or why it has none.
