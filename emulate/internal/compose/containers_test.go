@@ -1,0 +1,86 @@
+package compose_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gridstage/gridstage/emulate/internal/gridtest"
+)
+
+func TestContainers(t *testing.T) {
+	e := newEngine(t)
+	t.Run("compose.yaml runs a command", func(t *testing.T) { testStandingGrid(e.project(t, filepath.Join(gridtest.Root(), "compose.yaml"))) })
+	t.Run("40 sites give the local digest", func(t *testing.T) {
+		testFortySites(e.project(t, gridtest.Write(t, "compose.yaml", gridstage(t, "compose", "grid5000", "--limit", "50"))))
+	})
+	t.Run("no job is lost to faults", func(t *testing.T) { testFaults(t, e) })
+}
+
+const smallScenario = `
+platform: {sites: [{name: a, nodes: 2}]}
+jobs: [{id: A, nodes: 2, runtime: 10}, {id: B, runtime: 5}]
+`
+
+func testStandingGrid(p *project) {
+	p.run("up", "--detach", "--scale", "worker=2")
+	// This is the README's first job. A scratch image has no other program.
+	id := strings.TrimSpace(p.run("exec", "-T", "clock", "gridstage", "submit", "--wait", "--", "gridstage", "--version"))
+	if got := p.run("exec", "-T", "clock", "gridstage", "logs", id); !strings.HasPrefix(got, "gridstage version") {
+		p.Errorf("the first job printed %q", got)
+	}
+
+	// An actor's container that dies comes back with what its actor knew.
+	batch := p.container("batch-docker")
+	docker(p.T, "restart", "--time", "0", batch)
+
+	user, input := p.user(), gridtest.Write(p, "small.yaml", smallScenario)
+	dir := filepath.Dir(input)
+	id = p.ask(user, dir, "submit", "--wait", "--input", "small.yaml", "--output", "out/jobs.csv", "--",
+		"gridstage", "run", "small.yaml", "--processes", "1", "--out", "out")
+	p.ask(user, dir, "fetch", id)
+	gridstage(p.T, "run", input, "--processes", "1", "--no-report", "--out", filepath.Join(dir, "local"))
+	got, want := must(os.ReadFile(filepath.Join(dir, "out", "jobs.csv"))), must(os.ReadFile(filepath.Join(dir, "local", "jobs.csv")))
+	if !slices.Equal(got, want) {
+		p.Errorf("the job gave\n%s\nwant\n%s", got, want)
+	}
+
+	// KOALA's runner is a process in the container for spawned actors.
+	p.ask(user, dir, "submit", "--wait", gridtest.Write(p, "jobs.yaml", "jobs: [{id: C, to: koala, runtime: 1s, components: [{nodes: 16}, {nodes: 32}]}]"))
+	for service, actor := range map[string]string{"runners": "koala/", "batch-docker": "batch/docker", "site-lyon": "site/lyon", "meta": "meta"} {
+		if top := docker(p.T, "top", p.container(service)); !strings.Contains(top, "actor-process "+actor) {
+			p.Errorf("%s has no process of %s:\n%s", service, actor, top)
+		}
+	}
+
+	p.awaitHealth(p.containers("")...)
+	var status struct{ Workers []any }
+	if check(json.Unmarshal([]byte(p.ask(user, dir, "status", "--json")), &status)); len(status.Workers) != 2 {
+		p.Errorf("the grid has the workers %v, want two", status.Workers)
+	}
+	const exposure = `{{.Config.User}}{{range .NetworkSettings.Ports}}{{range .}} {{.HostIp}}{{end}}{{end}}`
+	for field := range strings.FieldsSeq(docker(p.T, append([]string{"inspect", "--format", exposure}, p.containers("")...)...)) {
+		if field != "65532:65532" && field != "127.0.0.1" {
+			p.Errorf("a container has the user or the address %s", field)
+		}
+	}
+}
+
+func testFortySites(p *project) {
+	p.run("up", "--detach")
+	clock, dir := p.container("clock"), p.TempDir()
+	if n := len(p.containers("")); n < 2*40+2 {
+		p.Errorf("there are only %d containers", n)
+	}
+	if status := docker(p.T, "wait", clock); status != "0" {
+		p.Fatalf("the clock exited with %s", status)
+	}
+	docker(p.T, "cp", clock+":/state/results", dir)
+	gridstage(p.T, "run", "grid5000", "--limit", "50", "--processes", "1", "--no-report", "--out", filepath.Join(dir, "local"))
+	local := gridtest.Read(p, filepath.Join(dir, "local"))
+	local.MustMatch(p, "in containers", gridtest.Read(p, filepath.Join(dir, "results")))
+	p.Logf("%d jobs, digest %s", local.Summary.Jobs, local.Summary.Digest)
+}
