@@ -109,6 +109,7 @@ func TestPipeIsReadAgain(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for want, path := range map[string]string{
 		"no such file":             filepath.Join(t.TempDir(), "absent"),
+		"another device":           os.DevNull,
 		"is a folder":              t.TempDir(),
 		"save the sheet as CSV":    write(t, []byte("PK\x03\x04")),
 		"file:3: this is not text": write(t, []byte("one\ntwo\n\x00")),

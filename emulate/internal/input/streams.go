@@ -7,8 +7,6 @@ import (
 	"os"
 	"sync"
 
-	"golang.org/x/term"
-
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 )
 
@@ -17,10 +15,7 @@ const maxStream = 8 << 30
 
 // streams holds a copy of each pipe that has been read, by its path. A log is
 // read once to check it and once to run it, and a pipe gives its bytes only once.
-var streams struct {
-	sync.Mutex
-	copies map[string]*io.SectionReader
-}
+var streams sync.Map
 
 // open returns a file's bytes as they are stored.
 func open(path string) (io.ReadCloser, error) {
@@ -35,19 +30,13 @@ func open(path string) (io.ReadCloser, error) {
 			return os.Open(path)
 		}
 	}
-	streams.Lock()
-	defer streams.Unlock()
-	if streams.copies[path] == nil {
-		kept, err := keep(path)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", Name(path), err)
-		}
-		if streams.copies == nil {
-			streams.copies = map[string]*io.SectionReader{}
-		}
-		streams.copies[path] = kept
+	// A failure is kept too: to try again would read only the rest of the stream.
+	once, _ := streams.LoadOrStore(path, sync.OnceValues(func() (*io.SectionReader, error) { return keep(path) }))
+	kept, err := once.(func() (*io.SectionReader, error))()
+	if err != nil {
+		return nil, badinput.Errorf(Name(path), 0, "%v", err)
 	}
-	return io.NopCloser(io.NewSectionReader(streams.copies[path].Outer())), nil
+	return io.NopCloser(io.NewSectionReader(kept.Outer())), nil
 }
 
 // keep copies a stream to a file without a name, which goes when the process does.
@@ -59,8 +48,8 @@ func keep(path string) (_ *io.SectionReader, err error) {
 		}
 		defer func() { _ = stream.Close() }()
 	}
-	if term.IsTerminal(int(stream.Fd())) {
-		return nil, errors.New("it is a terminal; pipe a file in, or name one")
+	if info, err := stream.Stat(); err == nil && info.Mode()&os.ModeDevice != 0 {
+		return nil, errors.New("it is a terminal or another device; pipe a file in, or name one")
 	}
 	file, err := os.CreateTemp("", "gridstage-input")
 	if err != nil {
