@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/external"
 	"github.com/gridstage/gridstage/actors/internal/profile"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
@@ -20,15 +21,12 @@ func Register(r *actors.Registry) {
 	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Forecast{}, &protocol.Outdated{},
 		&protocol.SiteJoined{}, &protocol.Retire{})
 	actors.Register(r, func(_ actors.Context, config *protocol.MetaConfig) (actors.Actor, error) {
-		newPolicy, ok := actors.Lookup[policy.NewMeta](r, config.Policy)
-		if !ok {
-			return nil, fmt.Errorf("no metascheduler policy %q is registered", config.Policy)
-		}
-		m := &meta{policy: newPolicy(), byBatch: map[protocol.Address]*site{}}
+		line := external.NewLine(r)
+		m := &meta{policy: line.Meta(config.Policy), byBatch: map[protocol.Address]*site{}}
 		for _, info := range config.Sites {
 			m.addSite(info)
 		}
-		return m, nil
+		return line.Connect(m), nil
 	})
 }
 
@@ -77,7 +75,7 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		s.free, s.current = slices.Clone(msg.Steps), true
 		m.inquiries--
 		// A task that came meanwhile may suit a site that was never asked.
-		if slices.ContainsFunc(m.sites, func(s *site) bool { return s.free == nil }) {
+		if slices.ContainsFunc(m.sites, func(s *site) bool { return s.free == nil && slices.ContainsFunc(m.tasks, s.suits) }) {
 			m.inquire(ctx)
 		}
 		return m.dispatch(ctx)
