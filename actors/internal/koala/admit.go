@@ -96,7 +96,7 @@ func (k *koala) whyNever(j *job) string {
 	}
 	switch widest := j.request.Components[0].Nodes; {
 	case j.least() > total:
-		return fmt.Sprintf("it needs %d nodes, and every %s together has %d", j.least(), sites, total)
+		return fmt.Sprintf("it needs %d nodes, and the sites that it can use have %d", j.least(), total)
 	case j.request.Flexible:
 		return fmt.Sprintf("it must be split, which placement %s does not do; use flexible-cluster-min", k.config.Placement)
 	case widest > largest:

@@ -198,7 +198,7 @@ func (a *adapter) step() error {
 		a.then = ""
 		return a.consider(e)
 	case a.halted:
-		a.requeue(a.cause.Why + ", and it could not go on with the nodes that it had left")
+		a.requeue(a.cause.Why + ", and it did not go on with the nodes that it had left")
 	default:
 		a.conclude()
 	}
@@ -264,6 +264,10 @@ func (a *adapter) lose(nodes protocol.NodeSet, why string) {
 	a.giveUp(func(p *part) protocol.NodeSet { return p.held.Intersect(nodes) }, why)
 	if a.shrink != nil {
 		a.acknowledge(why)
+	}
+	if left := sum(a.sizes(holding)); left < a.job.Request.Malleable.Min {
+		a.requeue(fmt.Sprintf("%s, and the %d nodes that it had left were too few", why, left))
+		return
 	}
 	a.plan, a.then = nil, dynaco.Obtained
 	if a.halted {
