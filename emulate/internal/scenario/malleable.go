@@ -159,8 +159,8 @@ func (j *Job) checkBounds(m *protocol.Malleable, job *protocol.Job) error {
 		return keys.At("").Errorf("a malleable job needs its bounds, such as {min: 1, max: 4}")
 	case m.Min < 1 || m.Max < m.Min || m.Max > units.MaxNodes:
 		return keys.At("max").Errorf("min is %d and max is %d; give 1 <= min <= max <= %d", m.Min, m.Max, units.MaxNodes)
-	case (components != nil || j.Has("nodes")) && (job.Nodes < m.Min || job.Nodes > m.Max):
-		return keys.At("min").Errorf("min and max bound the whole job, and its %d nodes are not from %d to %d", job.Nodes, m.Min, m.Max)
+	case components != nil && (job.Nodes < m.Min || job.Nodes > m.Max):
+		return keys.At("min").Errorf("min and max bound the whole job, and the %d nodes of its components are not from %d to %d", job.Nodes, m.Min, m.Max)
 	case !m.PowersOfTwo:
 		return nil
 	case j.Flexible:
