@@ -43,7 +43,7 @@ func (a *app) reportCommand() *cobra.Command {
 
 func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
 	if f.plots != "" && f.plots != "svg" && f.plots != "pdf" {
-		return badinput.Errorf("--plots", 0, "%s", badinput.Unknown("format", f.plots, []string{"svg", "pdf"}))
+		return badinput.Errorf("--plots", 0, "unknown format %q; give svg or pdf", f.plots)
 	}
 	window, err := f.window()
 	if err != nil {

@@ -141,9 +141,9 @@ func (l *layout) draw(c canvas) {
 	}
 }
 
-func widest(ticks []tick) (width float64) {
+func widest(ticks []Tick) (width float64) {
 	for _, t := range ticks {
-		width = max(width, textWidth(t.label))
+		width = max(width, textWidth(t.Label))
 	}
 	return width
 }
@@ -186,17 +186,17 @@ func (p *Panel) draw(c canvas, frame Box, margin float64) {
 		y.from, y.to = top, bottom
 	}
 	for _, t := range x.ticks {
-		at := x.at(t.value)
+		at := x.at(t.Value)
 		c.stroke([]point{{at, top}, {at, bottom}}, Silver, 0.4, Solid)
 		c.stroke([]point{{at, bottom}, {at, bottom + 2.5}}, Grey, 0.6, Solid)
-		c.text(point{min(at, frame.X1-textWidth(t.label)/2), bottom + lineHeight - 1}, t.label, middle, false)
+		c.text(point{min(at, frame.X1-textWidth(t.Label)/2), bottom + lineHeight - 1}, t.Label, middle, false)
 	}
 	for _, t := range y.ticks {
-		at := y.at(t.value)
+		at := y.at(t.Value)
 		if p.Y.Names == nil {
 			c.stroke([]point{{left, at}, {right, at}}, Silver, 0.4, Solid)
 		}
-		c.text(point{left - gap, at + fontSize/3.0}, t.label, end, false)
+		c.text(point{left - gap, at + fontSize/3.0}, t.Label, end, false)
 	}
 	c.text(point{(left + right) / 2, frame.Y1 - gap - 1}, p.X.Label, middle, false)
 	c.text(point{frame.X0 + lineHeight, (top + bottom) / 2}, p.Y.Label, middle, true)

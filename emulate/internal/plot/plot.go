@@ -42,9 +42,17 @@ type Axis struct {
 	Log bool
 	// Whole keeps the ticks on whole numbers.
 	Whole bool
+	// Ticks, if set, replace those that would be chosen.
+	Ticks []Tick
 	// Names makes it an axis of categories, with the i-th at the value i. On a
 	// Y axis the first is at the top.
 	Names []string
+}
+
+// Tick is a labelled value on an axis.
+type Tick struct {
+	Value float64
+	Label string
 }
 
 // Line joins points. A NaN in Y leaves a gap.

@@ -35,7 +35,7 @@ func TestTicks(t *testing.T) {
 		data.add(c.data...)
 		var labels []string
 		for _, tick := range newScale(c.axis, data, 5, true).ticks {
-			labels = append(labels, tick.label)
+			labels = append(labels, tick.Label)
 		}
 		if got := strings.Join(labels, " "); got != c.want {
 			t.Errorf("%+v over %v has the ticks %s, want %s", c.axis, c.data, got, c.want)

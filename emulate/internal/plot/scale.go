@@ -2,6 +2,7 @@ package plot
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -11,12 +12,7 @@ type scale struct {
 	log       bool
 	low, high float64 // values
 	from, to  float64 // their positions
-	ticks     []tick
-}
-
-type tick struct {
-	value float64
-	label string
+	ticks     []Tick
 }
 
 // extent is the range of the values that an axis can show.
@@ -46,12 +42,15 @@ func newScale(a Axis, data extent, n int, round bool) scale {
 	case a.Names != nil:
 		s.log, s.low, s.high = false, -0.5, float64(max(len(a.Names), 1))-0.5
 		for i := 0; i < len(a.Names); i += (len(a.Names) + n - 1) / n {
-			s.ticks = append(s.ticks, tick{float64(i), shorten(a.Names[i])})
+			s.ticks = append(s.ticks, Tick{float64(i), shorten(a.Names[i])})
 		}
 	case a.Log:
 		s.decades(n)
 	default:
 		s.linear(n, a.Whole, round)
+	}
+	if a.Ticks != nil {
+		s.ticks = slices.DeleteFunc(slices.Clone(a.Ticks), func(t Tick) bool { return t.Value < s.low || t.Value > s.high })
 	}
 	return s
 }
@@ -72,7 +71,7 @@ func (s *scale) linear(n int, whole, round bool) {
 		s.low, s.high = math.Floor(s.low/step+slack)*step, math.Ceil(s.high/step-slack)*step
 	}
 	for i := math.Ceil(s.low/step - slack); i <= s.high/step+slack; i++ {
-		s.ticks = append(s.ticks, tick{i * step, number(i * step)})
+		s.ticks = append(s.ticks, Tick{i * step, number(i * step)})
 	}
 }
 
@@ -84,7 +83,7 @@ func (s *scale) decades(n int) {
 	last := max(first+1, int(math.Ceil(math.Log10(s.high)-1e-9)))
 	s.low, s.high = math.Pow10(first), math.Pow10(last)
 	for i := first; i <= last; i += (last - first + n - 1) / n {
-		s.ticks = append(s.ticks, tick{math.Pow10(i), number(math.Pow10(i))})
+		s.ticks = append(s.ticks, Tick{math.Pow10(i), number(math.Pow10(i))})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/plot"
+	"github.com/gridstage/gridstage/emulate/internal/results"
 )
 
 // A study is what a run that classifies sites found in each iteration.
@@ -19,13 +20,15 @@ type study struct {
 
 // A member is a site in one iteration.
 type member struct {
-	site             int
-	iteration, class float64
+	site int
+	class
 }
+
+type class struct{ iteration, number float64 }
 
 // readStudy returns an empty study for a run that did not classify.
 func readStudy(dir string) (*study, error) {
-	s, path := new(study), filepath.Join(dir, "iterations.csv")
+	s, path := new(study), filepath.Join(dir, results.IterationsFile)
 	if !exists(path) {
 		return s, nil
 	}
@@ -36,8 +39,8 @@ func readStudy(dir string) (*study, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s, readRows(filepath.Join(dir, "classes.csv"), func(r *row) {
-		s.members = append(s.members, member{s.sites.index(r.text("site")), r.number("iteration"), r.number("class")})
+	return s, readRows(filepath.Join(dir, results.ClassesFile), func(r *row) {
+		s.members = append(s.members, member{s.sites.index(r.text("site")), class{r.number("iteration"), r.number("class")}})
 	})
 }
 
@@ -51,7 +54,7 @@ func (s *study) axis() plot.Axis {
 	return plot.Axis{Label: "iteration", Whole: true, Min: 0.5, Max: slices.Max(s.iterations) + 0.5}
 }
 
-func (s *study) sections() []section {
+func (s *study) sections(sites []site) []section {
 	if s.iterations == nil {
 		return nil
 	}
@@ -66,93 +69,73 @@ func (s *study) sections() []section {
 		Figures: []figure{single("iterations", fullPage, 170, plot.Panel{
 			X: s.axis(), Y: plot.Axis{Label: hours.label("makespan")}, Lines: []plot.Line{ours, baseline},
 		})},
-	}, s.membership()}
+	}, s.membership(sites)}
 }
 
-// membership draws a row for each site and a column for each iteration.
-func (s *study) membership() section {
+// membership draws a row for each site, by domain, and a column for each iteration.
+func (s *study) membership(sites []site) section {
 	const mostSites, mostCells = 100, 8000
-	type class struct{ iteration, number float64 }
-	sizes, firsts := map[class]int{}, map[class]int{}
-	for _, m := range s.members {
-		c := class{m.iteration, m.class}
-		if sizes[c]++; sizes[c] == 1 || m.site < firsts[c] {
-			firsts[c] = m.site
+	sites = slices.SortedStableFunc(slices.Values(sites), func(a, b site) int { return cmp.Compare(a.domain, b.domain) })
+	rows, y := map[string]float64{}, plot.Axis{Label: "site, by domain", Names: []string{}}
+	for row, site := range sites[:min(len(sites), mostSites)] {
+		label := site.name
+		if site.domain != "" && site.domain != site.name {
+			label += " · " + site.domain
 		}
-	}
-	// A class goes by its first site, which keeps its look from one iteration to the next.
-	histories := make([][]int, len(s.sites.list))
-	for _, m := range s.members {
-		histories[m.site] = append(histories[m.site], firsts[class{m.iteration, m.class}])
-	}
-	order := neighbours(histories)[:min(len(histories), mostSites)]
-	rows, labels := map[int]float64{}, make([]string, len(order))
-	for row, site := range order {
-		rows[site], labels[row] = float64(row), s.sites.list[site]
+		rows[site.name], y.Names = float64(row), append(y.Names, label)
 	}
 	x := s.axis()
-	cut := x.Max*float64(len(order)) > mostCells
-	if cut {
-		x.Max = float64(mostCells/len(order)) + 0.5
-	}
+	x.Max = min(x.Max, float64(mostCells/max(len(rows), 1))+0.5)
 
 	groups := []plot.Boxes{{Name: "alone in its class", Color: plot.Silver}}
-	groupOf := map[int]int{}
-	members := slices.Clone(s.members)
-	slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(rows[a.site], rows[b.site]) })
-	for _, m := range members {
-		row, shown := rows[m.site]
-		if !shown || m.iteration > x.Max {
-			continue
+	for _, color := range classColors {
+		groups = append(groups, plot.Boxes{Color: color})
+	}
+	colors := s.colors()
+	for _, m := range s.members {
+		if row, shown := rows[s.sites.list[m.site]]; shown && m.iteration < x.Max {
+			boxes := &groups[colors[m.class]].Boxes
+			*boxes = append(*boxes, plot.Box{X0: m.iteration - 0.45, X1: m.iteration + 0.45, Y0: row - 0.44, Y1: row + 0.44})
 		}
-		c, g := class{m.iteration, m.class}, 0
-		if first := firsts[c]; sizes[c] > 1 {
-			if groupOf[first] == 0 {
-				groupOf[first] = len(groups)
-				groups = append(groups, plot.Boxes{Name: "class of " + s.sites.list[first], Color: classColor(len(groups) - 1)})
-			}
-			g = groupOf[first]
-		}
-		groups[g].Boxes = append(groups[g].Boxes, plot.Box{X0: m.iteration - 0.45, X1: m.iteration + 0.45, Y0: row - 0.44, Y1: row + 0.44})
 	}
 	result := section{
-		Title: "Classes",
-		Text:  "Sites of one colour in a column were in one class in that iteration. A class is named after its first site.",
-		Figures: []figure{single("classes", fullPage, 60+9*float64(len(order)), plot.Panel{
-			X: x, Y: plot.Axis{Label: "site", Names: labels}, Boxes: groups,
-		})},
+		Title:   "Classes",
+		Text:    "In each column, the sites of one colour were one class.",
+		Figures: []figure{single("classes", fullPage, 60+9*float64(len(rows)), plot.Panel{X: x, Y: y, Boxes: groups})},
 	}
-	if cut || len(order) < len(histories) {
-		result.Text += fmt.Sprintf(" This is %s in %s; classes.csv has all.", count(len(order), "site"), count(int(x.Max), "iteration"))
+	if slices.Max(s.classes) > float64(len(classColors)) {
+		result.Text += fmt.Sprintf(" A colour repeats only in a column with over %d classes of several sites.", len(classColors))
+	}
+	if x.Max < s.axis().Max || len(rows) < len(sites) {
+		result.Text += fmt.Sprintf(" This is %s in %s; classes.csv has all.", count(len(rows), "site"), count(int(x.Max), "iteration"))
 	}
 	return result
 }
 
-// neighbours orders sites so that those that are most often in one class are next
-// to each other. A history lists the classes that a site was in.
-func neighbours(histories [][]int) []int {
-	order, usual := make([]int, len(histories)), make([]int, len(histories))
-	for site, history := range histories {
-		order[site], usual[site] = site, site
-		times := map[int]int{}
-		for _, class := range history {
-			if class != site {
-				if times[class]++; times[class] > times[usual[site]] {
-					usual[site] = class
-				}
-			}
-		}
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(usual[a], usual[b]) })
-	return order
+// classColors go on after the palette with some of Paul Tol's muted scheme, which
+// is safe for colour-blind readers too.
+var classColors = []plot.Color{
+	plot.Blue, plot.Orange, plot.Green, plot.Purple, plot.Sky, plot.Vermilion, plot.Black, plot.Yellow, 0x332288, 0x999933, 0x882255, 0x44aa99,
 }
 
-// classColor goes on after the palette with colours from Paul Tol's muted
-// scheme, which is safe for colour-blind readers too.
-func classColor(i int) plot.Color {
-	more := [...]plot.Color{plot.Yellow, 0x332288, 0x999933, 0x882255, 0x44aa99}
-	if i %= plot.Colors + len(more); i >= plot.Colors {
-		return more[i-plot.Colors]
+// colors numbers from 1 the colour of each class of several sites. A class has
+// that of its first site, unless another of its iteration has taken it.
+func (s *study) colors() map[class]int {
+	colors, firsts, taken := map[class]int{}, map[class]int{}, map[float64][]int{}
+	for _, m := range s.members {
+		first, seen := firsts[m.class]
+		if !seen {
+			firsts[m.class] = m.site
+		} else if colors[m.class] == 0 {
+			if len(taken[m.iteration]) == len(classColors) {
+				taken[m.iteration] = nil
+			}
+			color := first % len(classColors)
+			for slices.Contains(taken[m.iteration], color) {
+				color = (color + 1) % len(classColors)
+			}
+			colors[m.class], taken[m.iteration] = color+1, append(taken[m.iteration], color)
+		}
 	}
-	return plot.Palette(i)
+	return colors
 }

@@ -118,7 +118,7 @@ const (
 	// maxPacked is the room for the schedule in a page of at most 5 MB.
 	maxPacked = 4_400_000
 	// maxBoxes is what a browser draws without a noticeable delay.
-	maxBoxes = 1_000_000
+	maxBoxes = 1_300_000
 )
 
 func (r *run) gantt(w Window, forPaper bool) (section, error) {

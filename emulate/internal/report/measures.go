@@ -37,9 +37,11 @@ func measureOf(key string) measure {
 	if i := slices.IndexFunc(headlines, func(m measure) bool { return m.key == key }); i >= 0 {
 		return headlines[i]
 	}
-	m := measure{key: key, name: strings.NewReplacer("_", " ", ".", ": ").Replace(key)}
-	if strings.HasSuffix(key, "makespan") {
-		m.quantity = seconds
+	m := measure{key: key, name: strings.NewReplacer("_", " ", ".", ": ").Replace(strings.TrimPrefix(key, "workloads."))}
+	for _, ending := range []string{"makespan", "_wait", "_response", "_seconds"} {
+		if strings.HasSuffix(key, ending) {
+			m.name, m.quantity = strings.TrimSuffix(m.name, " seconds"), seconds
+		}
 	}
 	return m
 }

@@ -158,7 +158,7 @@ class Coverage {
       const area = sums[at + 3];
       if (area === 0) continue;
       for (let i = at; i < at + 3; i++) pixels[i] = sums[i] / area;
-      pixels[at + 3] = 255 * area;
+      pixels[at + 3] = 255 * Math.max(area, 0.3); // or a lone short job would not show
     }
     const layer = Object.assign(document.createElement("canvas"), { width: image.width, height: image.height });
     /** @type {CanvasRenderingContext2D} */ (layer.getContext("2d")).putImageData(image, 0, 0);
@@ -201,7 +201,7 @@ function paintJobs(c, frame, colouring) {
     outline(c, boxes, css, "#ffffffb0", 0.6);
     const [x, y, width, height] = boxes.reduce((a, b) => (b[2] * b[3] > a[2] * a[3] ? b : a));
     const name = frame.schedule.name(job);
-    if (height >= 15 && width >= 20 && c.measureText(name).width + 8 < width) {
+    if (height >= 22 && width >= 20 && c.measureText(name).width + 8 < width) {
       const [red, green] = palette[colouring.of(job)][0].rgb;
       c.fillStyle = red + 2 * green > 370 ? INK : "#fff";
       c.fillText(name, x + width / 2, y + height / 2 + 1);

@@ -27,7 +27,7 @@ func ofRun(dir string, w Window, forPaper bool) (*Report, error) {
 		Subtitle: fmt.Sprintf("%s on %s with %s, seed %d", count(s.Jobs, "job"), count(len(r.sites), "site"), count(r.nodes(), "node"), s.Seed),
 		Notes:    r.notes(),
 		Tiles:    r.tiles(),
-		Sections: study.sections(),
+		Sections: study.sections(r.sites),
 	}
 	if s.Digest != "" {
 		report.Footer = "Digest " + s.Digest
@@ -62,7 +62,7 @@ func (r *run) tiles() []tile {
 	s := &r.summary
 	tiles := []tile{
 		{"Jobs", amount(float64(s.Jobs)), amount(float64(s.Succeeded)) + " succeeded"},
-		{"Makespan", duration(s.Makespan), "first submission to last end"},
+		{"Makespan", duration(s.Makespan), "until the last job ends"},
 		{"Utilization", percent(s.Utilization), amount(s.NodeHours) + " node-hours"},
 		{"Mean wait", duration(s.MeanWait), "longest " + duration(s.MaxWait)},
 		{"Mean response", duration(s.MeanResponse), "submission to end"},

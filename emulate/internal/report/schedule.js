@@ -23,7 +23,7 @@
 
 /** The kinds of job, in the order of gantt.go. */
 const KINDS = [
-  { name: "rigid", colour: "#8fb8d8" },
+  { name: "rigid", colour: "#6aa6d6" },
   { name: "co-allocated", colour: "#332288" },
   { name: "malleable, and resized", colour: PALETTE.orange },
   { name: "did not succeed", colour: "#882255" },

@@ -112,7 +112,10 @@ func overTime(utilizations, queues []plot.Line) section {
 	for i := range queues {
 		utilizations[i].X, queues[i].X = u.of(utilizations[i].X), u.of(queues[i].X)
 	}
-	x := plot.Axis{Label: u.label("time")}
+	if first < last/100 {
+		first = 0 // an axis that begins just after zero has no tick at its start
+	}
+	x := plot.Axis{Label: u.label("time"), Min: first / u.size, Max: last / u.size}
 	return section{
 		Title: "Utilization and queue length",
 		Text:  "Across all sites. Each step is the mean over " + duration((last-first)/bins) + " or less.",
@@ -123,15 +126,20 @@ func overTime(utilizations, queues []plot.Line) section {
 	}
 }
 
+var waitTicks = []plot.Tick{
+	{Value: 1, Label: "1 s"}, {Value: 10, Label: "10 s"}, {Value: 60, Label: "1 min"}, {Value: 600, Label: "10 min"}, {Value: 3600, Label: "1 h"},
+	{Value: 86400, Label: "1 day"}, {Value: 10 * 86400, Label: "10 d"}, {Value: 100 * 86400, Label: "100 d"},
+}
+
 // waiting draws the distributions of waits and slowdowns.
 func waiting(waits, slowdowns []plot.Line) section {
-	draw := func(name, quantity string, lines []plot.Line, least float64) figure {
-		most := 10 * least
+	draw := func(name, quantity string, lines []plot.Line, ticks []plot.Tick) figure {
+		most := 10.0
 		for _, l := range lines {
 			most = max(most, slices.Max(append(l.X, 0)))
 		}
 		return single(name, column, 190, plot.Panel{
-			X:     plot.Axis{Label: quantity, Log: true, Min: least, Max: most},
+			X:     plot.Axis{Label: quantity, Log: true, Min: 1, Max: most, Ticks: ticks},
 			Y:     plot.Axis{Label: "jobs with at most that (%)", Max: 100},
 			Lines: toEdges(lines),
 		})
@@ -140,7 +148,7 @@ func waiting(waits, slowdowns []plot.Line) section {
 		Title: "Waits and slowdowns",
 		Text: "Of the jobs that started; a curve that is higher is better. Waits under a second are on the left edge. " +
 			"Slowdown is the time from submission to end over the run time, counted as at least 10 s.",
-		Figures: []figure{draw("waits", "wait (seconds)", waits, 1), draw("slowdowns", "bounded slowdown", slowdowns, 1)},
+		Figures: []figure{draw("waits", "wait", waits, waitTicks), draw("slowdowns", "bounded slowdown", slowdowns, nil)},
 	}
 }
 

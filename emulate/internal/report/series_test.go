@@ -1,0 +1,97 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/gridstage/gridstage/protocol"
+)
+
+func TestCurves(t *testing.T) {
+	held := func(nodes int, start, end float64) span { return span{0, protocol.NodeRange(0, nodes), start, end} }
+	// A bin is a second.
+	r := &run{last: bins, sites: []site{{nodes: protocol.NodeRange(0, 4)}}, jobs: []job{
+		{submit: 0, start: 0, finish: 10.5, attempts: 1, spans: []span{held(4, 0, 10.5)}},
+		{submit: 5, start: 100, finish: bins, attempts: 2, spans: []span{held(2, 20, 30), held(1, 100, bins)}},
+		{submit: 8, start: math.NaN(), finish: 15},
+	}}
+	c := r.curves()
+	for bin, want := range map[int][2]float64{0: {100, 0}, 9: {100, 2}, 10: {50, 2}, 17: {0, 1}, 25: {50, 0}, 50: {0, 1}, bins: {25, 0}} {
+		if got := [2]float64{c.utilization.Y[bin], c.queue.Y[bin]}; got != want {
+			t.Errorf("at %ds, utilization and queue are %v, want %v", bin, got, want)
+		}
+	}
+	if got := fmt.Sprint(c.waits.X, c.waits.Y, c.slowdowns.X); got != "[0 95] [50 100] [1 1.25]" {
+		t.Errorf("the distributions are %s", got)
+	}
+}
+
+func TestCumulativeIsExactAtItsPoints(t *testing.T) {
+	values := make([]float64, 10_000)
+	for i := range values {
+		values[i] = float64(max(0, i-4999))
+	}
+	line := cumulative(values)
+	if len(line.X) > bins+1 || line.X[0] != 0 || slices.Max(line.X) != 5000 {
+		t.Fatalf("the points are %v", line.X)
+	}
+	for i, x := range line.X {
+		if want := 50 + x/100; math.Abs(line.Y[i]-want) > 1e-9 {
+			t.Errorf("%v%% are at most %v, want %v%%", line.Y[i], x, want)
+		}
+	}
+}
+
+func TestSplitNameLosesNothing(t *testing.T) {
+	for _, name := range []string{"", "7", "0", "007", "000", "job-12", "a1b", "12345678901234567890", "1000000000", "x+5", "-3", "é9"} {
+		stem, number := splitName(name)
+		if number >= 0 {
+			stem += strconv.Itoa(number)
+		}
+		if stem != name || number > math.MaxInt32 {
+			t.Errorf("%q came back as %q", name, stem)
+		}
+	}
+}
+
+func TestSievePassesTheLargest(t *testing.T) {
+	areas := []float64{0, 0, 1, 2, 2, 2, 3}
+	for n := range len(areas) + 1 {
+		s := newSieve(areas, n)
+		if got := slices.DeleteFunc(slices.Clone(areas), func(a float64) bool { return !s.passes(a) }); !slices.Equal(got, areas[len(areas)-n:]) {
+			t.Errorf("the largest %d are %v", n, got)
+		}
+	}
+}
+
+// Random names and times do not compress, so not all of these jobs can fit.
+func TestChartKeepsToItsRoomAndSaysSo(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	r := &run{last: 2e6, sites: []site{{nodes: protocol.NodeRange(0, 1)}}}
+	r.endings.index("succeeded")
+	for range 5000 {
+		start, end := 1e6*random.Float64(), 1e6*(1+random.Float64())
+		r.jobs = append(r.jobs, job{name: fmt.Sprintf("%xz", random.Uint64()), start: start, finish: end, spans: []span{{0, r.sites[0].nodes, start, end}}})
+	}
+	c := &chart{r, Window{0, r.last}}
+	if s := c.section(40_000); len(s.Schedule) > 40_000 || len(s.Schedule) < 20_000 || !strings.Contains(s.Text, "of 5,000 boxes") {
+		t.Errorf("it takes %d bytes, and says %q", len(s.Schedule), s.Text)
+	}
+	if s := c.section(maxPacked); strings.Contains(s.Text, "boxes") {
+		t.Errorf("with room for all it says %q", s.Text)
+	}
+}
+
+func TestClassesOfAnIterationDifferInColour(t *testing.T) {
+	a, b, alone := class{1, 1}, class{1, 2}, class{1, 3}
+	// The first sites of a and b would have the same colour.
+	s := &study{members: []member{{0, a}, {len(classColors), b}, {1, a}, {2, alone}, {3, b}, {4, a}}}
+	if got := s.colors(); got[a] != 1 || got[b] != 2 || got[alone] != 0 {
+		t.Errorf("the colours are %v", got)
+	}
+}
