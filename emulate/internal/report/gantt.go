@@ -17,34 +17,34 @@ type kind int
 const (
 	rigid kind = iota
 	coallocated
-	resized
+	malleable
 	unsuccessful
 )
 
-// shape tells from what a job held in its last attempt whether it spanned sites
-// and whether it changed size.
-func (j *job) shape() (linked, changed bool) {
-	site := -1
-	for _, s := range j.spans {
-		if s.end > j.start {
-			linked = linked || site >= 0 && s.site != site
-			changed = changed || s.start > j.start || s.end < j.finish
-			site = s.site
-		}
-	}
-	return linked, changed
-}
-
 func (j *job) kind() kind {
-	switch linked, changed := j.shape(); {
+	switch {
 	case !j.succeeded:
 		return unsuccessful
-	case changed:
-		return resized
-	case linked:
+	case j.malleable:
+		return malleable
+	case j.spansSites():
 		return coallocated
 	}
 	return rigid
+}
+
+// spansSites reports whether the job's last attempt had nodes of several sites.
+func (j *job) spansSites() bool {
+	site := -1
+	for _, s := range j.spans {
+		if s.end > j.start {
+			if site >= 0 && s.site != site {
+				return true
+			}
+			site = s.site
+		}
+	}
+	return false
 }
 
 // row returns the place of one of the site's nodes among them all.
@@ -169,7 +169,7 @@ func (c *chart) figures() (figures []figure) {
 	u := timeUnit(c.To - c.From)
 	kinds := [...]plot.Boxes{
 		rigid: {Name: "rigid", Color: plot.Sky}, coallocated: {Name: "co-allocated", Color: plot.Blue},
-		resized: {Name: "resized", Color: plot.Orange}, unsuccessful: {Name: "did not succeed", Color: plot.Black},
+		malleable: {Name: "malleable", Color: plot.Orange}, unsuccessful: {Name: "did not succeed", Color: plot.Black},
 	}
 	sites := make([][len(kinds)][]plot.Box, len(c.sites))
 	c.eachBox(func(j *job, s *span, nodes [2]int) {

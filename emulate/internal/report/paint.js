@@ -6,7 +6,7 @@
  * What a Gantt chart shows: a span of time, some sites, and of their nodes the
  * shares from low to high.
  * @typedef {{from: number, to: number, sites: number[], low: number, high: number}} View
- * @typedef {{name: string, classes: {name: string, colour: string}[], of: (job: number) => number}} Colouring
+ * @typedef {{name: string, classes: {name: string, colour: string, border?: string}[], of: (job: number) => number}} Colouring
  * @typedef {{top: number, bottom: number, zero: number, perNode: number}} Lane where zero is the lower edge of node 0
  */
 
@@ -176,19 +176,20 @@ class Coverage {
 function paintJobs(c, frame, colouring) {
   const palette = colouring.classes.map((k) => shades(k.colour)), counts = palette.map(() => 0);
   const coverage = new Coverage(frame);
-  /** @type {{job: number, css: string, boxes: number[][]}[]} */
+  /** @type {{job: number, css: string, border: string, boxes: number[][]}[]} */
   const large = [];
-  let job = 0, counted = -1, shade = palette[0][0];
+  let job = 0, counted = -1, shade = palette[0][0], border = "";
   /** @type {Parameters<Frame["eachBox"]>[1]} */
   const add = (x0, y0, x1, y1) => {
     if (counted !== job) {
       const k = colouring.of((counted = job));
       counts[k]++;
       shade = palette[k][job % palette[k].length];
+      border = colouring.classes[k].border || "";
     }
     coverage.add(x0, y0, x1, y1, shade.rgb);
-    if (x1 - x0 < 3 || y1 - y0 < 3) return;
-    if (large.length === 0 || large[large.length - 1].job !== job) large.push({ job, css: shade.css, boxes: [] });
+    if (x1 - x0 < 3 || y1 - y0 < (border ? 1 : 3)) return;
+    if (large.length === 0 || large[large.length - 1].job !== job) large.push({ job, css: shade.css, border, boxes: [] });
     large[large.length - 1].boxes.push([x0, y0, x1 - x0, y1 - y0]);
   };
   for (; job < frame.schedule.header.jobs; job++) frame.eachBox(job, add);
@@ -197,8 +198,9 @@ function paintJobs(c, frame, colouring) {
   c.font = FONT;
   c.textAlign = "center";
   c.textBaseline = "middle";
-  for (const { job, css, boxes } of large) {
-    outline(c, boxes, css, "#ffffffb0", 0.6);
+  // A border of a class's own lies on top, so that the whole shape shows.
+  for (const { job, css, border, boxes } of large.sort((a, b) => a.border.length - b.border.length)) {
+    outline(c, boxes, css, border || "#ffffffb0", 0.7);
     const [x, y, width, height] = boxes.reduce((a, b) => (b[2] * b[3] > a[2] * a[3] ? b : a));
     const name = frame.schedule.name(job);
     if (height >= 22 && width >= 20 && c.measureText(name).width + 8 < width) {
@@ -237,11 +239,12 @@ function outline(c, boxes, fill, border, margin) {
  */
 function paintLink(c, frame, job) {
   const { jobs, spans } = frame.schedule;
-  /** @type {Map<number, {x: number, y: number}>} */
+  /** @type {Map<number, {x: number, y: number, height: number}>} */
   const parts = new Map();
   frame.eachBox(job, (x0, y0, x1, y1, s) => {
-    const site = spans.site[s], x = Math.max(x0, frame.x(jobs.start[job]));
-    if (x < x1 && !parts.has(site)) parts.set(site, { x: x + Math.min(5, (x1 - x) / 2), y: (y0 + y1) / 2 });
+    const from = Math.max(x0, frame.x(jobs.start[job])), other = parts.get(spans.site[s]);
+    const part = { x: from + Math.min(5, (x1 - from) / 2), y: (y0 + y1) / 2, height: y1 - y0 };
+    if (from < x1 && (!other || (other.x === part.x && other.height < part.height))) parts.set(spans.site[s], part);
   });
   if (parts.size < 2) return false;
   const points = [...parts.values()].sort((a, b) => a.y - b.y);

@@ -36,6 +36,8 @@ type job struct {
 	workload  int
 	ending    int // its final state and the reason, in words
 	succeeded bool
+	malleable bool
+	warmUp    bool // so that no mean counts it
 	nodes     int
 	attempts  int
 	// start is NaN for a job that never started, and walltime negative for none.
@@ -51,6 +53,9 @@ type span struct {
 
 func (j *job) started() bool { return !math.IsNaN(j.start) }
 func (j *job) wait() float64 { return j.start - j.submit }
+
+// measured reports whether summary.json counts the job's wait.
+func (j *job) measured() bool { return j.started() && !j.warmUp }
 
 // slowdown is bounded as in summary.json: no job counts as shorter than 10 s.
 func (j *job) slowdown() float64 { return max(1, (j.finish-j.submit)/max(j.finish-j.start, 10)) }
@@ -129,6 +134,7 @@ func (r *run) readJobs(dir string) error {
 		j := job{
 			name: strings.Clone(row.text("job_id")), workload: r.workloads.index(row.text("workload_name")),
 			ending: r.endings.index(ending), succeeded: state == protocol.Succeeded,
+			malleable: row.text("kind") == "malleable", warmUp: row.number("warm_up") != 0,
 			nodes: int(row.number("requested_number_of_resources")), attempts: int(row.number("attempts")),
 			submit: row.number("submission_time"), start: row.optional("starting_time"),
 			finish: row.number("finish_time"), walltime: row.number("requested_time"),

@@ -29,6 +29,9 @@ func ofRun(dir string, w Window, forPaper bool) (*Report, error) {
 		Tiles:    r.tiles(),
 		Sections: study.sections(r.sites),
 	}
+	if s.WarmUpJobs > 0 {
+		report.Subtitle += ". Waits, responses and slowdowns leave out a warm-up of " + count(s.WarmUpJobs, "job") + "."
+	}
 	if s.Digest != "" {
 		report.Footer = "Digest " + s.Digest
 	}
@@ -69,7 +72,13 @@ func (r *run) tiles() []tile {
 		{"Mean slowdown", amount(s.MeanBoundedSlowdown), "bounded at 10 s"},
 	}
 	if s.MeanBoundedSlowdown == 0 { // no job started, and a mean of none is not 0
-		return tiles[:3]
+		tiles = tiles[:3]
+	}
+	if s.Grows+s.Shrinks > 0 {
+		tiles = append(tiles, tile{"Resizes", amount(float64(s.Grows + s.Shrinks)), count(s.Grows, "grow") + ", " + count(s.Shrinks, "shrink")})
+	}
+	if c := s.Classification; c != nil {
+		tiles = append(tiles, tile{"Speed-up", amount(c.Speedup) + "×", "at most " + amount(c.MaxSpeedup) + "×"})
 	}
 	return tiles
 }
@@ -130,7 +139,7 @@ func clip(text string) string {
 
 func (r *run) siteTable() []section {
 	type total struct {
-		jobs           int
+		jobs, measured int
 		last           *job
 		wait, nodeTime float64
 	}
@@ -140,16 +149,19 @@ func (r *run) siteTable() []section {
 		for _, s := range j.spans {
 			t := &totals[s.site]
 			t.nodeTime += float64(s.nodes.Len()) * (s.end - s.start)
-			if t.last != j && j.started() {
-				t.last, t.jobs, t.wait = j, t.jobs+1, t.wait+j.wait()
+			if t.last == j {
+				continue
+			}
+			if t.last, t.jobs = j, t.jobs+1; j.measured() {
+				t.measured, t.wait = t.measured+1, t.wait+j.wait()
 			}
 		}
 	}
 	s := section{Title: "Sites", Table: &listing{Names: 3, Header: []string{"Site", "Domain", "Policy", "Nodes", "Jobs", "Utilization", "Mean wait"}}}
 	for i, site := range r.sites[:min(len(r.sites), maxRows)] {
 		t, nodes, wait := totals[i], float64(site.nodes.Len()), "–"
-		if t.jobs > 0 {
-			wait = duration(t.wait / float64(t.jobs))
+		if t.measured > 0 {
+			wait = duration(t.wait / float64(t.measured))
 		}
 		s.Table.Rows = append(s.Table.Rows, []string{
 			site.name, site.domain, site.policy, amount(nodes), amount(float64(t.jobs)), percent(t.nodeTime / max(nodes, 1) / (r.last - r.first)), wait,

@@ -1,6 +1,6 @@
 // @ts-check
 /* exported KINDS, unpack, describeJob */
-/* global PALETTE, count, duration */
+/* global DecompressionStream, PALETTE, count, duration */
 
 // The schedule of a run, as pack.go writes it. It is held in columns, since an
 // object for each of a million boxes would be slow to make and to collect.
@@ -25,7 +25,7 @@
 const KINDS = [
   { name: "rigid", colour: "#6aa6d6" },
   { name: "co-allocated", colour: "#332288" },
-  { name: "malleable, and resized", colour: PALETTE.orange },
+  { name: "malleable", colour: PALETTE.orange, border: "#6b4300" },
   { name: "did not succeed", colour: "#882255" },
 ];
 

@@ -78,11 +78,11 @@ func (r *run) curves() curves {
 	return c
 }
 
-// distributions is over the started jobs among those chosen.
+// distributions is over the measured jobs among those chosen.
 func (r *run) distributions(chosen func(*job) bool) (waits, slowdowns plot.Line) {
 	var w, s []float64
 	for i := range r.jobs {
-		if j := &r.jobs[i]; j.started() && chosen(j) {
+		if j := &r.jobs[i]; j.measured() && chosen(j) {
 			w, s = append(w, j.wait()), append(s, j.slowdown())
 		}
 	}
@@ -146,8 +146,8 @@ func waiting(waits, slowdowns []plot.Line) section {
 	}
 	return section{
 		Title: "Waits and slowdowns",
-		Text: "Of the jobs that started; a curve that is higher is better. Waits under a second are on the left edge. " +
-			"Slowdown is the time from submission to end over the run time, counted as at least 10 s.",
+		Text: "A higher curve is better. Waits under a second are on the left edge. " +
+			"Slowdown is the time from submission to end, over the run time or 10 s if that is longer.",
 		Figures: []figure{draw("waits", "wait", waits, waitTicks), draw("slowdowns", "bounded slowdown", slowdowns, nil)},
 	}
 }

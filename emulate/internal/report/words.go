@@ -33,6 +33,9 @@ func duration(seconds float64) string {
 	if seconds < 0 {
 		return "-" + duration(-seconds)
 	}
+	if seconds >= 10 {
+		seconds = math.Round(10*seconds) / 10
+	}
 	return units.Human(protocol.Seconds(seconds))
 }
 
