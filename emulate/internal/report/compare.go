@@ -16,6 +16,7 @@ func ofRuns(dirs []string) (*Report, error) {
 	c := &comparison{cases: labels(dirs)}
 	report := &Report{Title: count(len(dirs), "run") + " side by side", Subtitle: strings.Join(dirs, ", ")}
 	var utilizations, queues, waits, slowdowns, makespans []plot.Line
+	notes, noted := names{}, map[string][]string{} // the runs that have each note
 	for i, dir := range dirs {
 		r, err := readRun(dir)
 		if err != nil {
@@ -29,7 +30,8 @@ func ofRuns(dirs []string) (*Report, error) {
 			return nil, err
 		}
 		for _, note := range r.notes() {
-			report.Notes = append(report.Notes, c.cases[i]+": "+note)
+			notes.index(note)
+			noted[note] = append(noted[note], c.cases[i])
 		}
 		add := func(lines *[]plot.Line, l plot.Line) {
 			l.Name = c.cases[i]
@@ -45,6 +47,9 @@ func ofRuns(dirs []string) (*Report, error) {
 		}
 	}
 
+	for _, note := range notes.list {
+		report.Notes = append(report.Notes, strings.Join(noted[note], ", ")+": "+note)
+	}
 	figures := section{Title: "Headline figures"}
 	for _, m := range headlines {
 		figures.Figures = append(figures.Figures, bars(m, c.cases, c.of(m), plot.Palette))
@@ -107,5 +112,5 @@ func (c *comparison) changes() section {
 		}
 		t.Rows = append(t.Rows, cells)
 	}
-	return section{Title: "Summary", Text: "In brackets, the change from the first run. Other figures in summary.json are the same for all.", Table: t}
+	return section{Title: "Summary", Text: "In brackets, the change from the first run. Other numbers in summary.json are the same for all.", Table: t}
 }

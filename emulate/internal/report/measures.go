@@ -98,8 +98,9 @@ func (c *comparison) of(m measure) []estimate {
 // measures returns the headlines, and then the others in which the cases differ.
 func (c *comparison) measures() []measure {
 	all := slices.Clone(headlines)
-	for k, key := range c.keys.list {
-		m, values := measureOf(key), c.values[k]
+	for _, key := range c.keys.list {
+		m := measureOf(key)
+		values := c.of(m)
 		if !slices.Contains(all, m) && slices.ContainsFunc(values, func(e estimate) bool { return e.mean != values[0].mean }) {
 			all = append(all, m)
 		}

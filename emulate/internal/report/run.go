@@ -56,7 +56,7 @@ func (r *run) notes() (notes []string) {
 		notes = append(notes, "The run did not come to its end. It left "+count(r.summary.Unfinished, "job")+" unfinished, which no figure here counts.")
 	}
 	if r.summary.Skipped > 0 {
-		notes = append(notes, "Skipped in the workload files: "+count(r.summary.Skipped, "row")+". gridstage validate says why.")
+		notes = append(notes, "The run skipped "+count(r.summary.Skipped, "row")+" of its workload files. The command gridstage validate says why.")
 	}
 	return notes
 }

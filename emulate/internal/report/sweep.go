@@ -69,7 +69,7 @@ func ofSweep(dir string) (*Report, error) {
 	if len(s.combinations) > maxRows {
 		report.Notes = append(report.Notes, fmt.Sprintf("The tables have the first %s; %s has all.", count(maxRows, "combination"), sweep.IntervalsFile))
 	}
-	report.Sections = []section{figures, means}
+	report.Sections = []section{means}
 	if len(s.combinations) > 1 {
 		report.Sections = append(report.Sections, section{
 			Title: "Differences from the first combination",
@@ -77,6 +77,7 @@ func ofSweep(dir string) (*Report, error) {
 			Table: s.table(&s.differences, 1),
 		})
 	}
+	report.Sections = append(report.Sections, figures)
 	return report, nil
 }
 
