@@ -111,11 +111,12 @@ func (g *simGrid) christen(s *simSite, name string, domain *point) {
 func (g *simGrid) leftOut(e *element) bool {
 	role := ""
 	for _, child := range e.children {
-		if child.tag != "prop" {
+		switch {
+		case child.tag != "prop":
 			g.note(child.line, "ignored", "<"+child.tag+">")
-		} else if child.get("id") == "role" {
+		case child.get("id") == "role":
 			role = child.get("value")
-		} else {
+		default:
 			g.note(child.line, "ignored", "the property "+child.get("id"))
 		}
 	}

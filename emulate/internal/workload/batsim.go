@@ -159,7 +159,7 @@ func (f *batsimFile) add(j *batsimJob) (err error) {
 	if max(submit, walltime) > units.MaxDuration.Seconds() {
 		return f.errorf(j.line, "the job's subtime or walltime is more than 1000 years")
 	}
-	skip := ""
+	var skip string
 	switch {
 	case e.Job.Nodes == 0:
 		skip = noWidth
