@@ -52,7 +52,7 @@ func Connect(to Endpoint, name string, extra ...nats.Option) (*Conn, error) {
 		// A busy server may be slow to log us in, but an address that does not
 		// answer at all should soon give way to the next.
 		nats.Timeout(startTimeout),
-		nats.Dialer(&net.Dialer{Timeout: 5 * time.Second}),
+		nats.Dialer(&net.Dialer{Timeout: 5 * time.Second, Control: to.guard}),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(100*time.Millisecond),
 		nats.ReconnectJitter(100*time.Millisecond, 200*time.Millisecond),

@@ -6,7 +6,10 @@ import (
 	"crypto/x509"
 	"encoding/hex"
 	"errors"
+	"net/netip"
 	"net/url"
+	"strings"
+	"syscall"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
@@ -31,7 +34,7 @@ func (e Endpoint) options() (options []nats.Option, err error) {
 		}
 		options = append(options, nats.Nkey(public, pair.Sign))
 	}
-	if e.Pin != "" || e.CA != "" || e.Cert != "" {
+	if e.secure() {
 		config, err := e.tls()
 		if err != nil {
 			return nil, err
@@ -39,6 +42,20 @@ func (e Endpoint) options() (options []nats.Option, err error) {
 		options = append(options, nats.Secure(config))
 	}
 	return options, nil
+}
+
+// secure reports whether every connection will use TLS.
+func (e Endpoint) secure() bool {
+	return e.Pin != "" || e.CA != "" || e.Cert != "" || strings.Contains(e.URL, "tls://") || strings.Contains(e.URL, "wss://")
+}
+
+// guard keeps plain text on this machine. A look at the URL would not do, since a
+// server names the others of its cluster.
+func (e Endpoint) guard(_, address string, _ syscall.RawConn) error {
+	if to, err := netip.ParseAddrPort(address); !e.secure() && (err != nil || !to.Addr().IsLoopback()) {
+		return errors.New("beyond loopback the bus needs TLS; give its URL as tls://")
+	}
+	return nil
 }
 
 func (e Endpoint) tls() (*tls.Config, error) {

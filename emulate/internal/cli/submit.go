@@ -64,7 +64,11 @@ func (a *app) submitCommand() *cobra.Command {
 		} else if i := slices.IndexFunc(commandFlags, flags.Changed); i >= 0 {
 			err = badinput.Errorf("--"+commandFlags[i], 0, "this flag is for a command after --; a file says it for each job")
 		} else {
-			submission, err = s.ReadJobs(s.ctx, args[0], a.registry)
+			var notes []string
+			submission, notes, err = s.ReadJobs(s.ctx, args[0], a.registry)
+			for _, note := range notes {
+				say(s.err, "%s", note)
+			}
 		}
 		if err != nil {
 			return err

@@ -205,7 +205,7 @@ func (g *grid) recover(store *bus.Conn) (err error) {
 		}
 	}
 	g.adopt()
-	g.paused = disk.Low(g.Dir, g.MinFree)
+	g.pauseFor(disk.Low(g.Dir, g.MinFree))
 	g.beginEpoch()
 	return g.commit()
 }
@@ -242,19 +242,25 @@ func (g *grid) tick() {
 	for api.Sleep(g.life, time.Second) == nil {
 		low := disk.Low(g.Dir, g.MinFree)
 		g.mu.Lock()
-		if low != g.paused {
-			if g.paused = low; low != "" {
-				g.warn("dispatch is paused because %s", low)
-			} else {
-				g.warn("dispatch goes on, since there is disk space again")
-			}
-		}
+		g.pauseFor(low)
 		g.expireWorkers(time.Now())
 		g.door.review = true
 		g.poke()
 		g.mu.Unlock()
 		_ = g.commit() // an error stops the grid
 	}
+}
+
+// pauseFor pauses dispatch for a shortage of disk space, or resumes it for "".
+func (g *grid) pauseFor(shortage string) {
+	switch {
+	case shortage == g.paused:
+	case shortage != "":
+		g.warn("dispatch is paused because %s", shortage)
+	default:
+		g.warn("dispatch goes on, since there is disk space again")
+	}
+	g.paused = shortage
 }
 
 // poke has the epoch look at the door.

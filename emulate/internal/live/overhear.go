@@ -138,7 +138,7 @@ func (g *grid) heardKill(e *protocol.Envelope, m *protocol.Kill) {
 	}
 }
 
-func (g *grid) heardEnded(_ *protocol.Envelope, m *protocol.Ended) {
+func (g *grid) heardEnded(e *protocol.Envelope, m *protocol.Ended) {
 	d := g.door
 	for _, o := range m.Outcomes {
 		p := g.passage(o.Job)
@@ -153,7 +153,7 @@ func (g *grid) heardEnded(_ *protocol.Envelope, m *protocol.Ended) {
 		case j.Ended():
 		case p.over:
 			d.wait(j)
-		case j.Real() && o.State == protocol.Killed:
+		case j.Real() && (o.State == protocol.Killed || o.State == protocol.Rejected && e.From == protocol.Meta):
 			// Its nodes went before it ran, which is no fault of the job.
 			d.bounced[j.ID] = time.Now()
 			g.requeue(j, o.Reason)

@@ -3,7 +3,6 @@ package live
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -102,11 +101,14 @@ func (g *grid) anyCommandRuns() bool {
 	return false
 }
 
-var workerName = regexp.MustCompile(`^[a-z0-9]{1,32}$`)
+// isWorkerName reports whether a name can be part of a subject.
+func isWorkerName(name string) bool {
+	return name != "" && len(name) <= 32 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
+}
 
 // sync takes a worker's report, and answers when there is something new for it.
 func (g *grid) sync(ctx context.Context, caller api.Grant, r *api.Report) (*api.Orders, error) {
-	if !workerName.MatchString(r.Worker) || r.Seq == 0 || r.Machine.Slots < 1 || r.Machine.Slots > api.MaxSlots {
+	if !isWorkerName(r.Worker) || r.Seq == 0 || r.Machine.Slots < 1 || r.Machine.Slots > api.MaxSlots {
 		return nil, badinput.Errorf("", 0, "the worker's report is malformed")
 	}
 	g.mu.Lock()

@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/gridtest"
 	"github.com/gridstage/gridstage/emulate/internal/live/client"
@@ -142,12 +145,13 @@ func TestVirtualTimeIsWallTimeWhileACommandRuns(t *testing.T) {
 }
 
 // peakMB returns the most memory that a process that has ended had resident.
-func peakMB(state *os.ProcessState) int64 {
-	peak := state.SysUsage().(*syscall.Rusage).Maxrss
+func peakMB(state *os.ProcessState) int64 { return megabytes(state.SysUsage().(*syscall.Rusage)) }
+
+func megabytes(usage *syscall.Rusage) int64 {
 	if runtime.GOOS == "darwin" {
-		return peak >> 20
+		return usage.Maxrss >> 20
 	}
-	return peak >> 10
+	return usage.Maxrss >> 10
 }
 
 // raced reports whether the race detector is on, which multiplies memory.
@@ -160,12 +164,16 @@ func TestLargeResultsArriveWholeInBoundedMemory(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it moves 250 MB")
 	}
-	t.Parallel()
+	// Linux counts our own peak as a child's too, so this runs before the other tests.
+	var self syscall.Rusage
+	must(t, syscall.Getrusage(syscall.RUSAGE_SELF, &self))
+	limit := max(190, megabytes(&self)+20)
 	g := newGrid(t)
 	w := g.worker(g.token(token.Worker, "lab"))
 	job := script(`head -c 200000000 /dev/urandom > big; head -c 50000000 big; ln big $T/original`)
 	job.Command.Outputs = []string{"big"}
-	g.expect(g.submit(job)[0], protocol.Succeeded, 1)
+	_, err := g.Wait(t.Context(), g.submit(job))
+	must(t, err)
 
 	fetch, logs, printed := gridtest.Command(t, "fetch", "--grid", "grid", "1"), gridtest.Command(t, "logs", "--grid", "grid", "1"), sha256.New()
 	fetch.Dir, logs.Dir, logs.Stdout = g.dir, g.dir, printed
@@ -192,7 +200,30 @@ func TestLargeResultsArriveWholeInBoundedMemory(t *testing.T) {
 	must(t, g.Down(t.Context()))
 	g.up.exitCode()
 	peaks := []int64{peakMB(g.up.ProcessState), peakMB(w.ProcessState), peakMB(fetch.ProcessState), peakMB(logs.ProcessState)}
-	if t.Logf("up, worker, fetch and logs took %v MB", peaks); slices.Max(peaks) > 180 && !raced() {
+	if t.Logf("up, worker, fetch and logs took %v MB", peaks); slices.Max(peaks) > limit && !raced() {
 		t.Errorf("a process took nearly as much memory as the file")
+	}
+}
+
+// It is not parallel: a fork by another test could hold its stand-ins open for writing.
+func TestTheSlurmExampleStartsAPilot(t *testing.T) {
+	g := newGrid(t)
+	g.write("cluster.token", g.token(token.Worker, "cluster").Text())
+	for name, text := range map[string]string{"squeue": "echo 1-02:03:04", "srun": `shift 2; exec "$@"`} {
+		must(t, os.WriteFile(g.path(name), []byte("#!/bin/sh\n"+text+"\n"), 0o777))
+	}
+	pilot := exec.Command("bash", filepath.Join(gridtest.Root(), "examples/slurm/pilot.sbatch"), g.path("cluster.token"))
+	pilot.Env = []string{"PATH=" + g.dir + ":" + os.Getenv("PATH"), "TMPDIR=" + g.dir, "SLURM_JOB_ID=1", "SLURM_CPUS_PER_TASK=3"}
+	began := time.Now()
+	must(t, pilot.Start())
+	defer func() {
+		_ = pilot.Process.Signal(syscall.SIGTERM)
+		_ = pilot.Wait()
+	}()
+	g.until("the pilot has joined", func() bool { return len(g.status().Workers) == 1 })
+	const lifetime = 26*time.Hour + time.Minute + 4*time.Second
+	w := g.status().Workers[0]
+	if start := w.Expires.Time().Add(-lifetime); w.Slots != 3 || start.Before(began) || start.After(time.Now()) {
+		t.Errorf("the pilot is %+v", w)
 	}
 }

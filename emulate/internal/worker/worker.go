@@ -61,6 +61,8 @@ type worker struct {
 	// its own, although the grid has given its slot away.
 	slots   chan struct{}
 	running sync.WaitGroup
+	// hush withdraws the notice that the loss of the connection would print.
+	hush func() bool
 
 	mu       sync.Mutex
 	parts    map[api.PartID]*part
@@ -78,7 +80,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	w := &worker{
 		Config: config, name: strings.ToLower(rand.Text()[:10]), slots: make(chan struct{}, config.Slots),
-		parts: map[api.PartID]*part{}, lastBusy: time.Now(), interrupt: func() {},
+		parts: map[api.PartID]*part{}, lastBusy: time.Now(), interrupt: func() {}, hush: func() bool { return false },
 	}
 	life := context.WithoutCancel(ctx)
 	if w.Lifetime > 0 {
@@ -133,7 +135,10 @@ func (w *worker) drain(why string) {
 
 // work reports and obeys, until it has drained or must stop.
 func (w *worker) work(life context.Context) error {
-	for seq, joined := uint64(1), false; ; seq++ {
+	// The link is the connection on which the grid has last answered.
+	var link context.Context
+	for seq := uint64(1); ; seq++ {
+		joined := link != nil && link.Err() == nil
 		report, ctx, cancel := w.report(life, seq)
 		report.Urgent = report.Urgent || !joined
 		orders, err := api.Sync.Call(ctx, w.conn, report)
@@ -145,7 +150,8 @@ func (w *worker) work(life context.Context) error {
 		case err == nil:
 			if !joined {
 				w.Say("joined site %s as %s, with %d slots", w.Token.Site, w.Host, w.Slots)
-				joined = true
+				link = w.conn.Link()
+				w.hush = context.AfterFunc(link, func() { w.Say("lost the grid; the jobs go on, and the worker keeps dialling") })
 			}
 			w.home.markConnected()
 			if w.obey(orders) == 0 && report.Unavailable == draining {
@@ -245,6 +251,7 @@ func (w *worker) finished(p *part, result *api.Result) {
 
 // leave kills what still runs, and tells the grid.
 func (w *worker) leave(cause error) error {
+	w.hush()
 	w.obey(&api.Orders{})
 	w.running.Wait()
 	why := "left"

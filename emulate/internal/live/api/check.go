@@ -4,20 +4,24 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/protocol"
 )
 
-var batchName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,99}$`)
-
 // IsBatchName reports whether a batch may have this name.
 func IsBatchName(name string) bool {
 	_, isID := ParseID(name)
-	return !isID && batchName.MatchString(name)
+	for i, r := range name {
+		if !unicode.IsLetter(r) && !unicode.IsNumber(r) && (i == 0 || !strings.ContainsRune("._-", r)) {
+			return false
+		}
+	}
+	return !isID && name != "" && utf8.RuneCountInString(name) <= 100
 }
 
 // Check returns bad input for a submission that no grid could take.

@@ -2,32 +2,50 @@ package client
 
 import (
 	"context"
+	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/document"
 	"github.com/gridstage/gridstage/emulate/internal/live/api"
+	"github.com/gridstage/gridstage/emulate/internal/rsl"
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
 )
 
 // ReadJobs reads a file of jobs, and checks them against the grid's scenario.
 // That happens here, so that an error can name its line.
-func (c *Client) ReadJobs(ctx context.Context, path string, registry *actors.Registry) (Submission, error) {
-	submission := Submission{Dir: filepath.Dir(path)}
-	jobs, err := readJobs(path)
+// The notes say what was ignored.
+func (c *Client) ReadJobs(ctx context.Context, path string, registry *actors.Registry) (_ Submission, notes []string, err error) {
+	data, err := os.ReadFile(path)
 	if err != nil {
-		return submission, err
+		return Submission{}, nil, badinput.Wrap(err)
 	}
 	grid, err := api.Describe.Call(ctx, c.Conn, &api.None{})
 	if err != nil {
-		return submission, err
+		return Submission{}, nil, err
 	}
 	s, err := scenario.Restore(grid.Name, grid.Scenario, nil, registry)
 	if err != nil {
-		return submission, err
+		return Submission{}, nil, err
 	}
 	s.Stand(grid.RealSites...)
+	var jobs []scenario.Job
+	if rsl.Recognizes(data) {
+		jobs, notes, err = parseRSL(path, data, grid.RealSites)
+	} else {
+		jobs, err = parseYAML(path, data)
+	}
+	if err != nil {
+		return Submission{}, nil, err
+	}
+	resolved, err := resolve(s, jobs)
+	return Submission{Dir: filepath.Dir(path), Jobs: resolved}, notes, err
+}
+
+func resolve(s *scenario.Scenario, jobs []scenario.Job) (resolved []Job, err error) {
 	lines := map[string]int{}
 	for i := range jobs {
 		j := &jobs[i]
@@ -35,26 +53,49 @@ func (c *Client) ReadJobs(ctx context.Context, path string, registry *actors.Reg
 			j.ID = "#" + strconv.Itoa(i+1)
 		}
 		if line, taken := lines[j.ID]; taken {
-			return submission, j.At("id").Errorf("job id %q is already used on line %d; give each job its own id", j.ID, line)
+			return nil, j.At("id").Errorf("job id %q is already used on line %d; give each job its own id", j.ID, line)
 		}
 		lines[j.ID] = j.At("id").Line
 		job, err := s.Resolve(j)
 		if err != nil {
-			return submission, err
+			return nil, err
 		}
 		if job.Command != nil {
 			if err := api.CheckCommand(job.Command); err != nil {
-				return submission, j.At("command").Errorf("%v", err)
+				return nil, j.At("command").Errorf("%v", err)
 			}
 		}
-		submission.Jobs = append(submission.Jobs, Job{Name: j.ID, Job: job})
+		resolved = append(resolved, Job{Name: j.ID, Job: job})
 	}
-	return submission, nil
+	return resolved, nil
 }
 
-// readJobs takes a list of jobs, alone or under the key jobs.
-func readJobs(path string) ([]scenario.Job, error) {
-	root, err := document.Read(path)
+// parseRSL returns the one job of a request. Every request names an executable,
+// so it is its sites that say whether to run that or to emulate it.
+func parseRSL(path string, data []byte, realSites []string) (_ []scenario.Job, notes []string, err error) {
+	request, err := rsl.Parse(path, data)
+	if err != nil {
+		return nil, nil, err
+	}
+	keys, notes := request.Job(), request.Notes
+	emulated := len(realSites) == 0
+	if components := keys.Get("components"); components != nil {
+		emulated = emulated || slices.ContainsFunc(components.Items, func(c *document.Node) bool {
+			return c.Get("site") != nil && !slices.Contains(realSites, c.Get("site").Text)
+		})
+	}
+	if emulated {
+		notes = append(notes, path+": the job goes to emulated sites, so its executable does not run")
+	} else if keys, err = request.Command(); err != nil {
+		return nil, nil, err
+	}
+	jobs := make([]scenario.Job, 1)
+	return jobs, notes, document.Decode(keys, &jobs[0])
+}
+
+// parseYAML takes a list of jobs, alone or under the key jobs.
+func parseYAML(path string, data []byte) ([]scenario.Job, error) {
+	root, err := document.Parse(path, data)
 	if err != nil {
 		return nil, err
 	}
