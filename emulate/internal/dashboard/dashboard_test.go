@@ -301,3 +301,26 @@ func TestLoadAgreesWithTheResults(t *testing.T) {
 		}
 	}
 }
+
+func TestReplayServesTheDashboard(t *testing.T) {
+	link, wait := start(t, "replay", gridtest.Run(t, gridtest.Parse(t, small), engine.Options{Trace: true}).Trace())
+	host, token, _ := strings.Cut(strings.TrimPrefix(link, "http://"), "/?token=")
+	c := &client{t: t, host: host, token: token}
+	gridtest.Eventually(t, "the replay shows the first instant", func() bool {
+		_, body := c.do("GET /metrics", c.bearer())
+		return strings.Contains(body, `gridstage_site_nodes_busy{site="a",domain="lyon"} 3`)
+	})
+	var story struct{ Job string }
+	if c.get("/api/explain?job=B", &story); story.Job != "jobs!B" {
+		t.Errorf("the story is that of %q", story.Job)
+	}
+	// The replay may end before it answers.
+	resume, _ := http.NewRequest(http.MethodPost, "http://"+host+"/api/clock/resume", nil)
+	resume.Header.Set("Authorization", "Bearer "+token)
+	if reply, err := http.DefaultClient.Do(resume); err == nil {
+		_ = reply.Body.Close()
+	}
+	if err := wait(); err != nil {
+		t.Error(err)
+	}
+}

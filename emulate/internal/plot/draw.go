@@ -39,9 +39,6 @@ const (
 
 func (d Dash) pattern() []float64 { return [][]float64{nil, {4, 2}, {1, 1.6}}[d] }
 
-// tint returns c as it looks when it is mostly transparent, on white.
-func (c Color) tint() Color { return 0xbfbfbf + c>>2&0x3f3f3f }
-
 // textWidth is a little more than the width of s in a font like Arial.
 func textWidth(s string) (width float64) {
 	for _, r := range s {
@@ -205,11 +202,7 @@ func (p *Panel) draw(c canvas, frame Box, margin float64) {
 		placed := make([]Box, len(group.Boxes))
 		for i, b := range group.Boxes {
 			x0, x1, y0, y1 := x.at(b.X0), x.at(b.X1), y.at(b.Y0), y.at(b.Y1)
-			var dx, dy float64
-			if group.Outlined {
-				dx, dy = min(0.15, math.Abs(x1-x0)/10), min(0.15, math.Abs(y1-y0)/10)
-			}
-			placed[i] = Box{min(x0, x1) + dx, min(y0, y1) + dy, max(x0, x1) - dx, max(y0, y1) - dy}
+			placed[i] = Box{min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)}
 		}
 		c.boxes(slices.DeleteFunc(placed, func(b Box) bool { return math.IsNaN(b.X0 + b.Y0) }), group.Color)
 	}
@@ -223,7 +216,7 @@ func (l *Line) draw(c canvas, x, y *scale) {
 	var run []point
 	flush := func() {
 		if len(run) > 1 && l.Fill {
-			c.fill(slices.Concat(run, []point{{run[len(run)-1].x, y.from}, {run[0].x, y.from}}), l.Color.tint())
+			c.fill(slices.Concat(run, []point{{run[len(run)-1].x, y.from}, {run[0].x, y.from}}), l.Color.Lighter(0.75))
 		}
 		if len(run) > 1 {
 			c.stroke(run, l.Color, 1.1, l.Dash)

@@ -28,8 +28,6 @@ func (f *Figure) PDF() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func (c Color) rgb() (r, g, b int) { return int(c >> 16), int(c >> 8 & 0xff), int(c & 0xff) }
-
 type pdf struct{ *fpdf.Fpdf }
 
 func (p pdf) path(points []point) {

@@ -76,8 +76,6 @@ type Boxes struct {
 	Name  string
 	Color Color
 	Boxes []Box
-	// Outlined leaves a hairline between boxes that touch.
-	Outlined bool
 }
 
 // Box is a rectangle between two corners, in the units of the axes.
@@ -99,6 +97,15 @@ const (
 	Grey      Color = 0x7f8790
 	Silver    Color = 0xdde1e5
 )
+
+func (c Color) rgb() (r, g, b int) { return int(c >> 16), int(c >> 8 & 0xff), int(c & 0xff) }
+
+// Lighter returns c with a share of white mixed in.
+func (c Color) Lighter(share float64) Color {
+	mix := func(v int) Color { return Color(float64(v) + share*float64(0xff-v)) }
+	r, g, b := c.rgb()
+	return mix(r)<<16 | mix(g)<<8 | mix(b)
+}
 
 // Palette returns the colour of the i-th series. They repeat after Colors.
 func Palette(i int) Color {

@@ -164,16 +164,26 @@ func sum(values []float64) (total float64) {
 	return total
 }
 
+// looks are the name and colour of each kind in a figure.
+var looks = [...]plot.Boxes{
+	rigid:        {Name: "rigid", Color: plot.Blue},
+	coallocated:  {Name: "co-allocated", Color: plot.Green},
+	malleable:    {Name: "malleable", Color: plot.Orange},
+	unsuccessful: {Name: "did not succeed", Color: plot.Black},
+}
+
 // figures draws each site that was used, for a paper.
 func (c *chart) figures() (figures []figure) {
+	const shades = 5 // which tell neighbouring jobs apart
 	u := timeUnit(c.To - c.From)
-	kinds := [...]plot.Boxes{
-		rigid: {Name: "rigid", Color: plot.Sky}, coallocated: {Name: "co-allocated", Color: plot.Blue},
-		malleable: {Name: "malleable", Color: plot.Orange}, unsuccessful: {Name: "did not succeed", Color: plot.Black},
-	}
-	sites := make([][len(kinds)][]plot.Box, len(c.sites))
+	sites := make([][len(looks)][shades][]plot.Box, len(c.sites))
+	var last *job
+	shade := 0
 	c.eachBox(func(j *job, s *span, nodes [2]int) {
-		low, boxes := float64(c.sites[s.site].row(nodes[0])), &sites[s.site][j.kind()]
+		if j != last {
+			last, shade = j, (shade+2)%shades
+		}
+		low, boxes := float64(c.sites[s.site].row(nodes[0])), &sites[s.site][j.kind()][shade]
 		*boxes = append(*boxes, plot.Box{X0: s.start / u.size, X1: s.end / u.size, Y0: low, Y1: low + float64(nodes[1]-nodes[0]+1)})
 	})
 	for i, site := range c.sites {
@@ -182,9 +192,11 @@ func (c *chart) figures() (figures []figure) {
 			X:     plot.Axis{Label: u.label("time"), Min: c.From / u.size, Max: c.To / u.size},
 			Y:     plot.Axis{Label: "node", Max: float64(site.nodes.Len()), Whole: true},
 		}
-		for k, group := range kinds {
-			if group.Boxes, group.Outlined = sites[i][k], true; group.Boxes != nil {
-				p.Boxes = append(p.Boxes, group)
+		for k, look := range looks {
+			for shade, boxes := range sites[i][k] {
+				if boxes != nil {
+					p.Boxes = append(p.Boxes, plot.Boxes{Name: look.Name, Color: look.Color.Lighter(0.14 * float64(shade)), Boxes: boxes})
+				}
 			}
 		}
 		if p.Boxes != nil {

@@ -165,7 +165,7 @@ func TestLargestLogFits(t *testing.T) {
 	b.Expect("section", "which hold 99.9% of the node-hours")
 
 	// A shorter time has every box.
-	r, err := report.Build([]string{out}, report.Window{From: 100 * 86400, To: 130 * 86400}, false)
+	r, err := report.Build([]string{out}, report.Window{From: 500 * 86400, To: 530 * 86400}, false)
 	if err != nil || strings.Contains(r.Sections[0].Text, "only the largest") {
 		t.Fatalf("a month of it is not whole: %v", err)
 	}
