@@ -17,7 +17,7 @@ func (k *koala) admit(ctx actors.Context, spec *protocol.Job) (err error) {
 	j := newJob(spec, k.arrivals)
 	reason := k.flaw(j)
 	if reason == "" {
-		k.survey(j)
+		k.timeTransfers(j)
 		if j.alone, err = k.place(ctx.Now(), j, j.whole(), func(s *site) int { return s.Nodes }); err != nil {
 			return err
 		}
@@ -40,8 +40,8 @@ func (k *koala) flaw(j *job) string {
 	switch m := r.Malleable; {
 	case r.Flexible && len(r.Components) > 1:
 		return "it is flexible and has components"
-	case m != nil && (m.Min < 1 || j.least() < m.Min || j.least() > m.Max):
-		return fmt.Sprintf("it begins with %d nodes, which is not from its min %d to its max %d", j.least(), m.Min, m.Max)
+	case m != nil && (m.Min < 1 || j.least < m.Min || j.least > m.Max):
+		return fmt.Sprintf("it begins with %d nodes, which is not from its min %d to its max %d", j.least, m.Min, m.Max)
 	case m != nil && j.Command != nil:
 		return "a real program cannot be resized"
 	case r.Inputs != nil && j.Command != nil:
@@ -94,13 +94,13 @@ func (k *koala) whyNever(j *job) string {
 			}
 		}
 	}
-	switch widest := j.request.Components[0].Nodes; {
-	case j.least() > total:
-		return fmt.Sprintf("it needs %d nodes, and the sites that it can use have %d", j.least(), total)
+	switch {
+	case j.least > total:
+		return fmt.Sprintf("it needs %d nodes, and the sites that it can use have %d", j.least, total)
 	case j.request.Flexible:
 		return fmt.Sprintf("it must be split, which placement %s does not do; use flexible-cluster-min", k.config.Placement)
-	case widest > largest:
-		return fmt.Sprintf("it needs %d nodes of one site, and the largest %s has %d", widest, sites, largest)
+	case j.widest > largest:
+		return fmt.Sprintf("it needs %d nodes of one site, and the largest %s has %d", j.widest, sites, largest)
 	}
 	return fmt.Sprintf("placement %s cannot fit its components even on an empty grid", k.config.Placement)
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// survey finds how long a job's inputs take to each site.
-func (k *koala) survey(j *job) {
+// timeTransfers finds how long a job's inputs take to each site.
+func (k *koala) timeTransfers(j *job) {
 	if j.request.Inputs == nil {
 		return
 	}

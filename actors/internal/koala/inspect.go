@@ -29,7 +29,7 @@ func (k *koala) Inspect() any {
 		state.Placed = append(state.Placed, fmt.Sprintf("%s %s on %s by %s", j.ID, doing, strings.Join(parts, ","), j.runner))
 	}
 	for _, j := range k.queue {
-		state.Queue = append(state.Queue, fmt.Sprintf("%s needs %d nodes, at priority %d: %s", j.ID, j.least(), j.request.Priority, j.waitsFor))
+		state.Queue = append(state.Queue, fmt.Sprintf("%s needs %d nodes, at priority %d: %s", j.ID, j.least, j.request.Priority, j.waitsFor))
 	}
 	return state
 }

@@ -12,8 +12,10 @@ type job struct {
 	*protocol.Job
 	// request always has components, the largest first.
 	request protocol.Request
-	arrival int
-	past    protocol.Past
+	// least is the nodes that it needs to be placed, and widest those on one site.
+	least, widest int
+	arrival       int
+	past          protocol.Past
 	// transfer is how long its inputs take to each site that they can reach.
 	transfer map[*site]protocol.Duration
 	// alone is where it would go on an empty grid.
@@ -23,6 +25,8 @@ type job struct {
 	// will go when the jobs that were shrunk for it have complied.
 	waitsFor string
 	kept     *plan
+	// served is the number of the last decision that looked at it.
+	served int
 
 	stay
 }
@@ -59,13 +63,19 @@ func newJob(spec *protocol.Job, arrival int) *job {
 	}
 	r := &j.request
 	r.Components = slices.Clone(r.Components)
-	if r.Components == nil {
+	if len(r.Components) == 0 {
 		r.Components = []protocol.Component{{Nodes: spec.Nodes}}
 		if r.Malleable != nil {
 			r.Components[0].Nodes = r.Malleable.Min
 		}
 	}
 	slices.SortStableFunc(r.Components, func(a, b protocol.Component) int { return cmp.Compare(b.Nodes, a.Nodes) })
+	for _, c := range r.Components {
+		j.least += c.Nodes
+	}
+	if !r.Flexible {
+		j.widest = r.Components[0].Nodes
+	}
 	return j
 }
 
@@ -81,15 +91,8 @@ func insert(jobs []*job, j *job, order func(a, b *job) int) []*job {
 }
 
 func remove(jobs []*job, j *job) []*job {
-	return slices.DeleteFunc(jobs, func(other *job) bool { return other == j })
-}
-
-// least returns the nodes that the job needs to be placed.
-func (j *job) least() (n int) {
-	for _, c := range j.request.Components {
-		n += c.Nodes
-	}
-	return n
+	i := slices.Index(jobs, j)
+	return slices.Delete(jobs, i, i+1)
 }
 
 // adaptable reports whether the job can be told to grow or shrink now.

@@ -50,8 +50,8 @@ type koala struct {
 	// queue holds the queues of all priorities, the highest first.
 	queue []*job
 	// placed holds the jobs that have a runner, the oldest first.
-	placed            []*job
-	arrivals, runners int
+	placed                       []*job
+	arrivals, decisions, runners int
 }
 
 type site struct {
