@@ -17,6 +17,9 @@ import (
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/gridtest"
+	"github.com/gridstage/gridstage/emulate/internal/live/api"
+	"github.com/gridstage/gridstage/emulate/internal/trace"
+	"github.com/gridstage/gridstage/protocol"
 )
 
 const batchSize = 200
@@ -160,7 +163,7 @@ func (g *faultyGrid) ledgerLeader() (leader string) {
 	for _, service := range []string{"nats1", "nats2", "nats3"} {
 		server := g.container(service)
 		for line := range strings.Lines(string(must(exec.Command("docker", "logs", "--timestamps", server).CombinedOutput()))) {
-			if strings.Contains(line, "new stream leader") && strings.Contains(strings.ToLower(line), "ledger") && line > latest {
+			if strings.Contains(line, "new stream leader for '$G > gridstage_") && line > latest {
 				latest, leader = line, server
 			}
 		}
@@ -202,12 +205,30 @@ func (g *faultyGrid) checkTraces(clock string) {
 	if len(traces) < 2 {
 		g.Errorf("the traces are %v, want one for each life of the clock", traces)
 	}
-	results := map[string]int{}
-	for _, trace := range traces {
-		if said := gridstage(g.T, "replay", trace); !strings.Contains(said, "agrees with the record") {
-			g.Errorf("the replay of %s says: %s", trace, said)
+	results := map[protocol.JobID]int{}
+	for _, path := range traces {
+		if said := gridstage(g.T, "replay", path); !strings.Contains(said, "agrees with the record") {
+			g.Errorf("the replay of %s says: %s", path, said)
 		}
-		g.Logf("%.1500s", gridstage(g.T, "trace", "show", trace, "--kind", "ended", "--json"))
+		reader := must(trace.Open(path))
+		for e, err := range reader.Messages(0) {
+			var ended protocol.Ended
+			if check(err); e.Kind == ended.Kind() && e.To.Outside() {
+				check(protocol.Decode(e.Body, &ended))
+			}
+			for _, outcome := range ended.Outcomes {
+				results[outcome.Job]++
+			}
+		}
+		reader.Close()
 	}
-	_ = results
+	for id, n := range results {
+		if n > 1 {
+			g.Errorf("the job %v has %d results in the traces", id, n)
+		}
+	}
+	// The killed clock may not have written its last second, but the ledger has it.
+	if g.Logf("the traces have %d results", len(results)); results[api.ID(batchSize).InTrace()] != 1 {
+		g.Error("the traces lack the last job's result")
+	}
 }

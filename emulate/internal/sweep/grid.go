@@ -63,12 +63,16 @@ func (g *gridJobs) submit(ctx context.Context, p *Plan, points []*Point, keep bo
 			}
 			submission.Jobs = append(submission.Jobs, point.job(inputs[combination], keep))
 		}
-		accepted, err := g.Submit(ctx, submission)
+		// Cut short, a submission might be accepted without our learning what to cancel.
+		accepted, err := g.Submit(context.WithoutCancel(ctx), submission)
 		if err != nil {
 			return err
 		}
 		for i, id := range accepted.Jobs {
 			g.ids[some[i]] = id
+		}
+		if err := context.Cause(ctx); err != nil {
+			return err
 		}
 	}
 	return nil
