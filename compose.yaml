@@ -67,7 +67,7 @@ services:
       - bus-token:/tokens/bus:ro
       - host-token:/tokens/host
       - worker-token:/tokens/worker
-      - /work
+      - /work # for the files of `docker compose exec clock gridstage submit`
     depends_on: {bus: {condition: service_healthy}}
     networks: [bus, gate]
     environment:

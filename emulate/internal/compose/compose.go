@@ -100,9 +100,9 @@ func hosts(cast []scenario.Member) (all []host) {
 	return append(all, host{"runners", remote.Spawned})
 }
 
-// CheckEvery spaces the checks of hosts to about two a second in all, since each
+// CheckEvery spaces the checks of hosts to one a second in all, since each
 // starts a process.
-func (f *file) CheckEvery() string { return fmt.Sprintf("%ds", max(10, len(f.Hosts)/2)) }
+func (f *file) CheckEvery() string { return fmt.Sprintf("%ds", max(10, len(f.Hosts))) }
 
 // quote returns text as a YAML string in which Compose expands no variable.
 func quote(text string) string {

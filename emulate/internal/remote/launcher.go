@@ -21,9 +21,9 @@ const (
 	// firstBeats lets all hosts that are up answer before the first is chosen.
 	firstBeats = 2
 	// doubtful is the silence after which a host gets no new actors.
-	doubtful = 4
+	doubtful = 3
 	// warnAfter is how many beats an actor waits for a host before that is logged.
-	warnAfter = 10
+	warnAfter = 5
 )
 
 // Launcher is a pool.Launcher that gives some actors to hosts.
@@ -45,8 +45,9 @@ type Launcher struct {
 
 type knownHost struct {
 	report
-	silence   int
-	processes map[uint64]*process
+	// first is the beat at which it was first heard, and silence the beats since the last.
+	first, silence int
+	processes      map[uint64]*process
 }
 
 // NewLauncher returns a launcher that makes the remote actors wait for a host that
@@ -142,10 +143,22 @@ func (l *Launcher) callRoll() {
 	for _, h := range l.hosts {
 		if h.silence++; h.silence > hostPatience {
 			l.drop(h, "fell silent")
+		} else if h.silence > doubtful && l.hasSuccessor(h) {
+			l.drop(h, "was restarted")
 		}
 	}
 	l.beats++
 	l.wake()
+}
+
+// hasSuccessor reports whether a host just like h has come since h was last heard.
+func (l *Launcher) hasSuccessor(h *knownHost) bool {
+	for _, g := range l.hosts {
+		if g != h && g.first >= l.beats-h.silence && g.Name == h.Name && slices.Equal(g.Takes, h.Takes) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *Launcher) wake() {
@@ -165,7 +178,7 @@ func (l *Launcher) hear(r *report) {
 	defer l.mu.Unlock()
 	h := l.hosts[r.Host]
 	if h == nil {
-		h = &knownHost{processes: map[uint64]*process{}}
+		h = &knownHost{first: l.beats, processes: map[uint64]*process{}}
 		l.hosts[r.Host] = h
 		defer l.wake()
 		if r.Release != l.link.Release {

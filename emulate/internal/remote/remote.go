@@ -19,11 +19,12 @@ import (
 // Silence is counted in beats, and only while online. So an end that was itself
 // suspended or cut off does not blame the other.
 const (
-	defaultBeat = 500 * time.Millisecond
-	// hostPatience is how many beats a launcher waits for a host.
-	hostPatience = 20
+	defaultBeat = time.Second
+	// hostPatience is how many beats a launcher waits for a host. It is long,
+	// because catching actors up adds to the load that may have caused the silence.
+	hostPatience = 30
 	// launcherPatience is how many a host waits for a launcher.
-	launcherPatience = 120
+	launcherPatience = 60
 )
 
 // Link is how the launchers and the hosts of one grid reach each other.

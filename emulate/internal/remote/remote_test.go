@@ -184,6 +184,17 @@ func TestEndsAreReported(t *testing.T) {
 	}
 }
 
+func TestARestartedHostIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
+	g := newGrid(t, 0)
+	l, old := g.launcher(g.link(), nil, "*"), g.link()
+	g.host(old, "h", "*")
+	p := g.launch(l, "meta")
+	old.Conn.Close()
+	g.host(g.link(), "h", "*")
+	g.endsWith(p, "the host h was restarted")
+}
+
 func TestSilence(t *testing.T) {
 	t.Parallel()
 	g := newGrid(t, 10*time.Millisecond)
