@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -56,12 +57,15 @@ func Connect(to Endpoint, name string, extra ...nats.Option) (*Conn, error) {
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(100*time.Millisecond),
 		nats.ReconnectJitter(100*time.Millisecond, 200*time.Millisecond),
-		// Only a ping shows that a connection was cut without a word.
-		nats.PingInterval(10*time.Second),
 		// The default handler prints. What it reports is a lost message, and
 		// those are sent again.
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
 	)
+	// Only a ping shows that a connection was cut without a word. That cannot
+	// happen on loopback, where the pings of a hundred idle actors would add up.
+	if !strings.Contains(to.String(), "//127.0.0.1:") {
+		options = append(options, nats.PingInterval(10*time.Second))
+	}
 	conn, err := nats.Connect(to.URL, append(options, extra...)...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the bus at %s: %w", to, withoutURL(err))

@@ -63,6 +63,7 @@ func Dial(ctx context.Context, t token.Token, patience time.Duration) (*Conn, er
 		conn, err := bus.Connect(t.Endpoint, string(t.Role),
 			nats.CustomInboxPrefix(InboxPrefix(t.ID)),
 			nats.DontRandomize(),
+			nats.PingInterval(10*time.Second), // even loopback may be the end of a tunnel
 			// A call is sent again, so nothing need be kept for a reconnection.
 			nats.ReconnectBufSize(-1),
 			nats.DisconnectErrHandler(func(*nats.Conn, error) { c.relink() }))
