@@ -124,6 +124,7 @@ func ServeIfChild(registry *actors.Registry) {
 }
 
 func serveChild(registry *actors.Registry) error {
+	stopSampler()
 	var o orders
 	if err := json.NewDecoder(os.Stdin).Decode(&o); errors.Is(err, io.EOF) {
 		os.Exit(0)
