@@ -303,7 +303,7 @@ func TestLoadAgreesWithTheResults(t *testing.T) {
 }
 
 func TestReplayServesTheDashboard(t *testing.T) {
-	link, wait := start(t, "replay", gridtest.Run(t, gridtest.Parse(t, small), engine.Options{Trace: true}).Trace())
+	link, wait := start(t, "replay", gridtest.Run(t, gridtest.Parse(t, small), engine.Options{Trace: true}).Trace(), "--out", gridtest.TempDir(t))
 	host, token, _ := strings.Cut(strings.TrimPrefix(link, "http://"), "/?token=")
 	c := &client{t: t, host: host, token: token}
 	gridtest.Eventually(t, "the replay shows the first instant", func() bool {

@@ -25,7 +25,7 @@ func (x *exposition) family(name, help string) *exposition {
 	if x.name = "gridstage_" + name; strings.HasSuffix(name, "_total") {
 		kind = "counter"
 	}
-	fmt.Fprintf(x, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", x.name, help, kind)
+	fmt.Fprintf(&x.Buffer, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", x.name, help, kind)
 	return x
 }
 
@@ -34,13 +34,13 @@ func (x *exposition) sample(value any, labels ...string) {
 	x.WriteString(x.name)
 	before := "{"
 	for pair := range slices.Chunk(labels, 2) {
-		fmt.Fprintf(x, `%s%s="%s"`, before, pair[0], labelEscaper.Replace(strings.ToValidUTF8(pair[1], "?")))
+		fmt.Fprintf(&x.Buffer, `%s%s="%s"`, before, pair[0], labelEscaper.Replace(strings.ToValidUTF8(pair[1], "?")))
 		before = ","
 	}
 	if len(labels) > 0 {
 		x.WriteByte('}')
 	}
-	fmt.Fprintf(x, " %v\n", value)
+	fmt.Fprintf(&x.Buffer, " %v\n", value)
 }
 
 var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)

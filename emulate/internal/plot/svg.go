@@ -25,7 +25,7 @@ func (c Color) String() string { return fmt.Sprintf("#%06x", uint32(c)) }
 
 type svg struct{ bytes.Buffer }
 
-func (s *svg) printf(format string, args ...any) { fmt.Fprintf(s, format, args...) }
+func (s *svg) printf(format string, args ...any) { fmt.Fprintf(&s.Buffer, format, args...) }
 
 // command adds a command to a path, to a hundredth of a point.
 func (s *svg) command(letter byte, values ...float64) {
