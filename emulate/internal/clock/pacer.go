@@ -12,11 +12,12 @@ import (
 // Pacer holds instants back until the wall clock reaches them. It decides when
 // an instant is played, never what happens in it. It is safe for concurrent use.
 type Pacer struct {
-	mu      sync.Mutex
-	speed   float64 // virtual seconds per wall second; +Inf does not wait
-	paused  bool
-	steps   int // instants that may pass although paused
-	changed chan struct{}
+	mu       sync.Mutex
+	speed    float64 // virtual seconds per wall second; +Inf does not wait
+	paused   bool
+	realTime bool
+	steps    int // instants that may pass although paused
+	changed  chan struct{}
 
 	// The virtual time was origin at the wall time started.
 	origin  protocol.Time
@@ -49,6 +50,17 @@ func (p *Pacer) Restart(t protocol.Time) { p.change(func() { p.origin, p.last, p
 // SetSpeed changes the speed from now on.
 func (p *Pacer) SetSpeed(speed float64) { p.change(func() { p.speed = speed }) }
 
+// SetRealTime makes full speed mean 1 for as long as real commands run, whoever
+// sets the speed meanwhile.
+func (p *Pacer) SetRealTime(on bool) { p.change(func() { p.realTime = on }) }
+
+func (p *Pacer) rate() float64 {
+	if p.realTime && math.IsInf(p.speed, 1) {
+		return 1
+	}
+	return p.speed
+}
+
 // SetPaused stops or resumes virtual time.
 func (p *Pacer) SetPaused(paused bool) { p.change(func() { p.paused, p.steps = paused, 0 }) }
 
@@ -74,10 +86,10 @@ func (p *Pacer) Now() protocol.Time {
 }
 
 func (p *Pacer) now() protocol.Time {
-	if p.paused || math.IsInf(p.speed, 1) {
+	if p.paused || math.IsInf(p.rate(), 1) {
 		return max(p.origin, p.last)
 	}
-	return max(p.last, p.origin.Add(protocol.Seconds(time.Since(p.started).Seconds()*p.speed)))
+	return max(p.last, p.origin.Add(protocol.Seconds(time.Since(p.started).Seconds()*p.rate())))
 }
 
 func (p *Pacer) reached() protocol.Time { return max(p.last, min(p.now(), p.next)) }
@@ -119,8 +131,8 @@ func (p *Pacer) admit(t protocol.Time) (time.Duration, <-chan struct{}) {
 		return longest, p.changed
 	case p.paused:
 		p.steps--
-	case !math.IsInf(p.speed, 1):
-		early := t.Sub(p.origin).Seconds()/p.speed - time.Since(p.started).Seconds()
+	case !math.IsInf(p.rate(), 1):
+		early := t.Sub(p.origin).Seconds()/p.rate() - time.Since(p.started).Seconds()
 		wait := time.Duration(min(early, longest.Seconds()) * float64(time.Second))
 		if wait > 0 {
 			return wait, p.changed

@@ -97,3 +97,15 @@ func TestPacerIsInterrupted(t *testing.T) {
 		}
 	})
 }
+
+func TestRealTimeSlowsOnlyFullSpeed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := clock.NewPacer(10)
+		p.SetRealTime(true)
+		mustWait(t, p, 10, time.Second)
+		p.SetSpeed(math.Inf(1))
+		mustWait(t, p, 20, 10*time.Second)
+		p.SetRealTime(false)
+		mustWait(t, p, 1000, 0)
+	})
+}
