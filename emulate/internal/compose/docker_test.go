@@ -81,7 +81,7 @@ func (e *engine) project(t *testing.T, file string) *project {
 	p := &project{t, uniqueName(), file, e}
 	t.Cleanup(func() {
 		if t.Failed() {
-			logs, _ := p.command(context.Background(), "logs", "--no-color", "--timestamps", "--tail", "40").CombinedOutput()
+			logs, _ := p.command(context.Background(), "logs", "--no-color", "--timestamps", "--tail", "15").CombinedOutput()
 			t.Logf("%s", logs)
 		}
 		if out, err := p.command(context.Background(), "down", "--volumes", "--timeout", "0").CombinedOutput(); err != nil {

@@ -216,8 +216,11 @@ func (g *faultyGrid) checkTraces(clock string) {
 			if check(err); e.Kind == ended.Kind() && e.To.Outside() {
 				check(protocol.Decode(e.Body, &ended))
 			}
+			// An attempt that lost its worker ends too, before the job is queued again.
 			for _, outcome := range ended.Outcomes {
-				results[outcome.Job]++
+				if outcome.State == protocol.Succeeded {
+					results[outcome.Job]++
+				}
 			}
 		}
 		reader.Close()
@@ -227,7 +230,7 @@ func (g *faultyGrid) checkTraces(clock string) {
 			g.Errorf("the job %v has %d results in the traces", id, n)
 		}
 	}
-	// The killed clock may not have written its last second, but the ledger has it.
+	// Only the ledger has the end of a job that outlived the clock that started it.
 	if g.Logf("the traces have %d results", len(results)); results[api.ID(batchSize).InTrace()] != 1 {
 		g.Error("the traces lack the last job's result")
 	}
