@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -30,7 +32,7 @@ func (a *app) composeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			options.Args = append(args, givenFlags(cmd, "live")...)
+			options.Args = slices.Concat(args, givenFlags(cmd, "live"))
 			return compose.Write(cmd.OutOrStdout(), s, options)
 		},
 	}

@@ -52,7 +52,7 @@ func (f file) tarMembers(r io.Reader) iter.Seq2[member, error] {
 		archive := tar.NewReader(r)
 		for {
 			h, err := archive.Next()
-			if err == io.EOF {
+			if errors.Is(err, io.EOF) {
 				return
 			}
 			var inner file

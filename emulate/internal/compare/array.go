@@ -31,10 +31,10 @@ func (s scalar) floats(b []byte, littleEndian bool) (values []float64) {
 		if littleEndian {
 			slices.Reverse(value)
 		}
-		switch bits := s.bits(value); {
-		case s == f32:
+		switch bits := s.bits(value); s {
+		case f32:
 			values = append(values, float64(math.Float32frombits(uint32(bits))))
-		case s == f64:
+		case f64:
 			values = append(values, math.Float64frombits(bits))
 		default:
 			values = append(values, float64(int64(bits)))

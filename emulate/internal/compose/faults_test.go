@@ -207,7 +207,7 @@ func (g *faultyGrid) checkTraces(clock string) {
 	}
 	results := map[protocol.JobID]int{}
 	for _, path := range traces {
-		if said := gridstage(g.T, "replay", path); !strings.Contains(said, "agrees with the record") {
+		if said := gridstage(g.T, "replay", path, "--out", g.TempDir()); !strings.Contains(said, "agrees with the record") {
 			g.Errorf("the replay of %s says: %s", path, said)
 		}
 		reader := must(trace.Open(path))

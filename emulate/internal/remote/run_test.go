@@ -12,6 +12,8 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
+func TestCommands(t *testing.T) { gridtest.Scripts(t, "testdata") }
+
 const twoSites = `
 platform: {sites: [{name: a, nodes: 2}, {name: b, nodes: 2}]}
 jobs:
