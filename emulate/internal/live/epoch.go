@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"go.uber.org/zap"
@@ -137,9 +136,7 @@ func (e *epoch) run(actors pool.Config) (err error) {
 
 // loop plays instants, and lets the world in between them.
 func (e *epoch) loop(ctx context.Context) error {
-	if math.IsInf(e.speed, 1) {
-		e.Pacer.SetSpeed(e.speed)
-	}
+	e.Pacer.SetRealTime(false)
 	for e.life.Err() == nil {
 		over, err := e.pause()
 		if over || err != nil {
@@ -170,12 +167,9 @@ func (e *epoch) pause() (over bool, err error) {
 	if e.size > e.SegmentSize && (e.size > 4*e.SegmentSize || !e.door.holdsEmulated()) {
 		return true, err
 	}
-	if commands := e.anyCommandRuns(); math.IsInf(e.speed, 1) && commands != e.slowed {
-		if e.slowed = commands; commands {
-			e.Pacer.SetSpeed(1)
-		} else {
-			e.Pacer.SetSpeed(e.speed)
-		}
+	if commands := e.anyCommandRuns(); commands != e.slowed {
+		e.slowed = commands
+		e.Pacer.SetRealTime(commands)
 	}
 	next, _ := e.clock.Next()
 	at := max(e.clock.Now()+1, min(e.Pacer.Now(), next))

@@ -100,9 +100,6 @@ type grid struct {
 	ledger  *ledger.Ledger
 	watcher Watcher
 	started api.Stamp
-	// speed is the one that was asked for. Under max the pacer has another while
-	// a command runs.
-	speed float64
 
 	// life ends, by stop, when the grid must.
 	life context.Context
@@ -148,7 +145,7 @@ func newGrid(c Config) *grid {
 	c.KeepSegments = cmp.Or(c.KeepSegments, DefaultKeepSegments)
 	c.Scenario.Stand()
 	return &grid{
-		Config: c, started: api.Now(), speed: c.Pacer.Pace().Speed, wake: make(chan struct{}, 1),
+		Config: c, started: api.Now(), wake: make(chan struct{}, 1),
 		book: newBook(), workers: map[string]*worker{}, strikes: map[api.ID]int{},
 	}
 }
@@ -274,10 +271,10 @@ func (g *grid) poke() {
 
 // planningScale converts the wall-clock durations of commands to virtual ones.
 func (g *grid) planningScale() float64 {
-	if math.IsInf(g.speed, 1) {
-		return 1
+	if speed := g.Pacer.Pace().Speed; !math.IsInf(speed, 1) {
+		return speed
 	}
-	return g.speed
+	return 1
 }
 
 // warn tells the operator and the users of something.
