@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/document"
@@ -72,11 +73,8 @@ func (l *logs) scanToRun(w *Workload, on *platform.Site) (*workload.Log, error) 
 	if err != nil || log.Jobs > 0 {
 		return log, err
 	}
-	cause := "it has no job to run"
-	for _, remark := range remarks(log) {
-		cause += "\n  " + remark
-	}
-	return nil, badinput.Errorf(log.Name, 0, "%s", cause)
+	lines := append([]string{"it has no job to run"}, remarks(log)...)
+	return nil, badinput.Errorf(log.Name, 0, "%s", strings.Join(lines, "\n  "))
 }
 
 func remarks(log *workload.Log) (remarks []string) {
