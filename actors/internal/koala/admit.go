@@ -42,8 +42,6 @@ func (k *koala) flaw(j *job) string {
 		return "it is flexible and has components"
 	case m != nil && (m.Min < 1 || j.least < m.Min || j.least > m.Max):
 		return fmt.Sprintf("it begins with %d nodes, which is not from its min %d to its max %d", j.least, m.Min, m.Max)
-	case m != nil && j.Command != nil:
-		return "a real program cannot be resized"
 	case r.Inputs != nil && j.Command != nil:
 		return "the files of a scenario are not on real sites"
 	}

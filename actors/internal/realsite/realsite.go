@@ -15,7 +15,7 @@ import (
 
 // Register adds the real site to r.
 func Register(r *actors.Registry) {
-	r.Messages(&protocol.Start{}, &protocol.Kill{}, &protocol.Done{}, &protocol.NodesChanged{}, &protocol.Launch{})
+	r.Messages(&protocol.Start{}, &protocol.Kill{}, &protocol.Suspend{}, &protocol.Done{}, &protocol.NodesChanged{}, &protocol.Launch{})
 	actors.Register(r, func(_ actors.Context, config *protocol.RealSiteConfig) (actors.Actor, error) {
 		return &site{batch: protocol.BatchAddress(config.Name), runs: map[runID]run{}}, nil
 	})
@@ -48,6 +48,10 @@ func (s *site) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		id := runID{m.Job, m.Attempt}
 		if _, running := s.runs[id]; running {
 			delete(s.runs, id)
+			ctx.Send(protocol.Workers, m)
+		}
+	case *protocol.Suspend:
+		if _, running := s.runs[runID{m.Job, m.Attempt}]; running {
 			ctx.Send(protocol.Workers, m)
 		}
 	case *protocol.Done:

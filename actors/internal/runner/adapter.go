@@ -149,6 +149,9 @@ func (a *adapter) proceed() (err error) {
 			err = a.consider(a.cause)
 		case a.shrink != nil && now >= a.deadline:
 			a.enforce()
+		case a.cause.Kind == "":
+			a.app.carryOn(a.ctx)
+			return nil
 		default:
 			return nil
 		}

@@ -40,6 +40,8 @@ type adaptable interface {
 	needs(now protocol.Time, nodes protocol.NodeSet) bool
 	// halt stops its processes until the next resize.
 	halt(ctx actors.Context)
+	// carryOn has it go on as it was, if it has stopped at a point and no resize came.
+	carryOn(ctx actors.Context)
 }
 
 // A layout lists the components that have nodes.

@@ -163,6 +163,8 @@ func (e *emulated) halt(ctx actors.Context) {
 	e.since, e.point = protocol.Never, 0
 }
 
+func (*emulated) carryOn(actors.Context) {}
+
 func (e *emulated) resize(ctx actors.Context, l layout) (protocol.Time, float64) {
 	e.halt(ctx)
 	e.since, e.pace = ctx.Now().Add(e.ResizeCost), e.paceOn(l)

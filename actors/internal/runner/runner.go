@@ -61,14 +61,18 @@ func newRunner(ctx actors.Context, registry *actors.Registry, line *external.Lin
 	for _, p := range config.Parts {
 		r.parts = append(r.parts, &part{Part: p})
 	}
-	if r.job.Command != nil {
+	malleable := r.job.Request != nil && r.job.Request.Malleable != nil
+	switch {
+	case r.job.Command == nil:
+		r.app = newEmulated(r.job, r.settings, &r.past)
+	case malleable:
+		r.app = newResumable(r.job, &r.past)
+	default:
 		r.app = &program{job: r.job}
-	} else {
-		app := newEmulated(r.job, r.settings, &r.past)
-		if r.app = app; r.job.Request != nil && r.job.Request.Malleable != nil {
-			if r.adapter, err = newAdapter(r, registry, line.Decider(r.job), app); err != nil {
-				return nil, err
-			}
+	}
+	if app, ok := r.app.(adaptable); ok && malleable {
+		if r.adapter, err = newAdapter(r, registry, line.Decider(r.job), app); err != nil {
+			return nil, err
 		}
 	}
 	r.launch, r.first = &launch{runner: r}, &config.Placement

@@ -42,7 +42,7 @@ type jobRow struct {
 
 func rowOf(j *api.Job) jobRow {
 	row := jobRow{
-		ID: j.ID.String(), State: j.State, Site: j.Site, Reason: j.Reason, Batch: j.Batch, Name: j.Name, Nodes: j.Spec.Nodes,
+		ID: j.ID.String(), State: j.State, Site: j.Site, Reason: j.Reason, Batch: j.Batch, Name: j.Name, Nodes: max(j.Spec.Nodes, len(j.Parts)),
 		Attempts: j.Attempt, Submitted: j.Submitted, Started: j.Started, Finished: j.Finished,
 	}
 	if j.Ended() {

@@ -185,7 +185,11 @@ func (t *teller) resized(m *protocol.Resized) {
 		pause = fmt.Sprintf(" That stopped it for %s.", units.Human(m.Until.Sub(t.now)))
 	}
 	t.running = t.sizes(m.To)
-	t.say("With %.0f%% of its work done, it %s from %d to %s%s.%s", 100*m.Done, verb, sum(m.From), t.running, because(m.Why), pause)
+	lead := fmt.Sprintf("With %.0f%% of its work done, it", 100*m.Done)
+	if t.job.Command != nil {
+		lead = "It" // a program does not say how far it is
+	}
+	t.say("%s %s from %d to %s%s.%s", lead, verb, sum(m.From), t.running, because(m.Why), pause)
 }
 
 func (t *teller) requeue(m *protocol.Requeue) {

@@ -61,9 +61,12 @@ func (g *grid) record(w *worker, id api.PartID, result *api.Result) {
 	if slices.ContainsFunc(j.Parts, func(p api.Part) bool { return p.Result == nil }) {
 		return
 	}
-	if j.Verdict != nil {
+	switch {
+	case j.Verdict != nil:
 		g.conclude(j, *j.Verdict)
-	} else {
+	case j.Resumable() && slices.ContainsFunc(j.Parts, hasSaved):
+		g.keepSaved(j)
+	default:
 		g.conclude(j, checkOutputs(j))
 	}
 }
@@ -96,6 +99,11 @@ func checkOutputs(j *api.Job) api.Verdict {
 func (g *grid) halt(j *api.Job, v api.Verdict) {
 	j.Verdict = &v
 	g.book.touch(j)
+	g.alert(j)
+}
+
+// alert tells a job's workers that their orders have changed.
+func (g *grid) alert(j *api.Job) {
 	for _, part := range j.Parts {
 		if w := g.workers[part.Worker]; w != nil {
 			w.news.raise()
@@ -138,7 +146,7 @@ func (g *grid) release(j *api.Job) {
 			w.news.raise()
 		}
 	}
-	j.Verdict = nil
+	j.Verdict, j.Suspending = nil, false
 	g.book.touch(j)
 	g.poke()
 }

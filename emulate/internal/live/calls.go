@@ -123,8 +123,9 @@ func (g *grid) getChunk(ctx context.Context, caller api.Grant, c *api.Chunk) (*a
 	if caller.Role == token.Worker {
 		g.mu.Lock()
 		j := g.assigned(caller, c.Job)
+		needed := j != nil && slices.Contains(j.Needs(), c.Name)
 		g.mu.Unlock()
-		if j == nil || !slices.ContainsFunc(j.Inputs, func(b api.Blob) bool { return slices.Contains(b.Chunks, c.Name) }) {
+		if !needed {
 			return nil, fmt.Errorf("refused: that is no input of a job on site %s", caller.Site)
 		}
 	}

@@ -130,7 +130,12 @@ func (d *door) dismiss(id api.ID, v api.Verdict) {
 		d.inputs = append(d.inputs, input{from: protocol.Users, to: p.job.Spec.To, message: cancel, notBefore: p.arrival})
 		return
 	}
-	exit := protocol.Exit{Job: id.InTrace(), Attempt: p.attempt, State: v.State, Reason: v.Reason}
+	d.report(p, v)
+}
+
+// report tells a job's sites how its run has ended, and frees its nodes.
+func (d *door) report(p *passage, v api.Verdict) {
+	exit := protocol.Exit{Job: p.job.ID.InTrace(), Attempt: p.attempt, State: v.State, Reason: v.Reason}
 	for _, site := range p.sites {
 		d.tell(protocol.Workers, site, &protocol.Done{Exits: []protocol.Exit{exit}})
 	}

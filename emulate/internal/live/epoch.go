@@ -57,6 +57,8 @@ func (g *grid) beginEpoch() {
 		} else if j.State == api.Queued {
 			g.door.wait(j)
 		}
+		// Only by coming back through the door does a malleable command get a new runner.
+		g.suspend(j)
 	}
 }
 

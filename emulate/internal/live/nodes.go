@@ -173,10 +173,11 @@ type fitting struct {
 }
 
 type need struct {
-	to       protocol.Address
-	nodes    int
-	walltime protocol.Duration
-	idle     bool
+	to        protocol.Address
+	nodes     int
+	walltime  protocol.Duration
+	idle      bool
+	resumable bool
 }
 
 func (g *grid) newFitting(now time.Time) *fitting { return &fitting{g, now, map[need][]string{}} }
@@ -194,7 +195,7 @@ func (f *fitting) sitesNow(j *api.Job) []string {
 // sites returns those that j's scheduler could use, or nil if they are too few.
 // With idle, only the nodes that run nothing count.
 func (f *fitting) sites(j *api.Job, idle bool) (sites []string) {
-	key, only := need{j.Spec.To, j.Spec.Nodes, j.Spec.Walltime, idle}, j.Spec.Command.Sites
+	key, only := need{j.Spec.To, j.Spec.Nodes, j.Spec.Walltime, idle, j.Resumable()}, j.Spec.Command.Sites
 	if sites, known := f.answers[key]; known && only == nil {
 		return sites
 	}

@@ -101,6 +101,7 @@ func (g *grid) heardStarted(e *protocol.Envelope, m *protocol.Started) {
 func (g *grid) heardLaunch(e *protocol.Envelope, m *protocol.Launch) {
 	p := g.passage(m.Job)
 	if p == nil || p.over {
+		g.door.recallRelaunched(p)
 		return // its Cancel is on the way
 	}
 	d := g.door

@@ -88,8 +88,9 @@ func (g *grid) takes(w *worker, j *api.Job, now time.Time) bool {
 	if g.unavailable(w, now) != "" {
 		return false
 	}
+	// A malleable command is offered every idle node, and would bounce off an unfit one for ever.
 	walltime := j.Spec.Walltime
-	return w.expires.IsZero() || walltime > 0 && walltime.Seconds() <= w.expires.Sub(now).Seconds()
+	return w.expires.IsZero() || j.Resumable() || walltime > 0 && walltime.Seconds() <= w.expires.Sub(now).Seconds()
 }
 
 func (g *grid) anyCommandRuns() bool {
@@ -118,6 +119,9 @@ func (g *grid) sync(ctx context.Context, caller api.Grant, r *api.Report) (*api.
 		g.hear(w, r)
 	}
 	for _, part := range r.Parts {
+		if j := w.parts[part.ID]; j != nil && part.Suspending {
+			g.suspend(j) // the worker is draining, and the other ranks must stop too
+		}
 		if part.Result != nil {
 			g.record(w, part.ID, part.Result)
 			wait = linger
@@ -164,22 +168,22 @@ func (w *worker) orders(r *api.Report) (_ *api.Orders, news bool) {
 	}
 	orders, room := new(api.Orders), tasksSize
 	for id, j := range w.parts {
-		order := api.Order{ID: id, Stop: j.Verdict != nil}
+		order := api.Order{ID: id, Stop: j.Verdict != nil, Suspend: j.Suspending}
 		part, has := held[id]
 		if !has {
 			if room < 0 {
 				continue
 			}
-			order.Task, room = taskOf(j), room-sizeOf(&j.Request)
+			order.Task, room = taskOf(j), room-sizeOf(&j.Request)-sizeOf(j.Saved)
 		}
-		news = news || !has || order.Stop && !part.Stopping
+		news = news || !has || order.Stop && !part.Stopping || order.Suspend && !part.Suspending
 		orders.Parts = append(orders.Parts, order)
 	}
 	return orders, news
 }
 
 func taskOf(j *api.Job) *api.Task {
-	task := &api.Task{Command: *j.Spec.Command, Inputs: j.Inputs, Walltime: j.Spec.Walltime}
+	task := &api.Task{Command: *j.Spec.Command, Inputs: j.Inputs, Walltime: j.Spec.Walltime, Malleable: j.Resumable(), Saved: j.Saved}
 	for _, part := range j.Parts {
 		task.Peers = append(task.Peers, part.Host)
 	}

@@ -153,8 +153,10 @@ func (s *Scenario) resolveMalleable(j *Job, job *protocol.Job) error {
 func (j *Job) checkBounds(m *protocol.Malleable, job *protocol.Job) error {
 	keys, components := j.Malleable, job.Request.Components
 	switch {
-	case j.isReal():
-		return keys.At("").Errorf("a real program cannot be resized; leave out malleable")
+	case j.isReal() && j.Has("nodes"):
+		return j.At("nodes").Errorf("a malleable command runs on from min to max nodes; leave out nodes")
+	case j.isReal() && (keys.Has("adapt_every") || keys.Has("drift")):
+		return keys.At("").Errorf("a real program has its own adaptation points; leave out adapt_every and drift")
 	case !keys.Has("max") && m.Max == 0:
 		return keys.At("").Errorf("a malleable job needs its bounds, such as {min: 1, max: 4}")
 	case m.Min < 1 || m.Max < m.Min || m.Max > units.MaxNodes:

@@ -32,6 +32,9 @@ type part struct {
 	// already when it wants the process ended.
 	wanted, stopping context.Context
 	drop, stop       context.CancelFunc
+	// suspending ends when it wants the process to save its state.
+	suspending context.Context
+	suspend    context.CancelFunc
 
 	// All files are opened before the process starts, so that it cannot put a
 	// link in the place of one.
@@ -45,6 +48,7 @@ func (w *worker) newPart(id api.PartID, task *api.Task) *part {
 	p := &part{worker: w, id: id, task: task, files: api.Files{Conn: w.files, Job: id.Job}, dir: w.home.partDir(id)}
 	p.wanted, p.drop = context.WithCancel(context.Background())
 	p.stopping, p.stop = context.WithCancel(p.wanted)
+	p.suspending, p.suspend = context.WithCancel(context.Background())
 	return p
 }
 
@@ -54,7 +58,11 @@ func (p *part) run() {
 	if err := p.prepare(); err != nil {
 		result.Verdict = failure("its inputs could not be staged: %v", err)
 	} else {
-		result.Verdict = p.execute()
+		if p.task.Malleable {
+			result.Verdict = p.executeMalleable(result)
+		} else {
+			result.Verdict = p.execute()
+		}
 		if err := p.collect(result); err != nil && result.Verdict.State == protocol.Succeeded {
 			result.Verdict = failure("%v", err)
 		}
@@ -99,7 +107,7 @@ func (p *part) collect(r *api.Result) error {
 	var stdoutErr, stderrErr, outputsErr error
 	r.Stdout, stdoutErr = p.putLog(p.stdout.Load())
 	r.Stderr, stderrErr = p.putLog(p.stderr.Load())
-	if len(p.task.Command.Outputs) > 0 {
+	if len(p.task.Command.Outputs) > 0 && r.Saved == nil {
 		r.Outputs, outputsErr = p.files.Put(p.wanted, func(w io.Writer) (err error) {
 			r.Missing, err = p.packOutputs(w)
 			return err

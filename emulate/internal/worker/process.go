@@ -54,7 +54,7 @@ func (p *part) execute() api.Verdict {
 	}()
 	var overdue <-chan time.Time
 	if p.task.Walltime > 0 {
-		overdue = time.After(time.Duration(min(p.task.Walltime, 100*365*protocol.Day)) * time.Microsecond)
+		overdue = time.After(time.Duration(min(p.task.Walltime-p.spent(), 100*365*protocol.Day)) * time.Microsecond)
 	}
 	select {
 	case <-exited:
@@ -123,6 +123,7 @@ func (p *part) environment() []string {
 		[]string{"PATH=" + defaultPath, "HOME=" + p.workDir(), "TMPDIR=" + p.tempDir()},
 		p.worker.Env,
 		p.task.Command.Env,
+		p.malleableEnv(),
 		[]string{
 			"GRIDSTAGE_JOB=" + p.id.Job.String(),
 			"GRIDSTAGE_ATTEMPT=" + strconv.Itoa(p.id.Attempt),

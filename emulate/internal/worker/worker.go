@@ -129,6 +129,9 @@ func (w *worker) drain(why string) {
 	if !w.draining {
 		w.Say("draining, because %s; %d running", why, len(w.parts))
 		w.draining = true
+		for _, p := range w.parts {
+			p.suspend() // a malleable job can go on elsewhere
+		}
 		w.interrupt()
 	}
 }
@@ -184,7 +187,7 @@ func (w *worker) report(life context.Context, seq uint64) (*api.Report, context.
 	defer w.mu.Unlock()
 	room := reportSize
 	for id, p := range w.parts {
-		held := api.Held{ID: id, Stopping: p.stopping.Err() != nil}
+		held := api.Held{ID: id, Stopping: p.stopping.Err() != nil, Suspending: p.suspending.Err() != nil}
 		if p.result != nil && room > 0 {
 			held.Result, room = p.result, room-len(p.result.Chunks())-100
 		}
@@ -224,6 +227,9 @@ func (w *worker) obey(orders *api.Orders) int {
 		}
 		if kept[order.ID] = p; order.Stop {
 			p.stop()
+		}
+		if order.Suspend || w.draining {
+			p.suspend()
 		}
 	}
 	for id, p := range w.parts {

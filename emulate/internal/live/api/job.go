@@ -80,10 +80,19 @@ type Job struct {
 	Parts []Part `msgpack:"parts"`
 	// Verdict is how this attempt will end, once its other processes have stopped.
 	Verdict *Verdict `msgpack:"verdict"`
+	// Suspending says that this attempt's processes are to save their state. Saved
+	// is what those of the last attempt that did so have left, by rank.
+	Suspending bool     `msgpack:"suspending"`
+	Saved      []Result `msgpack:"saved"`
 }
 
 // Real reports whether the job runs a command.
 func (j *Job) Real() bool { return j.Spec.Command != nil }
+
+// Resumable reports whether the job is a malleable command.
+func (j *Job) Resumable() bool {
+	return j.Real() && j.Spec.Request != nil && j.Spec.Request.Malleable != nil
+}
 
 // Ended reports whether the job has its one result.
 func (j *Job) Ended() bool { return j.State != Queued && j.State != Running }
@@ -95,11 +104,20 @@ func (j *Job) Copy() Job {
 	return c
 }
 
-// Chunks lists all that the job keeps in the file store.
-func (j *Job) Chunks() (chunks []string) {
+// Needs lists what the job's workers may read of the file store.
+func (j *Job) Needs() (chunks []string) {
 	for _, input := range j.Inputs {
 		chunks = append(chunks, input.Chunks...)
 	}
+	for i := range j.Saved {
+		chunks = append(chunks, j.Saved[i].Chunks()...)
+	}
+	return chunks
+}
+
+// Chunks lists all that the job keeps in the file store.
+func (j *Job) Chunks() []string {
+	chunks := j.Needs()
 	for _, part := range j.Parts {
 		if part.Result != nil {
 			chunks = append(chunks, part.Result.Chunks()...)
@@ -149,6 +167,10 @@ type Result struct {
 	// Outputs is a bundle of the declared outputs, without the Missing ones.
 	Outputs Blob     `msgpack:"outputs"`
 	Missing []string `msgpack:"missing"`
+	// Saved is a bundle of the state of a process that has suspended, and Spent the
+	// walltime that the job has taken to get there.
+	Saved *Blob             `msgpack:"saved"`
+	Spent protocol.Duration `msgpack:"spent"`
 }
 
 // Log returns one of the two that the process printed, or nil for no result.
@@ -164,7 +186,11 @@ func (r *Result) Log(stderr bool) *Blob {
 
 // Chunks lists all that the result keeps in the file store.
 func (r *Result) Chunks() []string {
-	return slices.Concat(r.Stdout.Chunks, r.Stderr.Chunks, r.Outputs.Chunks)
+	chunks := slices.Concat(r.Stdout.Chunks, r.Stderr.Chunks, r.Outputs.Chunks)
+	if r.Saved != nil {
+		chunks = append(chunks, r.Saved.Chunks...)
+	}
+	return chunks
 }
 
 // Batch is a named set of jobs, one for each name of a Request.

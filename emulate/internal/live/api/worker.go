@@ -48,9 +48,10 @@ type Machine struct {
 
 // Held is a process that a worker has been given.
 type Held struct {
-	ID       PartID  `msgpack:"id"`
-	Stopping bool    `msgpack:"stopping"`
-	Result   *Result `msgpack:"result"`
+	ID         PartID  `msgpack:"id"`
+	Stopping   bool    `msgpack:"stopping"`
+	Suspending bool    `msgpack:"suspending"`
+	Result     *Result `msgpack:"result"`
 }
 
 // Orders lists the parts that the ledger assigns to a worker and has no result
@@ -64,6 +65,8 @@ type Order struct {
 	ID PartID `msgpack:"id"`
 	// Stop asks to end the process, and still to report what it left.
 	Stop bool `msgpack:"stop"`
+	// Suspend asks a malleable process to save its state and exit.
+	Suspend bool `msgpack:"suspend"`
 	// Task is left out once the worker has it.
 	Task *Task `msgpack:"task"`
 }
@@ -75,6 +78,9 @@ type Task struct {
 	Walltime protocol.Duration `msgpack:"walltime"`
 	// Peers are the hosts of all the job's processes, by rank.
 	Peers []string `msgpack:"peers"`
+	// Malleable lets the process suspend, and Saved is what it goes on from.
+	Malleable bool     `msgpack:"malleable"`
+	Saved     []Result `msgpack:"saved"`
 }
 
 // Farewell is the last word of a worker, or of whoever found it dead.
