@@ -38,12 +38,19 @@ type jobRow struct {
 	Submitted api.Stamp      `json:"submitted"`
 	Started   api.Stamp      `json:"started,omitzero"`
 	Finished  api.Stamp      `json:"finished,omitzero"`
+	// A run has its Task and Role, and a task its Results.
+	Task    string        `json:"task,omitempty"`
+	Role    string        `json:"role,omitempty"`
+	Results []api.Finding `json:"results,omitempty"`
 }
 
 func rowOf(j *api.Job) jobRow {
 	row := jobRow{
 		ID: j.ID.String(), State: j.State, Site: j.Site, Reason: j.Reason, Batch: j.Batch, Name: j.Name, Nodes: max(j.Spec.Nodes, len(j.Parts)),
-		Attempts: j.Attempt, Submitted: j.Submitted, Started: j.Started, Finished: j.Finished,
+		Attempts: j.Attempt, Submitted: j.Submitted, Started: j.Started, Finished: j.Finished, Role: j.Role, Results: j.Findings,
+	}
+	if j.Task != 0 {
+		row.Task = j.Task.String()
 	}
 	if j.Ended() {
 		row.ExitCode = new(j.ExitCode)
@@ -85,6 +92,7 @@ func (*app) jobsCommand() *cobra.Command {
 			err = printJSON(s.out, rows)
 		} else {
 			err = s.printJobs(rows)
+			s.summarize(named)
 		}
 		if err != nil || !wait {
 			return err
@@ -129,7 +137,7 @@ func (s session) printJobs(rows []jobRow) error {
 			what = string(letters[:widest-3]) + "..."
 		}
 		took := cmp.Or(r.Finished, api.Now()).Time().Sub(cmp.Or(r.Started, r.Submitted).Time())
-		table.row(r.ID, string(r.State), cmp.Or(r.Site, "-"), strconv.Itoa(r.Nodes), humanTime(max(took, 0).Round(time.Second)), what, r.Reason)
+		table.row(r.ID, string(r.State), cmp.Or(r.Site, "-"), strconv.Itoa(r.Nodes), humanTime(max(took, 0).Round(time.Second)), what, r.remark())
 	}
 	return table.Flush()
 }
@@ -150,6 +158,9 @@ func (*app) logsCommand() *cobra.Command {
 			options.Rank = &rank
 		}
 		jobs, err := s.named(names, false)
+		if err == nil {
+			jobs, err = s.withRuns(jobs)
+		}
 		for i := 0; i < len(jobs) && err == nil; i++ {
 			j := &jobs[i]
 			if len(jobs) > 1 {
@@ -172,7 +183,7 @@ func (*app) fetchCommand() *cobra.Command {
 		Use:   "fetch JOB|BATCH...",
 		Short: "Write jobs' outputs under the current folder",
 		Long: "Write jobs' outputs under the current folder, and print their paths. If several of the jobs have outputs of " +
-			"the same name, each job's go in a folder job-ID.",
+			"the same name, each job's go in a folder job-ID. With the goal c1, each class's go in a folder class-NAME.",
 		Args: cobra.MinimumNArgs(1),
 	}, func(s session, names []string) error {
 		jobs, err := s.named(names, false)
@@ -180,14 +191,19 @@ func (*app) fetchCommand() *cobra.Command {
 			return err
 		}
 		var errs []error
-		apart := client.Collide(jobs)
+		apart, classes := client.Collide(jobs), byClass(jobs)
 		for i := 0; i < len(jobs) && s.ctx.Err() == nil; i++ {
-			into := dir
+			j, folder := &jobs[i], ""
 			if apart {
-				into = filepath.Join(dir, "job-"+jobs[i].ID.String())
+				folder = "job-" + j.ID.String()
 			}
-			errs = append(errs, s.fetch(&jobs[i], into, force))
+			if len(j.Findings) > 0 {
+				errs = append(errs, s.fetchFindings(j, dir, folder, classes, force))
+			} else {
+				errs = append(errs, s.fetch(j, filepath.Join(dir, folder), force))
+			}
 		}
+		s.summarize(jobs)
 		return errors.Join(errs...)
 	})
 	cmd.Flags().StringVar(&dir, "out", ".", "the `folder` to write under")

@@ -53,6 +53,9 @@ func (s session) printStatus(status *api.Status) error {
 	if status.Paused != "" {
 		say(s.out, "  PAUSED   no command is dispatched, because %s", status.Paused)
 	}
+	for _, note := range api.Mixed(status.Workers) {
+		say(s.out, "  MIXED    %s", note)
+	}
 	say(s.out, "  jobs     %d queued, %d running, %d submitted in all", status.Queued, status.Running, status.Submitted)
 	say(s.out, "  workers  %d", len(status.Workers))
 	if len(status.Workers) == 0 {

@@ -24,6 +24,7 @@ type submitFlags struct {
 	to, each, batch string
 	walltime        wallTime
 	wait            bool
+	study           studyFlags
 }
 
 // commandFlags describe a command. A file says all that for each of its jobs.
@@ -38,6 +39,7 @@ func (a *app) submitCommand() *cobra.Command {
 			"worker, in a fresh folder, and passes through no shell.",
 		Example: `  gridstage submit --wait --input data.csv --output sorted.csv -- sort -o sorted.csv data.csv
   gridstage submit --each subjects.txt --name study --input in/{} --output out/{} -- analyse in/{} out/{}
+  gridstage submit --each subjects.txt --name all --goal c1 --output out/{} -- analyse {} out/{}
   gridstage submit jobs.yaml`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if dash := cmd.ArgsLenAtDash(); dash == 0 && len(args) > 0 || dash < 0 && len(args) == 1 {
@@ -57,6 +59,7 @@ func (a *app) submitCommand() *cobra.Command {
 	flags.StringVar(&f.each, "each", "", "run the command for each line of this `file` (- for standard input), with the line in place of {}")
 	flags.StringVar(&f.batch, "name", "", "make the jobs a `batch`; submitted again, it runs only what has not succeeded")
 	flags.BoolVar(&f.wait, "wait", false, "wait for the end, and exit with the status of the first job that did not succeed")
+	f.study.register(cmd)
 	return onGrid(cmd, func(s session, args []string) (err error) {
 		var submission client.Submission
 		if cmd.ArgsLenAtDash() == 0 {
@@ -74,6 +77,12 @@ func (a *app) submitCommand() *cobra.Command {
 			return err
 		}
 		submission.Batch = f.batch
+		if submission.Plan, err = f.study.parse(cmd, args); err != nil {
+			return err
+		}
+		if f.study.dryRun {
+			return s.predict(submission)
+		}
 		return s.submit(submission, f.wait)
 	})
 }
@@ -127,6 +136,7 @@ func (s session) submit(submission client.Submission, wait bool) error {
 	if accepted.Changed > 0 {
 		say(s.err, "%d of those had another command or other inputs; to run them again, use a new --name", accepted.Changed)
 	}
+	s.warn(accepted.Notes)
 	if !wait {
 		return nil
 	}
@@ -134,6 +144,7 @@ func (s session) submit(submission client.Submission, wait bool) error {
 	if errors.Is(err, errInterrupted) {
 		say(s.err, "the jobs go on; gridstage cancel ends them")
 	}
+	s.summarize(jobs)
 	return cmp.Or(err, s.verdict(jobs))
 }
 

@@ -52,6 +52,7 @@ func (a *app) workerCommand() *cobra.Command {
 	flags.StringVar(&c.WorkDir, "work-dir", os.TempDir(), "the `folder` under which jobs get theirs")
 	flags.StringArrayVar(&c.Env, "env", nil, "give every job `KEY=VALUE`, or KEY as it is here; may be repeated")
 	flags.StringVar(&f.wrap, "wrap", "", "a `command` to put before every job's; it is split at spaces outside quotes, by no shell")
+	flags.StringVar(&c.Label, "label", "", "a `text` for the fingerprint, such as the version of your software; workers with different labels are not alike")
 	flags.StringVar(&c.Host, "host", "", "the `name` by which a job's processes reach this machine (default: its host name)")
 	flags.Var((*wallTime)(&c.Lifetime), "lifetime", "exit after this long, and take only jobs whose walltime fits")
 	flags.Var((*wallTime)(&c.IdleExit), "idle-exit", "exit after this long with no job")

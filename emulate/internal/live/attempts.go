@@ -31,7 +31,7 @@ func (g *grid) begin(j *api.Job, site string) {
 func (g *grid) assign(j *api.Job, workers []*worker) {
 	var sites []string
 	for _, w := range workers {
-		j.Parts, sites = append(j.Parts, api.Part{Site: w.site, Worker: w.id, Host: w.machine.Host}), append(sites, w.site)
+		j.Parts, sites = append(j.Parts, api.Part{Site: w.site, Worker: w.id, Host: w.machine.Host, Fingerprint: fingerprintOf(w)}), append(sites, w.site)
 	}
 	g.begin(j, joinSites(sites))
 	for rank, w := range workers {

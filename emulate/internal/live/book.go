@@ -8,6 +8,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/live/api"
 	"github.com/gridstage/gridstage/emulate/internal/live/ledger"
+	"github.com/gridstage/gridstage/protocol"
 )
 
 // keptReceipts is how many submissions may come between one whose answer was
@@ -23,13 +24,19 @@ type book struct {
 	batches  map[string]*api.Batch
 	receipts []ledger.Receipt
 
+	studies      map[api.ID]*api.Study
+	observations map[string]*protocol.Observations
+
 	// unsaved and dirty are what the next change will hold.
 	unsaved *ledger.Change
 	dirty   map[api.ID]*api.Job
 }
 
 func newBook() book {
-	return book{jobs: map[api.ID]*api.Job{}, batches: map[string]*api.Batch{}, dirty: map[api.ID]*api.Job{}}
+	return book{
+		jobs: map[api.ID]*api.Job{}, batches: map[string]*api.Batch{}, dirty: map[api.ID]*api.Job{},
+		studies: map[api.ID]*api.Study{}, observations: map[string]*protocol.Observations{},
+	}
 }
 
 // apply takes a change that is read from the journal.
@@ -43,6 +50,12 @@ func (b *book) apply(c *ledger.Change) {
 	}
 	for _, batch := range c.Batches {
 		b.batches[batch.Name] = &batch
+	}
+	for _, study := range c.Studies {
+		b.putStudy(&study)
+	}
+	for _, o := range c.Observations {
+		b.observations[o.Application] = &o
 	}
 	b.keep(c.Receipts...)
 }
@@ -150,6 +163,12 @@ func (b *book) split() (whole, past *ledger.Change) {
 	}
 	for _, batch := range b.batches {
 		past.Batches = append(past.Batches, *batch)
+	}
+	for _, study := range b.studies {
+		whole.Studies = append(whole.Studies, study.Copy())
+	}
+	for _, o := range b.observations {
+		whole.Observations = append(whole.Observations, *o)
 	}
 	return whole, past
 }

@@ -38,6 +38,8 @@ func init() {
 
 	allow(users, api.Describe, (*grid).describe)
 	allow(users, api.Submit, (*grid).submit)
+	allow(users, api.Predict, (*grid).predict)
+	allow(users, api.Classes, (*grid).classes)
 	allow(users, api.Cancel, (*grid).cancelJobs)
 	allow(users, api.Find, (*grid).resolve)
 	allow(users, api.Get, (*grid).get)

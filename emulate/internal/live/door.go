@@ -89,9 +89,9 @@ func (d *door) place(j *api.Job) (int, bool) {
 	return slices.BinarySearchFunc(d.waiting[lineOf(j)], j.ID, func(w *api.Job, id api.ID) int { return cmp.Compare(w.ID, id) })
 }
 
-// wait puts a queued job in line, unless it is there or inside.
+// wait puts a queued job in line, unless it is there or inside, or has runs in its place.
 func (d *door) wait(j *api.Job) {
-	if i, found := d.place(j); !found && d.inside[j.ID] == nil {
+	if i, found := d.place(j); !found && d.inside[j.ID] == nil && !j.IsTask() {
 		d.waiting[lineOf(j)] = slices.Insert(d.waiting[lineOf(j)], i, j)
 	}
 }
@@ -147,6 +147,7 @@ func (g *grid) advance(at protocol.Time) []input {
 	d := g.door
 	d.stirred = false
 	now := time.Now()
+	g.advanceStudies(now)
 	g.balanceNodes(now)
 	if d.review {
 		d.review = false

@@ -115,6 +115,7 @@ type grid struct {
 	workers map[string]*worker
 	door    *door
 	events  events
+	studies studies
 	// paused says why no command is dispatched.
 	paused string
 	// strikes counts for each job the crashes that it may have caused.
@@ -204,6 +205,9 @@ func (g *grid) recover(store *bus.Conn) (err error) {
 	g.adopt()
 	g.pauseFor(disk.Low(g.Dir, g.MinFree))
 	g.beginEpoch()
+	if err := g.resumeStudies(); err != nil {
+		return err
+	}
 	return g.commit()
 }
 

@@ -71,6 +71,7 @@ func (g *grid) forget(ctx context.Context, cutoff api.Stamp, dryRun bool, pruned
 			}
 			if pruned.Jobs++; !dryRun && !forgotten[j.Batch] {
 				forgotten[j.Batch] = true
+				g.forgetStudies(j.Batch)
 				if err := g.ledger.ForgetBatch(ctx, j.Batch); err != nil {
 					return err
 				}

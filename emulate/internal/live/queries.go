@@ -114,7 +114,9 @@ func (g *grid) present(jobs []api.Job) {
 	fits := g.newFitting(time.Now())
 	for i := range jobs {
 		j := &jobs[i]
-		if p := g.door.inside[j.ID]; j.State == api.Queued && p != nil && !p.over {
+		if j.IsTask() {
+			g.presentTask(j)
+		} else if p := g.door.inside[j.ID]; j.State == api.Queued && p != nil && !p.over {
 			j.Site, j.Reason = p.site, cmp.Or(p.why, "its scheduler has not placed it yet")
 		} else if j.State == api.Queued {
 			j.Reason = g.whyOutside(j, fits)

@@ -49,7 +49,12 @@ func (g *grid) submit(ctx context.Context, _ api.Grant, blob *api.Blob) (*api.Ac
 	if receipt, repeated := g.book.receipt(s.Nonce); repeated {
 		return repeat(receipt, accepted), nil
 	}
+	study, err := g.draftStudy(s, accepted)
+	if err != nil {
+		return nil, err
+	}
 	g.accept(s, accepted, earlier)
+	g.queueStudy(study, accepted.New)
 	g.ledger.Claim(blob.Chunks)
 	return accepted, nil
 }

@@ -148,6 +148,7 @@ func (g *grid) hear(w *worker, r *api.Report) {
 	if w.machine.Slots == 0 {
 		w.machine = r.Machine
 		g.events.add(0, fmt.Sprintf("worker %s joined %s with %d slots", w.machine.Host, w.site, w.machine.Slots))
+		g.warnIfUnlike(w)
 	}
 	if w.silent(now) || w.unavailable != r.Unavailable {
 		g.poke()
@@ -184,6 +185,7 @@ func (w *worker) orders(r *api.Report) (_ *api.Orders, news bool) {
 
 func taskOf(j *api.Job) *api.Task {
 	task := &api.Task{Command: *j.Spec.Command, Inputs: j.Inputs, Walltime: j.Spec.Walltime, Malleable: j.Resumable(), Saved: j.Saved}
+	task.Digest, task.Rules = j.Task != 0, j.Rules
 	for _, part := range j.Parts {
 		task.Peers = append(task.Peers, part.Host)
 	}

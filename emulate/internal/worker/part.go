@@ -67,6 +67,12 @@ func (p *part) run() {
 			result.Verdict = failure("%v", err)
 		}
 	}
+	if p.task.Digest && result.Verdict.State == protocol.Succeeded {
+		var err error
+		if result.Digest, err = p.digest(); err != nil {
+			result.Verdict = failure("its outputs could not be compared: %v", err)
+		}
+	}
 	p.worker.Log.Info("a process ended", zap.Stringer("job", p.id.Job), zap.Int("rank", p.id.Rank),
 		zap.String("state", string(result.Verdict.State)), zap.String("reason", result.Verdict.Reason))
 	p.worker.finished(p, result)

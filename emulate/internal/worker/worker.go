@@ -40,6 +40,8 @@ type Config struct {
 	WorkDir string
 	// Env is added to the environment of every job, and Wrap put before its command.
 	Env, Wrap []string
+	// Label is added to the fingerprint.
+	Label string
 	// Lifetime and IdleExit end the worker. Zero is never.
 	Lifetime, IdleExit time.Duration
 	// MinFree is the space in WorkDir below which it takes no jobs.
@@ -63,6 +65,8 @@ type worker struct {
 	running sync.WaitGroup
 	// hush withdraws the notice that the loss of the connection would print.
 	hush func() bool
+	// fingerprint is taken once, at the start.
+	fingerprint api.Fingerprint
 
 	mu       sync.Mutex
 	parts    map[api.PartID]*part
@@ -93,6 +97,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		return badinput.Wrap(err)
 	}
 	defer w.home.remove()
+	w.fingerprint = w.takeFingerprint(ctx)
 	if w.conn, err = api.Dial(ctx, w.Token, joinPatience); err != nil {
 		return err
 	}
@@ -177,7 +182,7 @@ const draining = "it is draining"
 // ends when it is out of date.
 func (w *worker) report(life context.Context, seq uint64) (*api.Report, context.Context, context.CancelFunc) {
 	r := &api.Report{
-		Worker: w.name, Seq: seq, Machine: api.Machine{Host: w.Host, Slots: w.Slots, Release: version.String()},
+		Worker: w.name, Seq: seq, Machine: api.Machine{Host: w.Host, Slots: w.Slots, Release: version.String(), Fingerprint: w.fingerprint},
 		Unavailable: disk.Low(w.home.path, w.MinFree),
 	}
 	if !w.expires.IsZero() {

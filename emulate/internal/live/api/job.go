@@ -84,6 +84,18 @@ type Job struct {
 	// is what those of the last attempt that did so have left, by rank.
 	Suspending bool     `msgpack:"suspending"`
 	Saved      []Result `msgpack:"saved"`
+
+	// Study is set for a task and for its runs. A run also has its Task, one of the
+	// protocol's roles, and the Rules by which its outputs are compared.
+	Study ID                    `msgpack:"study"`
+	Task  ID                    `msgpack:"task"`
+	Role  string                `msgpack:"role"`
+	Rules protocol.CompareRules `msgpack:"rules"`
+	// Runs are those that a task had before it ended.
+	Runs []ID `msgpack:"runs"`
+	// Findings are a task's results. They are stored with its Study, since they may
+	// fall into doubt after it has ended.
+	Findings []Finding `msgpack:"findings"`
 }
 
 // Real reports whether the job runs a command.
@@ -93,6 +105,9 @@ func (j *Job) Real() bool { return j.Spec.Command != nil }
 func (j *Job) Resumable() bool {
 	return j.Real() && j.Spec.Request != nil && j.Spec.Request.Malleable != nil
 }
+
+// IsTask reports whether other jobs run in the place of this one.
+func (j *Job) IsTask() bool { return j.Study != 0 && j.Task == 0 }
 
 // Ended reports whether the job has its one result.
 func (j *Job) Ended() bool { return j.State != Queued && j.State != Running }
@@ -132,6 +147,8 @@ type Part struct {
 	Worker string  `msgpack:"worker"`
 	Host   string  `msgpack:"host"`
 	Result *Result `msgpack:"result"`
+	// Fingerprint identifies that of the worker.
+	Fingerprint string `msgpack:"fingerprint"`
 }
 
 // PartID names one process of one attempt.
@@ -171,6 +188,8 @@ type Result struct {
 	// walltime that the job has taken to get there.
 	Saved *Blob             `msgpack:"saved"`
 	Spent protocol.Duration `msgpack:"spent"`
+	// Digest identifies the content of the outputs, if the Task asked for that.
+	Digest string `msgpack:"digest"`
 }
 
 // Log returns one of the two that the process printed, or nil for no result.

@@ -48,6 +48,7 @@ type Submission struct {
 	Nonce string    `msgpack:"nonce"`
 	Batch string    `msgpack:"batch"`
 	Jobs  []Request `msgpack:"jobs"`
+	Plan  *Plan     `msgpack:"plan"`
 }
 
 // Accepted has the job of each request. In a batch that may be an earlier one,
@@ -57,6 +58,8 @@ type Accepted struct {
 	New  int  `msgpack:"new"`
 	// Changed counts the earlier jobs whose command or inputs are not those requested.
 	Changed int `msgpack:"changed"`
+	// Notes are warnings about a Plan.
+	Notes []string `msgpack:"notes"`
 }
 
 // Selection is some jobs.

@@ -44,6 +44,8 @@ type Machine struct {
 	Host    string `msgpack:"host" json:"host"`
 	Slots   int    `msgpack:"slots" json:"slots"`
 	Release string `msgpack:"release" json:"release"`
+
+	Fingerprint Fingerprint `msgpack:"fingerprint" json:"fingerprint"`
 }
 
 // Held is a process that a worker has been given.
@@ -81,6 +83,9 @@ type Task struct {
 	// Malleable lets the process suspend, and Saved is what it goes on from.
 	Malleable bool     `msgpack:"malleable"`
 	Saved     []Result `msgpack:"saved"`
+	// Digest asks for that of the outputs, by these Rules.
+	Digest bool                  `msgpack:"digest"`
+	Rules  protocol.CompareRules `msgpack:"rules"`
 }
 
 // Farewell is the last word of a worker, or of whoever found it dead.

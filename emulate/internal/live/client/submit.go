@@ -24,6 +24,8 @@ type Submission struct {
 	// Dir is what the paths of inputs are relative to.
 	Dir  string
 	Jobs []Job
+	// Plan, if set, gives the jobs to the classifier.
+	Plan *api.Plan
 }
 
 // Job goes to the metascheduler unless it says otherwise.
@@ -34,38 +36,50 @@ type Job struct {
 
 // Submit stores the jobs' inputs, and returns when the jobs are on the grid's disk.
 func (c *Client) Submit(ctx context.Context, s Submission) (*api.Accepted, error) {
-	request := &api.Submission{Nonce: rand.Text(), Batch: s.Batch}
-	for _, j := range s.Jobs {
-		j.To = cmp.Or(j.To, protocol.Meta)
-		request.Jobs = append(request.Jobs, api.Request{Name: j.Name, Spec: j.Job})
-	}
-	if err := request.Check(); err != nil {
-		return nil, err
-	}
-	if err := c.putInputs(ctx, s.Dir, request.Jobs); err != nil {
-		return nil, err
-	}
-	blob, err := api.Files{Conn: c.Conn}.Put(ctx, func(w io.Writer) error {
-		data, err := protocol.Encode(request)
-		if err == nil {
-			_, err = w.Write(data)
-		}
-		return err
-	})
+	blob, err := c.putSubmission(ctx, s, true)
 	if err != nil {
 		return nil, err
 	}
 	return api.Submit.Call(ctx, c.Conn, &blob)
 }
 
-// putInputs stores each input once, however many jobs have it. It looks for all
-// of them first, so that a slip in the last costs no transfer.
-func (c *Client) putInputs(ctx context.Context, dir string, jobs []api.Request) error {
-	for i := range jobs {
-		if err := checkInputs(dir, &jobs[i]); err != nil {
-			return err
-		}
+// Predict says what a submission with a Plan would take. It sends no inputs.
+func (c *Client) Predict(ctx context.Context, s Submission) (*api.Forecast, error) {
+	blob, err := c.putSubmission(ctx, s, false)
+	if err != nil {
+		return nil, err
 	}
+	return api.Predict.Call(ctx, c.Conn, &blob)
+}
+
+func (c *Client) putSubmission(ctx context.Context, s Submission, withInputs bool) (api.Blob, error) {
+	request := &api.Submission{Nonce: rand.Text(), Batch: s.Batch, Plan: s.Plan}
+	for _, j := range s.Jobs {
+		j.To = cmp.Or(j.To, protocol.Meta)
+		request.Jobs = append(request.Jobs, api.Request{Name: j.Name, Spec: j.Job})
+	}
+	err := request.Check()
+	// All inputs are looked for first, so that a slip in the last costs no transfer.
+	for i := 0; i < len(request.Jobs) && err == nil; i++ {
+		err = checkInputs(s.Dir, &request.Jobs[i])
+	}
+	if err == nil && withInputs {
+		err = c.putInputs(ctx, s.Dir, request.Jobs)
+	}
+	if err != nil {
+		return api.Blob{}, err
+	}
+	return api.Files{Conn: c.Conn}.Put(ctx, func(w io.Writer) error {
+		data, err := protocol.Encode(request)
+		if err == nil {
+			_, err = w.Write(data)
+		}
+		return err
+	})
+}
+
+// putInputs stores each input once, however many jobs have it.
+func (c *Client) putInputs(ctx context.Context, dir string, jobs []api.Request) error {
 	blobs := map[string]api.Blob{}
 	for i := range jobs {
 		for _, input := range inputsOf(&jobs[i]) {

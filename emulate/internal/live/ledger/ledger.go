@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gridstage/gridstage/emulate/internal/live/api"
+	"github.com/gridstage/gridstage/protocol"
 )
 
 const (
@@ -35,6 +36,9 @@ type Change struct {
 	Jobs     []api.Job   `msgpack:"jobs"`
 	Batches  []api.Batch `msgpack:"batches"`
 	Receipts []Receipt   `msgpack:"receipts"`
+	// Studies, and the Observations of each application, stay in the journal.
+	Studies      []api.Study             `msgpack:"studies"`
+	Observations []protocol.Observations `msgpack:"observations"`
 }
 
 // Receipt says that a submission was accepted, and which new jobs it made.

@@ -1,0 +1,172 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/live/api"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+func init() { commands = append(commands, (*app).classesCommand) }
+
+// classesRow is an object of `classes --json`.
+type classesRow struct {
+	Application string     `json:"application"`
+	Method      string     `json:"method"`
+	Alpha       float64    `json:"alpha"`
+	Tasks       int        `json:"tasks"`
+	Unstable    bool       `json:"unstable"`
+	Classes     []classRow `json:"classes"`
+	Pairs       []pairRow  `json:"pairs"`
+}
+
+type classRow struct {
+	Name        string   `json:"name"`
+	Sites       []string `json:"sites"`
+	Fingerprint string   `json:"fingerprint"`
+}
+
+// pairRow is a protocol.Pair, named as in pairs.csv.
+type pairRow struct {
+	A          string  `json:"site_a"`
+	B          string  `json:"site_b"`
+	TasksA     int     `json:"tasks_a"`
+	TasksB     int     `json:"tasks_b"`
+	Shared     int     `json:"shared"`
+	Accidents  int     `json:"accidents"`
+	Unseen     int     `json:"unseen"`
+	P          float64 `json:"p"`
+	Compatible bool    `json:"compatible"`
+	Why        string  `json:"why"`
+}
+
+func (*app) classesCommand() *cobra.Command {
+	var query api.ClassQuery
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "classes [APPLICATION|BATCH]",
+		Short: "Show which real sites compute alike, and why others are apart",
+		Args:  cobra.MaximumNArgs(1),
+	}
+	cmd.Flags().Float64Var(&query.Alpha, "alpha", 0, "classify at this `probability` (default: that of the last batch)")
+	cmd.Flags().IntVar(&query.Tasks, "tasks", 0, "classify for `N` tasks to come (default: a wave of the last batch)")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return onGrid(cmd, func(s session, args []string) error {
+		if err := checkAlpha(query.Alpha); err != nil && cmd.Flags().Changed("alpha") {
+			return err
+		}
+		if query.Tasks < 1 && cmd.Flags().Changed("tasks") {
+			return badinput.Errorf("--tasks", 0, "give 1 or more, not %d", query.Tasks)
+		}
+		query.Name = strings.Join(args, "")
+		answers, err := api.Classes.Call(s.ctx, s.Conn, &query)
+		if err != nil {
+			return err
+		}
+		status, err := api.Inspect.Call(s.ctx, s.Conn, &api.None{})
+		if err != nil {
+			return err
+		}
+		defer s.warn(api.Mixed(status.Workers))
+		rows := []classesRow{}
+		for i := range *answers {
+			rows = append(rows, classesRowOf(&(*answers)[i], status.Workers))
+		}
+		if asJSON {
+			return printJSON(s.out, rows)
+		}
+		for i := range rows {
+			if err := s.printClasses(&rows[i]); err != nil {
+				return err
+			}
+		}
+		s.printFingerprints(status.Workers)
+		return nil
+	})
+}
+
+func classesRowOf(c *api.Classification, workers []api.WorkerStatus) classesRow {
+	row := classesRow{
+		Application: c.Application, Method: c.Method.Name, Alpha: c.Method.Alpha, Tasks: c.Tasks, Unstable: c.Unstable,
+		Classes: []classRow{}, Pairs: []pairRow{},
+	}
+	for _, class := range c.Classified.Classes {
+		row.Classes = append(row.Classes, classRow{class.Reference, class.Sites, class.Fingerprint})
+	}
+	for _, p := range c.Classified.Pairs {
+		if traits := contrast(p, workers); traits != "" && !p.Compatible {
+			p.Why += "; their fingerprints differ in " + traits
+		}
+		row.Pairs = append(row.Pairs, pairRow(p))
+	}
+	return row
+}
+
+// contrast names the traits in which two sites differ, if both have workers.
+func contrast(p protocol.Pair, workers []api.WorkerStatus) string {
+	at := func(site string) int {
+		return slices.IndexFunc(workers, func(w api.WorkerStatus) bool { return w.Site == site && w.Fingerprint.ID != "" })
+	}
+	if a, b := at(p.A), at(p.B); a >= 0 && b >= 0 {
+		return workers[a].Fingerprint.Contrast(workers[b].Fingerprint)
+	}
+	return ""
+}
+
+func (s session) printClasses(r *classesRow) error {
+	if len(r.Classes) == 0 {
+		say(s.out, "no real site has workers")
+		return nil
+	}
+	title := "before any batch with a --goal"
+	if r.Application != "" {
+		title = "application " + r.Application
+	}
+	say(s.out, "%s: %s at alpha %v, for %s to come\n", title, count(len(r.Classes), "class"), r.Alpha, count(r.Tasks, "task"))
+	if r.Unstable {
+		say(s.out, "UNSTABLE: it has given two results for one task on one site, so only fingerprints count\n")
+	}
+	table := newColumns(s.out, "CLASS", "SITES", "FINGERPRINT")
+	for _, c := range r.Classes {
+		table.row(c.Name, strings.Join(c.Sites, ","), c.Fingerprint)
+	}
+	if len(r.Pairs) > 0 {
+		table.row()
+		table.row("PAIR", "TASKS", "SHARED", "DIFFERED", "P", "COMPATIBLE")
+	}
+	for _, p := range r.Pairs {
+		verdict := "no, because "
+		if p.Compatible {
+			verdict = "yes, because "
+		}
+		table.row(p.A+" "+p.B, strconv.Itoa(p.TasksA)+" "+strconv.Itoa(p.TasksB), strconv.Itoa(p.Shared), strconv.Itoa(p.Accidents),
+			probability(p.P), verdict+p.Why)
+	}
+	table.row()
+	return table.Flush()
+}
+
+func (s session) printFingerprints(workers []api.WorkerStatus) {
+	var kinds []api.Fingerprint
+	sites := map[api.Fingerprint][]string{}
+	for _, w := range workers {
+		if sites[w.Fingerprint] == nil {
+			kinds = append(kinds, w.Fingerprint)
+		}
+		sites[w.Fingerprint] = append(sites[w.Fingerprint], w.Site)
+	}
+	for _, f := range kinds {
+		say(s.out, "fingerprint %s, at %s", cmp.Or(f.ID, "unknown"), strings.Join(slices.Compact(sites[f]), ", "))
+		for _, trait := range f.Traits() {
+			if trait.Value != "" {
+				say(s.out, "  %-5s  %s", trait.Name, trait.Value)
+			}
+		}
+	}
+}
