@@ -201,6 +201,9 @@ func TestStatusNamesTheActorThatHoldsTheClockUp(t *testing.T) {
 	g := newGrid(t)
 	job := client.Job{Job: protocol.Job{Nodes: 1}}
 	g.expect(g.submit(job)[0], protocol.Succeeded, 1)
+	// This is answered between two instants, so no other actor is still at the first job.
+	_, err := api.Segments.Call(t.Context(), g.Conn, &api.None{})
+	must(t, err)
 	actors := children(g.up.Process.Pid)[0]
 	must(t, syscall.Kill(actors, syscall.SIGSTOP))
 	id := g.submit(job)[0]
