@@ -3,7 +3,9 @@ package live
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/live/api"
@@ -16,7 +18,7 @@ const whyUnstable = "the application has given two results for one task on one s
 func (g *grid) deliver(a *application, m *protocol.Delivered) {
 	s := a.queue[0]
 	a.queue, a.left = a.queue[1:], nil
-	s.Delivered, s.Warning = true, m.Warning
+	s.Delivered, s.Warning = true, cmp.Or(m.Warning, a.uncovered(s, m))
 	s.Differed = slices.DeleteFunc(slices.Clone(a.seen.Pairs), func(p protocol.Pair) bool { return p.Accidents == 0 })
 	failures := map[api.ID]api.Verdict{}
 	for _, c := range m.Classes {
@@ -55,6 +57,17 @@ func (g *grid) deliver(a *application, m *protocol.Delivered) {
 	g.book.saveStudy(s)
 	g.book.saveObservations(a.seen)
 	g.events.add(0, fmt.Sprintf("batch %s is delivered; classes: %d", s.Batch, len(s.Classes)))
+}
+
+// uncovered warns of the sites that C1 has no class for, or returns "".
+func (a *application) uncovered(s *api.Study, m *protocol.Delivered) string {
+	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(a.met)), func(site string) bool {
+		return slices.ContainsFunc(m.Classes, func(c protocol.ClassResults) bool { return slices.Contains(c.Sites, site) })
+	})
+	if s.Plan.Method.Goal != protocol.AllResults || len(missing) == 0 {
+		return ""
+	}
+	return "these results do not stand for " + strings.Join(missing, ", ") + ", which lacked the workers when the last wave began"
 }
 
 // doubt marks delivered results. A study under way computes its own again.

@@ -43,6 +43,8 @@ type application struct {
 	queue   []*api.Study
 	left    []*api.Job
 	classes []protocol.Class
+	// met has every site that had workers while it was under way.
+	met map[string]bool
 
 	// tasks and runs are all that the classifier has heard of, by its names for them.
 	tasks map[protocol.JobID]*api.Job
@@ -198,6 +200,9 @@ func (a *application) siteNews(sites []protocol.SiteInfo) (news []protocol.Messa
 		if !slices.Contains(a.told, site) {
 			news = append(news, &protocol.SiteJoined{Site: site})
 		}
+		if a.met != nil {
+			a.met[site.Name] = true
+		}
 	}
 	for _, site := range a.told {
 		if _, present := siteNamed(sites, site.Name); !present {
@@ -231,6 +236,10 @@ func (g *grid) studyNews(a *application) []protocol.Message {
 		for _, j := range a.left {
 			a.tasks[j.ID.InTrace()] = j
 			batch.Tasks = append(batch.Tasks, taskModel(j.ID, j.Spec.Nodes))
+		}
+		a.met = map[string]bool{}
+		for _, site := range a.told {
+			a.met[site.Name] = true
 		}
 		a.classifier.Seed(uint64(s.ID))
 		return []protocol.Message{batch}

@@ -222,7 +222,7 @@ func TestStudyMishaps(t *testing.T) {
 	g := newGrid(t)
 	g.says(2, "start the workers first", g.study("none", 1, "true", "--goal", "c1")...)
 	g.site("a", "--wrap", "env WRAPPED=yes")
-	b := g.site("b")
+	g.site("b")
 
 	// A failed run is no observation, and its task runs again when it is submitted again.
 	failing := g.study("failing", 3, "test $1 != 2 -o -e $T/mended || exit 7", "--goal", "c1", "--wait")
@@ -243,16 +243,25 @@ func TestStudyMishaps(t *testing.T) {
 	// Only the filter of site a runs inside a wrapper that sets the variable.
 	g.says(0, "the classes differ on 1 of 1 task", g.study("filtered", 1, "echo", "--goal", "c1", "--filter", "stdout=sh -c 'echo $WRAPPED'", "--wait")...)
 
-	g.run(g.study("cancelled", 3, held, "--goal", "c1")...)
-	g.until("both sites are busy", func() bool { return g.status().Running == 2 })
+	g.run(g.study("cancelled", 3, "test $1 = 1 || { "+held+"; }", "--goal", "c2", "--method", "baseline")...)
+	g.until("the first task has run", func() bool {
+		return slices.ContainsFunc(g.studyRows(), func(r studyRow) bool { return r.Batch == "cancelled" && r.State == protocol.Succeeded })
+	})
 	g.run("cancel", "cancelled")
 	g.until("the runs are cancelled too", func() bool { s := g.status(); return s.Running+s.Queued == 0 })
+	g.until("the result so far is delivered", func() bool { return len(g.studyRows("cancelled")[0].Results) == 1 })
+}
 
-	// A site that leaves holds up no study with its share of the audit.
-	g.run(g.study("deserted", 3, held, "--goal", "c1")...)
-	g.until("both sites are busy", func() bool { return g.status().Running == 2 })
-	b.kill()
+func TestStudyOutlivesSites(t *testing.T) {
+	t.Parallel()
+	g := newGrid(t)
+	// The first stands for the class, and the last has only copies to run.
+	a, _, c := g.site("a"), g.site("b"), g.site("c")
+	g.run(g.study("s", 3, held, "--goal", "c1", "--wave", "2")...)
+	g.until("all sites are busy", func() bool { return g.status().Running == 3 })
+	a.kill()
+	c.kill()
 	g.until("the grid has noticed", func() bool { return len(g.status().Workers) == 1 })
 	g.write("go", "")
-	g.says(0, "3 results", "jobs", "--wait", "deserted")
+	g.says(0, "class b (b), confidence 1: 3 results\nwarning: these results do not stand for a, c,", "jobs", "--wait", "s")
 }
