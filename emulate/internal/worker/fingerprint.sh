@@ -7,6 +7,7 @@ exec 2>/dev/null
 # The kernel's release is left out: it changes often, and computes nothing.
 say os "$(uname -sm)"
 if [ -r /etc/os-release ]; then
+	# shellcheck source=/dev/null
 	say os "$(. /etc/os-release && echo "$ID $VERSION_ID")"
 else
 	say os "$(sw_vers -productVersion)"
