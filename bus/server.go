@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 )
 
 const startTimeout = time.Minute
@@ -46,6 +47,11 @@ func Embed() (*Server, error) {
 
 // Endpoint returns what a client needs to connect.
 func (s *Server) Endpoint() Endpoint { return Endpoint{URL: s.nats.ClientURL(), Token: s.secret} }
+
+// Connect connects from inside this process, with no socket in between.
+func (s *Server) Connect(name string) (*Conn, error) {
+	return Connect(s.Endpoint(), name, nats.InProcessServer(s.nats))
+}
 
 // Close stops the server.
 func (s *Server) Close() {

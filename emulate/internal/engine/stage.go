@@ -16,14 +16,15 @@ func (r *run) openStage(local host.Config) (stage clock.Stage, closeStage func()
 		return host.New(local), func() {}, nil
 	}
 	endpoint, closeServer := r.Bus, func() {}
+	connect := func(name string) (*bus.Conn, error) { return bus.Connect(r.Bus, name) }
 	if endpoint.URL == "" {
 		server, err := bus.Embed()
 		if err != nil {
 			return nil, nil, err
 		}
-		endpoint, closeServer = server.Endpoint(), server.Close
+		endpoint, connect, closeServer = server.Endpoint(), server.Connect, server.Close
 	}
-	conn, err := bus.Connect(endpoint, "clock")
+	conn, err := connect("clock")
 	if err != nil {
 		closeServer()
 		return nil, nil, err
