@@ -40,7 +40,7 @@ func TestTheCommandsOfTheReadme(t *testing.T) {
 
 func TestTheLinksOfTheManual(t *testing.T) {
 	pages, _ := filepath.Glob(filepath.Join(gridtest.Root(), "docs", "*.md"))
-	link, heading := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`), regexp.MustCompile(`(?m)^#+ (.*)$`)
+	link, heading := regexp.MustCompile(`\]\(([^\s):#]*)(?:#([^)]*))?\)`), regexp.MustCompile(`(?m)^#+ (.*)$`)
 	notInAnchor := regexp.MustCompile(`[^\w -]`)
 	for _, page := range append(pages, filepath.Join(gridtest.Root(), "README.md")) {
 		for _, m := range link.FindAllStringSubmatch(readText(t, page), -1) {

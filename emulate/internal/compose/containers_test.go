@@ -2,6 +2,8 @@ package compose_test
 
 import (
 	"encoding/json"
+	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,9 +16,7 @@ import (
 func TestContainers(t *testing.T) {
 	e := newEngine(t)
 	t.Run("compose.yaml runs a command", func(t *testing.T) { testStandingGrid(e.project(t, filepath.Join(gridtest.Root(), "compose.yaml"))) })
-	t.Run("40 sites give the local digest", func(t *testing.T) {
-		testFortySites(e.project(t, gridtest.Write(t, "compose.yaml", gridstage(t, "compose", "grid5000", "--limit", "50"))))
-	})
+	t.Run("a generated file gives the local digest", func(t *testing.T) { testGeneratedFile(t, e) })
 	t.Run("no job is lost to faults", func(t *testing.T) { testFaults(t, e) })
 }
 
@@ -69,17 +69,24 @@ func testStandingGrid(p *project) {
 	}
 }
 
-func testFortySites(p *project) {
+var sites = flag.Int("sites", 2, "how many sites the generated file has; 40 takes 86 containers and some minutes")
+
+func testGeneratedFile(t *testing.T, e *engine) {
+	scenario := []string{"grid5000", "--limit", "50"}
+	if *sites < 40 {
+		scenario = append(scenario, "--set", fmt.Sprint("pick=", *sites), "--set", "events=[]")
+	}
+	p := e.project(t, gridtest.Write(t, "compose.yaml", gridstage(t, append([]string{"compose"}, scenario...)...)))
 	p.run("up", "--detach")
 	clock, dir := p.container("clock"), p.TempDir()
-	if n := len(p.containers("")); n < 2*40+2 {
+	if n := len(p.containers("")); n < 2**sites+2 {
 		p.Errorf("there are only %d containers", n)
 	}
 	if status := docker(p.T, "wait", clock); status != "0" {
 		p.Fatalf("the clock exited with %s", status)
 	}
 	docker(p.T, "cp", clock+":/state/results", dir)
-	gridstage(p.T, "run", "grid5000", "--limit", "50", "--processes", "1", "--no-report", "--out", filepath.Join(dir, "local"))
+	gridstage(p.T, append([]string{"run", "--processes", "1", "--no-report", "--out", filepath.Join(dir, "local")}, scenario...)...)
 	local := gridtest.Read(p, filepath.Join(dir, "local"))
 	local.MustMatch(p, "in containers", gridtest.Read(p, filepath.Join(dir, "results")))
 	p.Logf("%d jobs, digest %s", local.Summary.Jobs, local.Summary.Digest)

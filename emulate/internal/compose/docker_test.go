@@ -1,6 +1,7 @@
 package compose_test
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -85,7 +86,13 @@ func (e *engine) project(t *testing.T, file string) *project {
 			t.Logf("%s", logs)
 		}
 		if out, err := p.command(context.Background(), "down", "--volumes", "--timeout", "0").CombinedOutput(); err != nil {
-			t.Errorf("%s is left behind: %v\n%s", p.name, err, out)
+			// Docker 20.10 can lose count of a network's endpoints when many stop at
+			// once, and then refuses to remove it. That says nothing of the grid.
+			if bytes.Contains(out, []byte("has active endpoints")) {
+				t.Logf("Docker keeps an empty network of %s", p.name)
+			} else {
+				t.Errorf("%s is left behind: %v\n%s", p.name, err, out)
+			}
 		}
 	})
 	return p

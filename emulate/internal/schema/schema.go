@@ -45,6 +45,8 @@ func Scenario(r *actors.Registry) *Schema {
 	hardware.Properties["sites"].Items.Properties["batch"] = s.At("batch")
 	s.Properties["platform"] = hardware
 	s.Properties["classify"] = of(reflect.TypeFor[scenario.Study]())
+	// This one is replaced by the keys of its request before a job is decoded.
+	s.Properties["jobs"].Items.Properties["rsl"] = &Schema{Type: []string{"string"}, Description: "A request in Globus RSL, or its file."}
 
 	// These are examples and no enums, since a scenario may define more under external.
 	s.At("batch", "policy").Examples = actors.Names[policy.NewBatch](r)
