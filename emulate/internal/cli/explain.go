@@ -16,7 +16,8 @@ func (a *app) explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain (TRACE | --grid G) JOB",
 		Short: "Tell what happened to a job, and why",
-		Long:  "Tell what happened to a job, and why. JOB is its id, or WORKLOAD!ID if several workloads have that id.",
+		Long: `Tell what happened to a job, and why. JOB is its id, or WORKLOAD!ID if several workloads have that id.
+On a standing grid, the id that submit printed is enough.`,
 		Example: `  gridstage explain runs/KTH-SP2-1 4711
   gridstage explain trace.gst 'grid!17'
   gridstage explain --grid mygrid 17`,

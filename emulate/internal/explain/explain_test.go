@@ -92,6 +92,23 @@ func TestNames(t *testing.T) {
 	}
 }
 
+func TestANumberMeansTheJobThatAUserSubmitted(t *testing.T) {
+	traces := []string{growing(t, func(yield func(*protocol.Envelope, error) bool) {
+		for _, sent := range []struct {
+			from protocol.Address
+			job  protocol.JobID
+		}{{"source/local", "local!31"}, {"source/grid", "grid!31"}, {protocol.Users, "submitted!310"}, {protocol.Users, "submitted!31"}} {
+			submit := &protocol.Submit{Jobs: []protocol.Job{{ID: sent.job, To: "batch/a", Nodes: 1}}}
+			body, err := protocol.Encode(submit)
+			if !yield(&protocol.Envelope{From: sent.from, To: "batch/a", Kind: submit.Kind(), Body: body}, err) {
+				return
+			}
+		}
+	})}
+	mustTell(t, "31", traces, "Job submitted!31 ")
+	mustTell(t, "local!31", traces, "Job local!31 ")
+}
+
 // growing returns a trace that has no footer yet.
 func growing(t *testing.T, messages trace.Messages) string {
 	path := filepath.Join(t.TempDir(), trace.File)

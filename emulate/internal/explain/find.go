@@ -13,7 +13,8 @@ import (
 )
 
 // find returns the one job that a name stands for. The name of a classifier's task
-// stands for its runs.
+// stands for its runs. A standing grid's background workloads have the same numbers
+// as its users' jobs, and a user who gives a number means the job that was submitted.
 func find(ctx context.Context, name string, series *trace.Series) (protocol.JobID, error) {
 	means := func(id protocol.JobID) bool {
 		_, own := id.Split()
@@ -25,7 +26,7 @@ func find(ctx context.Context, name string, series *trace.Series) (protocol.JobI
 			return "", err
 		}
 		for _, job := range jobsIn(e, name) {
-			if string(job.ID) == name {
+			if string(job.ID) == name || e.From == protocol.Users && means(job.ID) {
 				return job.ID, nil
 			}
 			if (means(job.ID) || job.Task != nil && means(job.Task.ID)) && !slices.Contains(ids, string(job.ID)) {
