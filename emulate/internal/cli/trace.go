@@ -26,8 +26,11 @@ func (a *app) traceCommand() *cobra.Command {
 		Use:   "trace",
 		Short: "Show, compare or export the messages of a run",
 		Long:  "Show, compare or export the messages of a run. A TRACE is a trace.gst, or the folder that holds it.",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Example: `  gridstage trace show runs/grid5000-1 --job 'local!17'
+  gridstage trace diff runs/easy runs/fcfs --kind start
+  gridstage trace export runs/grid5000-1 --format swf > schedule.swf`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.showCommand(), a.diffCommand(), a.exportCommand())
 	return cmd

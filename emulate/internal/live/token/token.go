@@ -87,6 +87,9 @@ func Parse(given string) (t Token, err error) {
 		file = given[1:]
 	}
 	text, ok := strings.CutPrefix(text, prefix)
+	if !ok && file == "" {
+		return t, badinput.Errorf("", 0, "this is not a token, which begins with %s; a token's file is given as @FILE", prefix)
+	}
 	if !ok {
 		return t, badinput.Errorf(file, 0, "this is not a token, which begins with %s; gridstage token prints one", prefix)
 	}
