@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -103,6 +101,7 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 		return err
 	}
 
+	collectLessOften()
 	if f.processes != 1 {
 		leaveCoresToActors()
 	}
@@ -118,15 +117,6 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 		}
 	}
 	return withReplayHint(err, options)
-}
-
-// leaveCoresToActors halves the threads of the clock and its bus. A round passes
-// through a chain of their goroutines, and with an idle thread at hand each link
-// wakes one, which then spins on the core that the actor needs.
-func leaveCoresToActors() {
-	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(max(1, runtime.GOMAXPROCS(0)/2))
-	}
 }
 
 // parseBus returns the bus to use, once it is known to suit the other flags.

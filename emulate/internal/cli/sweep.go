@@ -66,6 +66,7 @@ func (a *app) sweep(cmd *cobra.Command, args []string, f *sweepFlags) error {
 			return err
 		}
 	}
+	collectLessOften()
 	bar := newProgress(plan.Name, "points", len(plan.Points))
 	f.options.Progress = bar.set
 	tally, err := plan.Run(cmd.Context(), f.options)

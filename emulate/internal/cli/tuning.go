@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+)
+
+// leaveCoresToActors halves the threads of the clock and its bus. A round passes
+// through a chain of their goroutines, and with an idle thread at hand each link
+// wakes one, which then spins on the core that the actor needs.
+func leaveCoresToActors() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(max(1, runtime.GOMAXPROCS(0)/2))
+	}
+}
+
+// collectLessOften trades memory for time. A run keeps only the jobs that are in
+// the grid, a few megabytes, so by default it would collect garbage all the time.
+func collectLessOften() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
+}
