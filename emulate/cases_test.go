@@ -10,7 +10,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/gridtest"
 )
 
-// TestCases runs the scenarios whose right results were worked out by hand.
+// TestCases runs the scenarios whose right results were worked out from the rules.
 func TestCases(t *testing.T) {
 	paths, err := filepath.Glob("testdata/cases/*.yaml")
 	if err != nil || len(paths) == 0 {

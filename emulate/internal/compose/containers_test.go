@@ -3,7 +3,6 @@ package compose_test
 import (
 	"encoding/json"
 	"flag"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -69,17 +68,17 @@ func testStandingGrid(p *project) {
 	}
 }
 
-var sites = flag.Int("sites", 2, "how many sites the generated file has; 40 takes 86 containers and some minutes")
+var forty = flag.Bool("forty", false, "generate the file of 40 sites, which takes 86 containers and some minutes")
 
 func testGeneratedFile(t *testing.T, e *engine) {
-	scenario := []string{"grid5000", "--limit", "50"}
-	if *sites < 40 {
-		scenario = append(scenario, "--set", fmt.Sprint("pick=", *sites), "--set", "events=[]")
+	scenario, sites := []string{"malleable", "--limit", "20"}, 5
+	if *forty {
+		scenario, sites = []string{"grid5000", "--limit", "50"}, 40
 	}
 	p := e.project(t, gridtest.Write(t, "compose.yaml", gridstage(t, append([]string{"compose"}, scenario...)...)))
 	p.run("up", "--detach")
 	clock, dir := p.container("clock"), p.TempDir()
-	if n := len(p.containers("")); n < 2**sites+2 {
+	if n := len(p.containers("")); n < 2*sites+2 {
 		p.Errorf("there are only %d containers", n)
 	}
 	if status := docker(p.T, "wait", clock); status != "0" {

@@ -201,15 +201,22 @@ func TestStatusNamesTheActorThatHoldsTheClockUp(t *testing.T) {
 	g := newGrid(t)
 	job := client.Job{Job: protocol.Job{Nodes: 1}}
 	g.expect(g.submit(job)[0], protocol.Succeeded, 1)
-	// This is answered between two instants, so no other actor is still at the first job.
-	_, err := api.Segments.Call(t.Context(), g.Conn, &api.None{})
-	must(t, err)
-	actors := children(g.up.Process.Pid)[0]
-	must(t, syscall.Kill(actors, syscall.SIGSTOP))
-	id := g.submit(job)[0]
-	g.until("the clock waits for meta", func() bool { return slices.Contains(g.status().WaitingFor, protocol.Meta) })
-	_ = syscall.Kill(actors, syscall.SIGKILL) // the pool may have given it up already
-	g.expect(id, protocol.Succeeded, 1)
+	// The signal may take hold only once meta has passed the job on, and the pool
+	// soon replaces a stopped process. A try that misses that window is made again.
+	g.until("the clock waits for meta", func() (named bool) {
+		actors := children(g.up.Process.Pid)[0]
+		must(t, syscall.Kill(actors, syscall.SIGSTOP))
+		id := g.submit(job)[0]
+		g.until("meta is named or the job has ended", func() bool {
+			named = slices.Contains(g.status().WaitingFor, protocol.Meta)
+			return named || g.job(id).Ended()
+		})
+		if named {
+			g.up.killChildren()
+		}
+		g.expect(id, protocol.Succeeded, 1)
+		return named
+	})
 }
 
 func TestEpochsEndBySizeAndTheirTracesExpire(t *testing.T) {
