@@ -69,7 +69,7 @@ func (s *traceSource) open(cmd *cobra.Command, args []string) (paths []string, r
 		return client.Segments(cmd.Context(), s.grid)
 	}
 	if s.live || s.grid != "" {
-		return nil, nil, badinput.Errorf("", 0, "give either a trace or --grid: %s", cmd.UseLine())
+		return nil, nil, badinput.Errorf("", 0, "an argument is missing, or both a trace and --grid are given: %s", cmd.UseLine())
 	}
 	return args, func() {}, nil
 }
