@@ -91,13 +91,18 @@ func (g *grid) addNodes(w *worker) {
 	}
 }
 
-// removeNodes takes the nodes of a worker that is gone down for good.
+// removeNodes takes the nodes of a worker that is gone down for good. A node whose
+// process has ended stays up while the rest of its job runs, or the actors would
+// kill that job.
 func (d *door) removeNodes(w *worker) {
-	for _, n := range w.nodes {
+	w.nodes = slices.DeleteFunc(w.nodes, func(n *node) bool {
+		if p := d.inside[n.job]; p != nil && p.job.State == api.Running {
+			return false
+		}
 		d.setUp(n, false)
 		delete(d.nodes, n.number)
-	}
-	w.nodes = nil
+		return true
+	})
 }
 
 // spareSlots counts those that neither the actors nor a job from an earlier epoch use.
@@ -132,7 +137,9 @@ func (d *door) setUp(n *node, up bool) {
 func (d *door) vacate(p *passage) {
 	for number := range numbers(p.nodes) {
 		if n := d.nodes[number]; n != nil && n.job == p.job.ID {
-			n.job = 0
+			if n.job = 0; n.worker.gone {
+				d.removeNodes(n.worker)
+			}
 		}
 	}
 	p.nodes, p.sites = nil, nil

@@ -227,3 +227,26 @@ func TestTheSlurmExampleStartsAPilot(t *testing.T) {
 		t.Errorf("the pilot is %+v", w)
 	}
 }
+
+func TestAJobOutlivesAWorkerThatHasDoneItsPart(t *testing.T) {
+	t.Parallel()
+	g := newGrid(t)
+	lab := g.token(token.Worker, "lab")
+	g.worker(lab)
+	second := g.worker(lab)
+	job := script(`if [ $GRIDSTAGE_RANK = 1 ]; then echo yes > $T/done; exit; fi; ` + held)
+	job.Nodes = 2
+	id := g.submit(job)[0]
+	g.untilBegun(id, "1\n")
+	g.until("rank 1 is done", func() bool { return g.read("done") != "" })
+	must(t, second.Process.Signal(syscall.SIGTERM))
+	<-second.exited
+	// A later job shows that the actors have heard all there is to hear.
+	g.expect(g.submit(client.Job{Job: protocol.Job{Nodes: 1}})[0], protocol.Succeeded, 1)
+	g.write("go", "")
+	g.expect(id, protocol.Succeeded, 1)
+	// The node that has left is not used again.
+	for _, id := range g.submit(script("true"), script("true")) {
+		g.expect(id, protocol.Succeeded, 1)
+	}
+}
