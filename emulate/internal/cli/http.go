@@ -1,12 +1,20 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"math"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/dashboard"
+	"github.com/gridstage/gridstage/emulate/internal/engine"
+	"github.com/gridstage/gridstage/emulate/internal/live"
+	"github.com/gridstage/gridstage/emulate/internal/results"
+	"github.com/gridstage/gridstage/emulate/internal/scenario"
 )
 
 // httpFlags are those of a command that can serve the dashboard.
@@ -38,6 +46,54 @@ func (f *httpFlags) serve(cmd *cobra.Command, config dashboard.Config) (*dashboa
 	say(cmd.ErrOrStderr(), "dashboard: %s", d.URL())
 	if math.IsInf(config.Pacer.Pace().Speed, 1) && !f.paused {
 		say(cmd.ErrOrStderr(), "The dashboard ends with the grid. To have time to watch, give --speed or --paused.")
+	}
+	return d, nil
+}
+
+// watch serves the dashboard, if --http asks for it, as one more of the observers.
+func (f *httpFlags) watch(cmd *cobra.Command, observers *[]engine.Observer, config dashboard.Config) (stop func(), err error) {
+	d, err := f.serve(cmd, config)
+	if d == nil {
+		return func() {}, err
+	}
+	*observers = append(*observers, d)
+	return d.Close, nil
+}
+
+// watchRun is watch for a run with these options, whose Out may be set later.
+func (f *httpFlags) watchRun(cmd *cobra.Command, s *scenario.Scenario, o *engine.Options) (stop func(), err error) {
+	config := dashboard.Config{Scenario: s, Pacer: o.Pacer}
+	if o.Trace {
+		config.Traces = func() []string { return []string{filepath.Join(o.Out, results.TraceFile)} }
+	}
+	return f.watch(cmd, &o.Observers, config)
+}
+
+// watchGrid serves the dashboard of a standing grid. It returns nil without --http.
+func (f *httpFlags) watchGrid(cmd *cobra.Command, c *live.Config, view live.View) (live.Watcher, error) {
+	d, err := f.serve(cmd, dashboard.Config{
+		Scenario: c.Scenario, Pacer: c.Pacer, Token: view.Secret, Traces: view.Traces,
+		Workers: func() (workers []dashboard.Worker) {
+			for _, w := range view.Status().Workers {
+				workers = append(workers, dashboard.Worker{
+					Name: w.Host + " " + w.ID, Site: w.Site, State: cmp.Or(w.Unavailable, "ready"),
+					Slots: w.Slots, Busy: w.Busy, Heartbeat: w.Heartbeat.Time(),
+				})
+			}
+			return workers
+		},
+		Health: func() error {
+			switch status := view.Status(); {
+			case status.Paused != "":
+				return errors.New(status.Paused)
+			case status.WaitingFor != nil:
+				return fmt.Errorf("the clock is waiting for %s", status.WaitingFor[0])
+			}
+			return nil
+		},
+	})
+	if d == nil {
+		return nil, err
 	}
 	return d, nil
 }

@@ -113,16 +113,13 @@ func (a *app) replay(cmd *cobra.Command, path string, f *replayFlags) error {
 	}
 
 	options := replay.Options{Actor: protocol.Address(f.actor), Pacer: clock.NewPacer(float64(pace)), Log: a.log}
-	d, err := f.http.serve(cmd, dashboard.Config{
+	stopWatching, err := f.http.watch(cmd, &options.Observers, dashboard.Config{
 		Scenario: recording.Scenario, Pacer: options.Pacer, Traces: func() []string { return []string{recording.Path()} },
 	})
 	if err != nil {
 		return err
 	}
-	if d != nil {
-		defer d.Close()
-		options.Observers = append(options.Observers, d)
-	}
+	defer stopWatching()
 	if options.Out, err = f.prepare(recording); err != nil {
 		return err
 	}
@@ -131,7 +128,7 @@ func (a *app) replay(cmd *cobra.Command, path string, f *replayFlags) error {
 		Say:     func(text string) { say(cmd.OutOrStdout(), "%s", text) },
 		Prompt:  func() { _, _ = fmt.Fprint(cmd.ErrOrStderr(), "(replay) ") },
 	}
-	if !math.IsInf(float64(pace), 1) && !f.quiet && d == nil {
+	if !math.IsInf(float64(pace), 1) && !f.quiet && f.http.address == "" {
 		options.Observers = append(options.Observers, console)
 	}
 	if console.Player, err = recording.Start(options); err != nil {
@@ -191,16 +188,11 @@ func (a *app) whatIf(cmd *cobra.Command, recording *replay.Recording, f *replayF
 		say(cmd.ErrOrStderr(), "%s does not reach the end of its run, so later submissions may be missing", recording.Path())
 	}
 	options := engine.Options{Trace: true, Feeds: feeds, Skipped: recording.Header.Skipped, Pacer: pacer, Log: a.log}
-	d, err := f.http.serve(cmd, dashboard.Config{
-		Scenario: s, Pacer: pacer, Traces: func() []string { return []string{filepath.Join(options.Out, results.TraceFile)} },
-	})
+	stopWatching, err := f.http.watchRun(cmd, s, &options)
 	if err != nil {
 		return err
 	}
-	if d != nil {
-		defer d.Close()
-		options.Observers = append(options.Observers, d)
-	}
+	defer stopWatching()
 	if options.Out, err = f.prepare(recording); err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,9 +11,7 @@ import (
 	"github.com/gridstage/gridstage/bus"
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/clock"
-	"github.com/gridstage/gridstage/emulate/internal/dashboard"
 	"github.com/gridstage/gridstage/emulate/internal/engine"
-	"github.com/gridstage/gridstage/emulate/internal/results"
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
 	"github.com/gridstage/gridstage/emulate/internal/units"
 	"github.com/gridstage/gridstage/protocol"
@@ -85,18 +82,11 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 		Pacer: clock.NewPacer(s.Pace()), Log: a.log,
 	}
 	// The dashboard comes first, so that a port in use costs no earlier results.
-	config := dashboard.Config{Scenario: s, Pacer: options.Pacer}
-	if options.Trace {
-		config.Traces = func() []string { return []string{filepath.Join(options.Out, results.TraceFile)} }
-	}
-	d, err := f.http.serve(cmd, config)
+	stopWatching, err := f.http.watchRun(cmd, s, &options)
 	if err != nil {
 		return err
 	}
-	if d != nil {
-		defer d.Close()
-		options.Observers = append(options.Observers, d)
-	}
+	defer stopWatching()
 	if options.Out, err = f.output.prepare(s.Name); err != nil {
 		return err
 	}

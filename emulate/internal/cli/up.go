@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/clock"
-	"github.com/gridstage/gridstage/emulate/internal/dashboard"
 	"github.com/gridstage/gridstage/emulate/internal/engine"
 	"github.com/gridstage/gridstage/emulate/internal/live"
 	"github.com/gridstage/gridstage/emulate/internal/live/api"
@@ -107,36 +103,8 @@ func (a *app) up(cmd *cobra.Command, args []string, f *upFlags) error {
 		say(cmd.ErrOrStderr(), "the grid is up on %s, with %s of %s; to add a worker:\n  gridstage token --grid %s --site NAME > worker.token\n  gridstage worker --join @worker.token",
 			address, count(len(c.Scenario.Sites), "emulated site"), c.Scenario.Name, c.Dir)
 	}
-	c.Watch = func(view live.View) (live.Watcher, error) { return f.serveDashboard(cmd, view) }
+	c.Watch = func(view live.View) (live.Watcher, error) { return f.http.watchGrid(cmd, c, view) }
 	return live.Up(cmd.Context(), *c)
-}
-
-func (f *upFlags) serveDashboard(cmd *cobra.Command, view live.View) (live.Watcher, error) {
-	d, err := f.http.serve(cmd, dashboard.Config{
-		Scenario: f.config.Scenario, Pacer: f.config.Pacer, Token: view.Secret, Traces: view.Traces,
-		Workers: func() (workers []dashboard.Worker) {
-			for _, w := range view.Status().Workers {
-				workers = append(workers, dashboard.Worker{
-					Name: w.Host + " " + w.ID, Site: w.Site, State: cmp.Or(w.Unavailable, "ready"),
-					Slots: w.Slots, Busy: w.Busy, Heartbeat: w.Heartbeat.Time(),
-				})
-			}
-			return workers
-		},
-		Health: func() error {
-			switch status := view.Status(); {
-			case status.Paused != "":
-				return errors.New(status.Paused)
-			case status.WaitingFor != nil:
-				return fmt.Errorf("the clock is waiting for %s", status.WaitingFor[0])
-			}
-			return nil
-		},
-	})
-	if d == nil {
-		return nil, err
-	}
-	return d, nil
 }
 
 func (*app) downCommand() *cobra.Command {
