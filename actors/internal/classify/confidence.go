@@ -22,16 +22,29 @@ func (b *batch) exposures(class *class) (all []exposure, sound bool) {
 			all = append(all, exposure{[2]int{i, j}, evidence{accidents: c.accidents, shared: c.shared}})
 		}
 	}
+	// Most tasks run on one site of the class. So a pair's unseen tasks are
+	// counted as those of either site, less twice those of both.
+	ran := make([]int, len(class.sites))
 	for t := 0; t < b.admitted && all != nil; t++ {
 		runs := b.tasks[t].resultsIn(class)
-		for i := range all {
-			switch x, y := runs[all[i].sites[0]], runs[all[i].sites[1]]; {
-			case (x == nil) != (y == nil):
-				all[i].unseen++
-			case x != nil && x.result != y.result:
-				return nil, false
+		for j, y := range runs {
+			if y == nil {
+				continue
+			}
+			ran[j]++
+			for i, x := range runs[:j] {
+				if x == nil {
+					continue
+				}
+				if x.result != y.result {
+					return nil, false
+				}
+				all[j*(j-1)/2+i].unseen -= 2
 			}
 		}
+	}
+	for i := range all {
+		all[i].unseen += ran[all[i].sites[0]] + ran[all[i].sites[1]]
 	}
 	return all, !b.app.unstable
 }
