@@ -97,6 +97,16 @@ func TestADryRunPredictsTheRun(t *testing.T) {
 	}
 }
 
+func TestAQuestionLeavesNoApplicationBehind(t *testing.T) {
+	g := newGrid(t, nil, "a:old")
+	m := newBatch("w", protocol.AllResults, 3)
+	m.DryRun = true
+	g.tell(m)
+	g.tell(&protocol.Classify{Application: "mistyped", Method: m.Method, Real: true})
+	g.tell(&protocol.Upgraded{Site: "a", Fingerprint: "new"})
+	equal(t, "observations to keep", len(told[*protocol.Observations](g)), 0)
+}
+
 func TestABatchWaitsForItsSite(t *testing.T) {
 	g := newGrid(t, nil)
 	m := newBatch("w", protocol.AnyResult, 3)

@@ -162,14 +162,14 @@ func describe(batch string, classes []*class, pairs []protocol.Pair) *protocol.C
 // answer classifies the sites without running anything.
 func (c *classifier) answer(m *protocol.Classify) *protocol.Classified {
 	method, err := c.newMethod(m.Method)
-	q := question{method: method, sites: c.able(m.Real, 0), future: max(m.Tasks, 1)}
 	if err != nil {
 		return &protocol.Classified{Reason: err.Error()}
 	}
+	q := question{method: method, sites: c.able(m.Real, 0), future: max(m.Tasks, 1)}
 	if len(q.sites) == 0 {
 		return &protocol.Classified{Reason: "there are no sites"}
 	}
 	q.Site = cmp.Or(q.Site, q.sites[0].Name)
-	classes, pairs := c.application(m.Application).classify(&q)
+	classes, pairs := c.recollect(m.Application).classify(&q)
 	return describe("", classes, pairs)
 }

@@ -13,7 +13,7 @@ import (
 // predict answers a dry run. It gives the batch to a second classifier that
 // knows what this one does, so that a prediction cannot drift from the method.
 func (c *classifier) predict(ctx actors.Context, m *protocol.TaskBatch) error {
-	a := c.application(m.Application)
+	a := c.recollect(m.Application)
 	stage := &rehearsal{Context: ctx, rand: rand.New(rand.NewPCG(0, 0)), classes: map[protocol.Address][]protocol.SiteInfo{}, results: c.expected(a)}
 	stage.Batch = m.Name
 	config := &protocol.ClassifierConfig{Sites: infos(c.sites), Known: []protocol.Observations{*a.export()}}

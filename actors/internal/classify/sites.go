@@ -62,13 +62,22 @@ func (c *classifier) site(name string) *site {
 	return s
 }
 
+// application returns the application of a name, and keeps it if it is new.
 func (c *classifier) application(name string) *application {
+	a := c.recollect(name)
+	if !slices.Contains(c.applications, a) {
+		c.applications = append(c.applications, a)
+	}
+	return a
+}
+
+// recollect is like application, but for a question, which must leave nothing behind.
+func (c *classifier) recollect(name string) *application {
 	if i := slices.IndexFunc(c.applications, func(a *application) bool { return a.name == name }); i >= 0 {
 		return c.applications[i]
 	}
 	a := &application{name: name}
 	a.cover(c.sites)
-	c.applications = append(c.applications, a)
 	return a
 }
 
