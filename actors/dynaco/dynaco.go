@@ -14,24 +14,41 @@
 //
 // A list of sizes has a number for each component of the job. No part may change
 // a list that it is given.
+//
+// Later releases may add fields to the structs here, and kinds of events, which a
+// decider that does not know them answers with the zero Strategy. They add no
+// methods to the four parts.
 package dynaco
 
-import "github.com/gridstage/gridstage/protocol"
+import (
+	"math/rand/v2"
+
+	"github.com/gridstage/gridstage/protocol"
+)
 
 // Builtin is the name of the built-in part of each kind.
 const Builtin = "builtin"
 
+// Options are what a part is created with.
+type Options struct {
+	// Job has its Request.Malleable set. No part may change it.
+	Job *protocol.Job
+	// Rand is seeded by the scenario and by the runner. It is the only source of
+	// chance that keeps a run reproducible.
+	Rand *rand.Rand
+}
+
 // The constructors of the parts, to be registered with actors.Provide. Each is
-// called once for each runner, with a job whose Request.Malleable is set.
+// called once for each runner, and a job that is queued again gets a new runner.
 type (
 	// NewObserver creates an Observer.
-	NewObserver func(*protocol.Job) Observer
+	NewObserver func(Options) Observer
 	// NewDecider creates a Decider.
-	NewDecider func(*protocol.Job) Decider
+	NewDecider func(Options) Decider
 	// NewPlanner creates a Planner.
-	NewPlanner func(*protocol.Job) Planner
+	NewPlanner func(Options) Planner
 	// NewExecutor creates an Executor.
-	NewExecutor func(*protocol.Job) Executor
+	NewExecutor func(Options) Executor
 )
 
 // Observer turns what happens to a job into the events that are decided on.

@@ -1,12 +1,9 @@
-// Package policy defines what a scheduling policy is given and what it returns.
-// A policy knows nothing of messages. It reads a view and returns a plan, which
-// the actor that owns it checks and carries out. The rules for actors hold for
-// policies too: no I/O, no wall clock, no decision by map order.
 package policy
 
 import "github.com/gridstage/gridstage/protocol"
 
-// Batch decides which queued jobs of one site start.
+// Batch decides which queued jobs of one site start. If it also implements
+// actors.Inspector, a replay shows its state.
 type Batch interface {
 	// Decide is called once each time an instant settles at which something
 	// happened on the site. It must not change the view.
@@ -16,8 +13,9 @@ type Batch interface {
 // NewBatch creates the policy of one site. Register it with actors.Provide.
 type NewBatch func(BatchOptions) Batch
 
-// BatchOptions are the scenario's settings for a batch policy.
+// BatchOptions are what a batch policy is created with.
 type BatchOptions struct {
+	Options
 	// ByNodes asks that reservations name their nodes, and not only count them.
 	ByNodes bool
 }

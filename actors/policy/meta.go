@@ -4,16 +4,22 @@ import "github.com/gridstage/gridstage/protocol"
 
 // Meta chooses the site of each task that a metascheduler gets.
 type Meta interface {
-	// Choose returns the index of one of the offers. They come from the sites
-	// that are large enough, in the platform's order, and there is at least one.
-	Choose(task *protocol.Job, offers []Offer) int
-	// Why completes the sentence "It went to this site because ...".
-	Why() string
+	// Choose is called once for each task. It must not change or keep the view.
+	Choose(view *MetaView) MetaPlan
 }
 
 // NewMeta creates the policy of one metascheduler. Register it with
 // actors.Provide.
-type NewMeta func() Meta
+type NewMeta func(Options) Meta
+
+// MetaView is a task and the sites that it can go to.
+type MetaView struct {
+	Now protocol.Time
+	Job *protocol.Job
+	// Offers come from the sites that are large enough, in the platform's order.
+	// There is at least one.
+	Offers []Offer
+}
 
 // Offer is what one site can do for a task.
 type Offer struct {
@@ -23,4 +29,13 @@ type Offer struct {
 	// Completion is predicted from the site's speed, its queue and the tasks
 	// already sent to it. It is protocol.Never while too many nodes are down.
 	Completion protocol.Time
+}
+
+// MetaPlan is a metascheduler policy's decision.
+type MetaPlan struct {
+	// Offer is an index into the view.
+	Offer int
+	// Why completes the sentence "It went to this site because ...". Tasks that
+	// follow each other to a site for the same reason share a message.
+	Why string
 }

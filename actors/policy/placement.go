@@ -14,7 +14,7 @@ type Placement interface {
 }
 
 // NewPlacement creates KOALA's placement policy. Register it with actors.Provide.
-type NewPlacement func() Placement
+type NewPlacement func(Options) Placement
 
 // PlacementView is a job and the grid as KOALA believes it to be.
 type PlacementView struct {

@@ -13,7 +13,7 @@ import (
 
 func main() {
 	registry := builtin.Registry()
-	actors.Provide[policy.NewResize](registry, "proportional", func() policy.Resize { return proportional{} })
+	actors.Provide[policy.NewResize](registry, "proportional", func(policy.Options) policy.Resize { return proportional{} })
 	emulate.Main(registry)
 }
 
@@ -21,16 +21,16 @@ func main() {
 // that a job which can use more nodes gets more.
 type proportional struct{}
 
-func (proportional) Grow(jobs []policy.ResizeJob, nodes int) []int { return deal(jobs, nodes, +1) }
+func (proportional) Grow(view *policy.ResizeView) policy.ResizePlan { return deal(view, +1) }
 
-func (proportional) Shrink(jobs []policy.ResizeJob, nodes int) []int { return deal(jobs, nodes, -1) }
+func (proportional) Shrink(view *policy.ResizeView) policy.ResizePlan { return deal(view, -1) }
 
 // deal changes one node at a time, by step. It gives to the job with the lowest
 // fraction, or takes from the one with the highest. Ties go to the oldest.
-func deal(jobs []policy.ResizeJob, nodes, step int) []int {
-	by := make([]int, len(jobs))
+func deal(view *policy.ResizeView, step int) policy.ResizePlan {
+	jobs, by := view.Jobs, make([]int, len(view.Jobs))
 	size := func(i int) int { return jobs[i].Size + step*by[i] }
-	for range nodes {
+	for range view.Nodes {
 		best := -1
 		for i, job := range jobs {
 			if next := size(i) + step; next < job.Min || next > job.Max {
@@ -46,5 +46,5 @@ func deal(jobs []policy.ResizeJob, nodes, step int) []int {
 		}
 		by[best]++
 	}
-	return by
+	return policy.ResizePlan{By: by}
 }

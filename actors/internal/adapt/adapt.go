@@ -12,14 +12,14 @@ import (
 
 // Register adds the parts to r.
 func Register(r *actors.Registry) {
-	actors.Provide[dynaco.NewObserver](r, dynaco.Builtin, func(j *protocol.Job) dynaco.Observer {
-		return &observer{wants: j.Request.Malleable.Wants}
+	actors.Provide[dynaco.NewObserver](r, dynaco.Builtin, func(o dynaco.Options) dynaco.Observer {
+		return &observer{wants: o.Job.Request.Malleable.Wants}
 	})
-	actors.Provide[dynaco.NewDecider](r, dynaco.Builtin, func(j *protocol.Job) dynaco.Decider {
-		return &decider{Malleable: j.Request.Malleable, wanted: j.Request.Malleable.Max}
+	actors.Provide[dynaco.NewDecider](r, dynaco.Builtin, func(o dynaco.Options) dynaco.Decider {
+		return &decider{Malleable: o.Job.Request.Malleable, wanted: o.Job.Request.Malleable.Max}
 	})
-	actors.Provide[dynaco.NewPlanner](r, dynaco.Builtin, func(*protocol.Job) dynaco.Planner { return planner{} })
-	actors.Provide[dynaco.NewExecutor](r, dynaco.Builtin, func(*protocol.Job) dynaco.Executor { return executor{} })
+	actors.Provide[dynaco.NewPlanner](r, dynaco.Builtin, func(dynaco.Options) dynaco.Planner { return planner{} })
+	actors.Provide[dynaco.NewExecutor](r, dynaco.Builtin, func(dynaco.Options) dynaco.Executor { return executor{} })
 }
 
 // observer passes every event on, and adds the application's own at their times.

@@ -17,12 +17,12 @@ import (
 func Register(r *actors.Registry) {
 	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Done{}, &protocol.NodesChanged{},
 		&protocol.Inquiry{}, &protocol.Watch{}, &protocol.Claim{}, &protocol.Release{}, &alarm.Ring{})
-	actors.Register(r, func(_ actors.Context, config *protocol.BatchConfig) (actors.Actor, error) {
-		line := external.NewLine(r)
+	actors.Register(r, func(ctx actors.Context, config *protocol.BatchConfig) (actors.Actor, error) {
+		line := external.NewLine(ctx, r)
 		return line.Connect(&batch{
 			config: config,
 			site:   protocol.SiteAddress(config.Site),
-			policy: line.Batch(config.Policy, policy.BatchOptions{ByNodes: config.ByNodes}),
+			policy: line.Batch(config.Policy, config.ByNodes),
 			view:   policy.BatchView{Free: config.Nodes},
 			jobs:   map[protocol.JobID]*job{},
 		}), nil

@@ -10,9 +10,9 @@ import (
 )
 
 // Batch returns the batch policy of a name.
-func (l *Line) Batch(name string, options policy.BatchOptions) policy.Batch {
+func (l *Line) Batch(name string, byNodes bool) policy.Batch {
 	if newPolicy, ok := actors.Lookup[policy.NewBatch](l.registry, name); ok {
-		return newPolicy(options)
+		return newPolicy(policy.BatchOptions{Options: l.options, ByNodes: byNodes})
 	}
 	return &batchProxy{scheduler: l.dial(name), queued: map[protocol.JobID]*policy.BatchJob{}}
 }

@@ -12,7 +12,7 @@ import (
 // Placement returns KOALA's placement policy of a name.
 func (l *Line) Placement(name string) policy.Placement {
 	if newPolicy, ok := actors.Lookup[policy.NewPlacement](l.registry, name); ok {
-		return newPolicy()
+		return newPolicy(l.options)
 	}
 	return placementProxy{l.dial(name)}
 }
@@ -71,7 +71,7 @@ func (p placementProxy) Place(v *policy.PlacementView) policy.PlacementPlan {
 // Resize returns KOALA's resize policy of a name.
 func (l *Line) Resize(name string) policy.Resize {
 	if newPolicy, ok := actors.Lookup[policy.NewResize](l.registry, name); ok {
-		return newPolicy()
+		return newPolicy(l.options)
 	}
 	return resizeProxy{l.dial(name)}
 }
@@ -80,6 +80,7 @@ type resizeProxy struct{ scheduler }
 
 type resizeQuestion struct {
 	header
+	Site  string         `json:"site"`
 	Nodes int            `json:"nodes"`
 	Jobs  []malleableJob `json:"jobs"`
 }
@@ -91,22 +92,19 @@ type malleableJob struct {
 	Max  int            `json:"max"`
 }
 
-func (r resizeProxy) Grow(jobs []policy.ResizeJob, nodes int) []int {
-	return r.divide("grow", jobs, nodes)
-}
+func (r resizeProxy) Grow(v *policy.ResizeView) policy.ResizePlan { return r.divide("grow", v) }
 
-func (r resizeProxy) Shrink(jobs []policy.ResizeJob, nodes int) []int {
-	return r.divide("shrink", jobs, nodes)
-}
+func (r resizeProxy) Shrink(v *policy.ResizeView) policy.ResizePlan { return r.divide("shrink", v) }
 
-func (r resizeProxy) divide(ask string, jobs []policy.ResizeJob, nodes int) []int {
+func (r resizeProxy) divide(ask string, v *policy.ResizeView) policy.ResizePlan {
 	var answer struct {
 		By []int `json:"by"`
 	}
 	r.ask(resizeQuestion{
 		header: r.header(ask),
-		Nodes:  nodes,
-		Jobs:   list(jobs, func(j policy.ResizeJob) malleableJob { return malleableJob{j.ID, j.Size, j.Min, j.Max} }),
+		Site:   v.Site,
+		Nodes:  v.Nodes,
+		Jobs:   list(v.Jobs, func(j policy.ResizeJob) malleableJob { return malleableJob{j.ID, j.Size, j.Min, j.Max} }),
 	}, &answer)
-	return answer.By
+	return policy.ResizePlan{By: answer.By}
 }

@@ -14,6 +14,7 @@ import (
 	"iter"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -24,11 +25,14 @@ func Register(r *actors.Registry) { r.Messages(&protocol.Question{}, &protocol.A
 // is that of a scheduler outside: the scenario has refused any other.
 type Line struct {
 	registry *actors.Registry
+	options  policy.Options
 	caller   *caller // nil while all policies are in the registry
 }
 
 // NewLine returns the line of an actor that is being built.
-func NewLine(r *actors.Registry) *Line { return &Line{registry: r} }
+func NewLine(ctx actors.Context, r *actors.Registry) *Line {
+	return &Line{registry: r, options: policy.Options{Rand: ctx.Rand()}}
+}
 
 // Connect returns a itself unless one of its policies is outside. Then it
 // returns an actor that does as a does, and can wait for answers.

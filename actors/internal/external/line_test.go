@@ -1,6 +1,7 @@
 package external
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +19,7 @@ type diary struct {
 
 func (*diary) Self() protocol.Address { return "batch/a" }
 func (*diary) Now() protocol.Time     { return 1 }
+func (*diary) Rand() *rand.Rand       { return nil }
 func (d *diary) Stop()                { d.entries = append(d.entries, "stop") }
 
 func (d *diary) Send(to protocol.Address, _ protocol.Message) {
@@ -32,7 +34,8 @@ func (f actorFunc) Receive(ctx actors.Context, from protocol.Address, _ protocol
 }
 
 func TestMessagesWaitForTheAnswer(t *testing.T) {
-	line, d := NewLine(new(actors.Registry)), new(diary)
+	d := new(diary)
+	line := NewLine(d, new(actors.Registry))
 	outside := line.dial("mine")
 	a := line.Connect(actorFunc(func(ctx actors.Context, from protocol.Address) {
 		if from == "last" {
@@ -69,8 +72,9 @@ func FuzzBatchAnswer(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, answer string) {
 		var plan policy.BatchPlan
-		line, d, job := NewLine(new(actors.Registry)), new(diary), &policy.BatchJob{ID: "A", Nodes: 4}
-		proxy := line.Batch("mine", policy.BatchOptions{})
+		d, job := new(diary), &policy.BatchJob{ID: "A", Nodes: 4}
+		line := NewLine(d, new(actors.Registry))
+		proxy := line.Batch("mine", false)
 		a := line.Connect(actorFunc(func(actors.Context, protocol.Address) {
 			plan = proxy.Decide(&policy.BatchView{Now: 1, Queue: []*policy.BatchJob{job}, Arrived: 1})
 		}))

@@ -1,6 +1,7 @@
 package external
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
@@ -11,7 +12,7 @@ import (
 // Meta returns the metascheduler policy of a name.
 func (l *Line) Meta(name string) policy.Meta {
 	if newPolicy, ok := actors.Lookup[policy.NewMeta](l.registry, name); ok {
-		return newPolicy()
+		return newPolicy(l.options)
 	}
 	return metaProxy{l.dial(name)}
 }
@@ -38,20 +39,20 @@ type offer struct {
 	Completion protocol.Time `json:"completion"`
 }
 
-func (m metaProxy) Why() string { return "scheduler " + m.name + " chose it" }
-
-func (m metaProxy) Choose(job *protocol.Job, offers []policy.Offer) int {
+func (m metaProxy) Choose(v *policy.MetaView) policy.MetaPlan {
 	var answer struct {
 		Site string `json:"site"`
+		Why  string `json:"why"`
 	}
+	job := v.Job
 	m.ask(metaQuestion{
 		header: m.header("meta"),
 		Job:    task{job.ID, job.Submit, job.Nodes, job.Runtime, job.Flop, job.Walltime},
-		Offers: list(offers, func(o policy.Offer) offer { return offer{o.Site, o.Completion} }),
+		Offers: list(v.Offers, func(o policy.Offer) offer { return offer{o.Site, o.Completion} }),
 	}, &answer)
-	chosen := slices.IndexFunc(offers, func(o policy.Offer) bool { return o.Site == answer.Site })
+	chosen := slices.IndexFunc(v.Offers, func(o policy.Offer) bool { return o.Site == answer.Site })
 	if chosen < 0 {
 		m.failf("sent job %s to site %q, which made no offer for it", job.ID, answer.Site)
 	}
-	return chosen
+	return policy.MetaPlan{Offer: chosen, Why: cmp.Or(answer.Why, "scheduler "+m.name+" chose it")}
 }

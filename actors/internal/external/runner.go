@@ -9,12 +9,12 @@ import (
 )
 
 // Decider returns the part of DYNACO that decides for a malleable job.
-func (l *Line) Decider(job *protocol.Job) dynaco.Decider {
-	name := cmp.Or(job.Request.Malleable.Decide, dynaco.Builtin)
+func (l *Line) Decider(options dynaco.Options) dynaco.Decider {
+	name := cmp.Or(options.Job.Request.Malleable.Decide, dynaco.Builtin)
 	if newDecider, ok := actors.Lookup[dynaco.NewDecider](l.registry, name); ok {
-		return newDecider(job)
+		return newDecider(options)
 	}
-	return deciderProxy{l.dial(name), job}
+	return deciderProxy{l.dial(name), options.Job}
 }
 
 type deciderProxy struct {

@@ -10,50 +10,69 @@ import (
 // shares says by how much each part is to change.
 type shares map[*part]int
 
+// A direction is that of a change in size.
+type direction bool
+
+const (
+	up   direction = true
+	down direction = false
+)
+
+// room returns by how much a job can change in that direction.
+func (way direction) room(j policy.ResizeJob) int {
+	if way == up {
+		return j.Max - j.Size
+	}
+	return j.Size - j.Min
+}
+
 // divide has the resize policy divide a change of one site's nodes among some
-// jobs, and adds its answer to all. Direction is 1 to grow and -1 to shrink, and
-// room bounds the change of a part.
-func (d *decision) divide(all shares, s *site, nodes, direction int, jobs []*job, room func(*job, *part) int) {
+// jobs, and adds its answer to all.
+func (d *decision) divide(all shares, s *site, nodes int, way direction, jobs []*job) {
+	if nodes <= 0 {
+		return
+	}
 	var parts []*part
-	var view []policy.ResizeJob
+	view := policy.ResizeView{Now: d.ctx.Now(), Site: s.Name, Nodes: nodes}
 	for _, j := range jobs {
 		for _, p := range j.parts {
-			if p.site == s && room(j, p) > 0 {
-				bound := p.target + direction*room(j, p)
-				parts = append(parts, p)
-				view = append(view, policy.ResizeJob{ID: j.ID, Size: p.target, Min: min(p.target, bound), Max: max(p.target, bound)})
+			if p.site != s {
+				continue
+			}
+			if job := (policy.ResizeJob{ID: j.ID, Size: p.target, Min: p.target - j.slack(p), Max: p.target + j.growth(p)}); way.room(job) > 0 {
+				parts, view.Jobs = append(parts, p), append(view.Jobs, job)
 			}
 		}
 	}
-	if parts == nil || nodes <= 0 {
+	if parts == nil {
 		return
 	}
-	change := d.resize.Grow
-	if direction < 0 {
-		change = d.resize.Shrink
+	change := d.resize.Shrink
+	if way == up {
+		change = d.resize.Grow
 	}
-	changes := change(view, nodes)
-	if err := checkChanges(view, changes, nodes, direction); err != nil {
+	by := change(&view).By
+	if err := checkChanges(&view, by, way); err != nil {
 		d.err = cmp.Or(d.err, fmt.Errorf("resize policy %q, on %s: %w", d.config.Resize, s.Name, err))
 		return
 	}
 	for i, p := range parts {
-		all[p] = changes[i]
+		all[p] = by[i]
 	}
 }
 
-func checkChanges(jobs []policy.ResizeJob, changes []int, nodes, direction int) error {
-	if len(changes) != len(jobs) {
-		return fmt.Errorf("it gave %d changes for %d jobs", len(changes), len(jobs))
+func checkChanges(view *policy.ResizeView, by []int, way direction) error {
+	if len(by) != len(view.Jobs) {
+		return fmt.Errorf("it gave %d changes for %d jobs", len(by), len(view.Jobs))
 	}
 	sum := 0
-	for i, j := range jobs {
-		if sum += changes[i]; changes[i] < 0 || changes[i] > j.Max-j.Min {
-			return fmt.Errorf("it changed job %s by %d nodes, and that can change by 0 to %d", j.ID, changes[i], j.Max-j.Min)
+	for i, j := range view.Jobs {
+		if sum += by[i]; by[i] < 0 || by[i] > way.room(j) {
+			return fmt.Errorf("it changed job %s by %d nodes, and that can change by 0 to %d", j.ID, by[i], way.room(j))
 		}
 	}
-	if sum > nodes || direction < 0 && sum < nodes {
-		return fmt.Errorf("it moved %d nodes of %d", sum, nodes)
+	if sum > view.Nodes || way == down && sum < view.Nodes {
+		return fmt.Errorf("it moved %d nodes of %d", sum, view.Nodes)
 	}
 	return nil
 }

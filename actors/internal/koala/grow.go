@@ -22,9 +22,7 @@ func (d *decision) handOut() {
 	for len(jobs) > 0 {
 		offered := shares{}
 		for _, s := range d.sites {
-			if s.idle > 0 {
-				d.divide(offered, s, s.idle, 1, jobs, (*job).growth)
-			}
+			d.divide(offered, s, s.idle, up, jobs)
 		}
 		misfit := lastMisfit(jobs, offered)
 		if misfit == nil {

@@ -31,7 +31,7 @@ func Register(r *actors.Registry) {
 		&protocol.Move{}, &protocol.Started{}, &protocol.Acknowledge{}, &protocol.HandBack{}, &protocol.Ask{},
 		&protocol.Requeue{}, &protocol.Finished{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.KoalaConfig) (actors.Actor, error) {
-		line := external.NewLine(r)
+		line := external.NewLine(ctx, r)
 		return line.Connect(newKoala(ctx, config, line.Placement(config.Placement), line.Resize(config.Resize))), nil
 	})
 }

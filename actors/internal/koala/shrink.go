@@ -28,7 +28,7 @@ func (d *decision) countSpare(gainer *job) {
 func (d *decision) makeRoom(n need, gainer *job, why string) {
 	donors, taken := d.donors(gainer), shares{}
 	for _, l := range n {
-		d.divide(taken, l.site, l.nodes-soon(l.site), -1, donors, (*job).slack)
+		d.divide(taken, l.site, l.nodes-soon(l.site), down, donors)
 	}
 	for _, j := range donors {
 		most := slices.Max(j.each(func(p *part) int { return taken[p] }))

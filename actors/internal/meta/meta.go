@@ -16,12 +16,12 @@ import (
 
 // Register adds the metascheduler and its policies to r.
 func Register(r *actors.Registry) {
-	actors.Provide[policy.NewMeta](r, "mct", func() policy.Meta { return mct{} })
-	actors.Provide[policy.NewMeta](r, "round-robin", func() policy.Meta { return new(roundRobin) })
+	actors.Provide[policy.NewMeta](r, "mct", func(policy.Options) policy.Meta { return mct{} })
+	actors.Provide[policy.NewMeta](r, "round-robin", func(policy.Options) policy.Meta { return new(roundRobin) })
 	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Forecast{}, &protocol.Outdated{},
 		&protocol.SiteJoined{}, &protocol.Retire{})
-	actors.Register(r, func(_ actors.Context, config *protocol.MetaConfig) (actors.Actor, error) {
-		line := external.NewLine(r)
+	actors.Register(r, func(ctx actors.Context, config *protocol.MetaConfig) (actors.Actor, error) {
+		line := external.NewLine(ctx, r)
 		m := &meta{policy: line.Meta(config.Policy), byBatch: map[protocol.Address]*site{}}
 		for _, info := range config.Sites {
 			m.addSite(info)
@@ -116,28 +116,31 @@ func (m *meta) dispatch(ctx actors.Context) error {
 		}
 	}
 	submits := make([]protocol.Submit, len(m.sites))
-	offers := make([]policy.Offer, 0, len(m.sites))
+	view := &policy.MetaView{Now: ctx.Now(), Offers: make([]policy.Offer, 0, len(m.sites))}
 	for _, task := range m.tasks {
-		if offers = m.appendOffers(offers[:0], task); len(offers) == 0 {
+		if view.Job, view.Offers = task, m.appendOffers(view.Offers[:0], task); len(view.Offers) == 0 {
 			end(ctx, task, protocol.Rejected, fmt.Sprintf("it needs %d nodes, and no site has as many", task.Nodes))
 			continue
 		}
-		chosen := m.policy.Choose(task, offers)
-		if chosen < 0 || chosen >= len(offers) {
-			return fmt.Errorf("the policy chose offer %d of %d for job %s", chosen, len(offers), task.ID)
+		plan := m.policy.Choose(view)
+		if plan.Offer < 0 || plan.Offer >= len(view.Offers) {
+			return fmt.Errorf("the policy chose offer %d of %d for job %s", plan.Offer, len(view.Offers), task.ID)
 		}
-		offer := offers[chosen]
+		offer := view.Offers[plan.Offer]
 		s, submit := m.sites[offer.Rank], &submits[offer.Rank]
 		if offer.Completion != protocol.Never {
 			s.free.Take(offer.Completion.Add(-s.duration(task)), offer.Completion, task.Nodes)
 		}
-		submit.Jobs = append(submit.Jobs, *task)
+		if len(submit.Jobs) > 0 && submit.Why != plan.Why { // a message has one reason
+			ctx.Send(s.batch, new(*submit))
+			*submit = protocol.Submit{}
+		}
+		submit.Why, submit.Jobs = plan.Why, append(submit.Jobs, *task)
 		submit.Expected = append(submit.Expected, offer.Completion)
 	}
 	m.tasks = nil
 	for i := range submits {
 		if submit := &submits[i]; len(submit.Jobs) > 0 {
-			submit.Why = m.policy.Why()
 			ctx.Send(m.sites[i].batch, submit)
 		}
 	}

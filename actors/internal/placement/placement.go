@@ -14,7 +14,7 @@ import (
 // Register adds the policies to r.
 func Register(r *actors.Registry) {
 	provide := func(name string, p policy.Placement) {
-		actors.Provide[policy.NewPlacement](r, name, func() policy.Placement { return p })
+		actors.Provide[policy.NewPlacement](r, name, func(policy.Options) policy.Placement { return p })
 	}
 	provide("worst-fit", worstFit{})
 	provide("close-to-files", closeToFiles{})

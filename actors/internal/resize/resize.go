@@ -10,7 +10,7 @@ import (
 // Register adds the policies to r.
 func Register(r *actors.Registry) {
 	provide := func(name string, t turn) {
-		actors.Provide[policy.NewResize](r, name, func() policy.Resize { return t })
+		actors.Provide[policy.NewResize](r, name, func(policy.Options) policy.Resize { return t })
 	}
 	// The smallest job grows, and the largest shrinks.
 	provide("equipartition", func(size, moved, direction int) int { return direction*size + moved })
@@ -25,15 +25,15 @@ func Register(r *actors.Registry) {
 // and the newest shrinks.
 type turn func(size, moved, direction int) int
 
-func (t turn) Grow(jobs []policy.ResizeJob, nodes int) []int { return t.move(jobs, nodes, 1) }
+func (t turn) Grow(v *policy.ResizeView) policy.ResizePlan { return t.move(v, 1) }
 
-func (t turn) Shrink(jobs []policy.ResizeJob, nodes int) []int { return t.move(jobs, nodes, -1) }
+func (t turn) Shrink(v *policy.ResizeView) policy.ResizePlan { return t.move(v, -1) }
 
-func (t turn) move(jobs []policy.ResizeJob, nodes, direction int) []int {
-	moved := make([]int, len(jobs))
-	for range nodes {
+func (t turn) move(v *policy.ResizeView, direction int) policy.ResizePlan {
+	moved := make([]int, len(v.Jobs))
+	for range v.Nodes {
 		next, lowest := -1, 0
-		for i, j := range jobs {
+		for i, j := range v.Jobs {
 			if size := j.Size + direction*(moved[i]+1); size < j.Min || size > j.Max {
 				continue
 			}
@@ -46,5 +46,5 @@ func (t turn) move(jobs []policy.ResizeJob, nodes, direction int) []int {
 		}
 		moved[next]++
 	}
-	return moved
+	return policy.ResizePlan{By: moved}
 }

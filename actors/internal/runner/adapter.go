@@ -8,6 +8,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/dynaco"
+	"github.com/gridstage/gridstage/actors/internal/external"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -51,7 +52,7 @@ type adaptation struct {
 	reason   string
 }
 
-func newAdapter(r *runner, registry *actors.Registry, decider dynaco.Decider, app adaptable) (*adapter, error) {
+func newAdapter(r *runner, registry *actors.Registry, line *external.Line, app adaptable) (*adapter, error) {
 	m := r.job.Request.Malleable
 	newObserver, err1 := lookup[dynaco.NewObserver](registry, "observer", m.Observe)
 	newPlanner, err2 := lookup[dynaco.NewPlanner](registry, "planner", m.Plan)
@@ -59,9 +60,10 @@ func newAdapter(r *runner, registry *actors.Registry, decider dynaco.Decider, ap
 	if err := errors.Join(err1, err2, err3); err != nil {
 		return nil, err
 	}
+	options := dynaco.Options{Job: r.job, Rand: r.ctx.Rand()}
 	return &adapter{
 		runner: r, app: app,
-		observer: newObserver(r.job), decider: decider, planner: newPlanner(r.job), executor: newExecutor(r.job),
+		observer: newObserver(options), decider: line.Decider(options), planner: newPlanner(options), executor: newExecutor(options),
 	}, nil
 }
 

@@ -28,7 +28,7 @@ func Register(r *actors.Registry) {
 		&protocol.Grow{}, &protocol.Shrink{}, &protocol.Deny{}, &protocol.Resized{}, &protocol.Cancel{},
 		&protocol.Done{}, &alarm.Ring{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.RunnerConfig) (actors.Actor, error) {
-		line := external.NewLine(r)
+		line := external.NewLine(ctx, r)
 		runner, err := newRunner(ctx, r, line, config)
 		return line.Connect(runner), err
 	})
@@ -71,7 +71,7 @@ func newRunner(ctx actors.Context, registry *actors.Registry, line *external.Lin
 		r.app = &program{job: r.job}
 	}
 	if app, ok := r.app.(adaptable); ok && malleable {
-		if r.adapter, err = newAdapter(r, registry, line.Decider(r.job), app); err != nil {
+		if r.adapter, err = newAdapter(r, registry, line, app); err != nil {
 			return nil, err
 		}
 	}

@@ -18,7 +18,7 @@ type (
 	plannerFunc   func(dynaco.Strategy, *dynaco.State) []dynaco.Action
 	executorFunc  func(dynaco.Action, dynaco.Controls) error
 	placementFunc func(*policy.PlacementView) []policy.Part
-	resizeFunc    func(jobs []policy.ResizeJob, nodes int) []int
+	resizeFunc    func(*policy.ResizeView) []int
 	restless      struct{ observerFunc }
 )
 
@@ -32,8 +32,8 @@ func (f deciderFunc) Decide(e dynaco.Event, _ *dynaco.State) dynaco.Strategy {
 
 func (f plannerFunc) Plan(s dynaco.Strategy, st *dynaco.State) []dynaco.Action { return f(s, st) }
 func (f executorFunc) Execute(a dynaco.Action, c dynaco.Controls) error        { return f(a, c) }
-func (f resizeFunc) Grow(jobs []policy.ResizeJob, nodes int) []int             { return f(jobs, nodes) }
-func (f resizeFunc) Shrink(jobs []policy.ResizeJob, nodes int) []int           { return f(jobs, nodes) }
+func (f resizeFunc) Grow(v *policy.ResizeView) policy.ResizePlan               { return policy.ResizePlan{By: f(v)} }
+func (f resizeFunc) Shrink(v *policy.ResizeView) policy.ResizePlan             { return f.Grow(v) }
 
 func (f placementFunc) Place(v *policy.PlacementView) policy.PlacementPlan {
 	return policy.PlacementPlan{Parts: f(v)}
@@ -42,14 +42,14 @@ func (f placementFunc) Place(v *policy.PlacementView) policy.PlacementPlan {
 // providePlugins adds parts and policies as a user's program would.
 func providePlugins(r *actors.Registry) {
 	observer := func(name string, o dynaco.Observer) {
-		actors.Provide[dynaco.NewObserver](r, name, func(*protocol.Job) dynaco.Observer { return o })
+		actors.Provide[dynaco.NewObserver](r, name, func(dynaco.Options) dynaco.Observer { return o })
 	}
 	deaf := observerFunc(func(dynaco.Event) bool { return false })
 	observer("deaf", deaf)
 	observer("restless", restless{deaf})
 
 	decider := func(name string, d deciderFunc) {
-		actors.Provide[dynaco.NewDecider](r, name, func(*protocol.Job) dynaco.Decider { return d })
+		actors.Provide[dynaco.NewDecider](r, name, func(dynaco.Options) dynaco.Decider { return d })
 	}
 	decider("three", func(e dynaco.Event) []int { return []int{min(3, e.Sizes[0])} })
 	decider("greedy", func(dynaco.Event) []int { return []int{99} })
@@ -61,23 +61,23 @@ func providePlugins(r *actors.Registry) {
 	})
 
 	newPlanner, _ := actors.Lookup[dynaco.NewPlanner](r, dynaco.Builtin)
-	actors.Provide[dynaco.NewPlanner](r, "ceremonious", func(j *protocol.Job) dynaco.Planner {
+	actors.Provide[dynaco.NewPlanner](r, "ceremonious", func(o dynaco.Options) dynaco.Planner {
 		return plannerFunc(func(s dynaco.Strategy, state *dynaco.State) []dynaco.Action {
-			return append(newPlanner(j).Plan(s, state), dynaco.Action{Kind: "bow"})
+			return append(newPlanner(o).Plan(s, state), dynaco.Action{Kind: "bow"})
 		})
 	})
 	newExecutor, _ := actors.Lookup[dynaco.NewExecutor](r, dynaco.Builtin)
-	actors.Provide[dynaco.NewExecutor](r, "hasty", func(j *protocol.Job) dynaco.Executor {
+	actors.Provide[dynaco.NewExecutor](r, "hasty", func(o dynaco.Options) dynaco.Executor {
 		return executorFunc(func(a dynaco.Action, c dynaco.Controls) error {
 			if a.Kind == dynaco.Agree || a.Kind == "bow" {
 				return nil
 			}
-			return newExecutor(j).Execute(a, c)
+			return newExecutor(o).Execute(a, c)
 		})
 	})
 
 	placement := func(name string, parts ...policy.Part) {
-		actors.Provide[policy.NewPlacement](r, name, func() policy.Placement {
+		actors.Provide[policy.NewPlacement](r, name, func(policy.Options) policy.Placement {
 			return placementFunc(func(*policy.PlacementView) []policy.Part { return parts })
 		})
 	}
@@ -87,8 +87,8 @@ func providePlugins(r *actors.Registry) {
 	placement("stingy", policy.Part{Nodes: 1})
 
 	resize := func(name string, changes ...int) {
-		actors.Provide[policy.NewResize](r, name, func() policy.Resize {
-			return resizeFunc(func([]policy.ResizeJob, int) []int { return changes })
+		actors.Provide[policy.NewResize](r, name, func(policy.Options) policy.Resize {
+			return resizeFunc(func(*policy.ResizeView) []int { return changes })
 		})
 	}
 	resize("silent")

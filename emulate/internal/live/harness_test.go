@@ -27,7 +27,7 @@ import (
 
 func TestMain(m *testing.M) {
 	r := builtin.Registry()
-	actors.Provide[policy.NewMeta](r, "fragile", func() policy.Meta { return fragile{} })
+	actors.Provide[policy.NewMeta](r, "fragile", func(policy.Options) policy.Meta { return fragile{} })
 	gridtest.Main(m, r)
 }
 
@@ -39,13 +39,11 @@ func TestCommands(t *testing.T) {
 // fragile is a policy that crashes on a job of two nodes.
 type fragile struct{}
 
-func (fragile) Why() string { return "it was first" }
-
-func (fragile) Choose(job *protocol.Job, _ []policy.Offer) int {
-	if job.Nodes == 2 {
+func (fragile) Choose(v *policy.MetaView) policy.MetaPlan {
+	if v.Job.Nodes == 2 {
 		panic("two is too many")
 	}
-	return 0
+	return policy.MetaPlan{Why: "it was first"}
 }
 
 func must(t *testing.T, err error) {
