@@ -7,9 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/gridstage/gridstage/emulate/internal/units"
-	"github.com/gridstage/gridstage/protocol"
 )
 
 var (
@@ -38,7 +35,7 @@ func (o *Output) Expect(t TB, text string) {
 				return
 			}
 			got, want := o.observe(job, m[1], m[2]), m[4]
-			if got != want && (m[3] == "=" || got == "" || seconds(got) < seconds(want)) {
+			if got != want && (m[3] == "=" || seconds(want) < 0 || seconds(got) < seconds(want)) {
 				faults = append(faults, fmt.Sprintf("job %s: want %s, got %q", line[1], term, got))
 			}
 		}
@@ -46,14 +43,6 @@ func (o *Output) Expect(t TB, text string) {
 	if faults != nil {
 		t.Fatalf("%s", strings.Join(faults, "\n"))
 	}
-}
-
-func seconds(text string) protocol.Time {
-	d, err := units.ParseDuration(text)
-	if err != nil {
-		return protocol.Never
-	}
-	return protocol.Time(d)
 }
 
 func (o *Output) observe(job Row, key, at string) string {

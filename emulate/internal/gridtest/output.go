@@ -26,8 +26,10 @@ type Output struct {
 type Row map[string]string
 
 // Time returns a cell in seconds, or -1 if it holds none.
-func (r Row) Time(column string) protocol.Time {
-	d, err := units.ParseDuration(r[column])
+func (r Row) Time(column string) protocol.Time { return seconds(r[column]) }
+
+func seconds(text string) protocol.Time {
+	d, err := units.ParseDuration(text)
 	if err != nil {
 		return -1
 	}
