@@ -27,6 +27,8 @@ type job struct {
 	kept     *plan
 	// served is the number of the last decision that looked at it.
 	served int
+	// cancelled outlasts a stay, since a Cancel and a Requeue can cross.
+	cancelled bool
 
 	stay
 }
@@ -37,7 +39,7 @@ type stay struct {
 	parts  []*part
 	start  protocol.Time // as planned
 	// running says that it has started, and busy that it owes an Acknowledge.
-	running, busy, cancelled bool
+	running, busy bool
 	// moving and asked are its open Move and Ask.
 	moving, asked []int
 	refusedBy     []*site

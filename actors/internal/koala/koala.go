@@ -159,7 +159,7 @@ func (k *koala) cancel(ctx actors.Context, m *protocol.Cancel) {
 	switch j := k.jobs[m.Job]; {
 	case j == nil:
 	case j.runner != "":
-		j.cancelled = true // in case its Requeue is on the way
+		j.cancelled = true
 		ctx.Send(j.runner, m)
 	default:
 		k.queue = remove(k.queue, j)

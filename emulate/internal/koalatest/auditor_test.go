@@ -18,6 +18,8 @@ type auditor struct {
 	scenario *scenario.Scenario
 	kinds    map[string]int
 	jobs     map[protocol.JobID]*audited
+	// cancelled holds when KOALA heard of each cancellation.
+	cancelled map[protocol.JobID]protocol.Time
 }
 
 type audited struct {
@@ -40,7 +42,7 @@ type run struct {
 }
 
 func newAuditor(s *scenario.Scenario, kinds map[string]int) *auditor {
-	return &auditor{scenario: s, kinds: kinds, jobs: map[protocol.JobID]*audited{}}
+	return &auditor{scenario: s, kinds: kinds, jobs: map[protocol.JobID]*audited{}, cancelled: map[protocol.JobID]protocol.Time{}}
 }
 
 func (a *auditor) Observe(step []protocol.Envelope) error {
@@ -55,7 +57,14 @@ func (a *auditor) Observe(step []protocol.Envelope) error {
 
 func (a *auditor) observe(e *protocol.Envelope) error {
 	switch m := e.Message.(type) {
+	case *protocol.Cancel:
+		if e.To == protocol.Koala {
+			a.cancelled[m.Job] = e.Time
+		}
 	case *protocol.RunnerConfig:
+		if at, ok := a.cancelled[m.Job.ID]; ok && at < e.Time {
+			return fmt.Errorf("the job was cancelled at %v", at)
+		}
 		j := cmp.Or(a.jobs[m.Job.ID], &audited{Job: &m.Job, unanswered: protocol.Never})
 		a.jobs[j.ID], j.parts, j.granted = j, m.Parts, make([]int, len(m.Parts))
 	case *protocol.Moved:
