@@ -94,6 +94,9 @@ func providePlugins(r *actors.Registry) {
 	resize("silent")
 	resize("lavish", 9)
 	resize("one", 1)
+	actors.Provide[policy.NewResize](r, "lottery", func(o policy.Options) policy.Resize {
+		return resizeFunc(func(v *policy.ResizeView) []int { return []int{o.Rand.IntN(v.Nodes + 1)} })
+	})
 }
 
 // M is offered two more nodes at 25, and has an adaptation point at 30.
@@ -119,6 +122,19 @@ func TestEachPartCanBeReplaced(t *testing.T) {
 	// Without agreeing on a point, it goes back to the last.
 	if out, _ := play(t, offerAt25, "jobs.M.malleable.execute=hasty"); out.Summary.RedoneSeconds != 5 {
 		t.Errorf("it computed %v s again, want 5", out.Summary.RedoneSeconds)
+	}
+}
+
+func TestAPolicyDrawsFromTheSeed(t *testing.T) {
+	const alone = `
+platform: {sites: [{name: a, nodes: 1000}]}
+koala: {resize: lottery, dynaco: {rules: [{on: offer, size_at_least: 2, do: decline}]}}
+jobs: [{id: M, flop: 1T, malleable: {min: 1, max: 1000}}]`
+	finish := func(seed string) string {
+		return gridtest.Same(t, gridtest.Parse(t, alone, "seed="+seed), 2).Job(t, "M")["finish_time"]
+	}
+	if first := finish("1"); first == finish("2") {
+		t.Errorf("M ends at %s under both seeds", first)
 	}
 }
 

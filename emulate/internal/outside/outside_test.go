@@ -284,6 +284,45 @@ func TestMetascheduler(t *testing.T) {
 	})
 }
 
+func TestEachTaskKeepsItsOwnReason(t *testing.T) {
+	t.Parallel()
+	path, result := waiting(t, gridtest.Parse(t, twoJobs, "batch.policy=fcfs", "meta.policy=mine", "jobs.A.to=meta", "jobs.B.to=meta"), engine.Options{Trace: true})
+	serve(t, path, func(_ string, q struct{ Job struct{ ID string } }) any {
+		return object{"site": "a", "why": "it is " + q.Job.ID}
+	})
+	out := result()
+	out.Expect(t, "# expect A start=0\n# expect B start=10")
+	for _, job := range []string{"A", "B"} {
+		if told, err := gridtest.Command(t, "explain", out.Trace(), job).CombinedOutput(); !strings.Contains(string(told), "because it is jobs!"+job) {
+			t.Errorf("the story of %s is %s (%v)", job, told, err)
+		}
+	}
+}
+
+func TestAResizePolicySeesBothBounds(t *testing.T) {
+	t.Parallel()
+	path, result := waiting(t, gridtest.Parse(t, attaching+`
+platform: {sites: [{name: a, nodes: 4}]}
+koala: {resize: mine, favour: waiting}
+jobs:
+  - {id: M, flop: 100G, malleable: {min: 1, max: 9}}
+  - {id: R, to: koala, submit: 5, nodes: 2, runtime: 5}`), engine.Options{})
+	type question struct {
+		Site  string
+		Nodes int
+		Jobs  []struct{ Size, Min, Max int }
+	}
+	var asked []string
+	serve(t, path, func(ask string, q question) any {
+		asked = append(asked, fmt.Sprint(ask, " ", q))
+		return object{"by": []int{q.Nodes}}
+	})
+	result()
+	if want := []string{"grow {a 3 [{1 1 9}]}", "shrink {a 2 [{4 1 9}]}", "grow {a 2 [{2 1 9}]}"}; !slices.Equal(asked, want) {
+		t.Errorf("it was asked %q, want %q", asked, want)
+	}
+}
+
 func TestPlacement(t *testing.T) {
 	type site struct {
 		Name string
