@@ -186,7 +186,7 @@ func (g *grid) admit(l line, at protocol.Time, now time.Time) (alone bool) {
 	for ; seen < len(jobs) && room > 0 && !alone; seen++ {
 		j := jobs[seen]
 		var sites []string
-		if l.real {
+		if l.real && !delayed(j, now) {
 			sites = fits.sitesNow(j)
 		}
 		if l.real && sites == nil || g.quarantined(j) {
@@ -205,11 +205,17 @@ func (g *grid) admit(l line, at protocol.Time, now time.Time) (alone bool) {
 	return alone
 }
 
+// delayed reports whether a command's submit time is still to come. Like its
+// walltime, that goes by the wall clock.
+func delayed(j *api.Job, now time.Time) bool {
+	return j.Spec.Submit > 0 && now.Sub(j.Submitted.Time()).Microseconds() < int64(j.Spec.Submit)
+}
+
 // enter submits a job to its scheduler.
 func (g *grid) enter(j *api.Job, sites []string, at protocol.Time) {
 	d, spec := g.door, j.Spec
 	spec.ID, spec.Submit = j.ID.InTrace(), at
-	if j.Attempt == 0 {
+	if j.Attempt == 0 && !j.Real() {
 		spec.Submit = at.Add(protocol.Duration(j.Spec.Submit))
 	}
 	p := &passage{job: j, arrival: spec.Submit}

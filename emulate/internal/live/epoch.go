@@ -38,7 +38,8 @@ type epoch struct {
 	clock      *clock.Clock
 	trace      *trace.Writer
 	size       int64 // of the messages so far
-	// stamped is the instant of the last inputs. The door waits until it is played.
+	// stamped is the instant of the last inputs that were not post-dated. The door
+	// waits until it is played.
 	stamped protocol.Time
 	slowed  bool // a grid at full speed, for a command
 }
@@ -176,7 +177,10 @@ func (e *epoch) pause() (over bool, err error) {
 	next, _ := e.clock.Next()
 	at := max(e.clock.Now()+1, min(e.Pacer.Now(), next))
 	for _, in := range e.advance(at) {
-		if e.stamped = at; in.spawn {
+		if in.notBefore <= at {
+			e.stamped = at
+		}
+		if in.spawn {
 			e.clock.Spawn(at, in.to, in.message)
 		} else {
 			e.clock.Input(max(at, in.notBefore), in.from, in.to, in.message)

@@ -117,7 +117,7 @@ func (g *grid) present(jobs []api.Job) {
 		if j.IsTask() {
 			g.presentTask(j)
 		} else if p := g.door.inside[j.ID]; j.State == api.Queued && p != nil && !p.over {
-			j.Site, j.Reason = p.site, cmp.Or(p.why, "its scheduler has not placed it yet")
+			j.Site, j.Reason = p.site, g.whyInside(p)
 		} else if j.State == api.Queued {
 			j.Reason = g.whyOutside(j, fits)
 		}
@@ -128,6 +128,16 @@ func (g *grid) present(jobs []api.Job) {
 	}
 }
 
+const whyDelayed = "its submit time has not come"
+
+// whyInside says why a job waits among the actors.
+func (g *grid) whyInside(p *passage) string {
+	if p.job.Spec.Submit > 0 && p.arrival > g.Pacer.Now() {
+		return whyDelayed
+	}
+	return cmp.Or(p.why, "its scheduler has not placed it yet")
+}
+
 // whyOutside says why a job waits at the door.
 func (g *grid) whyOutside(j *api.Job, fits *fitting) string {
 	switch {
@@ -136,6 +146,8 @@ func (g *grid) whyOutside(j *api.Job, fits *fitting) string {
 	case !j.Real() && g.misdirected(&j.Spec, nil) != "":
 		return "the grid's present scenario does not have " + string(j.Spec.To)
 	case !j.Real():
+	case delayed(j, fits.now):
+		return whyDelayed
 	case g.paused != "":
 		return g.paused
 	case fits.sites(j, false) == nil:

@@ -250,3 +250,26 @@ func TestAJobOutlivesAWorkerThatHasDoneItsPart(t *testing.T) {
 		g.expect(id, protocol.Succeeded, 1)
 	}
 }
+
+func TestDelayedJobsHoldNoOtherUp(t *testing.T) {
+	t.Parallel()
+	g := newGrid(t)
+	g.worker(g.token(token.Worker, "lab"))
+	after := func(delay protocol.Duration, job client.Job) client.Job {
+		job.Submit = protocol.Time(delay)
+		return job
+	}
+	emulated := g.submit(after(protocol.Day, client.Job{Job: protocol.Job{Nodes: 1}}))[0]
+	g.untilWaiting(emulated, "its submit time has not come")
+	g.expect(g.submit(script("true"))[0], protocol.Succeeded, 1)
+	g.run("cancel", emulated.String())
+
+	// These are more than a scheduler is shown.
+	commands := g.submit(slices.Repeat([]client.Job{after(protocol.Day, script("true"))}, 50)...)
+	j := g.expect(g.submit(after(protocol.Second, script("true")))[0], protocol.Succeeded, 1)
+	if waited := j.Started.Time().Sub(j.Submitted.Time()); waited < time.Second {
+		t.Errorf("a command with a delay of 1s started after %v", waited)
+	}
+	g.untilWaiting(commands[0], "its submit time has not come")
+	g.replayAll()
+}
