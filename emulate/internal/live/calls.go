@@ -2,7 +2,6 @@ package live
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -103,34 +102,4 @@ func (g *grid) down(context.Context, api.Grant, *api.None) (*api.None, error) {
 	// The answer goes first.
 	time.AfterFunc(100*time.Millisecond, func() { g.stop(errDown) })
 	return &api.None{}, nil
-}
-
-func (g *grid) putChunk(ctx context.Context, caller api.Grant, c *api.Chunk) (*api.None, error) {
-	g.mu.Lock()
-	allowed, paused := caller.Role != token.Worker || g.assigned(caller, c.Job) != nil, g.paused
-	g.mu.Unlock()
-	switch {
-	case !allowed:
-		return nil, fmt.Errorf("refused: job %v does not run on site %s", c.Job, caller.Site)
-	case len(c.Data) > api.ChunkSize || api.ChunkName(c.Data) != c.Name:
-		return nil, errors.New("a chunk does not match its checksum")
-	case paused != "" && caller.Role != token.Worker:
-		// What is left of the disk is for the results of running jobs.
-		return nil, fmt.Errorf("the grid takes no files just now, because %s", paused)
-	}
-	return &api.None{}, g.ledger.PutChunk(ctx, c.Name, c.Data)
-}
-
-func (g *grid) getChunk(ctx context.Context, caller api.Grant, c *api.Chunk) (*api.Chunk, error) {
-	if caller.Role == token.Worker {
-		g.mu.Lock()
-		j := g.assigned(caller, c.Job)
-		needed := j != nil && slices.Contains(j.Needs(), c.Name)
-		g.mu.Unlock()
-		if !needed {
-			return nil, fmt.Errorf("refused: that is no input of a job on site %s", caller.Site)
-		}
-	}
-	data, err := g.ledger.GetChunk(ctx, c.Name)
-	return &api.Chunk{Data: data}, err
 }

@@ -173,7 +173,7 @@ func TestMalleableCommandsThatSuspendUnasked(t *testing.T) {
 	g.worker(g.token(token.Worker, "cluster"))
 	const twoSites = "components: [{site: lab}, {site: cluster}], malleable: {max: 2}"
 
-	id := g.submitMalleable(`echo $GRIDSTAGE_RANK > $GRIDSTAGE_SAVE/rank; [ $GRIDSTAGE_SAVED_SIZE = 2 ] || exit 75; cat $GRIDSTAGE_SAVED/*/rank`, twoSites)
+	id := g.submitMalleable(`echo $GRIDSTAGE_RANK > $GRIDSTAGE_SAVE/rank; seq 1000 > $GRIDSTAGE_SAVE/bulk; [ $GRIDSTAGE_SAVED_SIZE = 2 ] || exit 75; cat $GRIDSTAGE_SAVED/*/rank`, twoSites)
 	g.expect(id, protocol.Succeeded, 2)
 	if got := g.stdout(id); got != "0\n1\n0\n1\n" {
 		t.Errorf("each rank should find what both saved, and they printed %q", got)

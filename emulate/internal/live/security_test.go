@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -149,6 +150,46 @@ func TestAWorkersTokenReachesOnlyItsOwnSitesWork(t *testing.T) {
 
 	g.write("go", "")
 	g.expect(id, protocol.Succeeded, 1)
+}
+
+func TestASavedStateOpensOnlyWhatItsJobHasStored(t *testing.T) {
+	t.Parallel()
+	g, ctx := newGrid(t), t.Context()
+	conn, report := g.dial(g.token(token.Worker, "lab")), &api.Report{Worker: "mock", Machine: api.Machine{Slots: 1}}
+	// next reports what the mock worker holds, until it is given another process.
+	next := func(parts ...api.Held) api.PartID {
+		for report.Parts = parts; ; report.Parts = nil {
+			report.Seq++
+			orders, err := api.Sync.Call(ctx, conn, report)
+			if must(t, err); len(orders.Parts) > 0 {
+				return orders.Parts[0].ID
+			}
+		}
+	}
+	put := func(files api.Files, text string) string {
+		blob, err := files.Put(ctx, func(w io.Writer) error {
+			_, err := io.WriteString(w, strings.Repeat(text, 1000))
+			return err
+		})
+		must(t, err)
+		return blob.Chunks[0]
+	}
+	id := g.submitMalleable("true", "malleable: {min: 1, max: 1}")
+	first, user, job := next(), api.Files{Conn: g.Conn}, api.Files{Conn: conn, Job: id}
+	foreign, own, common := put(user, "foreign"), put(job, "own"), put(user, "common")
+	put(job, "common")
+	g.restart()
+	next(api.Held{ID: first, Result: &api.Result{
+		Verdict: api.Verdict{State: protocol.Succeeded}, Saved: &api.Blob{Chunks: []string{own, common, foreign}},
+	}})
+	g.run("prune", "--older-than", "0")
+
+	for _, name := range []string{own, common} {
+		_, err := api.GetChunk.Call(ctx, conn, &api.Chunk{Job: id, Name: name})
+		must(t, err)
+	}
+	_, err := api.GetChunk.Call(ctx, conn, &api.Chunk{Job: id, Name: foreign})
+	refused(t, "reading a chunk that the state only names", err)
 }
 
 func TestAHostsAccountHasNeitherStoreNorCalls(t *testing.T) {

@@ -244,11 +244,3 @@ func (g *grid) loseTokens(revoked []api.Grant) {
 		}
 	}
 }
-
-// assigned returns a job that is running on a caller's site.
-func (g *grid) assigned(caller api.Grant, id api.ID) *api.Job {
-	if j := g.book.open(id); j != nil && slices.ContainsFunc(j.Parts, func(p api.Part) bool { return p.Site == caller.Site }) {
-		return j
-	}
-	return nil
-}

@@ -119,20 +119,14 @@ func (j *Job) Copy() Job {
 	return c
 }
 
-// Needs lists what the job's workers may read of the file store.
-func (j *Job) Needs() (chunks []string) {
+// Chunks lists all that the job keeps in the file store.
+func (j *Job) Chunks() (chunks []string) {
 	for _, input := range j.Inputs {
 		chunks = append(chunks, input.Chunks...)
 	}
 	for i := range j.Saved {
 		chunks = append(chunks, j.Saved[i].Chunks()...)
 	}
-	return chunks
-}
-
-// Chunks lists all that the job keeps in the file store.
-func (j *Job) Chunks() []string {
-	chunks := j.Needs()
 	for _, part := range j.Parts {
 		if part.Result != nil {
 			chunks = append(chunks, part.Result.Chunks()...)

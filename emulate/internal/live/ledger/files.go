@@ -9,9 +9,12 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/gridstage/gridstage/emulate/internal/live/api"
 )
 
-// The two kinds of object.
+// The two kinds of object. Beside a chunk there may be empty ones, as
+// chunk/NAME/JOB, that tell which jobs have made it. They go when it does.
 const (
 	chunkObjects  = "chunk/"
 	recordObjects = "record/"
@@ -66,6 +69,23 @@ func (l *Ledger) GetChunk(ctx context.Context, name string) ([]byte, error) {
 	return l.store.getObject(ctx, chunkObjects+name)
 }
 
+func creditObject(name string, job api.ID) string { return chunkObjects + name + "/" + job.String() }
+
+// Credit notes that a job has made a chunk that was just put.
+func (l *Ledger) Credit(ctx context.Context, name string, job api.ID) error {
+	defer l.files.lock(name)()
+	return l.store.putObject(ctx, creditObject(name, job), nil)
+}
+
+// Credited reports whether a job has made a chunk.
+func (l *Ledger) Credited(ctx context.Context, name string, job api.ID) (bool, error) {
+	_, err := l.store.getObject(ctx, creditObject(name, job))
+	if errors.Is(err, jetstream.ErrObjectNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // Claim says that a job now refers to these chunks.
 func (l *Ledger) Claim(chunks []string) {
 	l.files.mu.Lock()
@@ -97,6 +117,7 @@ func (l *Ledger) Sweep(ctx context.Context, dryRun bool, mark func() (map[string
 	})
 	for i := 0; i < len(objects) && err == nil; i++ {
 		name, isChunk := strings.CutPrefix(objects[i].Name, chunkObjects)
+		name, _, _ = strings.Cut(name, "/")
 		if keep, known := needed[name]; !isChunk || keep || !known && time.Since(objects[i].ModTime) < orphanAge {
 			continue
 		}

@@ -90,12 +90,16 @@ func TestASweepSparesATransferUnderWay(t *testing.T) {
 	data := []byte("chunk")
 	name := api.ChunkName(data)
 	must(t, l.PutChunk(t.Context(), name, data))
+	must(t, l.Credit(t.Context(), name, 1))
 	forgotten := func() (map[string]bool, error) { return map[string]bool{name: false}, nil }
 	for _, want := range []int{0, len(data)} {
 		if freed, err := l.Sweep(t.Context(), false, forgotten); err != nil || freed != int64(want) {
 			t.Errorf("freed %d, %v; want %d", freed, err, want)
 		}
 		l.Claim([]string{name})
+	}
+	if info, err := l.store.blobs.Info(t.Context()); err != nil || info.State.Msgs != 0 {
+		t.Errorf("the chunk and its credit have left %+v, %v", info.State, err)
 	}
 }
 
