@@ -67,7 +67,7 @@ func allow[Q, A any](roles []token.Role, method api.Method[Q, A], serve func(*gr
 }
 
 // answer is the gate's handler.
-func (g *grid) answer(caller api.Grant, method string, request []byte) []byte {
+func (g *grid) answer(caller api.Grant, method string, request []byte, respond func([]byte)) {
 	var reply api.Reply
 	answer, err := g.serve(caller, method, request)
 	if err == nil {
@@ -80,7 +80,10 @@ func (g *grid) answer(caller api.Grant, method string, request []byte) []byte {
 		reply = api.Reply{Error: err.Error(), BadInput: badinput.Is(err), Again: g.life.Err() != nil}
 	}
 	data, _ := protocol.Encode(&reply) // it holds only bytes and strings
-	return data
+	respond(data)
+	if err == nil && method == string(api.Down) {
+		g.stop(errDown)
+	}
 }
 
 func (g *grid) serve(caller api.Grant, method string, request []byte) (any, error) {
@@ -98,8 +101,7 @@ func (g *grid) serve(caller api.Grant, method string, request []byte) (any, erro
 	return answer, err
 }
 
-func (g *grid) down(context.Context, api.Grant, *api.None) (*api.None, error) {
-	// The answer goes first.
-	time.AfterFunc(100*time.Millisecond, func() { g.stop(errDown) })
+// down only agrees. The grid stops once that is said: see answer.
+func (*grid) down(context.Context, api.Grant, *api.None) (*api.None, error) {
 	return &api.None{}, nil
 }

@@ -14,8 +14,9 @@ import (
 // A desk is the grid's own connection to an account, at which it takes calls.
 const deskID = "desk"
 
-// Handler answers a call. Each runs in a goroutine of its own.
-type Handler func(caller api.Grant, method string, request []byte) (reply []byte)
+// Handler answers a call. Each runs in a goroutine of its own. An answer that is
+// given to respond before the gate is closed still leaves.
+type Handler func(caller api.Grant, method string, request []byte, respond func([]byte))
 
 // Serve passes all calls to handler from now on.
 func (g *Gate) Serve(handler Handler) error {
@@ -51,7 +52,7 @@ func (g *Gate) openDesk(grant api.Grant) error {
 		// Permissions do not cover reply subjects. Unchecked, a caller could have
 		// us publish to the inbox of another.
 		if ok && accountOf(caller) == account && strings.HasPrefix(m.Reply, api.InboxPrefix(caller.ID)+".") {
-			go func() { _ = m.Respond(handler(caller, words[2], m.Data)) }() // the caller asks again
+			go handler(caller, words[2], m.Data, func(reply []byte) { _ = m.Respond(reply) }) // the caller asks again
 		}
 	})
 	if err != nil {
