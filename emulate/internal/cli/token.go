@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"net"
 
 	"github.com/spf13/cobra"
@@ -31,6 +32,7 @@ func (*app) tokenCommand() *cobra.Command {
 	flags.BoolVar(&list, "list", false, "list the tokens that are good, without their secrets")
 	flags.StringVar(&revoke, "revoke", "", "revoke a `token`, given whole, as @FILE or by its id, and all that were made with it")
 	cmd.MarkFlagsMutuallyExclusive("site", "host", "list", "revoke")
+	cmd.MarkFlagsMutuallyExclusive("address", "list", "revoke")
 	return onGrid(cmd, func(s session, _ []string) error {
 		switch {
 		case list:
@@ -86,7 +88,11 @@ func (s session) revokeToken(id string) error {
 		id = t.ID
 	}
 	revoked, err := api.Revoke.Call(s.ctx, s.Conn, &id)
-	if err != nil {
+	if errors.Is(err, api.ErrRefused) && id == s.Conn.Token.ID {
+		// Our connection went with the token, before the answer could come.
+		say(s.out, "revoked %v, and all that were made with it", s.Conn.Token)
+		return nil
+	} else if err != nil {
 		return err
 	}
 	for _, g := range *revoked {

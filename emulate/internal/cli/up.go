@@ -68,6 +68,8 @@ func (a *app) up(cmd *cobra.Command, args []string, f *upFlags) error {
 		return badinput.Errorf("--dir", 0, "name a folder")
 	case c.Grace < time.Second:
 		return badinput.Errorf("--grace", 0, "give at least 1s")
+	case c.SegmentSize < 1:
+		return badinput.Errorf("--segment-size", 0, "give a size above 0, such as 64MB")
 	case c.KeepSegments < 1:
 		return badinput.Errorf("--keep-segments", 0, "give 1 or more")
 	}

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/google/shlex"
 	"github.com/spf13/cobra"
@@ -66,6 +67,9 @@ func (f *workerFlags) parse() (err error) {
 	c := &f.config
 	if c.Slots < 1 || c.Slots > api.MaxSlots {
 		return badinput.Errorf("--slots", 0, "give from 1 to %d, not %d", api.MaxSlots, c.Slots)
+	}
+	if strings.ContainsAny(c.Host, ", ") {
+		return badinput.Errorf("--host", 0, "give one name or address, with no comma or space, not %q", c.Host)
 	}
 	if c.Env, err = completeEnv(c.Env); err != nil {
 		return err

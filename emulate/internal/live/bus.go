@@ -34,7 +34,7 @@ func (o BusOptions) Endpoint() (e bus.Endpoint, err error) {
 	case token.Is(text):
 		t, err := token.Parse(o.Address)
 		if err == nil && t.Role != token.Bus {
-			err = badinput.Errorf("--bus", 0, "this is a %s's token; give the one that gridstage bus writes", t.Role)
+			err = badinput.Errorf("--bus", 0, "this is %s token; give the one that gridstage bus writes", t.Role.Whose())
 		}
 		return t.Endpoint, err
 	case text == "" && o != BusOptions{}:

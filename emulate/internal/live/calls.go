@@ -92,7 +92,7 @@ func (g *grid) serve(caller api.Grant, method string, request []byte) (any, erro
 	case !known:
 		return nil, fmt.Errorf("this grid does not know the call %q; is its release older?", method)
 	case !slices.Contains(c.roles, caller.Role):
-		return nil, fmt.Errorf("refused: a %s's token does not allow %s", caller.Role, method)
+		return nil, fmt.Errorf("refused: %s token does not allow %s", caller.Role.Whose(), method)
 	}
 	answer, err := c.serve(g, caller, request)
 	if err == nil {

@@ -80,7 +80,7 @@ type worker struct {
 // ctx ends: it takes no new jobs, and sees those that it has to their end.
 func Run(ctx context.Context, config Config) (err error) {
 	if config.Token.Role != token.Worker {
-		return badinput.Errorf("--join", 0, "this is a %s's token; gridstage token --site NAME prints a worker's", config.Token.Role)
+		return badinput.Errorf("--join", 0, "this is %s token; gridstage token --site NAME prints a worker's", config.Token.Role.Whose())
 	}
 	w := &worker{
 		Config: config, name: strings.ToLower(rand.Text()[:10]), slots: make(chan struct{}, config.Slots),

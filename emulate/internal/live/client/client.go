@@ -6,6 +6,7 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"iter"
 	"os"
@@ -42,11 +43,13 @@ func Dial(ctx context.Context, grid string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.Role == token.Host || t.Role == token.Bus {
-		return nil, badinput.Errorf("--grid", 0, "this is a %s's token; gridstage token prints a user's", t.Role)
+	if t.Role != token.Owner && t.Role != token.User {
+		return nil, badinput.Errorf("--grid", 0, "this is %s token; gridstage token prints a user's", t.Role.Whose())
 	}
 	conn, err := api.Dial(ctx, t, dialPatience)
-	if err != nil {
+	if errors.Is(err, api.ErrUnreachable) {
+		return nil, fmt.Errorf("%w; is gridstage up running?", err)
+	} else if err != nil {
 		return nil, err
 	}
 	conn.Patience = callPatience

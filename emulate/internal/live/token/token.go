@@ -31,11 +31,28 @@ const (
 	Bus Role = "bus"
 )
 
+// Whose completes "This is ... token".
+func (r Role) Whose() string {
+	if r == Owner {
+		return "the owner's"
+	}
+	return "a " + string(r) + "'s"
+}
+
 // OwnerFile is where a grid's folder holds the owner's token.
 const OwnerFile = "owner.token"
 
 // prefix carries the format's version.
 const prefix = "gst1_"
+
+// cut splits text at the prefix of any version. It returns no prefix if there is none.
+func cut(text string) (version, rest string) {
+	head, rest, found := strings.Cut(text, "_")
+	if digits, ok := strings.CutPrefix(head, "gst"); !found || !ok || digits == "" || strings.Trim(digits, "0123456789") != "" {
+		return "", text
+	}
+	return head + "_", rest
+}
 
 // Token is a secret.
 type Token struct {
@@ -61,7 +78,8 @@ func (t Token) Text() string {
 
 // Is reports whether text is meant as a token, sound or not.
 func Is(text string) bool {
-	return strings.HasPrefix(text, "@") || strings.HasPrefix(strings.TrimSpace(text), prefix)
+	version, _ := cut(strings.TrimSpace(text))
+	return strings.HasPrefix(text, "@") || version != ""
 }
 
 // Read returns text, or the content of the file that it names as @FILE.
@@ -86,12 +104,14 @@ func Parse(given string) (t Token, err error) {
 	if strings.HasPrefix(given, "@") {
 		file = given[1:]
 	}
-	text, ok := strings.CutPrefix(text, prefix)
-	if !ok && file == "" {
+	version, text := cut(text)
+	switch {
+	case version == "" && file == "":
 		return t, badinput.Errorf("", 0, "this is not a token, which begins with %s; a token's file is given as @FILE", prefix)
-	}
-	if !ok {
+	case version == "":
 		return t, badinput.Errorf(file, 0, "this is not a token, which begins with %s; gridstage token prints one", prefix)
+	case version != prefix:
+		return t, badinput.Errorf(file, 0, "the token begins with %s, and this release reads %s; use a newer Gridstage", version, prefix)
 	}
 	data, err := base64.RawURLEncoding.Strict().DecodeString(text)
 	end := len(data) - crc32.Size
