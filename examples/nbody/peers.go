@@ -85,7 +85,7 @@ func welcome(j *job, address string, deadline time.Time) (*peers, error) {
 	for missing := len(others); missing > 0; {
 		conn, err := listener.Accept()
 		if err != nil {
-			return nil, fmt.Errorf("%d processes have not called: %w", missing, err)
+			return nil, fmt.Errorf("%d of the %d processes did not call: %w", missing, j.size, err)
 		}
 		var h hello
 		l, impatient := newLink(conn), time.AfterFunc(greeting, func() { _ = conn.Close() })

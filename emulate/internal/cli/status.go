@@ -99,7 +99,7 @@ func (*app) tailCommand() *cobra.Command {
 		lines := json.NewEncoder(s.out)
 		err := s.Tail(s.ctx, func(events *api.Events) (err error) {
 			if events.Missed > 0 {
-				say(s.err, "%d events came too fast to follow", events.Missed)
+				say(s.err, "%s came too fast to follow", count(int(events.Missed), "event"))
 			}
 			for _, e := range events.Events {
 				switch at := e.At.Time().Format(time.DateTime); {

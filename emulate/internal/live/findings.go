@@ -167,7 +167,7 @@ func (g *grid) presentTask(j *api.Job) {
 	case len(j.Runs) == 0:
 		j.Reason = "its wave has not begun"
 	default:
-		j.Reason = fmt.Sprintf("results come when the whole batch is compared; its runs are jobs %v", j.Runs)
+		j.Reason = fmt.Sprintf("results come when the whole batch is compared; its runs so far: %v", j.Runs)
 	}
 }
 

@@ -147,7 +147,7 @@ func (g *grid) hear(w *worker, r *api.Report) {
 	now := time.Now()
 	if w.machine.Slots == 0 {
 		w.machine = r.Machine
-		g.events.add(0, fmt.Sprintf("worker %s joined %s with %d slots", w.machine.Host, w.site, w.machine.Slots))
+		g.events.add(0, fmt.Sprintf("worker %s joined %s with %s", w.machine.Host, w.site, w.machine.Size()))
 		g.warnIfUnlike(w)
 	}
 	if w.silent(now) || w.unavailable != r.Unavailable {

@@ -273,3 +273,15 @@ func TestDelayedJobsHoldNoOtherUp(t *testing.T) {
 	g.untilWaiting(commands[0], "its submit time has not come")
 	g.replayAll()
 }
+
+func TestAWorkerSaysThatItWaitsForItsGrid(t *testing.T) {
+	t.Parallel()
+	g := newGrid(t)
+	far, cable := g.throughCable(g.token(token.Worker, "far"))
+	cable.set(true)
+	w := g.start("worker", "--join", far.Text(), "--slots", "1", "--work-dir", "work")
+	g.Cleanup(w.killChildren)
+	g.until("the worker says that it waits", func() bool { return strings.Contains(w.log(), "does not answer at "+far.Endpoint.URL) })
+	cable.set(false)
+	g.until("the worker has joined", func() bool { return strings.Contains(w.log(), "with 1 slot\n") })
+}

@@ -84,7 +84,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	w := &worker{
 		Config: config, name: strings.ToLower(rand.Text()[:10]), slots: make(chan struct{}, config.Slots),
-		parts: map[api.PartID]*part{}, lastBusy: time.Now(), interrupt: func() {}, hush: func() bool { return false },
+		parts: map[api.PartID]*part{}, interrupt: func() {}, hush: func() bool { return false },
 	}
 	life := context.WithoutCancel(ctx)
 	if w.Lifetime > 0 {
@@ -98,11 +98,11 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	defer w.home.remove()
 	w.fingerprint = w.takeFingerprint(ctx)
-	if w.conn, err = api.Dial(ctx, w.Token, joinPatience); err != nil {
+	if w.conn, err = w.dial(ctx); err != nil {
 		return err
 	}
 	defer w.conn.Close()
-	if w.files, err = api.Dial(ctx, w.Token, joinPatience); err != nil {
+	if w.files, err = w.dial(ctx); err != nil {
 		return err
 	}
 	defer w.files.Close()
@@ -115,7 +115,18 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	defer context.AfterFunc(ctx, func() { w.drain("it was told to stop") })()
 	w.buryPredecessors(ctx)
+	w.lastBusy = time.Now() // the wait for the grid was no idleness
 	return w.leave(w.work(life))
+}
+
+// dial waits for a grid that is not up yet, and says so.
+func (w *worker) dial(ctx context.Context) (*api.Conn, error) {
+	conn, err := api.Dial(ctx, w.Token, 0)
+	if !errors.Is(err, api.ErrUnreachable) {
+		return conn, err
+	}
+	w.Say("the grid does not answer at %s; the worker keeps dialling for %v minutes", w.Token.Endpoint, joinPatience.Minutes())
+	return api.Dial(ctx, w.Token, joinPatience)
 }
 
 // buryPredecessors tells the grid of workers that died here with their watchdog,
@@ -157,7 +168,7 @@ func (w *worker) work(life context.Context) error {
 			return life.Err()
 		case err == nil:
 			if !joined {
-				w.Say("joined site %s as %s, with %d slots", w.Token.Site, w.Host, w.Slots)
+				w.Say("joined site %s as %s, with %s", w.Token.Site, w.Host, report.Machine.Size())
 				link = w.conn.Link()
 				w.hush = context.AfterFunc(link, func() { w.Say("lost the grid; the jobs go on, and the worker keeps dialling") })
 			}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/gridstage/gridstage/protocol"
@@ -46,6 +47,14 @@ type Machine struct {
 	Release string `msgpack:"release" json:"release"`
 
 	Fingerprint Fingerprint `msgpack:"fingerprint" json:"fingerprint"`
+}
+
+// Size returns "1 slot", or the like.
+func (m *Machine) Size() string {
+	if m.Slots == 1 {
+		return "1 slot"
+	}
+	return strconv.Itoa(m.Slots) + " slots"
 }
 
 // Held is a process that a worker has been given.

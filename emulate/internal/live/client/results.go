@@ -126,7 +126,7 @@ func (c *Client) Logs(ctx context.Context, id api.ID, o LogOptions, stdout, stde
 				o.Restarted(j.Attempt)
 			}
 			if attempt, streams = j.Attempt, streamsOf(j, o.Rank, stdout, stderr); streams == nil {
-				return fmt.Errorf("job %v has no rank %d; its ranks are 0 to %d", id, *o.Rank, len(j.Parts)-1)
+				return fmt.Errorf("job %v has no rank %d; its last is %d", id, *o.Rank, len(j.Parts)-1)
 			}
 		}
 		for _, s := range streams {
