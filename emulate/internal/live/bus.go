@@ -1,13 +1,17 @@
 package live
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"net"
 	"net/url"
 	"os"
 	"strings"
 
+	"github.com/nats-io/nkeys"
 	"go.uber.org/zap"
 
 	"github.com/gridstage/gridstage/bus"
@@ -28,9 +32,12 @@ type BusOptions struct {
 // Endpoint reads the files. Beyond loopback, the endpoint insists on TLS.
 func (o BusOptions) Endpoint() (e bus.Endpoint, err error) {
 	text, err := token.Read(o.Address)
+	hasFiles := o != BusOptions{Address: o.Address}
 	switch {
 	case err != nil:
 		return e, err
+	case token.Is(text) && hasFiles:
+		return e, badinput.Errorf("--bus", 0, "a token holds all that its bus needs; leave out the other --bus flags")
 	case token.Is(text):
 		t, err := token.Parse(o.Address)
 		if err == nil && t.Role != token.Bus {
@@ -42,17 +49,49 @@ func (o BusOptions) Endpoint() (e bus.Endpoint, err error) {
 	case text == "":
 		return e, nil
 	}
-	for path, content := range map[*string]*string{&o.Creds: &e.Creds, &o.NKey: &e.NKey, &o.CA: &e.CA, &o.Cert: &e.Cert, &o.Key: &e.Key} {
-		if *path != "" {
-			data, err := os.ReadFile(*path)
-			if err != nil {
-				return e, badinput.Wrap(err)
-			}
-			*content = string(data)
-		}
+	if e.URL, err = secureURLs(text); err != nil {
+		return e, err
 	}
-	e.URL, err = secureURLs(text)
-	return e, err
+	return e, o.readFiles(&e)
+}
+
+// readFiles checks each file as it reads it, while its name is still known.
+func (o BusOptions) readFiles(e *bus.Endpoint) error {
+	hasSeed := func(data []byte) bool {
+		_, err := nkeys.ParseDecoratedUserNKey(data)
+		return err == nil
+	}
+	hasJWT := func(data []byte) bool { return bytes.Contains(data, []byte("JWT--")) && hasSeed(data) }
+	hasCertificate := func(data []byte) bool { return x509.NewCertPool().AppendCertsFromPEM(data) }
+	fitsCertificate := func(data []byte) bool {
+		_, err := tls.X509KeyPair([]byte(e.Cert), data)
+		return err == nil
+	}
+	for _, file := range []struct {
+		path    string
+		content *string
+		sound   func([]byte) bool
+		want    string
+	}{
+		{o.Creds, &e.Creds, hasJWT, "--bus-creds takes a user's JWT and seed, as nsc generate creds writes them"},
+		{o.NKey, &e.NKey, hasSeed, "--bus-nkey takes a user's seed, which begins with SU"},
+		{o.CA, &e.CA, hasCertificate, "--bus-ca takes certificates in PEM"},
+		{o.Cert, &e.Cert, hasCertificate, "--bus-cert takes a certificate in PEM"},
+		{o.Key, &e.Key, fitsCertificate, "--bus-key takes the key of --bus-cert, in PEM and not encrypted"},
+	} {
+		if file.path == "" {
+			continue
+		}
+		data, err := os.ReadFile(file.path)
+		if err != nil {
+			return badinput.Wrap(err)
+		}
+		if !file.sound(data) {
+			return badinput.Errorf(file.path, 0, "this is not the right file; %s", file.want)
+		}
+		*file.content = string(data)
+	}
+	return nil
 }
 
 func secureURLs(list string) (string, error) {
@@ -87,7 +126,7 @@ func (g *grid) roundsEndpoint() bus.Endpoint {
 func (g *grid) connect() (store, rounds *bus.Conn, err error) {
 	if g.Bus.URL == "" {
 		store, err = bus.Connect(g.gate.Own(token.Bus).Endpoint, "ledger")
-	} else if store, err = bus.Connect(g.Bus, "ledger"); err == nil && !store.NATS().AuthRequired() {
+	} else if store, err = bus.Connect(g.Bus, "ledger"); err == nil && !store.NATS().AuthRequired() && !needsCertificate(g.Bus) {
 		store.Close()
 		err = badinput.Errorf("--bus", 0, "the server at %s lets anyone in, and whoever can write the ledger can run "+
 			"commands on the workers; have it require credentials, for instance with nats-server --auth", g.Bus)
@@ -99,6 +138,20 @@ func (g *grid) connect() (store, rounds *bus.Conn, err error) {
 		store.Close()
 	}
 	return store, rounds, err
+}
+
+// needsCertificate reports whether a server that has let us in does so only with
+// ours. A server does not count that as asking for credentials.
+func needsCertificate(e bus.Endpoint) bool {
+	if e.Cert == "" {
+		return false
+	}
+	e.Cert, e.Key = "", ""
+	conn, err := bus.Connect(e, "check")
+	if err == nil {
+		conn.Close()
+	}
+	return err != nil
 }
 
 func errOtherLedger(dir string) error {
