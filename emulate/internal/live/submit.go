@@ -82,7 +82,7 @@ func (g *grid) check(s *api.Submission) error {
 		r := &s.Jobs[i]
 		problem := g.misdirected(&r.Spec, realSites)
 		if problem == "" && sizeOf(r) > maxRequest {
-			problem = fmt.Sprintf("it takes more than %d MiB to describe; put its many inputs in a folder", maxRequest>>20)
+			problem = fmt.Sprintf("it takes more than %d MiB to describe; put many small inputs in a folder, and keep all below 60 GB", maxRequest>>20)
 		}
 		if problem != "" {
 			return r.Errorf("%s", problem)

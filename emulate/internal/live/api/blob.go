@@ -12,9 +12,9 @@ import (
 const (
 	// ChunkSize is the size of every chunk of a blob but the last.
 	ChunkSize = 1 << 20
-	// InlineSize is the most that a blob holds by itself. Most jobs print so
+	// inlineSize is the most that a blob holds by itself. Most jobs print so
 	// little that they need no file at all.
-	InlineSize = 2048
+	inlineSize = 2048
 )
 
 // Blob stands for bytes of any length. They travel and are stored in chunks, each
@@ -53,7 +53,7 @@ func (f Files) Put(ctx context.Context, write func(io.Writer) error) (Blob, erro
 	if err := write(w); err != nil {
 		return Blob{}, err
 	}
-	if w.blob.Size <= InlineSize {
+	if w.blob.Size <= inlineSize {
 		return Blob{Size: w.blob.Size, Inline: w.pending}, nil
 	}
 	err := w.flush()

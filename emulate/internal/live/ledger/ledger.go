@@ -95,7 +95,7 @@ func (l *Ledger) note(r *record, size int, whole bool) {
 }
 
 // Append returns when a change is on disk. It is a compare-and-set on the whole
-// journal: if anyone else has written since we did, it returns ErrSuperseded.
+// journal: if anyone else has written since we did, it fails.
 func (l *Ledger) Append(ctx context.Context, change *Change) error {
 	r, size, err := l.store.put(ctx, journalSubject, l.last, change, false)
 	if err != nil {

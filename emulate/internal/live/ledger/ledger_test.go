@@ -65,7 +65,7 @@ func TestOnlyTheLastToWriteMayGoOn(t *testing.T) {
 	must(t, first.Append(t.Context(), &Change{Epoch: 1}))
 	second, _ := open(t, conn)
 	must(t, second.Append(t.Context(), &Change{Epoch: 2}))
-	if err := first.Append(t.Context(), &Change{Epoch: 1}); !errors.Is(err, ErrSuperseded) {
+	if err := first.Append(t.Context(), &Change{Epoch: 1}); !errors.Is(err, errSuperseded) {
 		t.Errorf("the first got %v", err)
 	}
 	must(t, second.Append(t.Context(), &Change{Epoch: 2}))
@@ -108,13 +108,13 @@ func TestVersionOneIsReadAndANewerOneRefused(t *testing.T) {
 	type m = map[string]any
 	conn := connect(t)
 	l, _ := open(t, conn)
-	publish := func(version int) {
+	publish := func(number int) {
 		value, err := protocol.Encode(m{"epoch": 3, "last_id": 5, "of_a_later_release": true, "jobs": []m{{
 			"id": 5, "state": "RUNNING", "attempt": 2, "parts": []m{{"site": "lab", "worker": "a.b"}},
 			"request": m{"spec": m{"to": "meta", "nodes": 1, "command": m{"args": []string{"true"}}}},
 		}}})
 		must(t, err)
-		data, err := protocol.Encode(m{"version": version, "value": value})
+		data, err := protocol.Encode(m{"version": number, "value": value})
 		must(t, err)
 		_, err = l.store.js.Publish(t.Context(), "gridstage-ledger.g.journal", data)
 		must(t, err)
@@ -125,7 +125,7 @@ func TestVersionOneIsReadAndANewerOneRefused(t *testing.T) {
 		j.Parts[0].Worker != "a.b" || j.Spec.To != protocol.Meta || j.Spec.Command.Args[0] != "true" {
 		t.Errorf("read %+v", journal[0])
 	}
-	publish(Version + 1)
+	publish(version + 1)
 	if _, err := Open(t.Context(), conn, "g", zap.NewNop(), func(*Change) {}); err == nil || !strings.Contains(err.Error(), "use a newer Gridstage") {
 		t.Errorf("got %v", err)
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// Version is the format that is written, and the newest that is read.
-const Version = 1
+// version is the format that is written, and the newest that is read.
+const version = 1
 
 const (
 	// A try that gets no answer within firstTimeout is made again with twice as
@@ -27,8 +27,8 @@ const (
 	lastTimeout  = 5 * time.Minute
 )
 
-// ErrSuperseded says that another clock has taken the grid over.
-var ErrSuperseded = errors.New("another clock has taken over this grid's ledger")
+// errSuperseded says that another clock has taken the grid over.
+var errSuperseded = errors.New("another clock has taken over this grid's ledger")
 
 // A store keeps values of any size under subjects, by compare-and-set.
 type store struct {
@@ -117,7 +117,7 @@ func (s *store) retry(ctx context.Context, what string, try func(context.Context
 // put appends a value to a subject whose last record has the sequence number
 // after, which is 0 if there is none. With replace, it drops the earlier ones.
 func (s *store) put(ctx context.Context, subject string, after uint64, value any, replace bool) (r *record, size int, err error) {
-	r = &record{Version: Version, Nonce: rand.Text()}
+	r = &record{Version: version, Nonce: rand.Text()}
 	if r.Value, err = protocol.Encode(value); err != nil {
 		return nil, 0, err
 	}
@@ -152,7 +152,7 @@ func (s *store) put(ctx context.Context, subject string, after uint64, value any
 		case last != nil && last.seq == after:
 			return err // an earlier try is still on its way
 		case last == nil || last.Nonce != r.Nonce:
-			return final{ErrSuperseded}
+			return final{errSuperseded}
 		}
 		r.seq = last.seq
 		return nil
@@ -190,8 +190,8 @@ func (s *store) decode(m *jetstream.RawStreamMsg, err error) (*record, error) {
 	if err := protocol.Decode(m.Data, r); err != nil {
 		return nil, final{fmt.Errorf("record %d of the ledger: %w", m.Sequence, err)}
 	}
-	if r.Version > Version {
-		return nil, final{fmt.Errorf("the ledger has version %d, and this release reads %d; use a newer Gridstage", r.Version, Version)}
+	if r.Version > version {
+		return nil, final{fmt.Errorf("the ledger has version %d, and this release reads %d; use a newer Gridstage", r.Version, version)}
 	}
 	return r, nil
 }
