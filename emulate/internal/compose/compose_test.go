@@ -1,6 +1,7 @@
 package compose_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -16,14 +17,25 @@ import (
 
 func TestMain(m *testing.M) { gridtest.Main(m, builtin.Registry()) }
 
-func must[T any](value T, err error) T {
+func read(t *testing.T, path ...string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(path...))
 	if err != nil {
-		panic(err)
+		t.Fatal(err)
 	}
-	return value
+	return string(data)
 }
 
-func check(err error) { must(0, err) }
+// write makes files under dir, which the containers' user can read.
+func write(t *testing.T, dir string, files map[string]string) {
+	t.Helper()
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
 
 // gridstage runs a command on this machine, and returns its standard output.
 func gridstage(t *testing.T, args ...string) string {
@@ -32,21 +44,18 @@ func gridstage(t *testing.T, args ...string) string {
 }
 
 func TestOurComposeFileIsTheGeneratedOne(t *testing.T) {
-	if string(must(os.ReadFile(filepath.Join(gridtest.Root(), "compose.yaml")))) != gridstage(t, "compose", "--live", "standing") {
+	if read(t, gridtest.Root(), "compose.yaml") != gridstage(t, "compose", "--live", "standing") {
 		t.Error("compose.yaml is out of date; run: go run ./cmd/gridstage compose --live standing >compose.yaml")
 	}
 }
 
 func TestAwkwardNamesAndPaths(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "a $b: c")
-	check(os.MkdirAll(filepath.Join(dir, "logs"), 0o777))
-	for name, text := range map[string]string{
+	write(t, dir, map[string]string{
 		"s.yaml":     "platform: p.yaml\nworkloads: [{file: logs/w.swf, to: a_b}]\n",
 		"p.yaml":     "sites: [{name: a_b, nodes: 1}, {name: A-b, nodes: 1}]\n",
 		"logs/w.swf": "1 0 0 10 1 -1 -1 1 10 -1 1 1 1 1 1 1 -1 -1\n",
-	} {
-		check(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
-	}
+	})
 	cmd := gridtest.Command(t, "compose", "s.yaml", "--set", "seed=2", "--set", "batch={policy: easy}")
 	cmd.Dir = dir
 	var file struct {
@@ -55,7 +64,9 @@ func TestAwkwardNamesAndPaths(t *testing.T) {
 			Volumes []any
 		}
 	}
-	check(yaml.Unmarshal([]byte(output(t, cmd)), &file))
+	if err := yaml.Unmarshal([]byte(output(t, cmd)), &file); err != nil {
+		t.Fatal(err)
+	}
 
 	for service, actor := range map[string]string{"site-a-b": "site/a_b", "site-a-b-2": "site/A-b", "batch-a-b-2": "batch/A-b"} {
 		if got := file.Services[service].Command; !slices.Equal(got, []string{actor}) {

@@ -3,9 +3,7 @@ package compose_test
 import (
 	"encoding/json"
 	"flag"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -42,8 +40,7 @@ func testStandingGrid(p *project) {
 		"gridstage", "run", "small.yaml", "--processes", "1", "--out", "out")
 	p.ask(user, dir, "fetch", id)
 	gridstage(p.T, "run", input, "--processes", "1", "--no-report", "--out", filepath.Join(dir, "local"))
-	got, want := must(os.ReadFile(filepath.Join(dir, "out", "jobs.csv"))), must(os.ReadFile(filepath.Join(dir, "local", "jobs.csv")))
-	if !slices.Equal(got, want) {
+	if got, want := read(p.T, dir, "out", "jobs.csv"), read(p.T, dir, "local", "jobs.csv"); got != want {
 		p.Errorf("the job gave\n%s\nwant\n%s", got, want)
 	}
 
@@ -57,8 +54,8 @@ func testStandingGrid(p *project) {
 
 	p.awaitHealth(p.containers("")...)
 	var status struct{ Workers []any }
-	if check(json.Unmarshal([]byte(p.ask(user, dir, "status", "--json")), &status)); len(status.Workers) != 2 {
-		p.Errorf("the grid has the workers %v, want two", status.Workers)
+	if err := json.Unmarshal([]byte(p.ask(user, dir, "status", "--json")), &status); err != nil || len(status.Workers) != 2 {
+		p.Errorf("the grid has the workers %v, want two; %v", status.Workers, err)
 	}
 	const exposure = `{{.Config.User}}{{range .NetworkSettings.Ports}}{{range .}} {{.HostIp}}{{end}}{{end}}`
 	for field := range strings.FieldsSeq(docker(p.T, append([]string{"inspect", "--format", exposure}, p.containers("")...)...)) {

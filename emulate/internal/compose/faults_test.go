@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -103,29 +104,30 @@ func newFaultyGrid(t *testing.T, e *engine) *faultyGrid {
 	t.Cleanup(func() { _ = exec.Command("docker", "rmi", tools).Run() })
 	docker(t, "build", "--quiet", "--build-arg", "BUILDER="+e.builder, "--build-arg", "BASE="+e.builder, "--tag", tools, gridtest.Root())
 
-	file := gridtest.Write(t, "compose.yaml", string(must(os.ReadFile("testdata/cluster.yaml"))))
+	file := gridtest.Write(t, "compose.yaml", read(t, "testdata/cluster.yaml"))
 	nats := filepath.Join(filepath.Dir(file), "nats")
-	check(os.Mkdir(nats, 0o755))
-	docker(t, "run", "--rm", "--network", "none", "--volume", nats+":/nats", "--env", "CGO_ENABLED=0", e.image+"-build",
-		"go", "-C", "/src", "build", "-trimpath", "-ldflags=-s", "-o", "/nats/nats-server", "github.com/nats-io/nats-server/v2")
-
 	public, private, _ := ed25519.GenerateKey(nil)
 	template := &x509.Certificate{DNSNames: []string{"nats1", "nats2", "nats3"}, NotAfter: time.Now().Add(24 * time.Hour)}
+	cert, certErr := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	key, keyErr := x509.MarshalPKCS8PrivateKey(private)
+	if err := errors.Join(certErr, keyErr); err != nil {
+		t.Fatal(err)
+	}
 	encode := func(kind string, der []byte) string {
 		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 	}
-	for name, text := range map[string]string{
-		"cert.pem": encode("CERTIFICATE", must(x509.CreateCertificate(rand.Reader, template, template, public, private))),
-		"key.pem":  encode("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(private))),
+	write(t, nats, map[string]string{
+		"cert.pem": encode("CERTIFICATE", cert),
+		"key.pem":  encode("PRIVATE KEY", key),
 		"urls":     "tls://grid:" + tools + "@nats1,tls://grid:" + tools + "@nats2,tls://grid:" + tools + "@nats3",
 		"server.conf": `
 			jetstream {store_dir: /state}
 			authorization {user: grid, password: "` + tools + `", timeout: 60}
 			tls {cert_file: /nats/cert.pem, key_file: /nats/key.pem, timeout: 60}
 			cluster {name: test, port: 6222, no_advertise: true, routes: [nats://nats1:6222, nats://nats2:6222, nats://nats3:6222]}`,
-	} {
-		check(os.WriteFile(filepath.Join(nats, name), []byte(text), 0o644))
-	}
+	})
+	docker(t, "run", "--rm", "--network", "none", "--volume", nats+":/nats", "--env", "CGO_ENABLED=0", e.image+"-build",
+		"go", "-C", "/src", "build", "-trimpath", "-ldflags=-s", "-o", "/nats/nats-server", "github.com/nats-io/nats-server/v2")
 	return &faultyGrid{project: e.project(t, file), dir: t.TempDir()}
 }
 
@@ -135,7 +137,9 @@ func (g *faultyGrid) ask(args ...string) string {
 }
 
 func (g *faultyGrid) jobs() (jobs []job) {
-	check(json.Unmarshal([]byte(g.ask("jobs", "--json")), &jobs))
+	if err := json.Unmarshal([]byte(g.ask("jobs", "--json")), &jobs); err != nil {
+		g.Fatal(err)
+	}
 	return jobs
 }
 
@@ -162,7 +166,11 @@ func (g *faultyGrid) ledgerLeader() (leader string) {
 	latest := ""
 	for _, service := range []string{"nats1", "nats2", "nats3"} {
 		server := g.container(service)
-		for line := range strings.Lines(string(must(exec.Command("docker", "logs", "--timestamps", server).CombinedOutput()))) {
+		log, err := exec.Command("docker", "logs", "--timestamps", server).CombinedOutput()
+		if err != nil {
+			g.Fatalf("%v\n%s", err, log)
+		}
+		for line := range strings.Lines(string(log)) {
 			if strings.Contains(line, "new stream leader for '$G > gridstage_") && line > latest {
 				latest, leader = line, server
 			}
@@ -201,7 +209,7 @@ func (g *faultyGrid) checkResults(killed string) {
 func (g *faultyGrid) checkTraces(clock string) {
 	docker(g.T, "stop", "--time", "120", clock)
 	docker(g.T, "cp", clock+":/state/traces", g.dir)
-	traces := must(filepath.Glob(filepath.Join(g.dir, "traces", "*.gst")))
+	traces, _ := filepath.Glob(filepath.Join(g.dir, "traces", "*.gst"))
 	if len(traces) < 2 {
 		g.Errorf("the traces are %v, want one for each life of the clock", traces)
 	}
@@ -210,11 +218,17 @@ func (g *faultyGrid) checkTraces(clock string) {
 		if said := gridstage(g.T, "replay", path, "--out", g.TempDir()); !strings.Contains(said, "agrees with the record") {
 			g.Errorf("the replay of %s says: %s", path, said)
 		}
-		reader := must(trace.Open(path))
+		reader, err := trace.Open(path)
+		if err != nil {
+			g.Fatal(err)
+		}
 		for e, err := range reader.Messages(0) {
 			var ended protocol.Ended
-			if check(err); e.Kind == ended.Kind() && e.To.Outside() {
-				check(protocol.Decode(e.Body, &ended))
+			if err == nil && e.Kind == ended.Kind() && e.To.Outside() {
+				err = protocol.Decode(e.Body, &ended)
+			}
+			if err != nil {
+				g.Fatal(err)
 			}
 			// An attempt that lost its worker ends too, before the job is queued again.
 			for _, outcome := range ended.Outcomes {
