@@ -32,16 +32,25 @@ func readStudy(dir string) (*study, error) {
 	if !exists(path) {
 		return s, nil
 	}
-	err := readRows(path, func(r *row) {
-		s.iterations, s.classes = append(s.iterations, r.number("iteration")), append(s.classes, r.number("classes"))
-		s.makespans, s.baselines = append(s.makespans, r.number("makespan")), append(s.baselines, r.optional("baseline_makespan"))
-	})
-	if err != nil {
+	in := openRows(path)
+	iteration, classes, makespan, baseline := in.field("iteration"), in.field("classes"), in.field("makespan"), in.field("baseline_makespan")
+	for in.next() {
+		s.iterations, s.classes = append(s.iterations, in.number(iteration)), append(s.classes, in.number(classes))
+		s.makespans, s.baselines = append(s.makespans, in.number(makespan)), append(s.baselines, in.optional(baseline))
+	}
+	if err := in.close(); err != nil {
 		return nil, err
 	}
-	return s, readRows(filepath.Join(dir, results.ClassesFile), func(r *row) {
-		s.members = append(s.members, member{s.sites.index(r.text("site")), class{r.number("iteration"), r.number("class")}})
-	})
+	return s, s.readMembers(filepath.Join(dir, results.ClassesFile))
+}
+
+func (s *study) readMembers(path string) error {
+	in := openRows(path)
+	site, iteration, number := in.field("site"), in.field("iteration"), in.field("class")
+	for in.next() {
+		s.members = append(s.members, member{s.sites.index(in.text(site)), class{in.number(iteration), in.number(number)}})
+	}
+	return in.close()
 }
 
 var hours = unit{"hours", 3600}

@@ -137,23 +137,29 @@ func (r *run) gantt(w Window, forPaper bool) (section, error) {
 // section packs as many boxes as fit into room bytes. It gives up the smallest,
 // which could not be seen without zooming in, and says so.
 func (c *chart) section(room int) section {
-	var areas []float64
+	s := section{Title: "Schedule", Text: "Each site has a row for each of its nodes. Point at a job for its details, drag to zoom in, and double-click to see all."}
+	boxes := 0
+	c.eachBox(func(*job, *span, [2]int) { boxes++ })
+	if boxes <= maxBoxes {
+		if s.Schedule = c.pack(newSieve(nil, 0)); len(s.Schedule) <= room {
+			return s
+		}
+	}
+	areas := make([]float64, 0, boxes)
 	c.eachBox(func(_ *job, s *span, nodes [2]int) { areas = append(areas, c.area(s, nodes)) })
 	slices.Sort(areas)
-	s := section{Title: "Schedule", Text: "Each site has a row for each of its nodes. Point at a job for its details, drag to zoom in, and double-click to see all."}
-	n := min(len(areas), maxBoxes)
-	for {
-		if s.Schedule = c.pack(newSieve(areas, n)); len(s.Schedule) <= room || n == 0 {
-			break
-		}
+	n := boxes
+	if boxes > maxBoxes {
+		n, s.Schedule = maxBoxes, c.pack(newSieve(areas, maxBoxes))
+	}
+	for len(s.Schedule) > room && n > 0 {
 		// The boxes that are left cost more each, so aim well below.
 		n = int(0.85 * float64(n) * float64(room) / float64(len(s.Schedule)))
+		s.Schedule = c.pack(newSieve(areas, n))
 	}
-	if n < len(areas) {
-		share := math.Floor(1000*sum(areas[len(areas)-n:])/cmp.Or(sum(areas), 1)) / 1000
-		s.Text += fmt.Sprintf(" To keep this page small, it has only the largest %s of %s boxes, which hold %s of the node-hours."+
-			" gridstage report --from and --to draw a shorter time in full.", amount(float64(n)), amount(float64(len(areas))), percent(share))
-	}
+	share := math.Floor(1000*sum(areas[boxes-n:])/cmp.Or(sum(areas), 1)) / 1000
+	s.Text += fmt.Sprintf(" To keep this page small, it has only the largest %s of %s boxes, which hold %s of the node-hours."+
+		" gridstage report --from and --to draw a shorter time in full.", amount(float64(n)), amount(float64(boxes)), percent(share))
 	return s
 }
 

@@ -69,8 +69,14 @@ type packer struct {
 	number, submit int // of the last job
 }
 
+// put adds what binary.AppendVarint would. An append in place stores no pointer,
+// which makes it much cheaper while the collector runs.
 func (p *packer) put(column, value int) {
-	p.columns[column] = binary.AppendVarint(p.columns[column], int64(value))
+	data, rest := &p.columns[column], uint64(value<<1^value>>63)
+	for ; rest >= 0x80; rest >>= 7 {
+		*data = append(*data, byte(rest)|0x80)
+	}
+	*data = append(*data, byte(rest))
 }
 
 func (p *packer) ticks(seconds float64) int { return int(math.Round(seconds / p.Tick)) }
@@ -82,6 +88,9 @@ func (c *chart) pack(largest *sieve) string {
 	p.Tick = min(1, max(1e-6, math.Pow10(int(math.Ceil(math.Log10(c.To-c.From)))-8)))
 	for _, s := range c.sites {
 		p.Sites = append(p.Sites, packedSite{s.name, s.domain, s.nodes.Len()})
+	}
+	for i := range p.columns {
+		p.columns[i] = make([]byte, 0, len(c.jobs))
 	}
 	var kept [][2]int
 	var ends []int // of each span's boxes in kept

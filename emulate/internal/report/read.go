@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/results"
@@ -76,10 +75,13 @@ func readRun(dir string) (*run, error) {
 	if err := r.readSites(filepath.Join(dir, results.SitesFile)); err != nil {
 		return nil, err
 	}
-	if err := r.readJobs(dir); err != nil {
+	if err := r.readJobs(filepath.Join(dir, results.JobsFile)); err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(r.jobs, func(a, b job) int { return cmp.Compare(a.submit, b.submit) })
+	if err := r.readAllocations(filepath.Join(dir, results.AllocationsFile)); err != nil {
+		return nil, err
+	}
+	r.sortJobs()
 	if len(r.jobs) > 0 {
 		r.first = r.jobs[0].submit
 	}
@@ -91,10 +93,13 @@ func (r *run) readSites(path string) error {
 	if !exists(path) {
 		return nil // the allocations name those that were used
 	}
-	return readRows(path, func(row *row) {
-		s := &r.sites[r.site(row.text("site"))]
-		s.domain, s.policy, s.nodes = row.text("domain"), row.text("policy"), row.nodes("node_ids")
-	})
+	in := openRows(path)
+	name, domain, policy, nodes := in.field("site"), in.field("domain"), in.field("policy"), in.field("node_ids")
+	for in.next() {
+		s := &r.sites[r.site(in.text(name))]
+		s.domain, s.policy, s.nodes = in.text(domain), in.text(policy), in.nodes(nodes)
+	}
+	return in.close()
 }
 
 func (r *run) site(name string) int {
@@ -113,53 +118,113 @@ var endings = map[protocol.State]string{
 	protocol.Rejected:        "rejected",
 }
 
-func (r *run) readJobs(dir string) error {
-	type key struct {
-		workload int
-		name     string
-	}
-	expected := min(max(r.summary.Jobs, 0), 1<<20)
-	indexes := make(map[key]int, expected)
-	r.jobs = make([]job, 0, expected)
-	path := filepath.Join(dir, results.JobsFile)
-	err := readRows(path, func(row *row) {
-		state := protocol.State(row.text("final_state"))
-		ending, known := endings[state]
+func (r *run) readJobs(path string) error {
+	in := openRows(path)
+	var (
+		state, reason, id, workload = in.field("final_state"), in.field("reason"), in.field("job_id"), in.field("workload_name")
+		kind, warmUp, attempts      = in.field("kind"), in.field("warm_up"), in.field("attempts")
+		nodes, walltime             = in.field("requested_number_of_resources"), in.field("requested_time")
+		submit, start, finish       = in.field("submission_time"), in.field("starting_time"), in.field("finish_time")
+	)
+	r.jobs = make([]job, 0, min(max(r.summary.Jobs, 0), 1<<20))
+	for in.next() {
+		final := protocol.State(in.cell(state))
+		ending, known := endings[final]
 		if !known {
-			row.fail("final_state is %q, which is no state", state)
+			in.fail("final_state is %q, which is no state", in.cell(state))
 		}
-		if reason := row.text("reason"); reason != "" && state != protocol.WalltimeReached {
-			ending += " because " + reason
+		if why := in.text(reason); why != "" && final != protocol.WalltimeReached {
+			ending += " because " + why
 		}
 		j := job{
-			name: strings.Clone(row.text("job_id")), workload: r.workloads.index(row.text("workload_name")),
-			ending: r.endings.index(ending), succeeded: state == protocol.Succeeded,
-			malleable: row.text("kind") == "malleable", warmUp: row.number("warm_up") != 0,
-			nodes: int(row.number("requested_number_of_resources")), attempts: int(row.number("attempts")),
-			submit: row.number("submission_time"), start: row.optional("starting_time"),
-			finish: row.number("finish_time"), walltime: row.number("requested_time"),
+			name: in.text(id), workload: r.workloads.index(in.text(workload)),
+			ending: r.endings.index(ending), succeeded: final == protocol.Succeeded,
+			malleable: in.text(kind) == "malleable", warmUp: in.number(warmUp) != 0,
+			nodes: int(in.number(nodes)), attempts: int(in.number(attempts)),
+			submit: in.number(submit), start: in.optional(start), finish: in.number(finish), walltime: in.number(walltime),
 		}
-		indexes[key{j.workload, j.name}] = len(r.jobs)
 		r.jobs, r.last = append(r.jobs, j), max(r.last, j.finish)
-	})
-	if err != nil {
+	}
+	if err := in.close(); err != nil {
 		return err
 	}
 	if len(r.jobs) != r.summary.Jobs {
 		return badinput.Errorf(path, 0, "it has %s, and %s counts %d; %s", count(len(r.jobs), "job"), results.SummaryFile, r.summary.Jobs, asWritten)
 	}
-	return readRows(filepath.Join(dir, results.AllocationsFile), func(row *row) {
-		i, known := indexes[key{r.workloads.index(row.text("workload_name")), row.text("job_id")}]
-		if !known {
-			row.fail("job %q is not in %s", row.text("job_id"), results.JobsFile)
-			return
+	return nil
+}
+
+func (r *run) readAllocations(path string) error {
+	in := openRows(path)
+	id, workload, site := in.field("job_id"), in.field("workload_name"), in.field("site")
+	nodes, start, end := in.field("node_ids"), in.field("start"), in.field("end")
+	jobs := finder{jobs: r.jobs}
+	var spans arena[span]
+	for in.next() {
+		j := jobs.find(r.workloads.index(in.text(workload)), in.text(id))
+		if j == nil {
+			in.fail("job %q is not in %s", in.cell(id), results.JobsFile)
+			break
 		}
-		s := span{r.site(row.text("site")), row.nodes("node_ids"), row.number("start"), row.number("end")}
+		s := span{r.site(in.text(site)), in.nodes(nodes), in.number(start), in.number(end)}
 		if all := &r.sites[s.site].nodes; s.nodes.Minus(*all) != nil {
 			*all = all.Union(s.nodes)
 		}
-		r.jobs[i].spans, r.last = append(r.jobs[i].spans, s), max(r.last, s.end)
-	})
+		if j.spans == nil {
+			j.spans = spans.take(1)
+		}
+		j.spans, r.last = append(j.spans, s), max(r.last, s.end)
+	}
+	return in.close()
+}
+
+// A finder finds the job of each allocation. Both files are written in one order,
+// so it needs an index only if someone has sorted one of them.
+type finder struct {
+	jobs  []job
+	at    int
+	index map[jobKey]*job
+}
+
+type jobKey struct {
+	workload int
+	name     string
+}
+
+func (f *finder) find(workload int, name string) *job {
+	for ; f.at < len(f.jobs); f.at++ {
+		if j := &f.jobs[f.at]; j.name == name && j.workload == workload {
+			return j
+		}
+	}
+	if f.index == nil {
+		f.index = make(map[jobKey]*job, len(f.jobs))
+		for i := range f.jobs {
+			f.index[jobKey{f.jobs[i].workload, f.jobs[i].name}] = &f.jobs[i]
+		}
+	}
+	return f.index[jobKey{workload, name}]
+}
+
+// sortJobs is a stable sort by submit time that moves each job, which is large, only once.
+func (r *run) sortJobs() {
+	type place struct {
+		submit float64
+		from   int
+	}
+	order := make([]place, len(r.jobs))
+	for i := range order {
+		order[i] = place{r.jobs[i].submit, i}
+	}
+	slices.SortFunc(order, func(a, b place) int { return cmp.Or(cmp.Compare(a.submit, b.submit), a.from-b.from) })
+	for first := range order {
+		for i := first; order[i].from != i; {
+			from := order[i].from
+			if order[i].from = i; from != first {
+				r.jobs[i], r.jobs[from], i = r.jobs[from], r.jobs[i], from
+			}
+		}
+	}
 }
 
 // nodes counts the nodes of all sites.

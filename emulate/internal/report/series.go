@@ -80,7 +80,7 @@ func (r *run) curves() curves {
 
 // distributions is over the measured jobs among those chosen.
 func (r *run) distributions(chosen func(*job) bool) (waits, slowdowns plot.Line) {
-	var w, s []float64
+	w, s := make([]float64, 0, len(r.jobs)), make([]float64, 0, len(r.jobs))
 	for i := range r.jobs {
 		if j := &r.jobs[i]; j.measured() && chosen(j) {
 			w, s = append(w, j.wait()), append(s, j.slowdown())

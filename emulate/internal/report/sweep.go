@@ -31,11 +31,13 @@ func ofSweep(dir string) (*Report, error) {
 	}
 	report := &Report{Title: "Sweep " + filepath.Base(dir)}
 	points, failed, cause := 0, 0, ""
-	if err := readRows(filepath.Join(dir, sweep.TableFile), func(r *row) {
-		if points++; r.text("error") != "" {
-			failed, cause = failed+1, cmp.Or(cause, r.text("error"))
+	in := openRows(filepath.Join(dir, sweep.TableFile))
+	for fault := in.field("error"); in.next(); points++ {
+		if text := in.text(fault); text != "" {
+			failed, cause = failed+1, cmp.Or(cause, text)
 		}
-	}); err != nil {
+	}
+	if err := in.close(); err != nil {
 		return nil, err
 	}
 	if failed > 0 {
@@ -82,25 +84,28 @@ func ofSweep(dir string) (*Report, error) {
 }
 
 func readSweep(path string) (*swept, error) {
-	s := new(swept)
+	in := openRows(path)
+	figure, n := in.field("figure"), in.field("n")
+	mean, low, high := in.field("mean"), in.field("low"), in.field("high")
+	difference, differenceLow, differenceHigh := in.field("difference"), in.field("difference_low"), in.field("difference_high")
+	s := &swept{keys: in.header[:max(figure, 0)]}
 	var seen names
-	err := readRows(path, func(r *row) {
-		s.keys = r.before("figure")
+	for in.next() {
 		values := make([]string, len(s.keys))
-		for i, key := range s.keys {
-			values[i] = r.text(key)
+		for i := range values {
+			values[i] = in.text(field(i))
 		}
 		at := seen.index(strings.Join(values, "\x00"))
 		if at == len(s.combinations) {
 			s.combinations = append(s.combinations, values)
 			s.means.cases = append(s.means.cases, s.label(values, -1))
 		}
-		s.repeats = max(s.repeats, int(r.number("n")))
-		s.means.set(r.text("figure"), at, estimate{r.number("mean"), r.optional("low"), r.optional("high")})
-		s.differences.set(r.text("figure"), at, estimate{r.optional("difference"), r.optional("difference_low"), r.optional("difference_high")})
-	})
+		s.repeats = max(s.repeats, int(in.number(n)))
+		s.means.set(in.text(figure), at, estimate{in.number(mean), in.optional(low), in.optional(high)})
+		s.differences.set(in.text(figure), at, estimate{in.optional(difference), in.optional(differenceLow), in.optional(differenceHigh)})
+	}
 	s.differences.cases = s.means.cases
-	return s, err
+	return s, in.close()
 }
 
 // label names a combination by all its values but one. A number says nothing
