@@ -91,7 +91,7 @@ type selection struct {
 func (s *selection) register(cmd *cobra.Command) {
 	s.to = timeFlag(protocol.Never)
 	flags := cmd.Flags()
-	flags.StringVar(&s.Job, "job", "", "only the messages about the job with this `id`")
+	flags.StringVar(&s.Job, "job", "", "only the messages about the job with this `id`, or WORKLOAD!ID")
 	flags.StringVar(&s.Actor, "actor", "", "only those from or to this `address` or below it, such as batch/edel or batch")
 	flags.StringVar(&s.Kind, "kind", "", "only those of these `kinds`, such as start,done")
 	flags.Var(&s.from, "from", "only those from this virtual time on, such as 90s or 2d")
@@ -131,6 +131,10 @@ func (s *selection) use(cmd *cobra.Command, args []string, consume func(trace.Me
 	s.source.sayCut(cmd, series.Cut)
 	if err == nil && !matched {
 		say(cmd.ErrOrStderr(), "no message matches")
+	}
+	if jobs := s.Named(); len(jobs) > 1 {
+		say(cmd.ErrOrStderr(), "--job %s stands for %s, of different workloads: %v. For one of them, give it in full, as in --job %s",
+			s.Job, count(len(jobs), "job"), jobs, shellWord(string(jobs[0])))
 	}
 	return err
 }

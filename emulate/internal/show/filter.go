@@ -20,8 +20,13 @@ type Filter struct {
 	// Kind is one kind, or several with commas between.
 	Kind string
 
+	named   []protocol.JobID
 	serving map[protocol.Address]bool
 }
+
+// Named returns the jobs for which Job has stood so far. They are several if
+// several workloads have that id.
+func (f *Filter) Named() []protocol.JobID { return f.named }
 
 // Match reports whether a sealed message is selected.
 func (f *Filter) Match(e *protocol.Envelope) bool {
@@ -45,7 +50,7 @@ func (f *Filter) matchKind(kind string) bool {
 }
 
 func (f *Filter) matchJob(e *protocol.Envelope) bool {
-	named := len(Jobs(e, f.Job)) > 0
+	named := f.namedIn(e)
 	if e.Spawn {
 		// An address may be used again, for another job.
 		delete(f.serving, e.To)
@@ -59,23 +64,24 @@ func (f *Filter) matchJob(e *protocol.Envelope) bool {
 	return named || f.serving[e.From] || f.serving[e.To]
 }
 
-// Jobs returns the ids in a sealed message that a user may mean by name. It
-// decodes only a message that has the name among its bytes.
-func Jobs(e *protocol.Envelope, name string) (ids []protocol.JobID) {
-	needle := name
-	if !strings.Contains(name, "!") {
-		needle = "!" + name
+// namedIn decodes only a message that has the job's name among its bytes.
+func (f *Filter) namedIn(e *protocol.Envelope) (named bool) {
+	needle := f.Job
+	if !strings.Contains(needle, "!") {
+		needle = "!" + needle
 	}
 	if !bytes.Contains(e.Body, []byte(needle)) {
-		return nil
+		return false
 	}
 	anyString(decode(e), func(s string) bool {
-		if id := protocol.JobID(s); isJob(s, name) && !slices.Contains(ids, id) {
-			ids = append(ids, id)
+		if id := protocol.JobID(s); isJob(s, f.Job) {
+			if named = true; !slices.Contains(f.named, id) {
+				f.named = append(f.named, id)
+			}
 		}
 		return false
 	})
-	return ids
+	return named
 }
 
 // isID tells a job's id from a sentence that has one in it.

@@ -95,8 +95,9 @@ func TestAKindThatIsNotRegistered(t *testing.T) {
 	if got := (show.Printer{Registry: builtin.Registry(), Job: "1"}).Body(e); got != `offers=[{job=w!1 price=+Inf why="\x1b[2J"} +1 more]` {
 		t.Errorf("got %s", got)
 	}
-	if ids, reasons := show.Jobs(e, "2"), show.Reasons(e, "w!2"); !slices.Equal(ids, []protocol.JobID{"w!2"}) || !slices.Equal(reasons, []string{"it is cheap"}) {
-		t.Errorf("got %q and %q", ids, reasons)
+	f := show.Filter{Job: "2"}
+	if reasons := show.Reasons(e, "w!2"); !f.Match(e) || !slices.Equal(f.Named(), []protocol.JobID{"w!2"}) || !slices.Equal(reasons, []string{"it is cheap"}) {
+		t.Errorf("got %q and %q", f.Named(), reasons)
 	}
 }
 
