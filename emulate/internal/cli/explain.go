@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/explain"
 )
 
@@ -30,8 +33,15 @@ On a standing grid, the id that submit printed is enough.`,
 			}
 			defer release()
 			story, err := explain.Job(cmd.Context(), args[last], paths...)
+			if _, unknown := errors.AsType[explain.NoJobError](err); unknown && source.live {
+				return badinput.Errorf("", 0, "the traces that the grid keeps have no job %q; `gridstage jobs` lists its jobs, "+
+					"also those that are too old or still wait to be let in", args[last])
+			}
 			if err != nil {
 				return err
+			}
+			if source.live {
+				story.Cut = nil // it would name our copy of a trace that is still growing
 			}
 			source.sayCut(cmd, story.Cut)
 			if asJSON {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	_ "embed" // for the page
 	"encoding/json"
+	"errors"
 	"html/template"
 	"io"
 	"net/http"
@@ -98,7 +99,12 @@ func (d *Dashboard) getStory(r *http.Request) (any, error) {
 	select {
 	case d.explaining <- struct{}{}:
 		defer func() { <-d.explaining }()
-		return explain.Job(r.Context(), r.URL.Query().Get("job"), d.config.Traces()...)
+		job := r.URL.Query().Get("job")
+		story, err := explain.Job(r.Context(), job, d.config.Traces()...)
+		if _, unknown := errors.AsType[explain.NoJobError](err); unknown {
+			return nil, badinput.Errorf("", 0, "the trace has no job %q so far; if it is a new one, ask again in a second", job)
+		}
+		return story, err
 	case <-r.Context().Done():
 		return nil, r.Context().Err()
 	}

@@ -12,6 +12,12 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
+// NoJobError says that no trace has the job. Its cure is for a run that has ended,
+// so whoever asks of a running grid should give another.
+type NoJobError struct{ error }
+
+func (e NoJobError) Unwrap() error { return e.error }
+
 // find returns the one job that a name stands for. The name of a classifier's task
 // stands for its runs. A standing grid's background workloads have the same numbers
 // as its users' jobs, and a user who gives a number means the job that was submitted.
@@ -37,7 +43,7 @@ func find(ctx context.Context, name string, series *trace.Series) (protocol.JobI
 	switch len(ids) {
 	case 0:
 		cause := append([]string{fmt.Sprintf("the trace has no job %q; give an id from the column job_id of jobs.csv", name)}, series.Cut...)
-		return "", badinput.Errorf("", 0, "%s", strings.Join(cause, "; "))
+		return "", NoJobError{badinput.Errorf("", 0, "%s", strings.Join(cause, "; "))}
 	case 1:
 		return protocol.JobID(ids[0]), nil
 	}
