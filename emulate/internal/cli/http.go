@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -76,7 +75,7 @@ func (f *httpFlags) watchGrid(cmd *cobra.Command, c *live.Config, view live.View
 		Workers: func() (workers []dashboard.Worker) {
 			for _, w := range view.Status().Workers {
 				workers = append(workers, dashboard.Worker{
-					Name: w.Host + " " + w.ID, Site: w.Site, State: cmp.Or(w.Unavailable, "ready"),
+					Name: w.Host + " " + w.ID, Site: w.Site, Unavailable: w.Unavailable,
 					Slots: w.Slots, Busy: w.Busy, Heartbeat: w.Heartbeat.Time(),
 				})
 			}

@@ -89,7 +89,7 @@ func TestPageShowsClassesAndWorkers(t *testing.T) {
 platform: {sites: [{name: a, nodes: 4, domain: lyon}, {name: b, nodes: 2, domain: lyon}, {name: c, nodes: 2}]}
 classify: {method: informed, iterations: 1, tasks: 4}
 `)
-	b.Open(pausedAtStart(t, s, dashboard.Worker{Name: hostile, Site: "lab", State: "ready", Slots: 8, Busy: 3}).URL())
+	b.Open(pausedAtStart(t, s, dashboard.Worker{Name: hostile, Site: "lab", Slots: 8, Busy: 3}).URL())
 	b.Expect("#classes", "a, b c")
 	b.Expect("#workers", hostile+" lab ready 3 of 8")
 }

@@ -23,8 +23,8 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// TokenVariable names the environment variable that can give the token.
-const TokenVariable = "GRIDSTAGE_HTTP_TOKEN"
+// tokenVariable names the environment variable that can give the token.
+const tokenVariable = "GRIDSTAGE_HTTP_TOKEN"
 
 const shortestToken = 16
 
@@ -33,7 +33,7 @@ const shortestToken = 16
 type Config struct {
 	Scenario *scenario.Scenario
 	Pacer    *clock.Pacer
-	// Token is used unless TokenVariable gives one. The default is random.
+	// Token is used unless tokenVariable gives one. The default is random.
 	Token string
 	// Traces returns the trace, or its segments from the oldest, from which to
 	// explain a job. It is first called after the grid's first step.
@@ -45,12 +45,13 @@ type Config struct {
 
 // Worker is a machine that lends its slots to a real site.
 type Worker struct {
-	Name      string    `json:"name"`
-	Site      string    `json:"site"`
-	State     string    `json:"state"`
-	Slots     int       `json:"slots"`
-	Busy      int       `json:"busy"`
-	Heartbeat time.Time `json:"heartbeat"`
+	Name string `json:"name"`
+	Site string `json:"site"`
+	// Unavailable says why it gets no new jobs.
+	Unavailable string    `json:"unavailable"`
+	Slots       int       `json:"slots"`
+	Busy        int       `json:"busy"`
+	Heartbeat   time.Time `json:"heartbeat"`
 }
 
 // Dashboard is an observer of a grid, and the server that shows it.
@@ -69,9 +70,9 @@ type Dashboard struct {
 // Serve listens at an address such as 8080, :8080 or HOST:8080. Without a host
 // it listens on loopback. The dashboard must observe the grid from its first step.
 func Serve(address string, config Config) (*Dashboard, error) {
-	config.Token = cmp.Or(strings.TrimSpace(os.Getenv(TokenVariable)), config.Token, rand.Text())
+	config.Token = cmp.Or(strings.TrimSpace(os.Getenv(tokenVariable)), config.Token, rand.Text())
 	if len(config.Token) < shortestToken {
-		return nil, badinput.Errorf(TokenVariable, 0, "the token could be guessed; give %d characters or more, or none for a random one", shortestToken)
+		return nil, badinput.Errorf(tokenVariable, 0, "the token could be guessed; give %d characters or more, or none for a random one", shortestToken)
 	}
 	hostPort, err := onLoopback(address)
 	if err != nil {
@@ -107,11 +108,9 @@ func (d *Dashboard) URL() string {
 	return "http://" + address.String() + "/?token=" + url.QueryEscape(d.config.Token)
 }
 
-// Close stops the server and drops its clients. It does nothing for nil.
+// Close stops the server and drops its clients.
 func (d *Dashboard) Close() {
-	if d != nil {
-		_ = d.server.Close() // nothing is left to do about a listener that will not close
-	}
+	_ = d.server.Close() // nothing is left to do about a listener that will not close
 }
 
 // Observe takes the messages of a step. It never fails: a message that it cannot

@@ -157,11 +157,11 @@ func TestAddressAndToken(t *testing.T) {
 			t.Errorf("--http %s gave %v", address, err)
 		}
 	}
-	t.Setenv(dashboard.TokenVariable, "sixteen & more letters")
+	t.Setenv("GRIDSTAGE_HTTP_TOKEN", "sixteen & more letters")
 	if c := serve(t, config); c.token != "sixteen & more letters" {
 		t.Errorf("the token is %q", c.token)
 	}
-	t.Setenv(dashboard.TokenVariable, "short")
+	t.Setenv("GRIDSTAGE_HTTP_TOKEN", "short")
 	if _, err := dashboard.Serve("0", config); !badinput.Is(err) {
 		t.Errorf("a short token gave %v", err)
 	}
@@ -187,7 +187,7 @@ func TestBadRequestsSayWhy(t *testing.T) {
 }
 
 func TestMetrics(t *testing.T) {
-	c := pausedAtStart(t, gridtest.Parse(t, small), dashboard.Worker{Site: "x\"\\\ny", State: "ready"})
+	c := pausedAtStart(t, gridtest.Parse(t, small), dashboard.Worker{Site: "x\"\\\ny"}, dashboard.Worker{Site: "lab", Unavailable: "its disk has 3 MB left"})
 	_, body := c.do("GET /metrics", c.bearer())
 	for _, want := range []string{
 		"# TYPE gridstage_jobs_ended_total counter", "# TYPE gridstage_jobs_queued gauge",
@@ -195,6 +195,8 @@ func TestMetrics(t *testing.T) {
 		`gridstage_jobs_ended_total{state="REJECTED"} 1`, `gridstage_site_nodes_busy{site="a",domain="lyon"} 3`,
 		`gridstage_site_jobs_queued{site="a",domain="lyon"} 1`, `gridstage_site_nodes_down{site="b",domain="lyon"} 1`,
 		`gridstage_workers{site="x\"\\\ny",state="ready"} 1`,
+		`gridstage_workers{site="lab",state="ready"} 0`,
+		`gridstage_workers{site="lab",state="unavailable"} 1`,
 	} {
 		if !strings.Contains(body, "\n"+want+"\n") {
 			t.Errorf("no line %s in\n%s", want, body)
@@ -313,6 +315,9 @@ func TestReplayServesTheDashboard(t *testing.T) {
 	var story struct{ Job string }
 	if c.get("/api/explain?job=B", &story); story.Job != "jobs!B" {
 		t.Errorf("the story is that of %q", story.Job)
+	}
+	if status, body := c.do("GET /api/explain?job=Z", c.bearer()); status != http.StatusBadRequest || !strings.Contains(body, `no job "Z" so far`) {
+		t.Errorf("an unknown job gave %d and %q", status, body)
 	}
 	// The replay may end before it answers.
 	resume, _ := http.NewRequest(http.MethodPost, "http://"+host+"/api/clock/resume", nil)

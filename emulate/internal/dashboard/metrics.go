@@ -79,13 +79,17 @@ func (d *Dashboard) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 	perSite("site_jobs_queued", "Jobs in the batch system's queue.", func(v *siteView) int { return v.Queued })
 	perSite("site_jobs_running", "Jobs that run on the site.", func(v *siteView) int { return v.Running })
 
-	workers := map[[2]string]int{}
+	// The reason is a sentence that may change at each heartbeat, and so is no label.
+	workers, ready := map[string]int{}, map[string]int{}
 	for _, worker := range s.Workers {
-		workers[[2]string{worker.Site, worker.State}]++
+		if workers[worker.Site]++; worker.Unavailable == "" {
+			ready[worker.Site]++
+		}
 	}
-	x.family("workers", "Workers of real sites, by state.")
-	for _, key := range slices.SortedFunc(maps.Keys(workers), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
-		x.sample(workers[key], "site", key[0], "state", key[1])
+	x.family("workers", "Workers of real sites, by whether they take new jobs.")
+	for _, site := range slices.Sorted(maps.Keys(workers)) {
+		x.sample(ready[site], "site", site, "state", "ready")
+		x.sample(workers[site]-ready[site], "site", site, "state", "unavailable")
 	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	_, _ = x.WriteTo(w) // the client has gone

@@ -7,7 +7,7 @@
  * @typedef {{time: number, speed: number, paused: boolean, lag: number, max_lag: number}} ClockView
  * @typedef {{name: string, domain: string, policy: string, real: boolean, nodes: number, busy: number, down: number, running: number, queued: number}} SiteView
  * @typedef {{id: string, state: string, at: string, nodes: number, submit: number, why: string}} JobView
- * @typedef {{name: string, site: string, state: string, slots: number, busy: number, heartbeat: string}} WorkerView
+ * @typedef {{name: string, site: string, unavailable: string, slots: number, busy: number, heartbeat: string}} WorkerView
  * @typedef {{time: number, from: string, to: string, kind: string, body: string}} MessageView
  * @typedef {{summary: string, events: {time: number, text: string}[]}} Story whose times are microseconds
  * @typedef {object} State
@@ -68,7 +68,7 @@ function showState(state) {
   fill("classes", state.classes.map((c) => element("span", c.used ? "" : "unused", c.sites.join(", "))));
 
   byId("workers-section", HTMLElement).hidden = state.workers.length === 0;
-  fill("workers", state.workers.map((w) => row(w.name, w.site, w.state, `${w.busy} of ${w.slots}`, new Date(w.heartbeat).toLocaleTimeString())));
+  fill("workers", state.workers.map((w) => row(w.name, w.site, w.unavailable || "ready", `${w.busy} of ${w.slots}`, new Date(w.heartbeat).toLocaleTimeString())));
 }
 
 /** @param {State} state */
