@@ -16,13 +16,13 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// Actors returns the addresses of the actors that are running, in order.
-func (p *Player) Actors() []protocol.Address {
+// actors returns the addresses of the actors that are running, in order.
+func (p *Player) actors() []protocol.Address {
 	return slices.Sorted(maps.Keys(p.stage.living))
 }
 
-// State returns what an actor shows of itself, under a heading.
-func (p *Player) State(a protocol.Address) string {
+// state returns what an actor shows of itself, under a heading.
+func (p *Player) state(a protocol.Address) string {
 	switch actor := p.host.Actor(a).(type) {
 	case nil:
 		return fmt.Sprintf("%s is not running", a)
@@ -62,16 +62,16 @@ func (c *Console) Observe(step []protocol.Envelope) error {
 // PrintStates prints the state of each actor that shows it.
 func (c *Console) PrintStates() {
 	if only := c.Player.options.Actor; only != "" {
-		c.Say(c.Player.State(only))
+		c.Say(c.Player.state(only))
 		return
 	}
-	c.printStates(c.Player.Actors())
+	c.printStates(c.Player.actors())
 }
 
 func (c *Console) printStates(addresses []protocol.Address) {
 	for _, a := range addresses {
 		if _, shows := c.Player.host.Actor(a).(actors.Inspector); shows {
-			c.Say(c.Player.State(a))
+			c.Say(c.Player.state(a))
 		}
 	}
 }
@@ -128,10 +128,10 @@ func (c *Console) print(a protocol.Address) {
 	case a == "":
 		c.PrintStates()
 	case c.Player.host.Actor(a) != nil:
-		c.Say(c.Player.State(a))
+		c.Say(c.Player.state(a))
 	default:
 		var known []string
-		for _, a := range c.Player.Actors() {
+		for _, a := range c.Player.actors() {
 			known = append(known, string(a))
 		}
 		c.Say(badinput.Unknown("actor", string(a), known))

@@ -54,9 +54,7 @@ type Options struct {
 	Pacer *clock.Pacer
 	// Observers see every step that agrees with the record.
 	Observers []engine.Observer
-	// Progress is told the time and the number of ended jobs after each step.
-	Progress func(now protocol.Time, ended int)
-	Log      *zap.Logger
+	Log       *zap.Logger
 }
 
 // Player is a replay under way. It is not for concurrent use.
@@ -139,9 +137,6 @@ func (p *Player) Step(ctx context.Context, until protocol.Time) ([]protocol.Enve
 	}
 	if err := p.clock.Step(ctx); err != nil {
 		return nil, err
-	}
-	if p.options.Progress != nil && p.outputs != nil {
-		p.options.Progress(at, p.outputs.recorder.Ended())
 	}
 	return p.played, nil
 }

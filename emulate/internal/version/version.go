@@ -8,7 +8,7 @@ const module = "github.com/gridstage/gridstage"
 // release is set by the linker in a release archive.
 var release string
 
-// String returns the release, or "(devel)" for a build from a checkout.
+// String returns the release, or else what Go knows of the build: a pseudo-version, or "(devel)".
 func String() string {
 	if release != "" {
 		return release
