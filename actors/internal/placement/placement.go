@@ -52,7 +52,7 @@ func (clusterMin) Place(v *policy.PlacementView) policy.PlacementPlan {
 type flexibleClusterMin struct{}
 
 func (flexibleClusterMin) Place(v *policy.PlacementView) policy.PlacementPlan {
-	if !v.Flexible {
+	if !v.Flexible || v.Components[0].Site != "" {
 		return clusterMin{}.Place(v)
 	}
 	order := make([]int, len(v.Sites))

@@ -55,6 +55,13 @@ type group struct {
 	nodes protocol.NodeSet
 }
 
+func (l layout) size() (size int) {
+	for _, g := range l {
+		size += g.size
+	}
+	return size
+}
+
 // nodes returns those of one site, or of all for "".
 func (l layout) nodes(site string) (nodes protocol.NodeSet) {
 	for _, g := range l {

@@ -57,13 +57,6 @@ func (r *resumable) remaining(_ protocol.Time, l layout) protocol.Duration {
 	return protocol.Seconds(r.job.Runtime.Seconds() * speedup.On(r.job.Request.Malleable.Min) / speedup.On(l.size()))
 }
 
-func (l layout) size() (size int) {
-	for _, g := range l {
-		size += g.size
-	}
-	return size
-}
-
 func (r *resumable) agree(ctx actors.Context) {
 	r.asked = true
 	for _, site := range r.running {
