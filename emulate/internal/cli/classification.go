@@ -2,6 +2,7 @@ package cli
 
 import (
 	"io"
+	"math"
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/results"
@@ -18,7 +19,7 @@ func printClassification(w io.Writer, c *results.Classification) {
 		strings.ToUpper(string(c.Goal)), c.Method, c.Alpha, c.Rho, count(c.Iterations, "iteration"), c.MeanClasses)
 	say(w, "  makespan     mean %s, baseline %s", seconds(c.MeanMakespan), seconds(c.BaselineMakespan))
 	say(w, "  speed-up     %.2fx in all, at most %.2fx; faster in %s", c.Speedup, c.MaxSpeedup, count(c.FasterIterations, "iteration"))
-	say(w, "  copies       %s, %.0f node-hours", count(c.Copies, "run"), c.CopyNodeHours)
+	say(w, "  copies       %s, %s", count(c.Copies, "run"), count(int(math.Round(c.CopyNodeHours)), "node-hour"))
 	say(w, "  accidents    %d unnoticed inside a class", c.UnnoticedAccidents)
 	if c.FailedTasks > 0 {
 		say(w, "  missing      %s, whose runs failed", count(c.FailedTasks, "result"))
