@@ -9,12 +9,15 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
+
+	"github.com/gridstage/gridstage/protocol/internal/plain"
 )
 
 // maxDepth is how deep the values of a message may nest.
 const maxDepth = 32
 
 type codec struct {
+	scratch []byte
 	out     bytes.Buffer
 	in      bytes.Reader
 	encoder *msgpack.Encoder
@@ -34,6 +37,10 @@ var codecs = sync.Pool{New: func() any {
 func Encode(v any) ([]byte, error) {
 	c := codecs.Get().(*codec)
 	defer codecs.Put(c)
+	var done bool
+	if c.scratch, done = plain.Append(c.scratch[:0], v); done {
+		return bytes.Clone(c.scratch), nil
+	}
 	c.out.Reset()
 	if err := c.encoder.Encode(v); err != nil {
 		return nil, err
@@ -44,6 +51,9 @@ func Encode(v any) ([]byte, error) {
 // Decode fills v from its msgpack form. It is safe on foreign bytes: what it
 // allocates is in proportion to len(data).
 func Decode(data []byte, v any) error {
+	if plain.Decode(data, v) {
+		return nil
+	}
 	rest, err := skip(data, 0)
 	if err != nil {
 		return fmt.Errorf("malformed msgpack: %w", err)

@@ -15,21 +15,22 @@ type Message interface {
 
 // Envelope is a message with its place in the order of all messages.
 type Envelope struct {
-	Time Time
+	Time Time `msgpack:"time"`
 	// Step counts the exchanges within one instant, from 0.
-	Step int
-	From Address
+	Step int     `msgpack:"step"`
+	From Address `msgpack:"from"`
 	// Seq counts the messages of one sender, from 1.
-	Seq  uint64
-	To   Address
-	Kind string
+	Seq  uint64  `msgpack:"seq"`
+	To   Address `msgpack:"to"`
+	Kind string  `msgpack:"kind"`
 	// Spawn marks the first message to an actor, from which it is built.
-	Spawn bool
+	Spawn bool `msgpack:"spawn"`
 
 	// Body is the message in msgpack, and Message the same decoded. Either may
-	// be missing: Seal and Open supply them.
-	Body    []byte
-	Message Message
+	// be missing: Seal and Open supply them. Only Body is encoded, as binary, so
+	// that whoever carries it need not parse it.
+	Body    []byte  `msgpack:"body"`
+	Message Message `msgpack:"-"`
 }
 
 // Compare defines the order of delivery: by time, step, sender, and the

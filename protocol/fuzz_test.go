@@ -12,7 +12,11 @@ import (
 // as the message with the most kinds of field.
 func FuzzEnvelopes(f *testing.F) {
 	submit := &protocol.Submit{Jobs: []protocol.Job{{ID: "w!1", Nodes: 2, Work: protocol.Work{Flop: 1e9, Speedup: &protocol.Speedup{Serial: 0.1}}}}}
-	seed, err := protocol.Encode([]protocol.Envelope{{Time: 5, Step: 1, From: "a", Seq: 2, To: "b", Kind: submit.Kind(), Message: submit}})
+	body, err := protocol.Encode(submit)
+	if err != nil {
+		f.Fatal(err)
+	}
+	seed, err := protocol.Encode([]protocol.Envelope{{Time: 5, Step: 1, From: "a", Seq: 2, To: "b", Kind: submit.Kind(), Body: body}})
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -117,6 +117,9 @@ func TestEnvelopeRoundTrip(t *testing.T) {
 	}}}
 	sent := protocol.Envelope{Time: 1 << 40, Step: 3, From: "a", Seq: 9, To: "b", Kind: want.Kind(), Spawn: true, Message: want}
 	var received protocol.Envelope
+	if err := sent.Seal(); err != nil {
+		t.Fatal(err)
+	}
 	data, err := protocol.Encode(&sent)
 	if err != nil || protocol.Decode(data, &received) != nil {
 		t.Fatal("the envelope does not survive")

@@ -103,6 +103,11 @@ func (s *slot) try(ctx context.Context, careful bool) (at *protocol.Envelope, er
 }
 
 func (s *slot) call(ctx context.Context, r *request) (effects clock.Effects, err error) {
+	for i := range r.Envelopes {
+		if err := r.Envelopes[i].Seal(); err != nil {
+			return effects, err
+		}
+	}
 	data, err := protocol.Encode(r)
 	if err == nil {
 		data, err = s.worker.call(ctx, data)
