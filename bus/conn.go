@@ -3,7 +3,6 @@ package bus
 import (
 	"fmt"
 	"net"
-	"regexp"
 	"strings"
 	"time"
 
@@ -31,10 +30,19 @@ type Endpoint struct {
 	Key  string `msgpack:"key"`
 }
 
-var userInfo = regexp.MustCompile(`[^/,]*@`)
-
 // String returns the URL without credentials.
-func (e Endpoint) String() string { return userInfo.ReplaceAllString(e.URL, "") }
+func (e Endpoint) String() string {
+	servers := strings.Split(e.URL, ",")
+	for i, server := range servers {
+		if at := strings.LastIndex(server, "@"); at >= 0 {
+			servers[i] = server[at+1:]
+			if scheme, _, found := strings.Cut(server[:at], "://"); found {
+				servers[i] = scheme + "://" + servers[i]
+			}
+		}
+	}
+	return strings.Join(servers, ",")
+}
 
 // Conn is a connection to a bus. Once made, it reconnects for ever.
 type Conn struct {
@@ -53,7 +61,7 @@ func Connect(to Endpoint, name string, extra ...nats.Option) (*Conn, error) {
 		// A busy server may be slow to log us in, but an address that does not
 		// answer at all should soon give way to the next.
 		nats.Timeout(startTimeout),
-		nats.Dialer(&net.Dialer{Timeout: 5 * time.Second, Control: to.guard}),
+		nats.SetCustomDialer(&dialer{net.Dialer{Timeout: 5 * time.Second, Control: to.guard}}),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(100*time.Millisecond),
 		nats.ReconnectJitter(100*time.Millisecond, 200*time.Millisecond),
@@ -71,6 +79,13 @@ func Connect(to Endpoint, name string, extra ...nats.Option) (*Conn, error) {
 		return nil, fmt.Errorf("connect to the bus at %s: %w", to, withoutURL(err))
 	}
 	return &Conn{nats: conn}, nil
+}
+
+type dialer struct{ net.Dialer }
+
+func (d *dialer) Dial(network, address string) (net.Conn, error) {
+	conn, err := d.Dialer.Dial(network, address)
+	return newSocket(conn), err
 }
 
 // NATS returns the connection underneath, for what is not a round.

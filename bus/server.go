@@ -4,9 +4,13 @@
 package bus
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -19,34 +23,71 @@ const startTimeout = time.Minute
 type Server struct {
 	nats   *server.Server
 	secret string
+
+	// We listen in the server's place, so that its connections are our sockets.
+	listener net.Listener
+	relays   sync.WaitGroup
+	hangUp   context.CancelFunc
 }
 
 // Embed starts a server on a free loopback port. Only its Endpoint has the
 // secret that it asks of every client.
-func Embed() (*Server, error) {
-	secret := rand.Text()
-	s, err := server.NewServer(&server.Options{
-		Host:          "127.0.0.1",
-		Port:          server.RANDOM_PORT,
-		Authorization: secret,
+func Embed() (_ *Server, err error) {
+	s := &Server{secret: rand.Text()}
+	s.nats, err = server.NewServer(&server.Options{
+		DontListen:    true,
+		Authorization: s.secret,
 		// A hundred processes that start at once on two cores are slow to log in.
 		AuthTimeout: startTimeout.Seconds(),
 		NoSigs:      true,
 		NoLog:       true,
 	})
+	if err == nil {
+		s.listener, err = (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", "127.0.0.1:0")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("embedded nats-server: %w", err)
 	}
-	s.Start()
-	if !s.ReadyForConnections(startTimeout) {
-		s.Shutdown()
-		return nil, errors.New("embedded nats-server: it could not listen on 127.0.0.1")
+	ctx, hangUp := context.WithCancel(context.Background())
+	s.hangUp = hangUp
+	if s.nats.Start(); !s.nats.ReadyForConnections(startTimeout) {
+		s.Close()
+		return nil, errors.New("embedded nats-server: it did not start")
 	}
-	return &Server{nats: s, secret: secret}, nil
+	s.relays.Go(func() { s.accept(ctx) })
+	return s, nil
+}
+
+func (s *Server) accept(ctx context.Context) {
+	for ctx.Err() == nil {
+		if conn, err := s.listener.Accept(); err == nil {
+			s.relays.Go(func() { s.relay(ctx, newSocket(conn)) })
+		} else if ctx.Err() == nil {
+			time.Sleep(firstResend) // out of files, most likely
+		}
+	}
+}
+
+// relay joins a client to the server, until either of them or ctx ends.
+func (s *Server) relay(ctx context.Context, client net.Conn) {
+	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
+	inner, err := s.nats.InProcessConn()
+	if err != nil {
+		_ = client.Close()
+		return
+	}
+	pass := func(to, from net.Conn) {
+		_, _ = io.Copy(to, from) // to the other end, any error is a closed connection
+		_ = to.Close()
+	}
+	s.relays.Go(func() { pass(inner, client) })
+	pass(client, inner)
 }
 
 // Endpoint returns what a client needs to connect.
-func (s *Server) Endpoint() Endpoint { return Endpoint{URL: s.nats.ClientURL(), Token: s.secret} }
+func (s *Server) Endpoint() Endpoint {
+	return Endpoint{URL: "nats://" + s.listener.Addr().String(), Token: s.secret}
+}
 
 // Connect connects from inside this process, with no socket in between.
 func (s *Server) Connect(name string) (*Conn, error) {
@@ -55,6 +96,9 @@ func (s *Server) Connect(name string) (*Conn, error) {
 
 // Close stops the server.
 func (s *Server) Close() {
+	s.hangUp()
+	_ = s.listener.Close() // it fails only if it is closed already
 	s.nats.Shutdown()
 	s.nats.WaitForShutdown()
+	s.relays.Wait()
 }

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package bus
+
+import "net"
+
+func newSocket(conn net.Conn) net.Conn { return conn }
