@@ -68,12 +68,15 @@ func (d Duration) AppendSeconds(b []byte) []byte {
 		b, whole, fraction = append(b, '-'), -whole, -fraction
 	}
 	b = strconv.AppendInt(b, int64(whole), 10)
-	if fraction != 0 {
-		b = append(b, '.')
+	if fraction == 0 {
+		return b
 	}
-	for unit := Second / 10; fraction != 0; unit /= 10 {
-		b = append(b, '0'+byte(fraction/unit))
-		fraction %= unit
+	// The leading 1 keeps the fraction's zeros, and then gives way to the point.
+	point := len(b)
+	b = strconv.AppendInt(b, int64(Second+fraction), 10)
+	b[point] = '.'
+	for b[len(b)-1] == '0' {
+		b = b[:len(b)-1]
 	}
 	return b
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/gridstage/gridstage/emulate/internal/table"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -24,10 +26,22 @@ var allocationColumns = []string{"job_id", "site", "nodes", "start", "end", "nod
 // unknown is Batsim's value for no walltime, and for energy that is not modelled.
 const unknown = -1
 
+// tables writes its rows on another core, while the run goes on. It can, because
+// nobody changes a message.
 type tables struct {
 	dir               string
 	jobs, allocations *table.Writer
+
+	ended, handedOver []endedJob
+	writer            errgroup.Group
 }
+
+type endedJob struct {
+	job     *protocol.Job
+	outcome *protocol.Outcome
+}
+
+const handOverEvery = 1024
 
 func createTables(dir string) (t *tables, err error) {
 	t = &tables{dir: dir}
@@ -40,9 +54,36 @@ func createTables(dir string) (t *tables, err error) {
 	return t, nil
 }
 
-func (t *tables) close() error { return errors.Join(t.jobs.Close(), t.allocations.Close()) }
+func (t *tables) close() error {
+	return errors.Join(cmp.Or(t.handOver(), t.writer.Wait()), t.jobs.Close(), t.allocations.Close())
+}
 
 func (t *tables) add(job *protocol.Job, o *protocol.Outcome) error {
+	if t.ended = append(t.ended, endedJob{job, o}); len(t.ended) < handOverEvery {
+		return nil
+	}
+	return t.handOver()
+}
+
+// handOver waits for the rows that are being written, and begins the next.
+func (t *tables) handOver() error {
+	if err := t.writer.Wait(); err != nil {
+		return err
+	}
+	t.ended, t.handedOver = t.handedOver[:0], t.ended
+	t.writer.Go(func() error {
+		defer clear(t.handedOver)
+		for _, e := range t.handedOver {
+			if err := t.write(e.job, e.outcome); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return nil
+}
+
+func (t *tables) write(job *protocol.Job, o *protocol.Outcome) error {
 	workload, name := job.ID.Split()
 	for _, span := range o.Spans {
 		w := t.allocations
@@ -76,7 +117,7 @@ func (t *tables) add(job *protocol.Job, o *protocol.Outcome) error {
 	w.Text(nodes.String())
 	w.Int(unknown)
 	w.Blank(1)
-	w.Text(strings.Join(sites, " "))
+	w.Text(sites)
 	w.Int(o.Attempts)
 	w.Text(o.Reason)
 	w.Text(kind(job))
@@ -128,7 +169,9 @@ func addTimes(w *table.Writer, job *protocol.Job, o *protocol.Outcome) {
 }
 
 // lastAttempt returns all the nodes and sites that the job had since its last start.
-func lastAttempt(o *protocol.Outcome) (nodes protocol.NodeSet, sites []string) {
+func lastAttempt(o *protocol.Outcome) (protocol.NodeSet, string) {
+	var nodes protocol.NodeSet
+	sites := make([]string, 0, 4)
 	for _, span := range o.Spans {
 		if o.Attempts > 0 && (span.End > o.Start || span.Start == o.Start) {
 			if nodes = nodes.Union(span.Nodes); !slices.Contains(sites, span.Site) {
@@ -136,5 +179,5 @@ func lastAttempt(o *protocol.Outcome) (nodes protocol.NodeSet, sites []string) {
 			}
 		}
 	}
-	return nodes, sites
+	return nodes, strings.Join(sites, " ")
 }

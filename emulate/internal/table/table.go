@@ -36,16 +36,24 @@ func Create(path string, columns ...string) (*Writer, error) {
 // Text adds a cell. Text that a spreadsheet would take for a formula gets a
 // leading apostrophe.
 func (w *Writer) Text(s string) {
-	if s != "" && strings.IndexByte("=+-@\t\r", s[0]) >= 0 {
+	if s != "" && beginsFormula[s[0]] {
 		if _, err := strconv.ParseFloat(s, 64); err != nil {
 			s = "'" + s
 		}
 	}
-	if strings.ContainsAny(s, ",\"\r\n") {
-		s = `"` + strings.ReplaceAll(s, `"`, `""`) + `"`
+	for i := range len(s) {
+		if needsQuotes[s[i]] {
+			s = `"` + strings.ReplaceAll(s, `"`, `""`) + `"`
+			break
+		}
 	}
 	w.row = append(append(w.row, s...), ',')
 }
+
+var (
+	beginsFormula = [256]bool{'=': true, '+': true, '-': true, '@': true, '\t': true, '\r': true}
+	needsQuotes   = [256]bool{',': true, '"': true, '\r': true, '\n': true}
+)
 
 // Int adds a cell.
 func (w *Writer) Int(i int) { w.row = append(strconv.AppendInt(w.row, int64(i), 10), ',') }

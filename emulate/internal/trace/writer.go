@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -14,14 +15,18 @@ import (
 // Writer appends to a trace. After an error it only repeats that error.
 type Writer struct {
 	file     *os.File
-	zstd     *zstd.Encoder
 	records  recordWriter
 	first    protocol.Time // of the block that is being filled
 	last     protocol.Time
-	block    []byte
 	digest   *Digest
 	messages int64
 	err      error
+
+	// One block is compressed and written on another core while the next is
+	// filled. Until that is done, these are its alone.
+	writer      errgroup.Group
+	zstd        *zstd.Encoder
+	data, block []byte
 }
 
 // Create begins a trace at path.
@@ -36,7 +41,8 @@ func Create(path string, header Header) (*Writer, error) {
 	}
 	w := &Writer{file: file, zstd: encoder, digest: NewDigest()}
 	w.records.reset()
-	w.write(binary.BigEndian.AppendUint32([]byte(magic), Version))
+	_, err = file.Write(binary.BigEndian.AppendUint32([]byte(magic), Version))
+	w.fail(err)
 	if w.writeValue(headerBlock, &header); w.err != nil {
 		return nil, errors.Join(w.err, file.Close())
 	}
@@ -61,7 +67,7 @@ func (w *Writer) Observe(step []protocol.Envelope) error {
 		w.digest.Add(e)
 		w.messages++
 		if len(w.records.data) >= blockTarget {
-			_ = w.Flush() // its error is returned below
+			w.endBlock()
 		}
 	}
 	return w.err
@@ -69,11 +75,19 @@ func (w *Writer) Observe(step []protocol.Envelope) error {
 
 // Flush hands the messages so far to the operating system, as a whole block.
 func (w *Writer) Flush() error {
-	if len(w.records.data) > 0 {
-		w.writeBlock(blockHead{Type: messagesBlock, First: w.first, Last: w.last}, w.records.data)
-		w.records.reset()
-	}
+	w.endBlock()
+	w.fail(w.writer.Wait())
 	return w.err
+}
+
+// endBlock waits for the block that is being written, and begins to write the next.
+func (w *Writer) endBlock() {
+	if w.fail(w.writer.Wait()); w.err == nil && len(w.records.data) > 0 {
+		head := blockHead{Type: messagesBlock, First: w.first, Last: w.last}
+		w.data, w.records.data = w.records.data, w.data
+		w.writer.Go(func() error { return w.writeBlock(head, w.data) })
+	}
+	w.records.reset()
 }
 
 // Messages yields all the messages so far, as Reader.Messages does.
@@ -102,7 +116,6 @@ func (w *Writer) Close(cause error) error {
 	if cause != nil {
 		footer.Error = cause.Error()
 	}
-	_ = w.Flush() // its error is returned below
 	w.writeValue(footerBlock, &footer)
 	w.fail(w.file.Close())
 	return w.err
@@ -110,28 +123,25 @@ func (w *Writer) Close(cause error) error {
 
 func (w *Writer) writeValue(blockType byte, value any) {
 	data, err := protocol.Encode(value)
-	w.fail(err)
-	w.writeBlock(blockHead{Type: blockType}, data)
+	if w.fail(err); w.Flush() == nil {
+		w.fail(w.writeBlock(blockHead{Type: blockType}, data))
+	}
 }
 
-func (w *Writer) writeBlock(head blockHead, data []byte) {
+func (w *Writer) writeBlock(head blockHead, data []byte) error {
 	w.block = w.zstd.EncodeAll(data, append(w.block[:0], make([]byte, headSize)...))
 	payload := w.block[headSize:]
 	if max(len(data), len(payload)) > maxBlock {
-		w.fail(fmt.Errorf("a message is larger than %d MiB", maxBlock>>20))
+		return fmt.Errorf("a message is larger than %d MiB", maxBlock>>20)
 	}
 	head.Size, head.Checksum = uint32(len(payload)), checksum(payload)
 	n, err := binary.Encode(w.block, binary.BigEndian, head)
-	w.fail(err)
-	binary.BigEndian.PutUint32(w.block[n:], checksum(w.block[:n]))
-	w.write(w.block)
-}
-
-func (w *Writer) write(b []byte) {
-	if w.err == nil {
-		_, err := w.file.Write(b)
-		w.fail(err)
+	if err != nil {
+		return err
 	}
+	binary.BigEndian.PutUint32(w.block[n:], checksum(w.block[:n]))
+	_, err = w.file.Write(w.block)
+	return err
 }
 
 func (w *Writer) fail(err error) {
