@@ -13,8 +13,9 @@ import (
 // conservative gives every queued job a reservation, which no later job may
 // delay.
 type conservative struct {
-	free  profile.Profile // what the running jobs and the reservations leave
-	slots []slot          // in the order of the queue
+	free  profile.Profile  // what the running jobs and the reservations leave
+	slots []slot           // in the order of the queue
+	plan  policy.BatchPlan // the last, kept for its memory
 }
 
 // A slot is a reservation. It copies the job's size, so that the loops over a
@@ -100,7 +101,8 @@ func (c *conservative) replan(v *policy.BatchView) {
 
 // startDue starts the jobs whose reservation has come.
 func (c *conservative) startDue(v *policy.BatchView) policy.BatchPlan {
-	plan := policy.BatchPlan{Wake: protocol.Never}
+	plan := &c.plan
+	*plan = policy.BatchPlan{Start: plan.Start[:0], Wait: plan.Wait[:0], Wake: protocol.Never}
 	free, kept := v.Free.Len(), 0
 	for i, s := range c.slots {
 		if s.start == v.Now {
@@ -126,7 +128,7 @@ func (c *conservative) startDue(v *policy.BatchView) policy.BatchPlan {
 		kept++
 	}
 	c.slots = slices.Delete(c.slots, kept, len(c.slots))
-	return plan
+	return *plan
 }
 
 // Inspect implements actors.Inspector.

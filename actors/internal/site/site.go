@@ -28,6 +28,7 @@ type site struct {
 	sweepAt int
 
 	staging staging
+	ahead   staging // only kept for its memory
 	// foreseen is the post-dated Done of the staged runs that will end next.
 	foreseen actors.Ticket
 	alarm    alarm.Alarm
@@ -68,7 +69,7 @@ func (s *site) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Mess
 		return actors.Unexpected(msg)
 	}
 	// What has just started may take no time.
-	if exits = append(exits, s.staging.advance(ctx.Now())...); len(exits) > 0 {
+	if exits = appendExits(exits, s.staging.advance(ctx.Now())); len(exits) > 0 {
 		ctx.Send(s.batch, &protocol.Done{Exits: exits})
 	}
 	s.foresee(ctx)
@@ -87,24 +88,25 @@ func (s *site) foresee(ctx actors.Context) {
 		s.alarm.Set(ctx, s.staging.next())
 		return
 	}
-	ahead := s.staging.clone()
-	if at, exits := ahead.nextExits(protocol.Never); exits != nil {
-		s.foreseen = ctx.SendAt(at, s.batch, &protocol.Done{Exits: exits})
+	s.ahead.copy(&s.staging)
+	if at, ended := s.ahead.nextExits(protocol.Never); ended != nil {
+		s.foreseen = ctx.SendAt(at, s.batch, &protocol.Done{Exits: appendExits(nil, ended)})
 	}
-	at, _ := ahead.nextExits(protocol.Never)
+	at, _ := s.ahead.nextExits(protocol.Never)
 	s.alarm.Set(ctx, at)
 }
 
 // catchUp moves staging to now, and returns the exits that nobody has been told
 // of. What was foreseen for later may not hold any more.
 func (s *site) catchUp(ctx actors.Context) []protocol.Exit {
-	at, exits := s.staging.nextExits(ctx.Now())
+	at, ended := s.staging.nextExits(ctx.Now())
 	if at == s.foreseen.At {
-		_, exits = s.staging.nextExits(ctx.Now())
+		_, ended = s.staging.nextExits(ctx.Now())
 	}
 	ctx.Withdraw(s.foreseen)
 	s.foreseen = actors.Ticket{}
-	return append(exits, s.staging.advance(ctx.Now())...)
+	exits := appendExits(nil, ended)
+	return appendExits(exits, s.staging.advance(ctx.Now()))
 }
 
 // start begins a run. Without files its end is known at once, so the site

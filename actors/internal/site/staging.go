@@ -1,7 +1,6 @@
 package site
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -18,6 +17,7 @@ type staging struct {
 	now           protocol.Time
 	input, output link
 	computing     phase // its marks are times
+	ended         []*stagedRun
 }
 
 type stagedRun struct {
@@ -44,51 +44,60 @@ func (s *staging) remove(id runID) {
 // next returns when a run next leaves a phase, or Never.
 func (s *staging) next() protocol.Time {
 	next := min(s.input.next(), s.output.next())
-	if len(s.computing) > 0 {
-		next = min(next, protocol.Time(s.computing[0].mark))
+	if s.computing.len() > 0 {
+		next = min(next, protocol.Time(s.computing.mark()))
 	}
 	return next
 }
 
 // nextExits moves to the next instant at which runs end, and returns it and
-// them. If there is none up to limit, it returns Never.
-func (s *staging) nextExits(limit protocol.Time) (protocol.Time, []protocol.Exit) {
+// them, as advance does. If there is none up to limit, it returns Never.
+func (s *staging) nextExits(limit protocol.Time) (protocol.Time, []*stagedRun) {
 	for at := s.next(); at <= limit && at != protocol.Never; at = s.next() {
-		if exits := s.advance(at); exits != nil {
-			return at, exits
+		if ended := s.advance(at); len(ended) > 0 {
+			return at, ended
 		}
 	}
 	return protocol.Never, nil
 }
 
 func (s *staging) len() int {
-	return len(s.input.transfers) + len(s.computing) + len(s.output.transfers)
+	return s.input.transfers.len() + s.computing.len() + s.output.transfers.len()
 }
 
-func (s *staging) clone() staging {
-	c := *s
-	c.input.transfers, c.output.transfers = slices.Clone(s.input.transfers), slices.Clone(s.output.transfers)
-	c.computing = slices.Clone(s.computing)
-	return c
+// copy makes s like other, in its own memory.
+func (s *staging) copy(other *staging) {
+	s.now = other.now
+	s.input.copy(&other.input)
+	s.computing.copy(&other.computing)
+	s.output.copy(&other.output)
 }
 
 // advance moves to now, which must not be past next, and returns the runs that
-// end then.
-func (s *staging) advance(now protocol.Time) (exits []protocol.Exit) {
-	s.now = now
+// end then. The next call overwrites them.
+func (s *staging) advance(now protocol.Time) []*stagedRun {
+	s.now, s.ended = now, s.ended[:0]
 	for s.input.next() <= now {
 		run := s.input.pop(now)
 		s.computing.add(run, int64(now.Add(run.computing)))
 	}
-	for len(s.computing) > 0 && protocol.Time(s.computing[0].mark) <= now {
+	for s.computing.len() > 0 && protocol.Time(s.computing.mark()) <= now {
 		if run := s.computing.pop(); run.output > 0 {
 			s.output.add(now, run, run.output)
 		} else {
-			exits = append(exits, run.exit)
+			s.ended = append(s.ended, run)
 		}
 	}
 	for s.output.next() <= now {
-		exits = append(exits, s.output.pop(now).exit)
+		s.ended = append(s.ended, s.output.pop(now))
+	}
+	return s.ended
+}
+
+func appendExits(exits []protocol.Exit, runs []*stagedRun) []protocol.Exit {
+	exits = slices.Grow(exits, len(runs))
+	for _, run := range runs {
+		exits = append(exits, run.exit)
 	}
 	return exits
 }
@@ -102,8 +111,13 @@ type link struct {
 	since     protocol.Time
 }
 
+func (l *link) copy(other *link) {
+	l.rate, l.served, l.since = other.rate, other.served, other.since
+	l.transfers.copy(&other.transfers)
+}
+
 func (l *link) catchUp(now protocol.Time) {
-	if n := len(l.transfers); n > 0 {
+	if n := l.transfers.len(); n > 0 {
 		l.served += float64(now.Sub(l.since)) * l.rate / float64(n)
 	} else {
 		l.served = 0
@@ -122,41 +136,9 @@ func (l *link) pop(now protocol.Time) *stagedRun {
 }
 
 func (l *link) next() protocol.Time {
-	if len(l.transfers) == 0 {
+	if l.transfers.len() == 0 {
 		return protocol.Never
 	}
-	left := max(0, float64(l.transfers[0].mark)-l.served)
-	return l.since.Add(protocol.Seconds(left * float64(len(l.transfers)) / l.rate / float64(protocol.Second)))
-}
-
-// A phase holds runs in the order in which they will leave it.
-type phase []markedRun
-
-type markedRun struct {
-	mark int64
-	run  *stagedRun
-}
-
-func (p *phase) add(run *stagedRun, mark int64) {
-	i, _ := slices.BinarySearchFunc(*p, mark, func(r markedRun, mark int64) int {
-		return cmp.Or(cmp.Compare(r.mark, mark), -1) // after its equals
-	})
-	*p = slices.Insert(*p, i, markedRun{mark, run})
-}
-
-func (p *phase) pop() *stagedRun {
-	run := (*p)[0].run
-	*p = (*p)[1:]
-	return run
-}
-
-func (p *phase) remove(id runID) {
-	*p = slices.DeleteFunc(*p, func(r markedRun) bool { return id == runID{r.run.exit.Job, r.run.exit.Attempt} })
-}
-
-func (p *phase) jobs() (jobs []protocol.JobID) {
-	for _, r := range *p {
-		jobs = append(jobs, r.run.exit.Job)
-	}
-	return jobs
+	left := max(0, float64(l.transfers.mark())-l.served)
+	return l.since.Add(protocol.Seconds(left * float64(l.transfers.len()) / l.rate / float64(protocol.Second)))
 }

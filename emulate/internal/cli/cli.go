@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -43,6 +44,7 @@ var errInterrupted = errors.New("interrupted")
 
 // Main runs the command line in os.Args, and returns the exit status.
 func Main(registry *actors.Registry) int {
+	runtime.MemProfileRate = 0 // nothing reads those samples
 	pool.ServeIfChild(registry)
 	ctx, stop := interruptible()
 	defer stop()
