@@ -56,7 +56,9 @@ const (
 
 // New returns a clock at time 0 with no actors.
 func New(config Config) *Clock {
-	return &Clock{config: config, seq: map[protocol.Address]uint64{}, living: map[protocol.Address]place{}}
+	c := &Clock{config: config, seq: map[protocol.Address]uint64{}, living: map[protocol.Address]place{}}
+	c.stageRound.Ahead = c.ahead
+	return c
 }
 
 // Now returns the instant that is being played, or was played last.
@@ -205,8 +207,8 @@ func (c *Clock) route(step []protocol.Envelope) error {
 		case nowhere:
 		}
 	}
-	c.stageRound = Round{Envelopes: stage, Alone: len(ports) == 0 && c.alone(stage)}
-	c.portRound = Round{Envelopes: ports}
+	c.stageRound.Envelopes, c.portRound.Envelopes = stage, ports
+	c.stageRound.Alone = len(ports) == 0 && c.alone(stage)
 	return nil
 }
 
@@ -225,6 +227,17 @@ func (c *Clock) alone(step []protocol.Envelope) bool {
 		}
 	}
 	return true
+}
+
+// ahead implements Round.Ahead.
+func (c *Clock) ahead(n int) []protocol.Envelope {
+	if !c.stageRound.Alone {
+		return nil
+	}
+	to := c.stageRound.Envelopes[0].To
+	ahead := c.later.instants(n, func(e *protocol.Envelope) bool { return e.To == to && e.Step == 0 && !e.Spawn })
+	slices.SortStableFunc(ahead, compare)
+	return ahead
 }
 
 func (c *Clock) play(ctx context.Context) error {

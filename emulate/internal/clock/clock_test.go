@@ -31,17 +31,27 @@ func (s script) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Mes
 	return nil
 }
 
-// counting is a stage that counts its rounds, and can forbid the shortcut.
+// counting is a stage that counts its rounds. It can forbid the shared wake-up, or
+// look ahead as a pool does.
 type counting struct {
-	clock.Stage
+	*host.Host
 	rounds int
 	plain  bool
+	ahead  int
+	later  []clock.Effects
 }
 
 func (c *counting) Play(ctx context.Context, round *clock.Round, effects *clock.Effects) error {
+	if len(c.later) > 0 {
+		effects.Merge(&c.later[0])
+		c.later = c.later[1:]
+		return nil
+	}
 	c.rounds++
 	round.Alone = round.Alone && !c.plain
-	return c.Stage.Play(ctx, round, effects)
+	err := c.Host.Play(ctx, round, effects)
+	c.later = c.PlayAhead(effects, round.Ahead(c.ahead))
+	return err
 }
 
 type world struct {
@@ -56,7 +66,7 @@ func (w *world) run(s script, names ...protocol.Address) (string, error) {
 	registry := new(actors.Registry)
 	actors.Register(registry, func(ctx actors.Context, n *note) (actors.Actor, error) { return s, s.Receive(ctx, "", n) })
 	var lines []string
-	w.stage.Stage = host.New(host.Config{Registry: registry, Seed: w.seed, ByReference: true})
+	w.stage.Host = host.New(host.Config{Registry: registry, Seed: w.seed, ByReference: true})
 	w.config.Stage = &w.stage
 	w.config.Observe = func(step []protocol.Envelope) error {
 		for _, e := range step {
@@ -219,5 +229,48 @@ func TestTheShortcutNeverShows(t *testing.T) {
 	})
 	if saved == 0 {
 		t.Error("the shortcut was never taken")
+	}
+}
+
+func TestLookingAheadNeverShows(t *testing.T) {
+	names := []protocol.Address{"a", "a", "a", "a", "a", "a", "b", protocol.Record}
+	behave := func() script {
+		tickets := map[protocol.Address][]actors.Ticket{}
+		return func(ctx actors.Context, text string) {
+			r, own := ctx.Rand(), tickets[ctx.Self()]
+			sends := r.IntN(4) / 3
+			if text == "born" {
+				sends = 20
+			}
+			for range sends {
+				at := ctx.Now() + protocol.Time(r.IntN(3)*r.IntN(30))
+				own = append(own, ctx.SendAt(at, names[r.IntN(len(names))], &note{fmt.Sprint(r.Int())}))
+			}
+			if tickets[ctx.Self()] = own; r.IntN(3) == 0 {
+				ctx.Withdraw(own[r.IntN(len(own))])
+			}
+			if r.IntN(3) == 0 {
+				ctx.Settle(actors.BatchLevel)
+			}
+			if r.IntN(100) == 0 {
+				ctx.Stop()
+			}
+		}
+	}
+	saved := 0
+	rapid.Check(t, func(t *rapid.T) {
+		latency := protocol.Duration(rapid.IntRange(0, 1).Draw(t, "latency"))
+		plain := world{seed: rapid.Uint64().Draw(t, "seed")}
+		plain.config.Latency = func(_, _ protocol.Address) protocol.Duration { return latency }
+		quick := plain
+		quick.stage.ahead = rapid.IntRange(1, 8).Draw(t, "ahead")
+		got, err := quick.run(behave(), "a", "b")
+		if want, _ := plain.run(behave(), "a", "b"); err != nil || got != want {
+			t.Fatalf("got %v\n%s\nwant\n%s", err, got, want)
+		}
+		saved += plain.stage.rounds - quick.stage.rounds
+	})
+	if saved == 0 {
+		t.Error("no instant was played ahead")
 	}
 }

@@ -54,6 +54,23 @@ func (q *queue) peek() *protocol.Envelope {
 
 func (q *queue) pop() { heap.Pop(&q.entries) }
 
+// instants returns the messages of the first instants, as long as all of an
+// instant suit and there are at most n. They stay in the queue.
+func (q *queue) instants(n int, suits func(*protocol.Envelope) bool) []protocol.Envelope {
+	var taken []*entry
+	next := q.peek()
+	for ; next != nil && len(taken) < n && suits(next); next = q.peek() {
+		taken = append(taken, heap.Pop(&q.entries).(*entry))
+	}
+	whole := make([]protocol.Envelope, 0, len(taken))
+	for _, e := range taken {
+		if heap.Push(&q.entries, e); next == nil || e.Time < next.Time {
+			whole = append(whole, e.Envelope)
+		}
+	}
+	return whole
+}
+
 // entries implements heap.Interface.
 type entries []*entry
 

@@ -23,6 +23,10 @@ type Round struct {
 	// this instant, its wake-up is certain to be the next step. The stage may
 	// then deliver it at once and save a round.
 	Alone bool `msgpack:"alone"`
+	// Ahead returns at most n messages that the lone actor gets next, unless what
+	// it does or an input changes that: whole instants, with no other message in
+	// or between them. It may be nil.
+	Ahead func(n int) []protocol.Envelope `msgpack:"-"`
 }
 
 // Effects is what actors did in a round.

@@ -30,11 +30,12 @@ func (r *run) openStage(local host.Config) (stage clock.Stage, closeStage func()
 		return nil, nil, err
 	}
 	config := pool.Config{
-		Conn:     conn,
-		Launcher: pool.Children{Bus: endpoint, LogLevel: min(r.Log.Level(), zap.FatalLevel)},
-		Seed:     r.scenario.Seed,
-		Limit:    max(r.Processes, 0),
-		Log:      r.Log,
+		Conn:      conn,
+		Launcher:  pool.Children{Bus: endpoint, LogLevel: min(r.Log.Level(), zap.FatalLevel)},
+		Seed:      r.scenario.Seed,
+		Limit:     max(r.Processes, 0),
+		Log:       r.Log,
+		LookAhead: true,
 	}
 	closeLauncher := func() {}
 	if len(r.Remote) > 0 {

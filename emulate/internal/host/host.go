@@ -66,10 +66,15 @@ func (h *Host) SetQuiet(quiet bool) { h.quiet = quiet }
 // of many steps. It stops at the first actor that fails, and notes that in
 // effects.
 func (h *Host) Play(_ context.Context, round *clock.Round, effects *clock.Effects) error {
+	h.play(round, effects)
+	return nil
+}
+
+func (h *Host) play(round *clock.Round, effects *clock.Effects) {
 	h.effects = effects
 	for i := range round.Envelopes {
 		if h.deliver(&round.Envelopes[i]); effects.Failure != nil {
-			return nil
+			return
 		}
 	}
 	if round.Alone && h.onlyWakeUpIsLeft() {
@@ -78,7 +83,6 @@ func (h *Host) Play(_ context.Context, round *clock.Round, effects *clock.Effect
 		effects.Settling, effects.Woken = effects.Settling[:0], true
 		h.deliver(&protocol.Envelope{Time: h.now, From: protocol.Clock, To: to, Kind: wakeUp.Kind(), Message: wakeUp})
 	}
-	return nil
 }
 
 func (h *Host) onlyWakeUpIsLeft() bool {

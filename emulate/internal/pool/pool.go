@@ -27,6 +27,9 @@ type Config struct {
 	Seed     uint64
 	// Limit is the most processes to use. Zero gives each actor its own.
 	Limit int
+	// LookAhead lets a lone actor play several instants in one round. Set it only
+	// if no input can come unasked.
+	LookAhead bool
 	// History yields all the messages so far, to rebuild the actors of a dead
 	// process. Without it, a dead process fails the run.
 	History  func() iter.Seq2[*protocol.Envelope, error]
@@ -170,7 +173,7 @@ func (p *Pool) split(round *clock.Round) {
 			p.active = append(p.active, s)
 			s.owing.Store(true)
 		}
-		s.round.Envelopes, s.round.Alone = append(s.round.Envelopes, *e), round.Alone
+		s.round = clock.Round{Envelopes: append(s.round.Envelopes, *e), Alone: round.Alone, Ahead: round.Ahead}
 	}
 }
 

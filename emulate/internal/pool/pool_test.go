@@ -220,6 +220,22 @@ func TestTheMessageThatAlwaysKillsIsNamed(t *testing.T) {
 	}
 }
 
+func TestAMessageThatKillsWhilePlayedAheadIsNamedAtItsOwnTime(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, pool.Config{LookAhead: true}, nil)
+	r.clock.Spawn(0, "a", &rogue{Fault: "exit"})
+	// The first input makes the second begin a round, with the timer of 3s ahead of it.
+	r.clock.Input(protocol.Time(2200*protocol.Millisecond), protocol.Users, "nobody", &rogue{})
+	r.clock.Input(protocol.Time(2500*protocol.Millisecond), protocol.Users, "a", &rogue{})
+	f, ok := errors.AsType[*clock.Failure](r.run(t.Context()))
+	if !ok || f.Time != protocol.Time(3*protocol.Second) || f.From != "a" {
+		t.Errorf("got %v", f)
+	}
+	if first := r.logs.All()[0].ContextMap()["at"]; first != "2.5s" {
+		t.Errorf("the first process died at %v", first)
+	}
+}
+
 func TestAnActorThatIsNotDeterministicIsFoundOut(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, pool.Config{}, nil)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/bus"
-	"github.com/gridstage/gridstage/emulate/internal/clock"
 	"github.com/gridstage/gridstage/emulate/internal/host"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -27,7 +26,7 @@ func Serve(ctx context.Context, conn *bus.Conn, a Assignment, registry *actors.R
 	})
 
 	h := host.New(host.Config{Registry: registry, Seed: a.Seed, Log: log})
-	var effects clock.Effects
+	var answer reply
 	return conn.Serve(ctx, a.Subject, func(data []byte) ([]byte, error) {
 		heart.edges.Add(1)
 		defer heart.edges.Add(1)
@@ -36,10 +35,11 @@ func Serve(ctx context.Context, conn *bus.Conn, a Assignment, registry *actors.R
 			return nil, err
 		}
 		h.SetQuiet(r.Past)
-		effects.Reset()
-		if err := h.Play(ctx, &r.Round, &effects); err != nil {
+		answer.Reset()
+		if err := h.Play(ctx, &r.Round, &answer.Effects); err != nil {
 			return nil, err
 		}
-		return protocol.Encode(&effects)
+		answer.Later = h.PlayAhead(&answer.Effects, r.Next)
+		return protocol.Encode(&answer)
 	})
 }

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,8 @@ const (
 	maxCrashes = 5
 	// maxDeaths bounds the deaths in one round, wherever they happen.
 	maxDeaths = 25
+	// maxAhead is how many messages of later instants a request may hold.
+	maxAhead = 8
 )
 
 // A slot is the place of one process, and of those that replace it.
@@ -29,18 +32,36 @@ type slot struct {
 	round   clock.Round
 	effects clock.Effects
 	owing   atomic.Bool // the clock waits for those effects
+
+	// later holds the effects of the next rounds, which the process has played ahead.
+	later []clock.Effects
+	// wary counts the rounds that are not to look ahead, since one of their
+	// messages may be what has killed a process.
+	wary int
 }
 
-// A request is what a process gets. It answers with clock.Effects.
+// A request is what a process gets.
 type request struct {
 	clock.Round
 	// Past marks messages that were delivered before, to a process now dead.
 	Past bool `msgpack:"past"`
+	// Next is what Round.Ahead gave.
+	Next []protocol.Envelope `msgpack:"next"`
+}
+
+// A reply holds the effects of a round, and of the instants of Next that were played.
+type reply struct {
+	clock.Effects
+	Later []clock.Effects `msgpack:"later"`
 }
 
 // play gets the slot's round answered, by as many processes as that takes.
 func (s *slot) play(ctx context.Context) error {
 	defer s.owing.Store(false)
+	if len(s.later) > 0 {
+		s.effects, s.later = s.later[0], s.later[1:]
+		return nil
+	}
 	var suspect *protocol.Envelope
 	for deaths, crashes := 0, 0; ; {
 		at, err := s.try(ctx, deaths > 0)
@@ -66,6 +87,7 @@ func (s *slot) play(ctx context.Context) error {
 		s.pool.config.Log.Warn("restarting a process", zap.String("actor", string(first.To)),
 			zap.Stringer("at", first.Time), zap.Error(err))
 		s.pool.restarts.Add(1)
+		s.wary = maxAhead
 		s.retire()
 	}
 }
@@ -83,7 +105,14 @@ func (s *slot) try(ctx context.Context, careful bool) (at *protocol.Envelope, er
 		}
 	}
 	if !careful {
-		s.effects, err = s.call(ctx, &request{Round: s.round})
+		r := &request{Round: s.round}
+		if s.wary > 0 {
+			s.wary--
+		} else if s.pool.config.LookAhead && r.Ahead != nil {
+			r.Next = r.Ahead(maxAhead)
+		}
+		answer, err := s.call(ctx, r)
+		s.effects, s.later = answer.Effects, answer.Later
 		return nil, err
 	}
 	if err := s.catchUp(ctx); err != nil {
@@ -93,29 +122,34 @@ func (s *slot) try(ctx context.Context, careful bool) (at *protocol.Envelope, er
 	// is what kills the process, it is then in the trace.
 	s.effects.Reset()
 	for i := 0; i < len(s.round.Envelopes) && s.effects.Failure == nil; i++ {
-		effects, err := s.call(ctx, &request{Round: clock.Round{Envelopes: s.round.Envelopes[i : i+1]}})
+		answer, err := s.call(ctx, &request{Round: clock.Round{Envelopes: s.round.Envelopes[i : i+1]}})
 		if err != nil {
 			return &s.round.Envelopes[i], err
 		}
-		s.effects.Merge(&effects)
+		s.effects.Merge(&answer.Effects)
 	}
 	return nil, nil
 }
 
-func (s *slot) call(ctx context.Context, r *request) (effects clock.Effects, err error) {
-	for i := range r.Envelopes {
-		if err := r.Envelopes[i].Seal(); err != nil {
-			return effects, err
-		}
+func (s *slot) call(ctx context.Context, r *request) (answer reply, err error) {
+	if err := cmp.Or(seal(r.Envelopes), seal(r.Next)); err != nil {
+		return answer, err
 	}
 	data, err := protocol.Encode(r)
 	if err == nil {
 		data, err = s.worker.call(ctx, data)
 	}
 	if err == nil {
-		err = protocol.Decode(data, &effects)
+		err = protocol.Decode(data, &answer)
 	}
-	return effects, err
+	return answer, err
+}
+
+func seal(envelopes []protocol.Envelope) (err error) {
+	for i := 0; i < len(envelopes) && err == nil; i++ {
+		err = envelopes[i].Seal()
+	}
+	return err
 }
 
 // retire ends the slot's process, if it has one.
