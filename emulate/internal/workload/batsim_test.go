@@ -31,8 +31,15 @@ func batsimReadings() []reading {
 			Options: Options{Bandwidth: 10}, jobs: job("6s"), says: "communication is approximated",
 		},
 		{name: "all send to all", text: file(`{"type": "msg_par_hg", "cpu": 1e9, "com": 125e6}`), jobs: job("3s"), says: "at 125 MB/s a node with no latency or contention: p"},
+		// In Batsim each of the 12 pairs gets a quarter of the first, and a twelfth of the second.
+		{name: "total is divided by the nodes", text: file(`{"type": "parallel_homogeneous_total", "cpu": 0, "com": 120}`), Options: Options{Bandwidth: 10}, jobs: job("9s"), says: "approximated"},
+		{
+			name: "spread is divided by the pairs", Options: Options{Bandwidth: 10}, jobs: job("3s"), says: "approximated",
+			text: file(`{"type": "ptask_homogeneous", "cpu": 0, "com": 120, "generation_strategy": "defined_amount_spread_uniformly"}`),
+		},
 		{name: "computing hides sending", text: file(`{"type": "parallel_homogeneous", "cpu": 4e9, "com": 125e6}`), jobs: job("1.6e+10f"), says: "approximated"},
 		{name: "sequence of delays", text: file(`{"type": "composed", "repeat": 4, "seq": ["wait", "wait"]}`), jobs: job("24s")},
+		{name: "the old name of repeat", text: file(`{"type": "composed", "nb": 4, "seq": ["wait"]}`), jobs: job("12s")},
 		{name: "sequence of work", text: file(`{"type": "sequential_composition", "seq": ["work", "work"]}`), jobs: job("8e+09f")},
 		{name: "mixed", text: file(`{"type": "composed", "repeat": "2", "seq": ["wait", "work"]}`), Options: Options{Speed: 2e9}, jobs: job("7s"), says: "at 2 Gflop/s: p"},
 		{name: "each sequence is added up once", text: file(doubling), jobs: job("0s")},

@@ -24,7 +24,9 @@ type profile struct {
 	Strategy string          `json:"generation_strategy"`
 	Sequence []string        `json:"seq"`
 	Repeat   json.Number     `json:"repeat"`
-	Return   float64         `json:"ret"`
+	// Nb is what older releases call Repeat.
+	Nb     json.Number `json:"nb"`
+	Return float64     `json:"ret"`
 
 	name string
 	line int
@@ -116,9 +118,14 @@ func (ps *profiles) cost(name string, nodes, line, depth int) (c cost, err error
 	case "parallel", "ptask", "paralleltask", "msgpar":
 		c, err = ps.parallel(p, nodes)
 	case "parallelhomogeneous", "ptaskhomogeneous", "paralleltaskhomogeneous", "msgparhg":
-		c, err = ps.homogeneous(p, nodes, strings.HasSuffix(squeeze(p.Strategy), "spreaduniformly"))
+		if strings.HasSuffix(squeeze(p.Strategy), "spreaduniformly") {
+			c, err = ps.homogeneous(p, nodes, nodes, max(nodes*(nodes-1), 1))
+		} else {
+			c, err = ps.homogeneous(p, nodes, 1, 1)
+		}
 	case "parallelhomogeneoustotal", "msgparhgtot":
-		c, err = ps.homogeneous(p, nodes, true)
+		// Despite its name, Batsim divides com by the nodes here, and not by their pairs.
+		c, err = ps.homogeneous(p, nodes, nodes, nodes)
 	case "composed", "sequence", "sequentialcomposition":
 		c, err = ps.sequence(p, nodes, depth)
 	default:
@@ -164,16 +171,13 @@ func (ps *profiles) parallel(p *profile, nodes int) (cost, error) {
 }
 
 // homogeneous is a task in which every node computes and sends to every other.
-// Its amounts are each node's, or else spread over the nodes.
-func (ps *profiles) homogeneous(p *profile, nodes int, spread bool) (cost, error) {
+// A node gets one of cpuShares of its cpu, and a pair one of comShares of its com.
+func (ps *profiles) homogeneous(p *profile, nodes, cpuShares, comShares int) (cost, error) {
 	var cpu, com float64
 	if json.Unmarshal(p.CPU, &cpu) != nil || json.Unmarshal(p.Com, &com) != nil || cpu < 0 || com < 0 {
 		return cost{}, ps.errorf(p.line, "profile %.40q needs cpu and com, each a number of 0 or more", p.name)
 	}
-	if spread {
-		cpu, com = cpu/float64(nodes), com/float64(nodes)
-	}
-	return ps.task(p, cpu, com*float64(nodes-1)), nil
+	return ps.task(p, cpu/float64(cpuShares), com/float64(comShares)*float64(nodes-1)), nil
 }
 
 // task returns the cost of a parallel task. It computes and communicates at the
@@ -189,7 +193,7 @@ func (ps *profiles) task(p *profile, flop, bytes float64) cost {
 }
 
 func (ps *profiles) sequence(p *profile, nodes, depth int) (sum cost, err error) {
-	repeat, err := cmp.Or(p.Repeat, "1").Float64()
+	repeat, err := cmp.Or(p.Repeat, p.Nb, "1").Float64()
 	if err != nil || len(p.Sequence) == 0 || repeat < 1 {
 		return sum, ps.errorf(p.line, "profile %.40q needs a list seq of profiles, and a repeat of 1 or more", p.name)
 	}
