@@ -119,7 +119,7 @@ func (t *csvTable) parse() (e Entry, skip string) {
 		t.err = t.errorf(t.line, "the row has %d cells and the header %d; write - in a cell that has no value", len(t.cells), len(t.columns))
 		return e, ""
 	}
-	e = Entry{Name: t.cell(t.id), Line: t.line, partition: t.value(t.partition), Job: protocol.Job{Nodes: 1}}
+	e = Entry{Name: t.cell(t.id), Line: t.line, partition: t.label(t.partition), Job: protocol.Job{Nodes: 1}}
 	if t.id == absent {
 		e.Name = strconv.Itoa(t.row)
 	}

@@ -35,6 +35,8 @@ func csvReadings() []reading {
 		{name: "unit", text: "nodes,cores,runtime\n2,64,1\n", Options: Options{Unit: UnitCPU}, jobs: "1 0s 64 1s/0s"},
 		{name: "to", text: "id,to,site,runtime\na,x,y,1\n", jobs: "a 0s 1 1s/0s x"},
 		{name: "site", text: "id,site,runtime\na,y,1\n", Options: Options{Partitions: true}, jobs: "a 0s 1 1s/0s y"},
+		{name: "accents typed in two ways", text: "to,runtime\n\u00e9,1\ne\u0301,1\n", jobs: "1 0s 1 1s/0s \u00e9, 2 0s 1 1s/0s \u00e9"},
+		{name: "a site in two spellings", text: "to,runtime\na,1\nA.,1\n", jobs: "1 0s 1 1s/0s a, 2 0s 1 1s/0s A.", says: `different sites: "a" and "A." (line 3)`},
 
 		{name: "ISO dates", text: dates("2024-02-28T23:00:00Z", "2024-03-01 02:30+02:00"), jobs: dated},
 		{name: "American dates", text: dates("3/12/24 11:00 PM", "3/14/24 12:30:00 am"), jobs: dated},

@@ -3,10 +3,9 @@
 package workload
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/input"
@@ -62,13 +61,14 @@ type Log struct {
 	Partitions []*Partition
 
 	options    Options
-	sorted     bool
+	ids        *idSieve
 	partitions map[string]*Partition
 	// dated is set if submit times are dates. They then count from the first.
-	dated bool
-	first protocol.Time
-	// repeated holds the ids that sacct lists more than once.
-	repeated map[string]bool
+	dated       bool
+	first, last protocol.Time
+	// floors is for a sorter, which only an unsorted log needs.
+	unsorted bool
+	floors   []protocol.Time
 }
 
 // Partition is the part of a machine, or the site of a grid, that some jobs of a
@@ -85,27 +85,36 @@ type Partition struct {
 // Scan reads a log through, so that every fault in it is found before a run
 // starts. It tells the format by the content.
 func Scan(path string, o Options) (*Log, error) {
-	l := &Log{Name: input.Name(path), Path: path, options: o, sorted: true, first: protocol.Never, partitions: map[string]*Partition{}}
-	var previous Entry
-	ascending := true
-	err := l.read(l, func(e *Entry) error {
-		l.sorted = l.sorted && e.Job.Submit >= previous.Job.Submit
-		ascending = ascending && cmp.Or(cmp.Compare(len(previous.Name), len(e.Name)), cmp.Compare(previous.Name, e.Name)) < 0
-		previous = *e
-		l.count(e)
-		return nil
-	})
-	if err == nil && !ascending {
-		err = l.checkUnique() // ids that ascend need no memory for that
+	for ids := newIDSieve(); ; {
+		l := &Log{Name: input.Name(path), Path: path, options: o, ids: ids, first: protocol.Never, partitions: map[string]*Partition{}}
+		err := l.read(l, l.count)
+		if errors.Is(err, errUnordered) || err == nil && ids.endPass() {
+			continue
+		}
+		for i := len(l.floors) - 2; i >= 0; i-- {
+			l.floors[i] = min(l.floors[i], l.floors[i+1])
+		}
+		l.noteAlikePartitions()
+		return l, err
 	}
-	return l, err
 }
 
-func (l *Log) count(e *Entry) {
-	l.Jobs++
-	l.Widest, l.first = max(l.Widest, e.Job.Nodes), min(l.first, e.Job.Submit)
+func (l *Log) count(e *Entry) error {
+	if earlier, err := l.ids.add(e.Name, e.Line); err != nil {
+		return err
+	} else if earlier > 0 {
+		return badinput.Errorf(l.Name, e.Line, "job id %.40q is already used on line %d; give each job its own id", e.Name, earlier)
+	}
+	submit := e.Job.Submit
+	if l.Jobs%stretch == 0 {
+		l.floors = append(l.floors, submit)
+	}
+	l.floors[l.Jobs/stretch] = min(l.floors[l.Jobs/stretch], submit)
+	l.unsorted = l.unsorted || submit < l.last
+	l.first, l.last = min(l.first, submit), max(l.last, submit)
+	l.Jobs, l.Widest = l.Jobs+1, max(l.Widest, e.Job.Nodes)
 	if e.partition == "" {
-		return
+		return nil
 	}
 	p := l.partitions[e.partition]
 	if p == nil {
@@ -113,47 +122,52 @@ func (l *Log) count(e *Entry) {
 		l.partitions[p.Name], l.Partitions = p, append(l.Partitions, p)
 	}
 	p.Jobs++
+	return nil
 }
 
-func (l *Log) checkUnique() error {
-	lines := map[string]int{}
-	return l.read(new(Log), func(e *Entry) error {
-		if line, taken := lines[e.Name]; taken {
-			return badinput.Errorf(l.Name, e.Line, "job id %.40q is already used on line %d; give each job its own id", e.Name, line)
+// noteAlikePartitions shows a user the name that was typed in two ways.
+func (l *Log) noteAlikePartitions() {
+	first := map[string]string{}
+	var pairs []string
+	for _, p := range l.Partitions {
+		if other, seen := first[squeeze(p.Name)]; seen {
+			pairs = append(pairs, fmt.Sprintf("%.40q and %.40q (line %d)", other, p.Name, p.Line))
+		} else {
+			first[squeeze(p.Name)] = p.Name
 		}
-		lines[e.Name] = e.Line
-		return nil
-	})
+	}
+	if pairs != nil {
+		l.Notes = append(l.Notes, "names that differ only in case or punctuation are different sites: "+badinput.List(pairs))
+	}
 }
 
-// All yields the jobs by submit time, and in file order on ties. It streams a
-// log that is in that order, and holds any other in memory.
+// Span returns the time from the first submission to the last.
+func (l *Log) Span() protocol.Duration { return max(l.last.Sub(l.first), 0) }
+
+// All yields the jobs by submit time, and in file order on ties.
 func (l *Log) All() iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		var held []Entry
-		err := l.read(new(Log), func(e *Entry) error {
+		stopped := false
+		take := func(e *Entry) error {
 			if l.dated {
 				e.Job.Submit -= l.first
 			}
 			if p := l.partitions[e.partition]; p != nil {
 				e.Job.To = p.To
 			}
-			if !l.sorted {
-				held = append(held, *e)
-			} else if !yield(*e, nil) {
+			if stopped = !yield(*e, nil); stopped {
 				return errEnough
 			}
 			return nil
-		})
-		if err != nil {
-			yield(Entry{}, err)
-			return
 		}
-		slices.SortStableFunc(held, func(a, b Entry) int { return cmp.Compare(a.Job.Submit, b.Job.Submit) })
-		for _, e := range held {
-			if !yield(e, nil) {
-				return
-			}
+		order, add := &sorter{floors: l.floors}, take
+		if l.unsorted {
+			add = func(e *Entry) error { return order.add(e, take) }
+		}
+		if err := l.read(new(Log), add); err != nil {
+			yield(Entry{}, err)
+		} else if !stopped {
+			_ = order.release(protocol.Never, take) // its only error is that the caller has enough
 		}
 	}
 }

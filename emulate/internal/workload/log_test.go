@@ -164,3 +164,76 @@ func TestSortedLogIsStreamed(t *testing.T) {
 		t.Errorf("got %v, want %s", got, want)
 	}
 }
+
+func TestUnsortedLogIsSortedStably(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, disorder := range []int{3, stretch, 100 * stretch} {
+		for _, jobs := range []int{stretch, 4*stretch + 1} {
+			var text strings.Builder
+			var want [][2]int
+			for id := range jobs {
+				submit := id/2 + random.IntN(disorder)
+				text.WriteString(swfLine(id, submit, 1, 1, 1, 1))
+				want = append(want, [2]int{id, submit})
+			}
+			slices.SortStableFunc(want, func(a, b [2]int) int { return a[1] - b[1] })
+			l, err := scanText(t, text.String(), Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			var got [][2]int
+			for e, err := range l.All() {
+				if err != nil {
+					t.Fatal(err)
+				}
+				got = append(got, [2]int{atoi(e.Name), int(e.Job.Submit.Seconds())})
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("%d jobs that are up to %d s late come in another order than a stable sort's", jobs, disorder)
+			}
+			// To yield again after a break would panic.
+			for e, err := range l.All() {
+				if err != nil || atoi(e.Name) != want[0][0] {
+					t.Errorf("the first job is %s, %v", e.Name, err)
+				}
+				break
+			}
+		}
+	}
+}
+
+func TestNearlySortedLogIsStreamed(t *testing.T) {
+	// The first job was queued again, and so was submitted last.
+	const jobs = 5 * stretch
+	var text strings.Builder
+	text.WriteString(swfLine(0, jobs, 1, 1, 1, 1))
+	for id := 1; id < jobs; id++ {
+		text.WriteString(swfLine(id, id, 1, 1, 1, 1))
+	}
+	l, err := scanText(t, text.String(), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(l.Path, []byte(text.String()+"broken\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	before := 0
+	for _, err := range l.All() {
+		if err == nil {
+			before++
+		}
+	}
+	if before < jobs-stretch {
+		t.Errorf("only %d of %d jobs came before the fault in the last line", before, jobs)
+	}
+}
+
+func TestOnlyRepeatedIdsAreKept(t *testing.T) {
+	l, err := scanText(t, "JobID|Submit|Elapsed|NNodes\n9|1|00:01|1\n8|1|00:01|1\n7|1|00:01|1\n8|2|00:01|1\n", Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if l.Jobs != 4 || len(l.ids.suspects) != 1 || !l.ids.suspected("8") || l.ids.hashes != nil {
+		t.Errorf("%d jobs, and it keeps %+v", l.Jobs, l.ids)
+	}
+}

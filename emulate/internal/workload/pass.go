@@ -13,7 +13,7 @@ import (
 type pass struct {
 	Options
 	log *Log
-	// facts is the log during the first pass, and later one that is thrown away.
+	// facts is the log while it is scanned, and later one that is thrown away.
 	facts *Log
 	take  func(*Entry) error
 

@@ -13,7 +13,7 @@ import (
 func (l *Log) Peaks() (map[string]int, error) {
 	held, peaks := map[string]int{}, map[string]int{}
 	// No job starts before it is submitted, so only the changes still to come are kept.
-	var coming changes
+	var coming queue[change]
 	advance := func(until protocol.Time) {
 		for len(coming) > 0 && coming[0].at < until {
 			c := heap.Pop(&coming).(change)
@@ -46,19 +46,7 @@ type change struct {
 	partition string
 }
 
-// changes is a heap. At one instant, nodes are given back before they are taken.
-type changes []change
-
-func (c changes) Len() int      { return len(c) }
-func (c changes) Swap(i, j int) { c[i], c[j] = c[j], c[i] }
-func (c *changes) Push(x any)   { *c = append(*c, x.(change)) }
-
-func (c changes) Less(i, j int) bool {
-	return cmp.Or(cmp.Compare(c[i].at, c[j].at), cmp.Compare(c[i].nodes, c[j].nodes)) < 0
-}
-
-func (c *changes) Pop() any {
-	last := (*c)[len(*c)-1]
-	*c = (*c)[:len(*c)-1]
-	return last
+// Compare has nodes given back before they are taken at the same instant.
+func (a change) Compare(b change) int {
+	return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.nodes, b.nodes))
 }

@@ -190,7 +190,7 @@ func (t *sacctTable) parseRow() (sacctRow, error) {
 }
 
 func (t *sacctTable) parse() sacctRow {
-	row := sacctRow{id: t.cell(t.id), partition: t.value(t.partition), runtime: t.span(t.elapsed, "s")}
+	row := sacctRow{id: t.cell(t.id), partition: t.label(t.partition), runtime: t.span(t.elapsed, "s")}
 	if row.submit, _ = t.instant(t.submit); isDayNumber(row.submit) {
 		t.refuseDayNumber(t.submit, "format the column as dates, or give us what sacct printed")
 	}
@@ -306,18 +306,14 @@ type sighting struct{ submit, start protocol.Time }
 // each overlap. An id that comes again with other times is a job that was queued
 // again, and gets a number, as in 7#2.
 func (t *sacctTable) name(id string, row *sacctRow) string {
-	if firstPass := t.facts == t.log; !firstPass && !t.log.repeated[id] {
-		return id // so only the first pass has to remember every id
+	if !t.log.ids.suspected(id) {
+		return id
 	}
 	this, before := sighting{row.submit, row.start}, t.sightings[id]
 	if len(before) == 0 {
 		t.sightings[strings.Clone(id)] = []sighting{this} // a clone lets go of the row
 		return id
 	}
-	if t.facts.repeated == nil {
-		t.facts.repeated = map[string]bool{}
-	}
-	t.facts.repeated[id] = true
 	if cutShort := strings.HasSuffix(id, "+"); !cutShort && slices.Contains(before, this) {
 		return ""
 	}

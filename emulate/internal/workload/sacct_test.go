@@ -55,6 +55,11 @@ func sacctReadings() []reading {
 			name: "queued again, and dumped twice", jobs: "4 0s 1 1s/0s, 4#2 0s 1 2s/0s", says: "an earlier row has too (line 4)",
 			text: header + row("4", "REQUEUED", day, "00:01") + strings.Repeat(row("4", "COMPLETED", "2024-03-01T01:00:00", "00:02"), 2),
 		},
+		{
+			name: "rows that come twice do not count toward the limit", Options: Options{Limit: 3}, says: "an earlier row has too (lines 3, 5)",
+			text: header + strings.Repeat(row("1", "FAILED", day, "00:01"), 2) + strings.Repeat(row("2", "FAILED", day, "00:01"), 2) + strings.Repeat(row("3", "FAILED", day, "00:01"), 2),
+			jobs: "1 0s 1 1s/0s, 2 0s 1 1s/0s, 3 0s 1 1s/0s",
+		},
 		{name: "default columns", text: "JobID|JobName|Partition|Account|AllocCPUS|State|ExitCode\n", fault: "no column Submit, Elapsed; this command prints all that is needed:\n  TZ=UTC sacct"},
 		{name: "no cpus", text: "JobID|Submit|Elapsed|NNodes\n", Options: Options{Unit: UnitCPU}, fault: "no column NCPUS"},
 		{name: "half a row", text: clean + "9|c|FAILED\n", fault: "log:5: the row has 3 cells and the table 9 columns"},

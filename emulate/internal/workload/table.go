@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/gridstage/gridstage/emulate/internal/units"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -127,6 +129,9 @@ func (t *table) value(i int) string {
 	}
 	return cell
 }
+
+// label is value for a name, whose accents are the same however they were typed.
+func (t *table) label(i int) string { return norm.NFC.String(t.value(i)) }
 
 // check keeps the first fault of a row.
 func (t *table) check(i int, err error) {
