@@ -11,7 +11,6 @@ package compare
 import (
 	"context"
 	"encoding/hex"
-	"slices"
 
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -29,17 +28,11 @@ type Filter = protocol.CompareFilter
 // Digest returns the digest of a file or a folder. Under the same rules, two
 // results have the same digest exactly if Diff finds no difference.
 func Digest(ctx context.Context, path string, rules Rules) (string, error) {
-	return DigestOf(ctx, path, nil, rules)
-}
-
-// DigestOf returns the Digest that a folder would have if it held only the named
-// files and folders. No names stand for all.
-func DigestOf(ctx context.Context, folder string, names []string, rules Rules) (string, error) {
 	compiled, err := compile(rules)
 	if err != nil {
 		return "", err
 	}
-	r := result{ctx: ctx, rules: compiled, path: folder, only: slices.Clone(names)}
+	r := result{ctx: ctx, rules: compiled, path: path}
 	tree, err := r.read()
 	if err != nil {
 		return "", err

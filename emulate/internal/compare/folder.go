@@ -70,7 +70,7 @@ func (r *result) walkFolder(root *os.Root, folder string, yield func(member, err
 	slices.Sort(names)
 	for _, name := range names {
 		name = path.Join(folder, name)
-		if r.rules.excludes(name) || !r.wants(name) {
+		if r.rules.excludes(name) {
 			continue
 		}
 		info, err := root.Lstat(name)
@@ -84,15 +84,6 @@ func (r *result) walkFolder(root *os.Root, folder string, yield func(member, err
 		}
 	}
 	return nil
-}
-
-// wants reports whether a name is among those asked for, or above or below one.
-func (r *result) wants(name string) bool {
-	within := func(inner, outer string) bool {
-		rel, err := filepath.Rel(outer, inner)
-		return err == nil && filepath.IsLocal(rel)
-	}
-	return len(r.only) == 0 || slices.ContainsFunc(r.only, func(o string) bool { return within(name, o) || within(o, name) })
 }
 
 func (r *result) member(root *os.Root, name string, mode fs.FileMode) member {

@@ -17,7 +17,6 @@ type result struct {
 	ctx   context.Context
 	rules *ruleSet
 	path  string
-	only  []string
 	// once is set for a pipe, which cannot be read again.
 	once bool
 }

@@ -74,14 +74,6 @@ func TestExclude(t *testing.T) {
 	}
 }
 
-func TestDigestOfSomeFiles(t *testing.T) {
-	dir := write(t, "input", "0", "out/a", "1", "outer", "2", "d/b", "3", "d/c", "4")
-	got := must(compare.DigestOf(t.Context(), dir, []string{"out/", "./d/b"}, none))
-	if want := must(compare.Digest(t.Context(), write(t, "out/a", "1", "d/b", "3"), none)); got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
 // Grids store digests. If this one changes, so must the version that opens it.
 func TestDigestIsStable(t *testing.T) {
 	files := []string{"text", "1\n", "bytes", "\x00"}
