@@ -13,7 +13,11 @@ import (
 const maxName = 100
 
 func startsName(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
-func inName(r rune) bool     { return startsName(r) || r == '.' || r == '-' || r == '_' }
+
+// inName takes marks too: Devanagari and Thai write their vowels so.
+func inName(r rune) bool {
+	return startsName(r) || unicode.IsMark(r) || r == '.' || r == '-' || r == '_'
+}
 
 // CheckName returns bad input at n unless name can be part of an actor's address.
 func CheckName(n *document.Node, what, name string) error {
@@ -26,10 +30,16 @@ func CheckName(n *document.Node, what, name string) error {
 	return nil
 }
 
-func tidyName(name string) string {
-	name = strings.TrimLeftFunc(name, func(r rune) bool { return !startsName(r) })
-	return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return !inName(r) }), "-")
+// words returns the parts of a text that a name can have.
+func words(text string) []string {
+	text = strings.TrimLeftFunc(text, func(r rune) bool { return !startsName(r) })
+	return strings.FieldsFunc(text, func(r rune) bool { return !inName(r) })
 }
+
+func tidyName(text string) string { return strings.Join(words(text), "-") }
+
+// Squeeze returns a text without the characters that a name cannot have.
+func Squeeze(text string) string { return strings.Join(words(text), "") }
 
 // Namer turns the names in other programs' files into valid names, each its own.
 // It holds how often each has been wanted.

@@ -15,7 +15,7 @@ const maxSites = 100_000
 // What a site has unless its platform says otherwise.
 const (
 	DefaultSpeed     units.Speed     = 1e9
-	DefaultWideArea  units.Bandwidth = 10e9 / 8
+	defaultWideArea  units.Bandwidth = 10e9 / 8
 	DefaultLocalArea units.Bandwidth = 1e9 / 8
 )
 
@@ -79,7 +79,7 @@ func Decode(n *document.Node) (*Platform, error) {
 		if l.From == "" || l.To == "" || l.From == l.To {
 			return nil, l.At("from").Errorf("a link needs two different ends, from and to")
 		}
-		l.Bandwidth = cmp.Or(l.Bandwidth, DefaultWideArea)
+		l.Bandwidth = cmp.Or(l.Bandwidth, defaultWideArea)
 	}
 	return p, nil
 }
@@ -93,7 +93,7 @@ func (s *Site) complete() error {
 	}
 	s.Speed = cmp.Or(s.Speed, DefaultSpeed)
 	s.Domain = cmp.Or(s.Domain, s.Name)
-	s.Uplink = cmp.Or(s.Uplink, DefaultWideArea)
+	s.Uplink = cmp.Or(s.Uplink, defaultWideArea)
 	s.Bandwidth = cmp.Or(s.Bandwidth, DefaultLocalArea)
 	s.Fingerprint = cmp.Or(s.Fingerprint, s.Domain)
 	return nil

@@ -39,14 +39,14 @@ func TestFaults(t *testing.T) {
 func TestNamer(t *testing.T) {
 	names := NewNamer()
 	var got []string
-	for _, wanted := range []string{"a", "a-2", "a", "_a", "gpu, big+", "local", "", "Zürich", strings.Repeat("é", 200)} {
+	for _, wanted := range []string{"a", "a-2", "a", "_a", "gpu, big+", "local", "", "Zürich", "दिल्ली", strings.Repeat("é", 200)} {
 		name := names.Name(wanted)
 		if err := CheckName(new(document.Node), "site", name); err != nil {
 			t.Error(err)
 		}
 		got = append(got, name)
 	}
-	if want := []string{"a", "a-2", "a-3", "a-4", "gpu-big", "local-2", "site", "Zürich", strings.Repeat("é", 90)}; !slices.Equal(got, want) {
+	if want := []string{"a", "a-2", "a-3", "a-4", "gpu-big", "local-2", "site", "Zürich", "दिल्ली", strings.Repeat("é", 90)}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -37,7 +37,8 @@ func Read(name *document.Node, dir string) (n *document.Node, notes []string, er
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && path != input.Stdin {
 		return nil, nil, name.Errorf("platform %q is no file, and not one of the built-in %s", path, strings.Join(Builtins(), ", "))
 	}
-	if IsSimGrid(path) {
+	// Whoever reads the file reports what fails here.
+	if head, _ := input.Head(path, 4096); IsSimGrid(head) {
 		return readSimGrid(path)
 	}
 	if n, err = document.Read(path); err == nil && n.Get("sites") == nil {
@@ -46,8 +47,8 @@ func Read(name *document.Node, dir string) (n *document.Node, notes []string, er
 	return n, nil, err
 }
 
-// IsSimGrid reports whether a file begins like XML.
-func IsSimGrid(path string) bool {
-	head, _ := input.Head(path, 4096) // whoever reads the file reports what fails here
-	return bytes.HasPrefix(bytes.TrimSpace(head), []byte("<")) && !bytes.HasPrefix(bytes.TrimSpace(head), []byte("<<"))
+// IsSimGrid reports whether a text begins like XML.
+func IsSimGrid(head []byte) bool {
+	head = bytes.TrimSpace(head)
+	return bytes.HasPrefix(head, []byte("<")) && !bytes.HasPrefix(head, []byte("<<"))
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/units"
@@ -36,10 +37,12 @@ type component struct {
 	minutes                              int
 }
 
-var beginning = regexp.MustCompile(`^\x{feff}?\s*(\(\*|[&+|]\s*\(|\(\s*"?\w+"?\s*=)`)
+var beginning = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\x{feff}?\s*(\(\*|[&+|]\s*\(|\(\s*"?\w+"?\s*=)`)
+})
 
 // Recognizes reports whether a text begins like a request.
-func Recognizes(text []byte) bool { return beginning.Match(text) }
+func Recognizes(text []byte) bool { return beginning().Match(text) }
 
 // Parse reads a request. Its errors are bad input, and name a line and a column.
 func Parse(file string, text []byte) (*Request, error) {

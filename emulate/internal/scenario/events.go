@@ -76,7 +76,7 @@ func (s *Scenario) jobID(name string) protocol.JobID {
 	if len(s.Jobs) == 0 && len(s.Workloads) == 1 {
 		return protocol.NewJobID(s.Workloads[0].Name, name)
 	}
-	return protocol.NewJobID(InlineWorkload, name)
+	return protocol.NewJobID(inlineWorkload, name)
 }
 
 func (s *Scenario) addFailure(e *Event) error {

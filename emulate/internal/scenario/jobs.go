@@ -9,8 +9,8 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// InlineWorkload is the name of the workload that a scenario's own jobs make.
-const InlineWorkload = "jobs"
+// inlineWorkload is the name of the workload that a scenario's own jobs make.
+const inlineWorkload = "jobs"
 
 // Job is a job as a user writes it.
 type Job struct {
@@ -48,7 +48,7 @@ func (s *Scenario) checkJobs() error {
 		if j.resolved, err = s.Resolve(j); err != nil {
 			return err
 		}
-		j.resolved.ID = protocol.NewJobID(InlineWorkload, j.ID)
+		j.resolved.ID = protocol.NewJobID(inlineWorkload, j.ID)
 	}
 	slices.SortStableFunc(s.Jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
 	return nil

@@ -1,12 +1,12 @@
 package scenario
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/input"
 	"github.com/gridstage/gridstage/emulate/internal/platform"
+	"github.com/gridstage/gridstage/emulate/internal/rsl"
 	"github.com/gridstage/gridstage/emulate/internal/workload"
 )
 
@@ -24,24 +24,30 @@ const (
 // finds no faults: the reader of that kind does.
 func KindOf(name string) Kind {
 	switch {
-	case slices.Contains(Builtins(), name), rslScenario(name) != nil:
+	case slices.Contains(Builtins(), name):
 		return KindScenario
-	case slices.Contains(platform.Builtins(), name), platform.IsSimGrid(name):
+	case slices.Contains(platform.Builtins(), name):
 		return KindPlatform
 	}
 	head, _ := input.Head(name, 128<<10)
-	// A key begins a line, or follows a brace or a comma.
-	hasKey := func(keys string) bool {
-		return regexp.MustCompile(`(?m)(?:^[^#;\n]*[{,]|^)\s*["']?(?:` + keys + `)["']?\s*:`).Match(head)
+	keys := keysIn(string(head))
+	has := func(wanted ...string) bool {
+		return slices.ContainsFunc(wanted, func(key string) bool { return keys[key] })
 	}
 	switch {
-	case hasKey("platform|workloads") && !hasKey("nb_res|subtime"):
+	case rsl.Recognizes(head):
 		return KindScenario
-	case hasKey("nb_res|profiles|subtime"):
-		return KindWorkload
-	case hasKey("sites"):
+	case platform.IsSimGrid(head):
 		return KindPlatform
-	case hasKey("jobs|events|batch|seed"):
+	case has("nb_res", "subtime"):
+		return KindWorkload
+	case has("platform", "workloads"):
+		return KindScenario
+	case has("profiles"):
+		return KindWorkload
+	case has("sites"):
+		return KindPlatform
+	case has("jobs", "events", "batch", "seed"):
 		return KindScenario
 	case workload.Recognizes(name):
 		return KindWorkload
@@ -53,4 +59,24 @@ func KindOf(name string) Kind {
 		}
 	}
 	return KindScenario
+}
+
+// keysIn returns what may be the keys of a text in YAML or JSON: the words before
+// a colon that begin a line, or follow a brace or a comma, outside comments.
+func keysIn(text string) map[string]bool {
+	keys := map[string]bool{}
+	for line := range strings.Lines(text) {
+		if comment := strings.IndexAny(line, "#;"); comment >= 0 {
+			line = line[:comment]
+		}
+		if !strings.Contains(line, ":") {
+			continue
+		}
+		for part := range strings.FieldsFuncSeq(line, func(r rune) bool { return r == '{' || r == ',' }) {
+			if key, _, found := strings.Cut(part, ":"); found {
+				keys[strings.Trim(strings.TrimSpace(key), `"'`)] = true
+			}
+		}
+	}
+	return keys
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/workload"
 )
 
-// Default is the scenario that runs when none is named.
-const Default = "grid5000"
+// defaultScenario runs when none is named.
+const defaultScenario = "grid5000"
 
 //go:embed builtin/*.yaml
 var builtins embed.FS
@@ -30,7 +30,7 @@ var builtins embed.FS
 func Builtins() []string {
 	names, _ := fs.Glob(builtins, "builtin/*.yaml") // the pattern is sound
 	for i, name := range names {
-		names[i] = stem(name)
+		names[i] = input.Stem(name)
 	}
 	return names
 }
@@ -111,7 +111,7 @@ func (s *Scenario) Text() ([]byte, error) { return json.Marshal(s.root) }
 func (r *Request) open() (name string, root *document.Node, err error) {
 	if r.Scenario != "" {
 		if root := rslScenario(r.Scenario); root != nil {
-			return stem(r.Scenario), root, nil
+			return input.Stem(r.Scenario), root, nil
 		}
 		switch kind := KindOf(r.Scenario); {
 		case kind == KindWorkload && r.Workload == "":
@@ -121,9 +121,9 @@ func (r *Request) open() (name string, root *document.Node, err error) {
 		}
 	}
 	if r.Scenario == "" && r.Workload != "" {
-		return stem(r.Workload), &document.Node{Kind: document.Mapping, File: r.Workload}, nil
+		return input.Stem(r.Workload), &document.Node{Kind: document.Mapping, File: r.Workload}, nil
 	}
-	name = cmp.Or(r.Scenario, Default)
+	name = cmp.Or(r.Scenario, defaultScenario)
 	if text, ok := Builtin(name); ok {
 		root, err = document.Parse(name, text)
 		return name, root, err
@@ -134,7 +134,7 @@ func (r *Request) open() (name string, root *document.Node, err error) {
 	if root, err = document.Read(name); err == nil && root.Kind != document.Mapping {
 		err = root.Errorf("this is no scenario, which has keys such as platform and jobs")
 	}
-	return stem(name), root, err
+	return input.Stem(name), root, err
 }
 
 // resolve applies the request to the document, and writes its platform out.
@@ -221,6 +221,3 @@ func (r *Request) dirOf(path *document.Node) string {
 	}
 	return "."
 }
-
-// stem returns a file's name without its folder and its endings.
-func stem(path string) string { return input.Stem(path) }

@@ -16,7 +16,7 @@ func rslScenario(path string) *document.Node {
 	if head, _ := input.Head(path, enough); !rsl.Recognizes(head) {
 		return nil
 	}
-	job := map[string]any{"id": stem(path), "rsl": path}
+	job := map[string]any{"id": input.Stem(path), "rsl": path}
 	root := document.From("", map[string]any{"platform": "das3", "jobs": []any{job}})
 	root.File = input.Name(path)
 	return root

@@ -3,10 +3,10 @@ package scenario
 import (
 	"cmp"
 	"iter"
-	"regexp"
 
 	"github.com/gridstage/gridstage/emulate/internal/document"
 	"github.com/gridstage/gridstage/emulate/internal/host"
+	"github.com/gridstage/gridstage/emulate/internal/input"
 	"github.com/gridstage/gridstage/emulate/internal/platform"
 	"github.com/gridstage/gridstage/emulate/internal/workload"
 	"github.com/gridstage/gridstage/protocol"
@@ -31,10 +31,8 @@ type Workload struct {
 	generator *workload.Generator
 }
 
-var notInName = regexp.MustCompile(`^[^\pL\pN]+|[^\pL\pN._-]`)
-
 func (s *Scenario) checkWorkloads() error {
-	taken := map[string]bool{InlineWorkload: len(s.Jobs) > 0}
+	taken := map[string]bool{inlineWorkload: len(s.Jobs) > 0}
 	for i := range s.Workloads {
 		w := &s.Workloads[i]
 		if w.Has("file") == w.Has("generate") {
@@ -43,7 +41,7 @@ func (s *Scenario) checkWorkloads() error {
 		if w.Limit < 0 {
 			return w.At("limit").Errorf("limit cannot be negative")
 		}
-		w.Name = cmp.Or(w.Name, notInName.ReplaceAllString(stem(w.File), ""), "workload")
+		w.Name = cmp.Or(w.Name, platform.Squeeze(input.Stem(w.File)), "workload")
 		if err := platform.CheckName(w.At("name"), "workload", w.Name); err != nil {
 			return err
 		}
@@ -76,7 +74,7 @@ type Feed struct {
 func (s *Scenario) Feeds() []Feed {
 	var feeds []Feed
 	if len(s.Jobs) > 0 {
-		feeds = append(feeds, Feed{InlineWorkload, len(s.Jobs), func(yield func(protocol.Job, error) bool) {
+		feeds = append(feeds, Feed{inlineWorkload, len(s.Jobs), func(yield func(protocol.Job, error) bool) {
 			for i := range s.Jobs {
 				if !yield(s.Jobs[i].resolved, nil) {
 					return

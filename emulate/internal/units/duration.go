@@ -53,7 +53,7 @@ func parseSeconds(text string) (seconds float64, ok bool) {
 		v, _ := strconv.ParseFloat(digits, 64) // 0 if empty, +Inf if too large
 		return v
 	}
-	if bareNumber().MatchString(text) {
+	if !strings.Contains(text, ":") && bareNumber().MatchString(text) {
 		return value(text), true
 	}
 	if m := clockTime().FindStringSubmatch(text); m != nil {

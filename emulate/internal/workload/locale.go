@@ -62,8 +62,9 @@ func readings(text string) (point, comma string) {
 }
 
 func isNumber(text string) bool {
-	if isDigits(text) {
-		return true
+	// These two settle nearly every cell, and much sooner than the patterns.
+	if digits := isDigits(text); digits || strings.Contains(text, ":") {
+		return digits
 	}
 	point, comma := readings(text)
 	return point != "" || comma != ""

@@ -88,4 +88,6 @@ func findLayout(head []string) (best *layout, swf bool) {
 	return best, best == nil && (comments || numbers)
 }
 
-func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+func isDigits(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
+}
