@@ -165,16 +165,6 @@ func (g *gridJobs) await(ctx context.Context, point *Point, o *Options) (json.Ra
 	return summary, err
 }
 
-func replaceFolder(folder, with string) error {
-	if err := os.MkdirAll(filepath.Dir(folder), 0o777); err != nil {
-		return err
-	}
-	if err := os.RemoveAll(folder); err != nil {
-		return err
-	}
-	return os.Rename(with, folder)
-}
-
 // cancelRest frees the workers of a sweep that ends early. Should the grid be away,
 // the jobs only run for nothing.
 func (g *gridJobs) cancelRest(ctx context.Context) {

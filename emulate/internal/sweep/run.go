@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"runtime"
-	"strconv"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -55,9 +53,12 @@ func (p *Plan) Run(ctx context.Context, o Options) (tally Tally, err error) {
 	if err != nil {
 		return tally, err
 	}
+	if err := p.renumber(o.Out); err != nil {
+		return tally, errors.Join(err, journal.Close())
+	}
 	var pending []*Point
 	for _, point := range p.Points {
-		if point.result.Summary == nil {
+		if point.result.Summary == nil || o.Keep && !point.kept(o.Out) {
 			pending = append(pending, point)
 		}
 	}
@@ -80,6 +81,9 @@ func (p *Plan) Run(ctx context.Context, o Options) (tally Tally, err error) {
 	for _, point := range pending {
 		group.Go(func() error {
 			summary, err := run(running, point, &o)
+			if err == nil && o.Keep {
+				err = point.markKept(o.Out)
+			}
 			if err != nil && running.Err() != nil {
 				return context.Cause(running)
 			}
@@ -122,10 +126,6 @@ func (p *Plan) runPoint(ctx context.Context, point *Point, o *Options) (json.Raw
 		return nil, err
 	}
 	return json.Marshal(result.Summary)
-}
-
-func (p *Point) folder(out string) string {
-	return filepath.Join(out, "points", strconv.Itoa(p.Number))
 }
 
 // Summary returns the point's summary.json once the sweep has run, or why it has none.
