@@ -210,3 +210,21 @@ func setScalar(v reflect.Value, text string) (err error) {
 	}
 	return nil
 }
+
+// CheckVersion refuses a document whose key version is not from 1 to newest. It
+// comes before Decode, because a newer document has keys that we do not know. What
+// is a plural such as "scenarios".
+func CheckVersion(root *Node, what string, newest int) error {
+	n := root.Get("version")
+	if n == nil {
+		return nil
+	}
+	var version int
+	if err := Decode(n, &version); err != nil || version < 1 {
+		return n.Errorf("version is that of the file's format, a whole number such as %d", newest)
+	}
+	if version > newest {
+		return n.Errorf("this release reads %s of version %d, not %q; use a newer Gridstage", what, newest, n.Text)
+	}
+	return nil
+}

@@ -12,6 +12,9 @@ import (
 
 const maxName = 100
 
+// reserved are the words that a job's `to` keeps for itself.
+var reserved = []string{"meta", "koala", "local"}
+
 func startsName(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
 
 // inName takes marks too: Devanagari and Thai write their vowels so.
@@ -45,8 +48,14 @@ func Squeeze(text string) string { return strings.Join(words(text), "") }
 // It holds how often each has been wanted.
 type Namer map[string]int
 
-// NewNamer returns a Namer that avoids the words which a job's `to` keeps for itself.
-func NewNamer() Namer { return Namer{"meta": 1, "koala": 1, "local": 1} }
+// NewNamer returns a Namer that avoids the names which no site may have.
+func NewNamer() Namer {
+	n := Namer{}
+	for _, name := range reserved {
+		n[name] = 1
+	}
+	return n
+}
 
 // Name returns a name that is near to the one wanted, and has not been given.
 func (n Namer) Name(wanted string) string {

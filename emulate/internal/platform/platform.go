@@ -4,13 +4,18 @@ package platform
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/document"
 	"github.com/gridstage/gridstage/emulate/internal/units"
 	"github.com/gridstage/gridstage/protocol"
 )
 
-const maxSites = 100_000
+const (
+	// version is the newest format that we read.
+	version  = 1
+	maxSites = 100_000
+)
 
 // What a site has unless its platform says otherwise.
 const (
@@ -24,8 +29,9 @@ const (
 // that has no limit.
 type Platform struct {
 	document.Place
-	Sites []Site `yaml:"sites"`
-	Links []Link `yaml:"links"`
+	Version int    `yaml:"version"`
+	Sites   []Site `yaml:"sites"`
+	Links   []Link `yaml:"links"`
 }
 
 // Site is a cluster of equal nodes.
@@ -56,6 +62,9 @@ type Link struct {
 
 // Decode checks a platform and fills in its defaults.
 func Decode(n *document.Node) (*Platform, error) {
+	if err := document.CheckVersion(n, "platforms", version); err != nil {
+		return nil, err
+	}
 	p := new(Platform)
 	if err := document.Decode(n, p); err != nil {
 		return nil, err
@@ -87,6 +96,9 @@ func Decode(n *document.Node) (*Platform, error) {
 func (s *Site) complete() error {
 	if err := CheckName(s.At("name"), "site", s.Name); err != nil {
 		return err
+	}
+	if slices.Contains(reserved, s.Name) {
+		return s.At("name").Errorf("a site cannot be named %q, which means something else in a job's to", s.Name)
 	}
 	if s.Nodes < 1 || s.Nodes > units.MaxNodes {
 		return s.At("nodes").Errorf("site %q has %d nodes; give it from 1 to %d", s.Name, s.Nodes, units.MaxNodes)

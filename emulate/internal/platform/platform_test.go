@@ -24,10 +24,13 @@ func TestDefaults(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	for text, want := range map[string]string{
-		"sites: []":                      "p.yaml:1: a platform needs from 1 to",
-		"sites:\n- {nodes: 1}":           "p.yaml:2: the site needs a name",
-		"sites: [{name: a/b, nodes: 1}]": `"a/b" cannot name the site`,
-		"sites: [{name: a}]":             `site "a" has 0 nodes`,
+		"sites: []":                       "p.yaml:1: a platform needs from 1 to",
+		"sites:\n- {nodes: 1}":            "p.yaml:2: the site needs a name",
+		"sites: [{name: a/b, nodes: 1}]":  `"a/b" cannot name the site`,
+		"version: 2\nracks: []":           `p.yaml:1: this release reads platforms of version 1, not "2"`,
+		"version: one":                    "p.yaml:1: version is that of the file's format",
+		"sites: [{name: meta, nodes: 1}]": `a site cannot be named "meta"`,
+		"sites: [{name: a}]":              `site "a" has 0 nodes`,
 		"sites:\n- {name: a, nodes: 1}\n- {name: a, nodes: 1}":    `p.yaml:3: site "a" is already defined on line 2`,
 		"sites: [{name: a, nodes: 1}]\nlinks: [{from: a, to: a}]": "p.yaml:2: a link needs two different ends",
 	} {

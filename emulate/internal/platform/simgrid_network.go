@@ -164,17 +164,12 @@ func (g *simGrid) checkWideArea(links []simLink) (kept []simLink) {
 	for _, l := range links {
 		neighbours[l.from], neighbours[l.to] = append(neighbours[l.from], l.to), append(neighbours[l.to], l.from)
 	}
-	reached, domains := map[*point]bool{g.sites[0].domain: true}, 0
-	for queue := []*point{g.sites[0].domain}; len(queue) > 0; queue = queue[1:] {
-		if p := queue[0]; p.domain == nil {
+	reached, domains := map[*point]bool{}, 0
+	for _, p := range reach(g.sites[0].domain, neighbours) {
+		if reached[p] = true; p.domain == nil {
 			p.name = g.names.Name(p.name + "-router")
 		} else {
 			domains++
-		}
-		for _, next := range neighbours[queue[0]] {
-			if !reached[next] {
-				reached[next], queue = true, append(queue, next)
-			}
 		}
 	}
 	for _, s := range g.sites {

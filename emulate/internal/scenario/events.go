@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/document"
@@ -68,10 +69,9 @@ func (s *Scenario) checkEvents() error {
 // jobID returns the job that a user means by name.
 func (s *Scenario) jobID(name string) protocol.JobID {
 	prefix, _, qualified := strings.Cut(name, "!")
-	for _, w := range s.Workloads {
-		if qualified && prefix == w.Name {
-			return protocol.JobID(name)
-		}
+	named := func(w Workload) bool { return w.Name == prefix }
+	if qualified && (prefix == inlineWorkload || slices.ContainsFunc(s.Workloads, named)) {
+		return protocol.JobID(name)
 	}
 	if len(s.Jobs) == 0 && len(s.Workloads) == 1 {
 		return protocol.NewJobID(s.Workloads[0].Name, name)

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"reflect"
 
 	"github.com/gridstage/gridstage/emulate/internal/document"
 	"github.com/gridstage/gridstage/emulate/internal/units"
@@ -30,8 +31,17 @@ func (s *Scenario) checkGenerate(w *Workload) error {
 	if g.Jobs < 1 || len(g.Mix) == 0 {
 		return g.At("jobs").Errorf("generate needs a positive number of jobs, and a mix such as [{runtime: 1h}]")
 	}
-	if float64(g.Jobs)*g.Every.Seconds() > units.MaxDuration.Seconds() {
+	span := float64(g.Jobs) * g.Every.Seconds()
+	if span > units.MaxDuration.Seconds() {
 		return g.At("every").Errorf("%d jobs, one every %s, would take more than 1000 years", g.Jobs, units.Human(g.Every))
+	}
+	if err := w.checkLoad(span); err != nil {
+		return err
+	}
+	for _, f := range document.Fields(reflect.TypeFor[LogOptions]()) {
+		if w.Has(f.Key) {
+			return w.At(f.Key).Errorf("%s says how to read a file, and this workload is generated; leave it out", f.Key)
+		}
 	}
 	w.generator = &workload.Generator{Jobs: min(g.Jobs, cmp.Or(w.Limit, g.Jobs)), Every: g.Every, Sites: s.SiteInfos()}
 	for _, t := range g.Mix {
@@ -50,6 +60,9 @@ func (s *Scenario) checkGenerate(w *Workload) error {
 		job, err := s.Resolve(&t.Job)
 		if err != nil {
 			return err
+		}
+		if s.leastTime(&job).Seconds()*t.Spread > units.MaxDuration.Seconds() {
+			return t.At("spread").Errorf("with this spread the longest jobs would take more than 1000 years")
 		}
 		w.generator.Mix = append(w.generator.Mix, workload.Template{
 			Job: job, Share: cmp.Or(t.Share, 1), MaxNodes: t.MaxNodes, Spread: t.Spread, Local: local,

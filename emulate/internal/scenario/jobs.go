@@ -81,7 +81,19 @@ func (s *Scenario) Resolve(j *Job) (job protocol.Job, err error) {
 	if err == nil && j.isReal() {
 		err = s.resolveReal(j, &job)
 	}
+	if err == nil && s.leastTime(&job) > units.MaxDuration {
+		err = j.At("flop").Errorf("even on the fastest site the job would take more than 1000 years")
+	}
 	return job, err
+}
+
+// leastTime returns how long a job computes at the speed of the fastest site.
+func (s *Scenario) leastTime(job *protocol.Job) protocol.Duration {
+	nodes := job.Nodes
+	if job.Request != nil && job.Request.Malleable != nil {
+		nodes = job.Request.Malleable.Max
+	}
+	return job.Bounded(nodes, float64(s.fastest))
 }
 
 func (j *Job) check() error {

@@ -83,10 +83,13 @@ func Load(r Request, registry *actors.Registry) (*Scenario, error) {
 		}
 	}
 	s, err := check(name, root, registry)
+	if fault, ok := errors.AsType[*badinput.Error](err); ok && r.Scenario == "" && fault.File == defaultScenario && (r.Platform != "" || r.Nodes > 0) {
+		fault.Cause = "the default scenario needs the sites of Grid'5000; for another platform, name a scenario or give --workload"
+	}
 	if err != nil {
 		return nil, err
 	}
-	s.Notes = slices.Concat(notes, ignored)
+	s.Notes = slices.Concat(notes, s.Notes, ignored)
 	return s, s.scan(logs)
 }
 
@@ -132,7 +135,11 @@ func (r *Request) open() (name string, root *document.Node, err error) {
 		return "", nil, badinput.Errorf(name, 0, "no such file, and not one of the built-in scenarios %s", strings.Join(Builtins(), ", "))
 	}
 	if root, err = document.Read(name); err == nil && root.Kind != document.Mapping {
-		err = root.Errorf("this is no scenario, which has keys such as platform and jobs")
+		cause := "this is no scenario, which has keys such as platform and jobs"
+		if root.Kind == document.Null {
+			cause = "it is empty"
+		}
+		err = root.Errorf("%s", cause)
 	}
 	return input.Stem(name), root, err
 }

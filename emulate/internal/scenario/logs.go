@@ -116,8 +116,12 @@ func (l *logs) impliedPlatform(root *document.Node) (*document.Node, error) {
 	return root.With([]string{"platform"}, document.From(log.Name, machine))
 }
 
+// isScheduler reports whether the jobs of a partition go to a grid scheduler, and
+// not to a site.
+func isScheduler(p *workload.Partition) bool { return p.Name == toMeta || p.Name == toKoala }
+
 func (l *logs) machineOf(log *workload.Log) (any, error) {
-	partitions := slices.DeleteFunc(slices.Clone(log.Partitions), func(p *workload.Partition) bool { return p.Name == toMeta })
+	partitions := slices.DeleteFunc(slices.Clone(log.Partitions), isScheduler)
 	switch {
 	case len(partitions) > 0:
 	case log.Nodes > 0:
@@ -158,14 +162,28 @@ func (s *Scenario) scan(l *logs) (err error) {
 		if w.Log, err = l.scanToRun(w, &cmp.Or(s.sitesByName[w.To], s.Sites[0]).Site); err != nil {
 			return err
 		}
-		if err := s.routePartitions(w.Log); err != nil {
+		if err := cmp.Or(s.routePartitions(w.Log), w.checkLoad(w.Log.Span().Seconds())); err != nil {
 			return err
 		}
 		for _, remark := range remarks(w.Log) {
 			s.Notes = append(s.Notes, w.Log.Name+": "+remark)
 		}
+		s.noteTooWide(w)
 	}
 	return s.checkCancels()
+}
+
+// noteTooWide warns of a log with jobs that no site has room for.
+func (s *Scenario) noteTooWide(w *Workload) {
+	site := s.sitesByName[w.To]
+	if site == nil || w.Log.Partitions != nil {
+		site = slices.MaxFunc(s.Sites, func(a, b *Site) int { return cmp.Compare(a.Computing().Len(), b.Computing().Len()) })
+	}
+	// A malleable job may start on fewer nodes, and a user's actor may split one.
+	if room := site.Computing().Len(); w.Log.Widest > room && w.Malleable == nil && len(s.Actors) == 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("%s: its widest job needs %d nodes and the most that a site offers it is %d, so some jobs will be rejected",
+			w.Log.Name, w.Log.Widest, room))
+	}
 }
 
 // routePartitions finds the site of each partition, by the name that machineOf
@@ -174,7 +192,7 @@ func (s *Scenario) routePartitions(log *workload.Log) (err error) {
 	names := platform.NewNamer()
 	for _, p := range log.Partitions {
 		to := p.Name
-		if to != toMeta {
+		if !isScheduler(p) {
 			to = names.Name(to)
 		}
 		if p.To, err = s.destination(&document.Node{File: log.Name, Line: p.Line}, to); err != nil {

@@ -66,6 +66,7 @@ type Scenario struct {
 
 	root         *document.Node
 	sitesByName  map[string]*Site
+	fastest      units.Speed
 	destinations map[protocol.Address]bool
 	cancels      map[protocol.JobID][]protocol.Time
 }
@@ -98,17 +99,8 @@ func check(name string, root *document.Node, registry *actors.Registry) (*Scenar
 	return s, nil
 }
 
-// checkVersion comes first, because a newer file has keys that we do not know.
 func checkVersion(root *document.Node) error {
-	n := root.Get("version")
-	if n == nil {
-		return nil
-	}
-	var version int
-	if err := document.Decode(n, &version); err != nil || version < 1 || version > Version {
-		return n.Errorf("this release reads scenarios of version %d, not %q; use a newer Gridstage", Version, n.Text)
-	}
-	return nil
+	return document.CheckVersion(root, "scenarios", Version)
 }
 
 func (s *Scenario) checkControl() error {

@@ -70,6 +70,14 @@ func (s *Scenario) checkShape(w *Workload) (err error) {
 	return err
 }
 
+// checkLoad refuses a load that draws arrivals over span seconds out beyond our times.
+func (w *Workload) checkLoad(span float64) error {
+	if w.Load > 0 && span/w.Load > units.MaxDuration.Seconds() {
+		return w.At("load").Errorf("at a load of %g the jobs would arrive over more than 1000 years", w.Load)
+	}
+	return nil
+}
+
 // shaped applies a workload's Shape to its jobs.
 func (s *Scenario) shaped(w *Workload, jobs iter.Seq2[protocol.Job, error]) iter.Seq2[protocol.Job, error] {
 	if w.Shape == (Shape{}) {

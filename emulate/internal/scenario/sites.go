@@ -52,6 +52,7 @@ func (s *Scenario) checkSites() error {
 	if err != nil {
 		return err
 	}
+	s.Notes = p.Notes()
 	if p.Sites, err = s.pick(p.Sites); err != nil {
 		return err
 	}
@@ -59,14 +60,11 @@ func (s *Scenario) checkSites() error {
 	first := 0
 	for _, hardware := range p.Sites {
 		site := &Site{Site: hardware, FirstNode: first, Batch: s.Batch}
-		if slices.Contains([]string{toMeta, toKoala, toLocal}, site.Name) {
-			return site.At("name").Errorf("a site cannot be named %q, which means something else in a job's to", site.Name)
-		}
 		if err := s.checkBatch(site); err != nil {
 			return err
 		}
 		s.Sites, s.sitesByName[site.Name] = append(s.Sites, site), site
-		first += site.Nodes
+		first, s.fastest = first+site.Nodes, max(s.fastest, site.Speed)
 	}
 	return nil
 }
