@@ -45,7 +45,9 @@ func (f *compareFlags) parse() (compare.Rules, error) {
 		if err := size.UnmarshalText([]byte(f.maxInflated)); err != nil {
 			return rules, badinput.Errorf("--max-inflated", 0, "%v", err)
 		}
-		rules.MaxInflated = int64(size)
+		if rules.MaxInflated = int64(size); size == 0 {
+			return rules, badinput.Errorf("--max-inflated", 0, "give a size above 0")
+		}
 	}
 	return rules, compare.Check(rules)
 }
@@ -59,7 +61,7 @@ func (a *app) compareCommand() *cobra.Command {
 		Long: `Say whether two files or folders hold the same result, apart from timestamps, hosts,
 paths and packing. The exit status is 0 if they do, 1 if they differ, and 2 if one cannot be read.`,
 		Example: `  gridstage compare lyon/brain.nii.gz nancy/brain.nii.gz
-  gridstage compare --preset freesurfer lyon/subject01 nancy/subject01.tar.gz
+  gridstage compare --preset freesurfer lyon/subject01 nancy/subject01
   gridstage compare --exclude '*.log' --ignore '^# host' --filter '*.h5=h5dump {}' a b`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			switch {
@@ -118,7 +120,7 @@ func printDifferences(cmd *cobra.Command, a, b string, rules compare.Rules, asJS
 	}
 	switch w := cmd.OutOrStdout(); {
 	case asJSON:
-		err = printJSON(w, append([]compare.Difference{}, found...))
+		err = badinput.Wrap(printJSON(w, append([]compare.Difference{}, found...)))
 	case len(found) == 0:
 		say(w, "same")
 	default:

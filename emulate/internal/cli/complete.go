@@ -24,6 +24,8 @@ func (a *app) completeFlags(cmd *cobra.Command) {
 		"policy":    values(cobra.ShellCompDirectiveNoFileComp, "batch", "policy"),
 		"platform":  values(cobra.ShellCompDirectiveDefault, "platform"),
 		"processes": words("each", "1"),
+		"unit":      words("node", "cpu"),
+		"preset":    words("freesurfer"),
 		"speed":     words("max"),
 		"log-level": words("debug", "info", "warn", "error"),
 		"set":       a.completeSetting,

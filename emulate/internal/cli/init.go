@@ -35,7 +35,11 @@ func (*app) initCommand() *cobra.Command {
 			if err := os.WriteFile(path, text, 0o666); err != nil {
 				return err
 			}
-			say(cmd.OutOrStdout(), "Wrote %s. Run it with: gridstage run %s", path, path)
+			command := "run " + path
+			if args[0] == "standing" { // it has no jobs of its own
+				command = "up " + path + " --dir grid"
+			}
+			say(cmd.OutOrStdout(), "Wrote %s. Run it with: gridstage %s", path, command)
 			return nil
 		},
 	}

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/document"
 	"github.com/gridstage/gridstage/emulate/internal/input"
 	"github.com/gridstage/gridstage/emulate/internal/platform"
@@ -41,16 +44,21 @@ func (a *app) validateCommand() *cobra.Command {
 		asJSON bool
 	)
 	cmd := &cobra.Command{
-		Use:   "validate SCENARIO|FILE",
+		Use:   "validate [SCENARIO|FILE]",
 		Short: "Say what a scenario, platform or workload holds, and what would be skipped",
 		Example: `  gridstage validate my.yaml --set batch.policy=easy
   gridstage validate KTH-SP2.swf.gz --json
+  gridstage validate --platform g5k.xml --workload workload.json
   sacct --parsable2 --format JobID,Submit,Elapsed,Timelimit,NCPUS | gridstage validate - --unit cpu`,
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request, err := flags.parse(cmd, args)
 			if err != nil {
 				return err
+			}
+			name := cmp.Or(request.Scenario, request.Workload, request.Platform)
+			if name == "" {
+				return badinput.Errorf("", 0, "name a scenario, a platform or a workload to validate")
 			}
 			c, err := a.examine(request)
 			if err != nil {
@@ -59,7 +67,7 @@ func (a *app) validateCommand() *cobra.Command {
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), c)
 			}
-			c.print(cmd.OutOrStdout(), input.Name(args[0]))
+			c.print(cmd.OutOrStdout(), input.Name(name))
 			return nil
 		},
 	}
@@ -70,11 +78,19 @@ func (a *app) validateCommand() *cobra.Command {
 
 // examine reads a log or a platform alone, unless the flags make a scenario of it.
 func (a *app) examine(r scenario.Request) (*contents, error) {
-	switch kind := scenario.KindOf(r.Scenario); {
-	case kind == scenario.KindPlatform:
-		return examinePlatform(r.Scenario)
-	case kind == scenario.KindWorkload && r.Platform == "" && r.Nodes == 0:
-		r.Scenario, r.Workload = "", r.Scenario
+	if r.Scenario != "" {
+		switch kind := scenario.KindOf(r.Scenario); {
+		case kind == scenario.KindPlatform && r.Platform == "" && r.Nodes == 0:
+			r.Scenario, r.Platform = "", r.Scenario
+		case kind == scenario.KindWorkload && r.Workload == "":
+			r.Scenario, r.Workload = "", r.Scenario
+		}
+	}
+	switch {
+	case r.Scenario != "":
+	case r.Workload == "" && r.Settings == nil:
+		return examinePlatform(r.Platform)
+	case r.Platform == "" && r.Nodes == 0:
 		return examineWorkload(r)
 	}
 	s, err := scenario.Load(r, a.registry)
@@ -97,7 +113,7 @@ func examinePlatform(name string) (*contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &contents{Kind: scenario.KindPlatform, Notes: notes}
+	c := &contents{Kind: scenario.KindPlatform, Notes: append(notes, p.Notes()...)}
 	for i := range p.Sites {
 		c.addSite(&p.Sites[i])
 	}
@@ -128,6 +144,12 @@ func (c *contents) print(w io.Writer, name string) {
 	}
 	if c.Sites != nil {
 		say(w, "  %s, %s", count(len(c.Sites), "site"), count(c.Nodes, "node"))
+		if c.Kind == scenario.KindPlatform {
+			// Their names are ours if the file is SimGrid's, and a scenario needs them.
+			listSome(w, c.Sites, func(s siteContents) string {
+				return fmt.Sprintf("%s: %s of %.6gGf, in the domain %s", s.Name, count(s.Nodes, "node"), s.Speed/1e9, s.Domain)
+			})
+		}
 	} else if c.Nodes > 0 {
 		say(w, "  taken on a machine of %s", count(c.Nodes, "node"))
 	}
@@ -138,11 +160,23 @@ func (c *contents) print(w io.Writer, name string) {
 	}
 	if c.Partitions != nil {
 		say(w, "  %s", count(len(c.Partitions), "partition"))
+		listSome(w, c.Partitions, func(p *workload.Partition) string { return p.Name + ": " + count(p.Jobs, "job") })
 	}
 	for _, skip := range c.Skips {
 		say(w, "  %v", skip)
 	}
 	for _, note := range c.Notes {
 		say(w, "  %s", note)
+	}
+}
+
+// listSome prints a line for each of the first items.
+func listSome[T any](w io.Writer, items []T, line func(T) string) {
+	const listed = 50
+	for _, item := range items[:min(len(items), listed)] {
+		say(w, "    %s", line(item))
+	}
+	if len(items) > listed {
+		say(w, "    and %d more, which --json lists", len(items)-listed)
 	}
 }
