@@ -155,6 +155,9 @@ func (r *Request) resolve(root *document.Node) (_ *document.Node, notes []string
 		}
 	}
 	for _, s := range append(r.flagSettings(), r.Settings...) {
+		if s.Path[0] == "platform" && len(s.Path) > 2 && err == nil && root.Get("platform") == nil {
+			err = s.Value.Errorf("there is no platform to change; give one with --nodes or --platform")
+		}
 		if s.Path[0] == "platform" && len(s.Path) > 1 {
 			writeOut()
 		}
