@@ -175,6 +175,7 @@ func (k *koala) requeue(ctx actors.Context, j *job, m *protocol.Requeue) {
 		return
 	}
 	j.past.Tally.Requeues++
+	k.timeTransfers(j) // the copies that have arrived are its to keep
 	k.queue = insert(k.queue, j, byPriority)
 }
 
