@@ -50,8 +50,8 @@ func (f *scenarioFlags) parse(cmd *cobra.Command, args []string) (scenario.Reque
 	if len(args) > 0 {
 		r.Scenario = args[0]
 	}
-	for flag, value := range map[string]int{"nodes": r.Nodes, "limit": r.Limit} {
-		if cmd.Flags().Changed(flag) && value < 1 {
+	for _, flag := range []string{"nodes", "limit"} {
+		if value, _ := cmd.Flags().GetInt(flag); cmd.Flags().Changed(flag) && value < 1 {
 			return r, badinput.Errorf("--"+flag, 0, "give 1 or more, not %d", value)
 		}
 	}
