@@ -52,6 +52,10 @@ type koala struct {
 	// placed holds the jobs that have a runner, the oldest first.
 	placed                       []*job
 	arrivals, decisions, runners int
+
+	// These are the sites of the last placement, kept for their memory.
+	offered []*site
+	shown   []policy.PlacementSite
 }
 
 type site struct {

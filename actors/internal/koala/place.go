@@ -64,14 +64,15 @@ func (j *job) whole() policy.PlacementView {
 // answer. The plan is nil if they do not fit.
 func (k *koala) place(now protocol.Time, j *job, view policy.PlacementView, nodes measure) (*plan, error) {
 	view.Now, view.Job = now, j.ID
-	var sites []*site
+	sites := k.offered[:0]
+	view.Sites = k.shown[:0]
 	for _, s := range k.sites {
 		if j.suits(s) {
 			sites = append(sites, s)
 			view.Sites = append(view.Sites, policy.PlacementSite{Name: s.Name, Idle: max(0, nodes(s)), Speed: s.Speed, Transfer: j.transfer[s]})
 		}
 	}
-	if sites == nil {
+	if k.offered, k.shown = sites, view.Sites; len(sites) == 0 {
 		return nil, nil
 	}
 	answer := k.placement.Place(&view)

@@ -37,15 +37,22 @@ type meta struct {
 
 	tasks     []*protocol.Job // not yet sent, in order of arrival
 	inquiries int             // not yet answered
+	// outdated holds the sites whose forecast is missing or does not hold any more.
+	outdated []*site
+	view     policy.MetaView // kept for its memory
 }
 
 type site struct {
 	protocol.SiteInfo
+	rank  int
 	batch protocol.Address
 	// free is the site's last forecast, less the tasks sent since.
-	free    profile.Profile
-	current bool
+	free profile.Profile
+	// submit gathers the tasks of one dispatch.
+	submit *protocol.Submit
 }
+
+func byRank(a, b *site) int { return cmp.Compare(a.rank, b.rank) }
 
 // addSite adds a site, or updates one that is known.
 func (m *meta) addSite(info protocol.SiteInfo) {
@@ -53,8 +60,8 @@ func (m *meta) addSite(info protocol.SiteInfo) {
 		s.SiteInfo = info
 		return
 	}
-	s := &site{SiteInfo: info, batch: protocol.BatchAddress(info.Name)}
-	m.sites = append(m.sites, s)
+	s := &site{SiteInfo: info, rank: len(m.sites), batch: protocol.BatchAddress(info.Name)}
+	m.sites, m.outdated = append(m.sites, s), append(m.outdated, s)
 	m.byBatch[s.batch] = s
 }
 
@@ -71,16 +78,15 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		m.inquire(ctx)
 		return m.dispatch(ctx)
 	case *protocol.Forecast:
-		s := m.byBatch[from]
-		s.free, s.current = slices.Clone(msg.Steps), true
+		m.byBatch[from].free = slices.Clone(msg.Steps)
 		m.inquiries--
 		// A task that came meanwhile may suit a site that was never asked.
-		if slices.ContainsFunc(m.sites, func(s *site) bool { return s.free == nil && slices.ContainsFunc(m.tasks, s.suits) }) {
+		if slices.ContainsFunc(m.outdated, func(s *site) bool { return s.free == nil && slices.ContainsFunc(m.tasks, s.suits) }) {
 			m.inquire(ctx)
 		}
 		return m.dispatch(ctx)
 	case *protocol.Outdated:
-		m.byBatch[from].current = false
+		m.outdated = append(m.outdated, m.byBatch[from])
 	case *protocol.SiteJoined:
 		m.addSite(msg.Site)
 	case *protocol.Retire:
@@ -97,12 +103,14 @@ func (m *meta) inquire(ctx actors.Context) {
 	if m.inquiries > 0 || len(m.tasks) == 0 {
 		return
 	}
-	for _, s := range m.sites {
-		if !s.current && slices.ContainsFunc(m.tasks, s.suits) {
+	slices.SortFunc(m.outdated, byRank)
+	m.outdated = slices.DeleteFunc(m.outdated, func(s *site) (asked bool) {
+		if asked = slices.ContainsFunc(m.tasks, s.suits); asked {
 			ctx.Send(s.batch, &protocol.Inquiry{})
 			m.inquiries++
 		}
-	}
+		return asked
+	})
 }
 
 // dispatch sends the tasks on, once every inquiry is answered.
@@ -110,15 +118,10 @@ func (m *meta) dispatch(ctx actors.Context) error {
 	if m.inquiries > 0 || len(m.tasks) == 0 {
 		return nil
 	}
-	for _, s := range m.sites {
-		if s.free != nil {
-			s.free.Advance(ctx.Now())
-		}
-	}
-	submits := make([]protocol.Submit, len(m.sites))
-	view := &policy.MetaView{Now: ctx.Now(), Offers: make([]policy.Offer, 0, len(m.sites))}
+	var chosen []*site
+	view := &m.view
 	for _, task := range m.tasks {
-		if view.Job, view.Offers = task, m.appendOffers(view.Offers[:0], task); len(view.Offers) == 0 {
+		if m.offer(ctx.Now(), task); len(view.Offers) == 0 {
 			end(ctx, task, protocol.Rejected, fmt.Sprintf("it needs %d nodes, and no site has as many", task.Nodes))
 			continue
 		}
@@ -127,34 +130,42 @@ func (m *meta) dispatch(ctx actors.Context) error {
 			return fmt.Errorf("the policy chose offer %d of %d for job %s", plan.Offer, len(view.Offers), task.ID)
 		}
 		offer := view.Offers[plan.Offer]
-		s, submit := m.sites[offer.Rank], &submits[offer.Rank]
+		s := m.sites[offer.Rank]
 		if offer.Completion != protocol.Never {
 			s.free.Take(offer.Completion.Add(-s.duration(task)), offer.Completion, task.Nodes)
 		}
-		if len(submit.Jobs) > 0 && submit.Why != plan.Why { // a message has one reason
-			ctx.Send(s.batch, new(*submit))
-			*submit = protocol.Submit{}
+		switch {
+		case s.submit == nil:
+			s.submit, chosen = &protocol.Submit{Why: plan.Why}, append(chosen, s)
+		case s.submit.Why != plan.Why: // a message has one reason
+			ctx.Send(s.batch, s.submit)
+			s.submit = &protocol.Submit{Why: plan.Why}
 		}
-		submit.Why, submit.Jobs = plan.Why, append(submit.Jobs, *task)
-		submit.Expected = append(submit.Expected, offer.Completion)
+		s.submit.Jobs, s.submit.Expected = append(s.submit.Jobs, *task), append(s.submit.Expected, offer.Completion)
 	}
 	m.tasks = nil
-	for i := range submits {
-		if submit := &submits[i]; len(submit.Jobs) > 0 {
-			ctx.Send(m.sites[i].batch, submit)
-		}
+	slices.SortFunc(chosen, byRank)
+	for _, s := range chosen {
+		ctx.Send(s.batch, s.submit)
+		s.submit = nil
 	}
 	return nil
 }
 
-func (m *meta) appendOffers(offers []policy.Offer, task *protocol.Job) []policy.Offer {
-	for rank, s := range m.sites {
-		if s.Nodes >= task.Nodes && s.suits(task) {
-			d := s.duration(task)
-			offers = append(offers, policy.Offer{Site: s.Name, Rank: rank, Completion: s.free.Earliest(task.Nodes, d).Add(d)})
+// offer fills the view for a task. Nothing else goes over all the sites.
+func (m *meta) offer(now protocol.Time, task *protocol.Job) {
+	offers := m.view.Offers[:0]
+	for _, s := range m.sites {
+		if s.Nodes < task.Nodes || !s.suits(task) {
+			continue
 		}
+		if s.free != nil {
+			s.free.Advance(now)
+		}
+		d := s.duration(task)
+		offers = append(offers, policy.Offer{Site: s.Name, Rank: s.rank, Completion: s.free.Earliest(task.Nodes, d).Add(d)})
 	}
-	return offers
+	m.view = policy.MetaView{Now: now, Job: task, Offers: offers}
 }
 
 // suits reports whether the site is of the kind that the task needs: commands
