@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors/dynaco"
+	"github.com/gridstage/gridstage/actors/internal/vector"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -23,7 +24,7 @@ func (d *decider) Decide(e dynaco.Event, s *dynaco.State) dynaco.Strategy {
 		return dynaco.Strategy{Sizes: d.descend(d.climb(s.Using, s.Max, d.wanted), s.Min, d.wanted)}
 	case dynaco.Offer, dynaco.Shrink, dynaco.Grant, dynaco.Obtained, dynaco.Failure:
 		strategy := d.applyRules(e, s, d.best(s, e.Sizes, d.wanted))
-		if sum(strategy.Sizes) < d.Min {
+		if vector.Sum(strategy.Sizes) < d.Min {
 			strategy.Sizes = nil
 		}
 		return strategy
@@ -39,10 +40,10 @@ func (d *decider) applyRules(e dynaco.Event, s *dynaco.State, sizes []int) dynac
 	case i >= 0 && d.Rules[i].Step > 0:
 		step := d.Rules[i].Step
 		return dynaco.Strategy{
-			Sizes: d.best(s, e.Sizes, min(d.wanted, sum(s.Using)+step)),
+			Sizes: d.best(s, e.Sizes, min(d.wanted, vector.Sum(s.Using)+step)),
 			Why:   fmt.Sprintf("its rule %d takes at most %d at a time", i+1, step),
 		}
-	case sum(e.Sizes) > d.wanted:
+	case vector.Sum(e.Sizes) > d.wanted:
 		return dynaco.Strategy{Sizes: sizes, Why: fmt.Sprintf("the application wanted no more than %d", d.wanted)}
 	case d.PowersOfTwo:
 		return dynaco.Strategy{Sizes: sizes, Why: "it can use only powers of two"}
@@ -51,7 +52,7 @@ func (d *decider) applyRules(e dynaco.Event, s *dynaco.State, sizes []int) dynac
 }
 
 func matches(r protocol.Rule, e dynaco.Event, s *dynaco.State, sizes []int) bool {
-	if dynaco.EventKind(r.On) != e.Kind || sum(s.Using) < r.SizeAtLeast {
+	if dynaco.EventKind(r.On) != e.Kind || vector.Sum(s.Using) < r.SizeAtLeast {
 		return false
 	}
 	remaining := s.Remaining(s.Using)
@@ -71,7 +72,7 @@ func (d *decider) best(s *dynaco.State, limits []int, most int) []int {
 
 // climb grows sizes for as long as they stay within limits and most.
 func (d *decider) climb(sizes, limits []int, most int) []int {
-	allowed := func(next []int) bool { return sum(next) <= most && within(next, limits) }
+	allowed := func(next []int) bool { return vector.Sum(next) <= most && vector.Within(next, limits) }
 	for {
 		next := d.step(sizes, 1, allowed)
 		if next == nil {
@@ -87,8 +88,8 @@ func (d *decider) descend(sizes, floors []int, most int) []int {
 	for i := range floors {
 		floors[i] = min(floors[i], sizes[i])
 	}
-	allowed := func(next []int) bool { return sum(next) >= d.Min && within(floors, next) }
-	for sum(sizes) > most {
+	allowed := func(next []int) bool { return vector.Sum(next) >= d.Min && vector.Within(floors, next) }
+	for vector.Sum(sizes) > most {
 		next := d.step(sizes, -1, allowed)
 		if next == nil {
 			break
@@ -136,20 +137,4 @@ func (d *decider) floor(n int) int {
 		return 1 << (bits.Len(uint(n)) - 1)
 	}
 	return n
-}
-
-func within(sizes, limits []int) bool {
-	for i, n := range sizes {
-		if n > limits[i] {
-			return false
-		}
-	}
-	return true
-}
-
-func sum(sizes []int) (total int) {
-	for _, n := range sizes {
-		total += n
-	}
-	return total
 }

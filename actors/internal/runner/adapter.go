@@ -9,6 +9,7 @@ import (
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/dynaco"
 	"github.com/gridstage/gridstage/actors/internal/external"
+	"github.com/gridstage/gridstage/actors/internal/vector"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -88,13 +89,13 @@ func (a *adapter) chooseLaunch() error {
 	}
 	if err := a.check("launch with", sizes, given); err != nil {
 		return err
-	} else if !within(s.Min, sizes) {
+	} else if !vector.Within(s.Min, sizes) {
 		return fmt.Errorf("it cannot launch with %v nodes: its components need %v", sizes, s.Min)
 	}
 	for i, p := range a.parts {
 		p.Nodes = sizes[i]
 	}
-	a.handBack(minus(given, sizes), a.reason)
+	a.handBack(vector.Minus(given, sizes), a.reason)
 	a.adaptation = adaptation{}
 	return nil
 }
@@ -167,13 +168,13 @@ func (a *adapter) begin() bool {
 	switch {
 	case a.grow != nil && !a.taken:
 		a.taken, a.offered, a.unwanted = true, a.grow.By, true
-		a.cause = dynaco.Event{Kind: dynaco.Offer, Sizes: plus(held, a.grow.By), Why: a.grow.Why}
+		a.cause = dynaco.Event{Kind: dynaco.Offer, Sizes: vector.Plus(held, a.grow.By), Why: a.grow.Why}
 		if a.grow.Asked {
 			a.cause.Kind = dynaco.Grant
 		}
 	case a.shrink != nil && !a.taken:
 		a.taken = true
-		a.cause = dynaco.Event{Kind: dynaco.Shrink, Sizes: lesser(held, a.shrink.To), Why: a.shrink.Why}
+		a.cause = dynaco.Event{Kind: dynaco.Shrink, Sizes: vector.Min(held, a.shrink.To), Why: a.shrink.Why}
 	case len(a.denials) > 0:
 		a.cause, a.denials = a.denials[0], a.denials[1:]
 	case a.nextTick() <= a.ctx.Now():
@@ -214,7 +215,7 @@ func (a *adapter) step() error {
 func (a *adapter) conclude() {
 	a.handBack(a.offered, a.reason)
 	controls{a}.Release()
-	if a.grow != nil && a.taken || a.shrink != nil && within(a.sizes(holding), a.shrink.To) {
+	if a.grow != nil && a.taken || a.shrink != nil && vector.Within(a.sizes(holding), a.shrink.To) {
 		a.acknowledge("")
 	}
 	a.adaptation = adaptation{}
@@ -270,7 +271,7 @@ func (a *adapter) lose(nodes protocol.NodeSet, why string) {
 	if a.shrink != nil {
 		a.acknowledge(why)
 	}
-	if left := sum(a.sizes(holding)); left < a.job.Request.Malleable.Min {
+	if left := vector.Sum(a.sizes(holding)); left < a.job.Request.Malleable.Min {
 		a.requeue(fmt.Sprintf("%s, and the %d nodes that it had left were too few", why, left))
 		return
 	}
@@ -289,7 +290,7 @@ func (a *adapter) giveUp(which func(*part) protocol.NodeSet, why string) {
 	for _, p := range a.parts {
 		a.release(p, which(p), until)
 	}
-	a.handBack(minus(before, a.sizes(holding)), why)
+	a.handBack(vector.Minus(before, a.sizes(holding)), why)
 }
 
 func (a *adapter) expectedEnd(sizes []int) protocol.Time {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors/dynaco"
+	"github.com/gridstage/gridstage/actors/internal/vector"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -22,17 +23,17 @@ func (c controls) Ask(sizes []int) error {
 
 func (c controls) Claim(sizes []int) error {
 	a, s := c.a, c.a.state()
-	if err := a.check("claim", sizes, plus(s.Held, s.Offered)); err != nil {
+	if err := a.check("claim", sizes, vector.Plus(s.Held, s.Offered)); err != nil {
 		return err
 	}
-	missing := minus(sizes, lesser(sizes, s.Held))
+	missing := vector.Minus(sizes, vector.Min(sizes, s.Held))
 	until := a.expectedEnd(sizes).Add(a.job.Request.Malleable.ResizeCost)
 	for i, n := range missing {
 		if n > 0 {
 			a.claim(i, n, 0, until)
 		}
 	}
-	a.handBack(minus(s.Offered, missing), a.reason)
+	a.handBack(vector.Minus(s.Offered, missing), a.reason)
 	if a.offered = nil; a.then == "" {
 		a.then = dynaco.Obtained
 	}
@@ -47,7 +48,7 @@ func (c controls) Redistribute(sizes []int) error {
 		return err
 	}
 	from := a.sizes(using)
-	if change := sum(sizes) - sum(from); change > 0 {
+	if change := vector.Sum(sizes) - vector.Sum(from); change > 0 {
 		a.past.Tally.Grows++
 	} else if change < 0 {
 		a.past.Tally.Shrinks++
@@ -71,31 +72,10 @@ func (c controls) Release() {
 func (a *adapter) check(verb string, sizes, limits []int) error {
 	m := a.job.Request.Malleable
 	switch {
-	case len(sizes) != len(limits) || slices.Min(sizes) < 0 || !within(sizes, limits):
+	case len(sizes) != len(limits) || slices.Min(sizes) < 0 || !vector.Within(sizes, limits):
 		return fmt.Errorf("it cannot %s %v nodes: its components can have up to %v", verb, sizes, limits)
-	case sum(sizes) < m.Min || sum(sizes) > m.Max:
-		return fmt.Errorf("it cannot %s %d nodes: it needs from %d to %d", verb, sum(sizes), m.Min, m.Max)
+	case vector.Sum(sizes) < m.Min || vector.Sum(sizes) > m.Max:
+		return fmt.Errorf("it cannot %s %d nodes: it needs from %d to %d", verb, vector.Sum(sizes), m.Min, m.Max)
 	}
 	return nil
-}
-
-func plus(a, b []int) []int   { return zip(a, b, func(a, b int) int { return a + b }) }
-func minus(a, b []int) []int  { return zip(a, b, func(a, b int) int { return a - b }) }
-func lesser(a, b []int) []int { return zip(a, b, func(a, b int) int { return min(a, b) }) }
-
-func within(sizes, limits []int) bool { return slices.Equal(lesser(sizes, limits), sizes) }
-
-func zip(a, b []int, combine func(a, b int) int) []int {
-	c := make([]int, len(a))
-	for i := range c {
-		c[i] = combine(a[i], b[i])
-	}
-	return c
-}
-
-func sum(sizes []int) (total int) {
-	for _, n := range sizes {
-		total += n
-	}
-	return total
 }

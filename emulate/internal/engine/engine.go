@@ -30,7 +30,8 @@ import (
 // Each is the number of processes that gives every actor its own.
 const Each = -1
 
-// flushEvery is about how much of a trace is lost if the run itself is killed.
+// flushEvery is how often a run that waits for the wall clock ends a block of its
+// trace. At full speed only size does, so that the file has the same bytes each time.
 const flushEvery = time.Second
 
 // Options say how to run a scenario. None but Feeds changes its trace. With the zero

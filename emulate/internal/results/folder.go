@@ -9,19 +9,21 @@ import (
 	"path/filepath"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/trace"
 )
 
 // The files of an output folder.
 const (
 	JobsFile        = "jobs.csv"
 	AllocationsFile = "allocations.csv"
+	SitesFile       = "sites.csv"
 	IterationsFile  = "iterations.csv"
 	ClassesFile     = "classes.csv"
 	PairsFile       = "pairs.csv"
 	DoubtsFile      = "doubts.csv"
 	SummaryFile     = "summary.json"
 	RuntimeFile     = "runtime.json"
-	TraceFile       = "trace.gst"
+	TraceFile       = trace.File
 	ReportFile      = "report.html"
 )
 

@@ -8,10 +8,8 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/table"
 )
 
-// SitesFile describes the sites that the run began with, so that a reader of the
+// writeSites describes the sites that the run began with, so that a reader of the
 // folder also knows the nodes that no job used.
-const SitesFile = "sites.csv"
-
 func writeSites(dir string, s *scenario.Scenario) error {
 	w, err := table.Create(filepath.Join(dir, SitesFile), "site", "domain", "nodes", "node_ids", "speed", "policy")
 	for i := 0; i < len(s.Sites) && err == nil; i++ {
