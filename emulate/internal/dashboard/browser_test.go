@@ -51,7 +51,7 @@ func TestPageDrivesARun(t *testing.T) {
 	b.Expect("#jobs", hostile+" running", "A succeeded")
 	b.Type("#kind", "start")
 	b.Type("#job", hostile)
-	b.Expect("#messages", "1m 40s batch/a site/a start", hostile, "not submit", "not !A")
+	b.Expect("#messages", "1m 40s 100s batch/a site/a start", hostile, "not submit", "not !A")
 
 	// The story comes from the trace, which is written about once a second.
 	gridtest.Eventually(t, "the trace has the job's start", func() bool {
@@ -59,7 +59,7 @@ func TestPageDrivesARun(t *testing.T) {
 		return strings.Contains(string(story), " 100s ")
 	})
 	b.Click("#jobs button")
-	b.Expect("#story", hostile, "1m 40s")
+	b.Expect("#story", hostile, "1m 40s 100s")
 
 	b.Type("#speed", "0.001\r")
 	b.Click("#pause")

@@ -78,21 +78,21 @@ function showTiles({ clock, sites, ended, queues, queued, running }) {
   const pace = clock.speed ? `at ${clock.speed.toLocaleString("en-US", { maximumSignificantDigits: 6 })}× the wall clock` : "at full speed";
   fill("tiles", [
     ["Virtual time", duration(Math.floor(clock.time), 3), clock.paused ? "paused" : pace],
-    ["Lag", `${clock.lag.toFixed(2)}s`, `at most ${clock.max_lag.toFixed(2)}s of wall time`],
+    ["Lag", `${clock.lag.toFixed(2)}s`, `at worst ${clock.max_lag.toFixed(2)}s behind`],
     ["Load", `${((100 * busy) / Math.max(nodes, 1)).toFixed(0)}%`, `${count(busy)} of ${count(nodes, "node")}`],
     ["Running jobs", count(running), `on ${count(sites.filter((s) => s.running > 0).length, "site")}`],
     ["Queued jobs", count(queued), above.join(", ") || "at the sites"],
-    ["Ended jobs", count(all), `${count(all - (ended.COMPLETED_SUCCESSFULLY || 0))} did not succeed`],
+    ["Ended jobs", count(all), `${count(ended.COMPLETED_SUCCESSFULLY || 0)} succeeded`],
   ].map(([name, value, detail]) => element("div", "", element("dt", "", name), element("dd", "", value, element("small", "", detail)))));
 }
 
 /** @param {SiteView[]} sites */
 function showSites(sites) {
-  // Sites that are each a domain of their own need no heading each.
+  // Sites that are each a domain of their own need no heading each. Real ones come first.
   /** @type {Map<string, SiteView[]>} */
   const domains = new Map();
   const shared = new Set(sites.filter((s) => s.domain !== s.name).map((s) => s.domain));
-  for (const site of sites) {
+  for (const site of [...sites].sort((a, b) => Number(b.real) - Number(a.real))) {
     const name = shared.has(site.domain) ? site.domain : site.real ? "real sites" : "sites";
     domains.set(name, [...(domains.get(name) || []), site]);
   }
@@ -127,13 +127,22 @@ function jobRow(job) {
   return line;
 }
 
+/**
+ * Gives a time as the tiles do, and below it as stories, messages and the command line do.
+ * @param {number} seconds
+ */
+function instant(seconds) {
+  const exact = `${Number(seconds.toFixed(6))}s`;
+  return seconds < 60 ? exact : element("span", "instant", duration(seconds, 4), element("small", "", exact));
+}
+
 /** @param {MessageView} m */
 function messageRow(m) {
-  return row(duration(m.time, 4), m.from, m.to, m.kind, m.body);
+  return row(instant(m.time), m.from, m.to, m.kind, m.body);
 }
 
 /** @param {Story} story */
 function showStory(story) {
-  const events = (story.events || []).map((e) => row(duration(e.time / 1e6, 4), e.text));
+  const events = (story.events || []).map((e, i, all) => row(i > 0 && all[i - 1].time === e.time ? "" : instant(e.time / 1e6), e.text));
   fill("story", [element("p", "", story.summary), element("table", "", ...events)]);
 }

@@ -73,8 +73,8 @@ func (s *study) sections(sites []site) []section {
 	n := float64(len(s.iterations))
 	return []section{{
 		Title: "Makespan of each iteration",
-		Text: fmt.Sprintf("An iteration takes %s hours on average, against %s for the baseline, with %s classes.",
-			amount(sum(ours.Y)/n), amount(sum(baseline.Y)/n), amount(sum(s.classes)/n)),
+		Text: fmt.Sprintf("On average an iteration has %s classes and takes %s hours, against %s hours for the baseline.",
+			amount(sum(s.classes)/n), amount(sum(ours.Y)/n), amount(sum(baseline.Y)/n)),
 		Figures: []figure{single("iterations", fullPage, 170, plot.Panel{
 			X: s.axis(), Y: plot.Axis{Label: hours.label("makespan")}, Lines: []plot.Line{ours, baseline},
 		})},
@@ -112,13 +112,26 @@ func (s *study) membership(sites []site) section {
 		Text:    "In each column, the sites of one colour were one class.",
 		Figures: []figure{single("classes", fullPage, 60+9*float64(len(rows)), plot.Panel{X: x, Y: y, Boxes: groups})},
 	}
-	if slices.Max(s.classes) > float64(len(classColors)) {
+	if len(colors) == 0 {
+		result.Text = "No two sites were ever in one class."
+	} else if crowded(colors) {
 		result.Text += fmt.Sprintf(" A colour repeats only in a column with over %d classes of several sites.", len(classColors))
 	}
 	if x.Max < s.axis().Max || len(rows) < len(sites) {
 		result.Text += fmt.Sprintf(" This is %s in %s; classes.csv has all.", count(len(rows), "site"), count(int(x.Max), "iteration"))
 	}
 	return result
+}
+
+// crowded reports whether an iteration has more classes to colour than there are colours.
+func crowded(colors map[class]int) bool {
+	classes := map[float64]int{}
+	for c := range colors {
+		if classes[c.iteration]++; classes[c.iteration] > len(classColors) {
+			return true
+		}
+	}
+	return false
 }
 
 // classColors go on after the palette with some of Paul Tol's muted scheme, which

@@ -112,5 +112,5 @@ func (c *comparison) changes() section {
 		}
 		t.Rows = append(t.Rows, cells)
 	}
-	return section{Title: "Summary", Text: "In brackets, the change from the first run. Other numbers in summary.json are the same for all.", Table: t}
+	return section{Title: "Summary", Text: "In brackets, the change as a share of the first run's figure. Other numbers in summary.json are the same for all.", Table: t}
 }

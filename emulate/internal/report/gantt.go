@@ -128,6 +128,9 @@ func (r *run) gantt(w Window, forPaper bool) (section, error) {
 			protocol.Seconds(r.first), protocol.Seconds(r.last))
 	}
 	s := c.section(maxPacked)
+	if w != (Window{}) {
+		s.Title += fmt.Sprintf(" from %s to %s", duration(c.From), duration(c.To))
+	}
 	if forPaper {
 		s.Figures = c.figures()
 	}

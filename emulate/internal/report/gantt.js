@@ -48,6 +48,7 @@ class Gantt {
     this.colourings = colourings(schedule);
     for (const { name } of this.choices) this.show.add(new Option(name));
     for (const { name } of this.colourings) this.colour.add(new Option(name));
+    byId("sites", HTMLElement).hidden = this.choices.length === 1;
     /** @type {View} */
     this.view = { from: schedule.header.from, to: schedule.header.to, sites: this.choices[0].sites, low: 0, high: 1 };
     this.frame = this.draw();
@@ -147,9 +148,12 @@ class Gantt {
    */
   find(wanted) {
     const { header, jobs, spans, name } = this.schedule;
-    const job = jobs.workload.findIndex((w, j) => name(j) === wanted || `${header.workloads[w]}!${name(j)}` === wanted);
-    if (job < 0) {
-      byId("status", HTMLElement).textContent = `No job ${wanted} is drawn here`;
+    /** @type {(j: number) => string} */
+    const fullName = (j) => `${header.workloads[jobs.workload[j]]}!${name(j)}`;
+    const found = [...jobs.workload.keys()].filter((j) => name(j) === wanted || fullName(j) === wanted), job = found[0];
+    if (found.length !== 1) {
+      byId("status", HTMLElement).textContent =
+        found.length > 0 ? `Type one of ${found.map(fullName).join(", ")}` : `No job ${wanted} is drawn here`;
       return;
     }
     const site = spans.site[jobs.firstSpan[job + 1] - 1], margin = jobs.finish[job] - jobs.start[job];

@@ -261,7 +261,7 @@ function paintLink(c, frame, job) {
 }
 
 /**
- * Links the widest jobs in view that span sites. More would hide the chart.
+ * Links the longest jobs in view that span sites. More would hide the chart.
  * @param {CanvasRenderingContext2D} c
  * @param {Frame} frame
  * @returns {{drawn: number, more: boolean}}

@@ -92,6 +92,10 @@ func TestPageHasTheWholeSchedule(t *testing.T) {
 	b := browsertest.Start(t)
 	url, out := page(t, gridtest.Load(t, "grid5000"))
 	b.Open(url)
+	b.Type("#name", "1\r")
+	b.Expect("#status", "Type one of", "local!1", "grid!1")
+	b.Type("#name", "grid!1\r")
+	b.Expect("#details", "Job 1 workload grid")
 	got := browsertest.Eval[map[string]int](b, `unpack(document.getElementById("gantt").dataset.schedule).then(({header, jobs, spans, boxes, name}) => {
 		const seen = {};
 		for (let j = 0; j < header.jobs; j++) for (let s = jobs.firstSpan[j]; s < jobs.firstSpan[j + 1]; s++) {

@@ -91,10 +91,12 @@ func (r *run) waits(all curves) section {
 	var waits, slowdowns []plot.Line
 	for i, name := range r.workloads.list {
 		w, s := r.distributions(func(j *job) bool { return j.workload == i })
-		w.Name, s.Name = "workload "+name, "workload "+name
+		w.Name, s.Name = name, name
 		waits, slowdowns = append(waits, w.Styled(i)), append(slowdowns, s.Styled(i))
 	}
-	return waiting(waits, slowdowns)
+	s := waiting(waits, slowdowns)
+	s.Title += ", by workload"
+	return s
 }
 
 // failures lists the commonest ways in which jobs did not succeed.

@@ -128,7 +128,7 @@ func overTime(utilizations, queues []plot.Line) section {
 
 var waitTicks = []plot.Tick{
 	{Value: 1, Label: "1 s"}, {Value: 10, Label: "10 s"}, {Value: 60, Label: "1 min"}, {Value: 600, Label: "10 min"}, {Value: 3600, Label: "1 h"},
-	{Value: 86400, Label: "1 day"}, {Value: 10 * 86400, Label: "10 d"}, {Value: 100 * 86400, Label: "100 d"},
+	{Value: 86400, Label: "1 day"}, {Value: 10 * 86400, Label: "10 days"}, {Value: 100 * 86400, Label: "100 days"},
 }
 
 // waiting draws the distributions of waits and slowdowns.

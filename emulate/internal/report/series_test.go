@@ -95,3 +95,19 @@ func TestClassesOfAnIterationDifferInColour(t *testing.T) {
 		t.Errorf("the colours are %v", got)
 	}
 }
+
+func TestClassesSayWhatTheirColoursMean(t *testing.T) {
+	for want, pairs := range map[string]int{"No two sites": 0, "one class.": len(classColors), "of several sites.": len(classColors) + 1} {
+		s := &study{iterations: []float64{1}}
+		for i := range 40 {
+			number := i
+			if i < 2*pairs {
+				number -= i % 2
+			}
+			s.members = append(s.members, member{s.sites.index(strconv.Itoa(i)), class{1, float64(number)}})
+		}
+		if got := s.membership(nil).Text; !strings.HasSuffix(got, want) && !strings.HasPrefix(got, want) {
+			t.Errorf("with %d pairs it says %q", pairs, got)
+		}
+	}
+}

@@ -41,7 +41,7 @@ func ofSweep(dir string) (*Report, error) {
 		return nil, err
 	}
 	if failed > 0 {
-		report.Notes = append(report.Notes, fmt.Sprintf("%s failed and count nowhere here. The first: %s", count(failed, "point"), clip(cause)))
+		report.Notes = append(report.Notes, fmt.Sprintf("This page leaves out %s that failed. The first: %s", count(failed, "point"), clip(cause)))
 	}
 	report.Subtitle = count(points, "point")
 	if len(s.combinations) == 0 {
@@ -154,6 +154,9 @@ func (s *swept) lines(m measure, across int) figure {
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(xs[a], xs[b]) })
 	least, most := slices.Min(xs), slices.Max(xs)
 	p := plot.Panel{X: plot.Axis{Label: s.keys[across], Log: least > 0 && most >= 100*least}, Y: plot.Axis{Label: u.label(m.name)}}
+	if margin := (most - least) / 25; !p.X.Log { // so that no error bar hides the Y axis
+		p.X.Min, p.X.Max = least-margin, most+margin
+	}
 	var series names
 	for _, i := range order {
 		name := s.label(s.combinations[i], across)
