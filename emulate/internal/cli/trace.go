@@ -133,8 +133,11 @@ func (s *selection) use(cmd *cobra.Command, args []string, consume func(trace.Me
 		say(cmd.ErrOrStderr(), "no message matches")
 	}
 	if jobs := s.Named(); len(jobs) > 1 {
-		say(cmd.ErrOrStderr(), "--job %s stands for %s, of different workloads: %v. For one of them, give it in full, as in --job %s",
-			s.Job, count(len(jobs), "job"), jobs, shellWord(string(jobs[0])))
+		var ids []string
+		for _, id := range jobs {
+			ids = append(ids, shellWord(string(id)))
+		}
+		say(cmd.ErrOrStderr(), "--job %s matched jobs of several workloads; for just one, give one of %s", s.Job, strings.Join(ids, ", "))
 	}
 	return err
 }
