@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -33,7 +34,7 @@ func (a *app) reportCommand() *cobra.Command {
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.out, "out", "", "the page's `file` (default: report.html in DIR, or comparison.html for several)")
+	flags.StringVar(&f.out, "out", "", "the page's `file`, ending in .html (default: report.html in DIR, or comparison.html for several)")
 	flags.BoolVar(&f.force, "force", false, "replace that file")
 	flags.StringVar(&f.plots, "plots", "", "also save each figure as `svg|pdf`, in a folder beside the page")
 	flags.StringVar(&f.from, "from", "", "begin the Gantt chart at this virtual `time`, such as 3d")
@@ -44,6 +45,9 @@ func (a *app) reportCommand() *cobra.Command {
 func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
 	if f.plots != "" && f.plots != "svg" && f.plots != "pdf" {
 		return badinput.Errorf("--plots", 0, "unknown format %q; give svg or pdf", f.plots)
+	}
+	if ending := strings.ToLower(filepath.Ext(f.out)); f.out != "" && ending != ".html" && ending != ".htm" {
+		return badinput.Errorf("--out", 0, "the report is a page, so give a file that ends in .html; --plots saves its figures as svg or pdf")
 	}
 	window, err := f.window()
 	if err != nil {

@@ -81,6 +81,16 @@ func (s *traceSource) sayCut(cmd *cobra.Command, cuts []string) {
 	}
 }
 
+// sayUnknownKinds warns of what may be a slip, which would select nothing without a
+// word. It is no error, since the trace may be that of another program.
+func (a *app) sayUnknownKinds(cmd *cobra.Command, kinds string) {
+	for kind := range strings.SplitSeq(kinds, ",") {
+		if kinds != "" && a.registry.NewMessage(kind) == nil {
+			say(cmd.ErrOrStderr(), "--kind: this program has no kind of message %q", kind)
+		}
+	}
+}
+
 // selection holds the flags that select messages.
 type selection struct {
 	show.Filter
@@ -154,6 +164,7 @@ func (a *app) showCommand() *cobra.Command {
   gridstage trace show trace.gst --actor batch/edel --kind start,done --from 2d --to 3d`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			a.sayUnknownKinds(cmd, selected.Kind)
 			return selected.use(cmd, args, func(messages trace.Messages) error {
 				if asJSON {
 					return export.Write(cmd.OutOrStdout(), "jsonl", messages, nil)
@@ -198,6 +209,7 @@ func (a *app) exportCommand() *cobra.Command {
 					return badinput.Errorf("--"+flag, 0, "a log is made from all the messages up to --to; leave this flag out")
 				}
 			}
+			a.sayUnknownKinds(cmd, selected.Kind)
 			return selected.use(cmd, args, func(messages trace.Messages) error {
 				return export.Write(cmd.OutOrStdout(), format, messages, a.registry)
 			})
@@ -225,6 +237,7 @@ func (a *app) diffCommand() *cobra.Command {
 }
 
 func (a *app) diff(cmd *cobra.Command, args []string, kinds string) error {
+	a.sayUnknownKinds(cmd, kinds)
 	left, err := trace.Open(args[0])
 	if err != nil {
 		return err

@@ -17,8 +17,11 @@ func (r *Recording) WhatIf(settings []document.Setting) (*scenario.Scenario, []s
 			"make it a log with `trace export --format swf`, and give that to `run --workload`")
 	}
 	for _, s := range settings {
-		if s.Path[0] == "workloads" {
+		switch s.Path[0] {
+		case "workloads":
 			return nil, nil, s.Value.Errorf("a replay keeps the recorded submissions, so %s would change nothing; use `run --set`", strings.Join(s.Path, "."))
+		case "speed":
+			return nil, nil, s.Value.Errorf("a replay has a pace of its own; use --speed")
 		}
 	}
 	s, err := scenario.Restore(r.Header.Name, r.Header.Scenario, settings, r.Scenario.Registry)

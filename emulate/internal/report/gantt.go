@@ -128,8 +128,11 @@ func (r *run) gantt(w Window, forPaper bool) (section, error) {
 			protocol.Seconds(r.first), protocol.Seconds(r.last))
 	}
 	s := c.section(maxPacked)
-	if w != (Window{}) {
-		s.Title += fmt.Sprintf(" from %s to %s", duration(c.From), duration(c.To))
+	if c.From > r.first {
+		s.Title += " from " + duration(c.From)
+	}
+	if c.To < r.last {
+		s.Title += " until " + duration(c.To)
 	}
 	if forPaper {
 		s.Figures = c.figures()
