@@ -307,3 +307,16 @@ func TestJobsAreFoundInTheArchiveUntilPruned(t *testing.T) {
 	g.worker(g.token(token.Worker, "lab"))
 	g.expect(waiting, protocol.Succeeded, 1) // the input that it shared is still there
 }
+
+// The grid goes right behind its answer, so one try would seldom show a race.
+func TestDownAlwaysGetsItsAnswer(t *testing.T) {
+	t.Parallel()
+	g := newGrid(t)
+	for range 20 {
+		g.run("down")
+		if code := g.up.exitCode(); code != 0 {
+			t.Fatalf("up exited with %d", code)
+		}
+		g.restart()
+	}
+}

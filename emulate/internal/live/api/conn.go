@@ -178,9 +178,28 @@ func (c *Conn) try(ctx context.Context, subject string, data []byte) (*Reply, er
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	defer context.AfterFunc(c.Link(), cancel)()
-	m, err := c.nats.RequestWithContext(ctx, subject, data)
+	// A channel is filled by the reader of the connection itself. With a request
+	// of nats.go, the news of a lost connection could overtake its last answer.
+	answers := make(chan *nats.Msg, 1)
+	inbox, err := c.nats.ChanSubscribe(c.nats.NewInbox(), answers)
 	if err != nil {
 		return nil, err
+	}
+	defer func() { _ = inbox.Unsubscribe() }() // it fails once the connection is closed
+	if err := c.nats.PublishRequest(subject, inbox.Subject, data); err != nil {
+		return nil, err
+	}
+	var m *nats.Msg
+	select {
+	case m = <-answers:
+	case <-ctx.Done():
+		if len(answers) == 0 {
+			return nil, ctx.Err()
+		}
+		m = <-answers
+	}
+	if len(m.Data) == 0 {
+		return nil, nats.ErrNoResponders
 	}
 	reply := new(Reply)
 	return reply, protocol.Decode(m.Data, reply)
