@@ -4,11 +4,11 @@
 package bus
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"sync"
 	"time"
@@ -76,12 +76,26 @@ func (s *Server) relay(ctx context.Context, client net.Conn) {
 		_ = client.Close()
 		return
 	}
-	pass := func(to, from net.Conn) {
-		_, _ = io.Copy(to, from) // to the other end, any error is a closed connection
-		_ = to.Close()
-	}
 	s.relays.Go(func() { pass(inner, client) })
 	pass(client, inner)
+}
+
+// pass copies until either connection fails, and then closes to. The server writes
+// a message in pieces. Each would wake the client, so pass waits for the newline that
+// ends everything in NATS's protocol.
+func pass(to, from net.Conn) {
+	defer func() { _ = to.Close() }()
+	buffer := make([]byte, 32<<10)
+	for held := 0; ; {
+		n, err := from.Read(buffer[held:])
+		if held += n; err == nil && held < len(buffer) && !bytes.HasSuffix(buffer[:held], []byte("\n")) {
+			continue
+		}
+		if _, writeErr := to.Write(buffer[:held]); err != nil || writeErr != nil {
+			return
+		}
+		held = 0
+	}
 }
 
 // Endpoint returns what a client needs to connect.
