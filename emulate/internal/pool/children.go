@@ -125,14 +125,19 @@ func ServeIfChild(registry *actors.Registry) {
 
 func serveChild(registry *actors.Registry) error {
 	stopSampler()
+	// A pipe that blocks would cost a thread.
+	if err := syscall.SetNonblock(syscall.Stdin, true); err != nil {
+		return err
+	}
+	parent := os.NewFile(uintptr(syscall.Stdin), "the parent's pipe")
 	var o orders
-	if err := json.NewDecoder(os.Stdin).Decode(&o); errors.Is(err, io.EOF) {
+	if err := json.NewDecoder(parent).Decode(&o); errors.Is(err, io.EOF) {
 		os.Exit(0)
 	} else if err != nil {
 		return err
 	}
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin)
+		_, _ = io.Copy(io.Discard, parent)
 		os.Exit(0) // even if an actor is stuck in a loop
 	}()
 	log := logging.New(o.LogLevel)
