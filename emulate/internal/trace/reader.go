@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -37,8 +38,11 @@ var errCut = errors.New("cut short")
 func Open(path string) (*Reader, error) {
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
-		path = filepath.Join(path, File)
-		info, err = os.Stat(path)
+		folder := path
+		path = filepath.Join(folder, File)
+		if info, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return nil, badinput.Errorf(folder, 0, "it holds no %s; name a run's folder, and leave out --no-trace when you run", File)
+		}
 	}
 	if err != nil {
 		return nil, badinput.Wrap(err)
