@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/live/api"
 	"github.com/gridstage/gridstage/emulate/internal/live/ledger"
@@ -62,10 +61,7 @@ func (b *book) apply(c *ledger.Change) {
 }
 
 func (b *book) keep(receipts ...ledger.Receipt) {
-	for _, r := range receipts {
-		r.Nonce = strings.Clone(r.Nonce) // a decoded string holds on to its whole message
-		b.receipts = append(b.receipts, r)
-	}
+	b.receipts = append(b.receipts, receipts...)
 	b.receipts = b.receipts[max(0, len(b.receipts)-keptReceipts):]
 }
 

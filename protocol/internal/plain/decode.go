@@ -1,47 +1,47 @@
 package plain
 
 import (
+	"bytes"
 	"math"
 	"reflect"
-	"strings"
 
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
 
 // Decode fills the value that v points to. If it reports false, it may have
-// filled a part. The strings of the value share one copy of data.
+// filled a part. The value shares no memory with data.
 func Decode(data []byte, v any) bool {
 	value, s := target(v)
 	if s == nil {
 		return false
 	}
-	r := reader{rest: string(data)}
+	r := reader{rest: data}
 	r.read(s, value)
-	return !r.declined && r.rest == ""
+	return !r.declined && len(r.rest) == 0
 }
 
 // Once a reader has declined, all that it reads is zero.
 type reader struct {
-	rest     string
+	rest     []byte
 	declined bool
 }
 
 func (r *reader) need(holds bool) {
 	if !holds {
-		r.rest, r.declined = "", true
+		r.rest, r.declined = nil, true
 	}
 }
 
-func (r *reader) take(n int) (s string) {
+func (r *reader) take(n int) (b []byte) {
 	if r.need(n <= len(r.rest)); !r.declined {
-		s, r.rest = r.rest[:n], r.rest[n:]
+		b, r.rest = r.rest[:n], r.rest[n:]
 	}
-	return s
+	return b
 }
 
 // number reads that many bytes, big-endian.
 func (r *reader) number(size int) (n uint64) {
-	for _, digit := range []byte(r.take(size)) {
+	for _, digit := range r.take(size) {
 		n = n<<8 | uint64(digit)
 	}
 	return n
@@ -63,7 +63,7 @@ func (r *reader) read(s *shape, v reflect.Value) {
 		r.need(r.code() == msgpcode.Double)
 		v.SetFloat(math.Float64frombits(r.number(8)))
 	case reflect.String:
-		v.SetString(r.take(r.length(texts)))
+		v.SetString(string(r.take(r.length(texts))))
 	case reflect.Struct:
 		r.readStruct(s, v)
 	case reflect.Array:
@@ -83,7 +83,7 @@ func (r *reader) read(s *shape, v reflect.Value) {
 func (r *reader) readStruct(s *shape, v reflect.Value) {
 	left := r.length(tables)
 	for i := 0; i < len(s.fields) && left > 0; i++ {
-		if f := &s.fields[i]; len(r.rest) > 0 && r.rest[0] == f.key[0] && strings.HasPrefix(r.rest, f.key) {
+		if f := &s.fields[i]; len(r.rest) > 0 && r.rest[0] == f.key[0] && bytes.HasPrefix(r.rest, f.key) {
 			r.rest, left = r.rest[len(f.key):], left-1
 			r.read(f.shape, f.of(v))
 		}
@@ -93,7 +93,7 @@ func (r *reader) readStruct(s *shape, v reflect.Value) {
 
 func (r *reader) readSlice(s *shape, v reflect.Value) {
 	if s.binary {
-		v.SetBytes([]byte(r.take(r.length(binaries))))
+		v.SetBytes(bytes.Clone(r.take(r.length(binaries))))
 		return
 	}
 	n := r.length(lists)

@@ -79,6 +79,16 @@ func TestEveryWidthOfNumberAndLength(t *testing.T) {
 	}) // sixteen fields need a longer head
 }
 
+func TestAValueKeepsNothingOfItsBytes(t *testing.T) {
+	want := Sized{Text: "text", Bytes: []byte("bytes")}
+	data := library(t, &want)
+	var got Sized
+	plain.Decode(data, &got)
+	if clear(data); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 type chain struct {
 	Next *chain `msgpack:"next"`
 }

@@ -6,6 +6,7 @@
 package plain
 
 import (
+	"bytes"
 	"encoding"
 	"reflect"
 	"slices"
@@ -24,7 +25,7 @@ type shape struct {
 }
 
 type field struct {
-	key   string // the name, encoded
+	key   []byte // the name, encoded
 	index []int  // longer than one within an embedded struct
 	*shape
 }
@@ -88,7 +89,7 @@ func (s *shape) addFields(t reflect.Type, nesting int) bool {
 		if inner == nil || !f.IsExported() {
 			return false
 		}
-		added := []field{{string(appendString(nil, name)), nil, inner}}
+		added := []field{{appendString(nil, name), nil, inner}}
 		if f.Anonymous {
 			added = inner.fields
 		}
@@ -97,7 +98,7 @@ func (s *shape) addFields(t reflect.Type, nesting int) bool {
 			return false
 		}
 		for _, a := range added {
-			if slices.ContainsFunc(s.fields, func(other field) bool { return other.key == a.key }) {
+			if slices.ContainsFunc(s.fields, func(other field) bool { return bytes.Equal(other.key, a.key) }) {
 				return false
 			}
 			s.fields = append(s.fields, field{a.key, slices.Concat(f.Index, a.index), a.shape})

@@ -51,7 +51,7 @@ func (l *Ledger) PutChunk(ctx context.Context, name string, data []byte) error {
 	if l.files.pinned == nil {
 		l.files.pinned = map[string]time.Time{}
 	}
-	l.files.pinned[strings.Clone(name)] = time.Now() // a decoded string holds on to its whole message
+	l.files.pinned[name] = time.Now()
 	l.files.mu.Unlock()
 
 	// An object may be listed although a crash lost its data, so only reading it
