@@ -78,9 +78,12 @@ func (p *Plan) writeTables(dir string) error {
 // writePoints writes a row for each point that has been run.
 func (p *Plan) writePoints(path string, f *figures) error {
 	keys := p.keys()
-	varied := slices.Index(keys, "seed")
-	if varied >= 0 {
-		keys[varied] = "first_seed"
+	for i, key := range keys { // no two columns may have one name
+		if key == "seed" {
+			keys[i] = "first_seed"
+		} else if slices.Contains(f.names, key) {
+			keys[i] = "varied_" + key
+		}
 	}
 	w, err := table.Create(path, slices.Concat([]string{"point"}, keys, []string{"seed", "error"}, f.names)...)
 	for i := 0; i < len(p.Points) && err == nil; i++ {

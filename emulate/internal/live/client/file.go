@@ -107,13 +107,13 @@ func parseYAML(path string, data []byte) ([]scenario.Job, error) {
 	case document.List:
 		err = document.Decode(root, &file.Jobs)
 	case document.Mapping:
-		err = document.Decode(root, &file)
+		if err = document.CheckVersion(root, "files of jobs", scenario.Version); err == nil {
+			err = document.Decode(root, &file)
+		}
 	}
 	switch {
 	case err != nil:
 		return nil, err
-	case file.Version > scenario.Version:
-		return nil, root.Get("version").Errorf("this release reads version %d, not %d; use a newer Gridstage", scenario.Version, file.Version)
 	case len(file.Jobs) == 0:
 		return nil, root.Errorf("this is no list of jobs, such as [{command: [echo, hello]}]; to run a program, put -- before it")
 	}
