@@ -135,7 +135,7 @@ func (c *conservative) startDue(v *policy.BatchView) policy.BatchPlan {
 func (c *conservative) Inspect() any {
 	reservations := make([]string, len(c.slots))
 	for i, s := range c.slots {
-		reservations[i] = fmt.Sprintf("%s reserves %d of the nodes from %v to %v", s.job.ID, s.nodes, s.start, s.end())
+		reservations[i] = fmt.Sprintf("%s reserves %d node(s) from %v to %v", s.job.ID, s.nodes, s.start, s.end())
 	}
 	return reservations
 }

@@ -21,7 +21,7 @@ func (b *batch) Inspect() any {
 		state.Running = append(state.Running, fmt.Sprintf("%s on nodes %v until %v", j.ID, j.Held, j.End))
 	}
 	for _, j := range b.view.Queue {
-		state.Queue = append(state.Queue, fmt.Sprintf("%s needs %d of the nodes for %v", j.ID, j.Nodes, j.Estimate))
+		state.Queue = append(state.Queue, fmt.Sprintf("%s needs %d node(s) for %v", j.ID, j.Nodes, j.Estimate))
 	}
 	for _, c := range b.reservations {
 		state.Reserved = append(state.Reserved, fmt.Sprintf("%s has %d nodes from %v to %v", c.Job, c.Nodes, c.From, c.Until))

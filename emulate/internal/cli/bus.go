@@ -9,8 +9,6 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/live"
 )
 
-func init() { commands = append(commands, (*app).busCommand) }
-
 // busFlags name an existing bus, and the credentials for it.
 type busFlags struct{ live.BusOptions }
 

@@ -10,10 +10,9 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/live/api"
+	"github.com/gridstage/gridstage/emulate/internal/units"
 	"github.com/gridstage/gridstage/protocol"
 )
-
-func init() { commands = append(commands, (*app).classesCommand) }
 
 // classesRow is an object of `classes --json`.
 type classesRow struct {
@@ -128,7 +127,7 @@ func (s session) printClasses(r *classesRow) error {
 	if r.Application != "" {
 		title = "application " + r.Application
 	}
-	say(s.out, "%s: %s at alpha %v, for %s to come\n", title, count(len(r.Classes), "class"), r.Alpha, count(r.Tasks, "task"))
+	say(s.out, "%s: %s at alpha %v, for %s to come\n", title, units.Count(len(r.Classes), "class"), r.Alpha, units.Count(r.Tasks, "task"))
 	if r.Unstable {
 		say(s.out, "UNSTABLE: it has given two results for one task on one site, so only fingerprints count\n")
 	}

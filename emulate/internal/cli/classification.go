@@ -16,16 +16,16 @@ func printClassification(w io.Writer, c *results.Classification) {
 	}
 	seconds := func(s float64) string { return units.Human(protocol.Seconds(s)) }
 	say(w, "%s by the %s method at alpha %v and rho %v: %s, %.1f classes on average",
-		strings.ToUpper(string(c.Goal)), c.Method, c.Alpha, c.Rho, count(c.Iterations, "iteration"), c.MeanClasses)
+		strings.ToUpper(string(c.Goal)), c.Method, c.Alpha, c.Rho, units.Count(c.Iterations, "iteration"), c.MeanClasses)
 	say(w, "  makespan     mean %s, baseline %s", seconds(c.MeanMakespan), seconds(c.BaselineMakespan))
-	say(w, "  speed-up     %.2fx in all, at most %.2fx; faster in %s", c.Speedup, c.MaxSpeedup, count(c.FasterIterations, "iteration"))
-	say(w, "  copies       %s, %s", count(c.Copies, "run"), count(int(math.Round(c.CopyNodeHours)), "node-hour"))
+	say(w, "  speed-up     %.2fx in all, at most %.2fx; faster in %s", c.Speedup, c.MaxSpeedup, units.Count(c.FasterIterations, "iteration"))
+	say(w, "  copies       %s, %s", units.Count(c.Copies, "run"), units.Count(int(math.Round(c.CopyNodeHours)), "node-hour"))
 	say(w, "  accidents    %d unnoticed inside a class", c.UnnoticedAccidents)
 	if c.FailedTasks > 0 {
-		say(w, "  missing      %s, whose runs failed", count(c.FailedTasks, "result"))
+		say(w, "  missing      %s, whose runs failed", units.Count(c.FailedTasks, "result"))
 	}
 	if c.Doubts > 0 {
-		say(w, "  in doubt     %s, listed in %s", count(c.Doubts, "result"), results.DoubtsFile)
+		say(w, "  in doubt     %s, listed in %s", units.Count(c.Doubts, "result"), results.DoubtsFile)
 	}
 	if c.Unstable {
 		say(w, "  UNSTABLE     the application differs from itself on one site, so no site is blamed")

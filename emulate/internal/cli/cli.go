@@ -9,8 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -31,9 +29,6 @@ type app struct {
 	// one of usage.
 	accepted bool
 }
-
-// commands holds the subcommands. The file of each adds it.
-var commands []func(*app) *cobra.Command
 
 // exitStatus ends a command that has said all there is to say.
 type exitStatus int
@@ -80,6 +75,9 @@ func interruptible() (context.Context, func()) {
 	return ctx, stop
 }
 
+// Command returns the tree of commands, for those who only look at it.
+func Command(registry *actors.Registry) *cobra.Command { return (&app{registry: registry}).root() }
+
 func (a *app) root() *cobra.Command {
 	level := zap.WarnLevel
 	root := &cobra.Command{
@@ -98,28 +96,25 @@ func (a *app) root() *cobra.Command {
 		},
 	}
 	root.PersistentFlags().TextVar(&level, "log-level", level, "the least `level` to log: debug, info, warn or error")
-	for _, command := range commands {
-		root.AddCommand(command(a))
-	}
-	groupCommands(root)
+	a.addCommands(root)
 	a.completeFlags(root)
 	return root
 }
 
-// groupCommands sorts the help by what a user wants to do. Cobra lists the
-// commands that no group names at the end.
-func groupCommands(root *cobra.Command) {
-	for _, group := range []struct{ title, names string }{
-		{"Emulate:", "run init validate sweep report"},
-		{"Look into a run:", "trace replay explain compare"},
-		{"Keep a grid up:", "up token worker compose prune down"},
-		{"Use a grid that is up:", "submit status jobs sites classes logs fetch cancel tail"},
-	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
-		for _, cmd := range root.Commands() {
-			if slices.Contains(strings.Fields(group.names), cmd.Name()) {
-				cmd.GroupID = group.title
-			}
+// addCommands sorts the help by what a user wants to do.
+func (a *app) addCommands(root *cobra.Command) {
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
 		}
+		root.AddCommand(commands...)
 	}
+	group("Emulate:", a.runCommand(), a.initCommand(), a.validateCommand(), a.sweepCommand(), a.reportCommand())
+	group("Look into a run:", a.traceCommand(), a.replayCommand(), a.explainCommand(), a.compareCommand())
+	group("Keep a grid up:", a.upCommand(), a.tokenCommand(), a.workerCommand(), a.pruneCommand(), a.downCommand())
+	group("Use a grid that is up:", a.submitCommand(), a.statusCommand(), a.jobsCommand(), a.sitesCommand(), a.classesCommand(),
+		a.logsCommand(), a.fetchCommand(), a.cancelCommand(), a.tailCommand())
+	group("Spread actors over machines:", a.composeCommand(), a.busCommand(), a.hostCommand())
+	root.AddCommand(a.schemaCommand(), a.watchdogCommand())
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/units"
 )
 
-func init() { commands = append(commands, (*app).compareCommand) }
-
 // compareFlags say what is context in a result.
 type compareFlags struct {
 	rules       compare.Rules

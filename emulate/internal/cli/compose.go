@@ -10,8 +10,6 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
 )
 
-func init() { commands = append(commands, (*app).composeCommand) }
-
 func (a *app) composeCommand() *cobra.Command {
 	var f scenarioFlags
 	var options compose.Options

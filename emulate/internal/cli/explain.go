@@ -9,8 +9,6 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/explain"
 )
 
-func init() { commands = append(commands, (*app).explainCommand) }
-
 func (a *app) explainCommand() *cobra.Command {
 	var (
 		source traceSource

@@ -15,11 +15,6 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/version"
 )
 
-func init() {
-	commands = append(commands, (*app).hostCommand)
-	upExtensions = append(upExtensions, (*app).upWithHosts)
-}
-
 type hostFlags struct {
 	join, name string
 	bus        busFlags

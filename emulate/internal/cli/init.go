@@ -12,8 +12,6 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
 )
 
-func init() { commands = append(commands, (*app).initCommand) }
-
 func (*app) initCommand() *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{

@@ -18,10 +18,6 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-func init() {
-	commands = append(commands, (*app).jobsCommand, (*app).logsCommand, (*app).fetchCommand, (*app).cancelCommand)
-}
-
 // jobRow is an object of `jobs --json`.
 type jobRow struct {
 	ID        string         `json:"id"`

@@ -24,8 +24,6 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-func init() { commands = append(commands, (*app).replayCommand) }
-
 type replayFlags struct {
 	output   outputFlags
 	http     httpFlags
@@ -151,7 +149,7 @@ func (a *app) replay(cmd *cobra.Command, path string, f *replayFlags) error {
 		err = errors.Join(err, f.conclude(cmd, result.Result, options.Out))
 	}
 	if err == nil {
-		say(cmd.OutOrStdout(), "The replay agrees with the record in %s.", count(int(result.Messages), "message"))
+		say(cmd.OutOrStdout(), "The replay agrees with the record in %s.", units.Count(int(result.Messages), "message"))
 	}
 	return err
 }

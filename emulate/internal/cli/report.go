@@ -16,8 +16,6 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/units"
 )
 
-func init() { commands = append(commands, (*app).reportCommand) }
-
 type reportFlags struct {
 	out, plots, from, to string
 	force                bool
@@ -75,7 +73,7 @@ func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
 	folder := path[:len(path)-len(filepath.Ext(path))] + "-plots"
 	n, err := r.SaveFigures(folder, f.plots)
 	if err == nil {
-		say(cmd.OutOrStdout(), "%s: %s", folder, count(n, "figure"))
+		say(cmd.OutOrStdout(), "%s: %s", folder, units.Count(n, "figure"))
 	}
 	return err
 }

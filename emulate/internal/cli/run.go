@@ -17,8 +17,6 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-func init() { commands = append(commands, (*app).runCommand) }
-
 type runFlags struct {
 	scenario  scenarioFlags
 	output    outputFlags
@@ -127,9 +125,9 @@ func (f *runFlags) parseBus() (bus.Endpoint, error) {
 func printSummary(w io.Writer, r *engine.Result, dir string) {
 	seconds := func(s float64) string { return units.Human(protocol.Seconds(s)) }
 	say(w, "%s: %s on %s (%s), %s of virtual time", r.Scenario,
-		count(r.Jobs, "job"), count(r.Sites, "site"), count(r.Nodes, "node"), seconds(r.Makespan))
+		units.Count(r.Jobs, "job"), units.Count(r.Sites, "site"), units.Count(r.Nodes, "node"), seconds(r.Makespan))
 	if r.Partial {
-		say(w, "  PARTIAL      the run did not come to its end, and left %s unfinished", count(r.Unfinished, "job"))
+		say(w, "  PARTIAL      the run did not come to its end, and left %s unfinished", units.Count(r.Unfinished, "job"))
 	}
 	states := []string{fmt.Sprintf("%d succeeded", r.Succeeded)}
 	for _, s := range []struct {
@@ -143,9 +141,9 @@ func printSummary(w io.Writer, r *engine.Result, dir string) {
 	say(w, "  jobs         %s", strings.Join(states, ", "))
 	say(w, "  wait         mean %s, longest %s", seconds(r.MeanWait), seconds(r.MaxWait))
 	say(w, "  utilization  %.1f%%", 100*r.Utilization)
-	took := fmt.Sprintf("%.2fs in %s", r.Runtime.WallSeconds, count(r.Runtime.Processes, "process"))
+	took := fmt.Sprintf("%.2fs in %s", r.Runtime.WallSeconds, units.Count(r.Runtime.Processes, "process"))
 	if r.Runtime.Restarts > 0 {
-		took += ", " + count(r.Runtime.Restarts, "restart")
+		took += ", " + units.Count(r.Runtime.Restarts, "restart")
 	}
 	if r.Runtime.MaxLagSeconds > 0 {
 		took += fmt.Sprintf(", at most %.3fs behind the pace", r.Runtime.MaxLagSeconds)

@@ -6,8 +6,6 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/schema"
 )
 
-func init() { commands = append(commands, (*app).schemaCommand) }
-
 func (a *app) schemaCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "schema",

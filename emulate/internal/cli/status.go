@@ -15,10 +15,6 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-func init() {
-	commands = append(commands, (*app).statusCommand, (*app).sitesCommand, (*app).tailCommand)
-}
-
 // statusView makes a command that shows a part of a grid's status.
 func statusView(cmd *cobra.Command, part func(*api.Status) any, show func(session, *api.Status) error) *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
@@ -99,7 +95,7 @@ func (*app) tailCommand() *cobra.Command {
 		lines := json.NewEncoder(s.out)
 		err := s.Tail(s.ctx, func(events *api.Events) (err error) {
 			if events.Missed > 0 {
-				say(s.err, "%s came too fast to follow", count(int(events.Missed), "event"))
+				say(s.err, "%s came too fast to follow", units.Count(int(events.Missed), "event"))
 			}
 			for _, e := range events.Events {
 				switch at := e.At.Time().Format(time.DateTime); {

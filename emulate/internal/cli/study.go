@@ -14,6 +14,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/live/api"
 	"github.com/gridstage/gridstage/emulate/internal/live/client"
+	"github.com/gridstage/gridstage/emulate/internal/units"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -103,7 +104,7 @@ func (s session) predict(submission client.Submission) error {
 		return nil
 	}
 	p := &f.Prediction
-	say(s.out, "%s would take %s, of which %d to compare sites, on %s", count(f.Tasks, "task"), count(p.Runs, "run"), p.Copies, strings.Join(p.Sites, ", "))
+	say(s.out, "%s would take %s, of which %d to compare sites, on %s", units.Count(f.Tasks, "task"), units.Count(p.Runs, "run"), p.Copies, strings.Join(p.Sites, ", "))
 	table, low := newColumns(s.out, "CLASS", "SITES", "CONFIDENCE"), false
 	for _, c := range p.Delivered.Classes {
 		table.row(c.Reference, strings.Join(c.Sites, ","), probability(c.Confidence))
@@ -171,14 +172,14 @@ func (s session) summarize(jobs []api.Job) {
 		}
 	}
 	for _, class := range classes {
-		line := class + ": " + count(results[class], "result")
+		line := class + ": " + units.Count(results[class], "result")
 		if doubts[class] > 0 {
 			line += fmt.Sprintf(", %d IN DOUBT", doubts[class])
 		}
 		say(s.err, "%s", line)
 	}
 	if compared > 0 {
-		say(s.err, "the classes differ on %d of %s", differ, count(compared, "task"))
+		say(s.err, "the classes differ on %d of %s", differ, units.Count(compared, "task"))
 	}
 	s.warn(warnings)
 }

@@ -16,8 +16,6 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-func init() { commands = append(commands, (*app).submitCommand) }
-
 type submitFlags struct {
 	job             protocol.Job
 	command         protocol.Command
@@ -131,7 +129,7 @@ func (s session) submit(submission client.Submission, wait bool) error {
 	}
 	if submission.Batch != "" {
 		say(s.err, "batch %s: %s submitted, %d already succeeded or under way",
-			submission.Batch, count(accepted.New, "job"), len(accepted.Jobs)-accepted.New)
+			submission.Batch, units.Count(accepted.New, "job"), len(accepted.Jobs)-accepted.New)
 	}
 	if accepted.Changed > 0 {
 		say(s.err, "%d of those had another command or other inputs; to run them again, use a new --name", accepted.Changed)
@@ -156,7 +154,7 @@ func (s session) verdict(jobs []api.Job) error {
 		say(s.err, "job %s is %s because %s", jobTitle(&j), j.State, j.Reason)
 	}
 	if len(failed) > named {
-		say(s.err, "and %s did not succeed", count(len(failed)-named, "other job"))
+		say(s.err, "and %s did not succeed", units.Count(len(failed)-named, "other job"))
 	}
 	if len(failed) > 0 {
 		return exitStatus(failed[0].ExitCode)

@@ -11,9 +11,8 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/live/client"
 	"github.com/gridstage/gridstage/emulate/internal/results"
 	"github.com/gridstage/gridstage/emulate/internal/sweep"
+	"github.com/gridstage/gridstage/emulate/internal/units"
 )
-
-func init() { commands = append(commands, (*app).sweepCommand) }
 
 type sweepFlags struct {
 	scenario scenarioFlags
@@ -77,7 +76,7 @@ func (a *app) sweep(cmd *cobra.Command, args []string, f *sweepFlags) error {
 		return err
 	}
 
-	done := count(tally.Done, "point")
+	done := units.Count(tally.Done, "point")
 	if tally.Resumed > 0 {
 		done += fmt.Sprintf(", %d of them from before", tally.Resumed)
 	}
@@ -85,7 +84,7 @@ func (a *app) sweep(cmd *cobra.Command, args []string, f *sweepFlags) error {
 		filepath.Join(f.options.Out, sweep.TableFile), filepath.Join(f.options.Out, sweep.IntervalsFile))
 	for _, point := range plan.Points {
 		if _, err := point.Summary(); err != nil {
-			return fmt.Errorf("%s failed, as the table's error column says; the first is %w", count(tally.Failed, "point"), err)
+			return fmt.Errorf("%s failed, as the table's error column says; the first is %w", units.Count(tally.Failed, "point"), err)
 		}
 	}
 	return nil

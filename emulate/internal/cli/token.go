@@ -12,8 +12,6 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/live/token"
 )
 
-func init() { commands = append(commands, (*app).tokenCommand) }
-
 func (*app) tokenCommand() *cobra.Command {
 	var site, revoke, address string
 	var host, list bool

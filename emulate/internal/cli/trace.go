@@ -19,8 +19,6 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-func init() { commands = append(commands, (*app).traceCommand) }
-
 func (a *app) traceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "trace",
@@ -265,7 +263,7 @@ func (a *app) diff(cmd *cobra.Command, args []string, kinds string) error {
 		return badinput.Errorf("--kind", 0, "neither trace has a message of kind %s", kinds)
 	}
 	if c.Difference == nil {
-		say(out, "The traces hold the same %s.", count(int(c.Messages), "message"))
+		say(out, "The traces hold the same %s.", units.Count(int(c.Messages), "message"))
 		return nil
 	}
 	return a.printDifference(cmd, "The traces", c.Difference)
@@ -274,6 +272,6 @@ func (a *app) diff(cmd *cobra.Command, args []string, kinds string) error {
 func (a *app) printDifference(cmd *cobra.Command, subject string, d *replay.Difference) error {
 	e := d.First()
 	say(cmd.OutOrStdout(), "%s differ at %v, in what %s sent, after %s:\n\n%s",
-		subject, e.Time, e.From, count(int(d.Agreed), "message"), d.Report(show.Printer{Registry: a.registry}))
+		subject, e.Time, e.From, units.Count(int(d.Agreed), "message"), d.Report(show.Printer{Registry: a.registry}))
 	return exitStatus(1)
 }

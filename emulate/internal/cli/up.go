@@ -11,12 +11,8 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/live"
 	"github.com/gridstage/gridstage/emulate/internal/live/api"
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/units"
 )
-
-func init() { commands = append(commands, (*app).upCommand, (*app).downCommand, (*app).pruneCommand) }
-
-// upExtensions add flags to `up`, and may fill its configuration.
-var upExtensions []func(*app, *cobra.Command, *live.Config)
 
 type upFlags struct {
 	config     live.Config
@@ -55,9 +51,7 @@ func (a *app) upCommand() *cobra.Command {
 	flags.Var((*byteSize)(&c.MinFree), "min-free", "pause dispatch while --dir has less space than this")
 	flags.Var((*byteSize)(&c.SegmentSize), "segment-size", "begin a new epoch and trace after this much of messages")
 	flags.IntVar(&c.KeepSegments, "keep-segments", live.DefaultKeepSegments, "keep the traces of the last `N` epochs")
-	for _, extend := range upExtensions {
-		extend(a, cmd, c)
-	}
+	a.upWithHosts(cmd, c)
 	return cmd
 }
 
@@ -103,7 +97,7 @@ func (a *app) up(cmd *cobra.Command, args []string, f *upFlags) error {
 	c.Processes, c.Log = max(int(f.processes), 0), a.log
 	c.Ready = func(address string) {
 		say(cmd.ErrOrStderr(), "the grid is up on %s, with %s of %s; to add a worker:\n  gridstage token --grid %s --site NAME > worker.token\n  gridstage worker --join @worker.token",
-			address, count(len(c.Scenario.Sites), "emulated site"), c.Scenario.Name, c.Dir)
+			address, units.Count(len(c.Scenario.Sites), "emulated site"), c.Scenario.Name, c.Dir)
 	}
 	c.Watch = func(view live.View) (live.Watcher, error) { return f.http.watchGrid(cmd, c, view) }
 	return live.Up(cmd.Context(), *c)
@@ -134,7 +128,7 @@ func (*app) pruneCommand() *cobra.Command {
 		if dryRun {
 			verb = "would remove"
 		}
-		say(s.out, "%s %s and %s older than %v, %.1f MB", verb, count(pruned.Jobs, "job"), count(pruned.Segments, "trace"), &age, float64(pruned.Bytes)/1e6)
+		say(s.out, "%s %s and %s older than %v, %.1f MB", verb, units.Count(pruned.Jobs, "job"), units.Count(pruned.Segments, "trace"), &age, float64(pruned.Bytes)/1e6)
 		return nil
 	})
 	cmd.Flags().Var(&age, "older-than", "how long ago a job must have ended; 0 takes all that have")

@@ -12,10 +12,9 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/input"
 	"github.com/gridstage/gridstage/emulate/internal/platform"
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/units"
 	"github.com/gridstage/gridstage/emulate/internal/workload"
 )
-
-func init() { commands = append(commands, (*app).validateCommand) }
 
 // contents is what validate reports. A workload has no sites, and a platform no jobs.
 type contents struct {
@@ -143,24 +142,24 @@ func (c *contents) print(w io.Writer, name string) {
 		say(w, "%s is a valid %s", name, c.Kind)
 	}
 	if c.Sites != nil {
-		say(w, "  %s, %s", count(len(c.Sites), "site"), count(c.Nodes, "node"))
+		say(w, "  %s, %s", units.Count(len(c.Sites), "site"), units.Count(c.Nodes, "node"))
 		if c.Kind == scenario.KindPlatform {
 			// Their names are ours if the file is SimGrid's, and a scenario needs them.
 			listSome(w, c.Sites, func(s siteContents) string {
-				return fmt.Sprintf("%s: %s of %.6gGf, in the domain %s", s.Name, count(s.Nodes, "node"), s.Speed/1e9, s.Domain)
+				return fmt.Sprintf("%s: %s of %.6gGf, in the domain %s", s.Name, units.Count(s.Nodes, "node"), s.Speed/1e9, s.Domain)
 			})
 		}
 	} else if c.Nodes > 0 {
-		say(w, "  taken on a machine of %s", count(c.Nodes, "node"))
+		say(w, "  taken on a machine of %s", units.Count(c.Nodes, "node"))
 	}
 	if c.Widest > 0 {
-		say(w, "  %s, the widest of %s", count(*c.Jobs, "job"), count(c.Widest, "node"))
+		say(w, "  %s, the widest of %s", units.Count(*c.Jobs, "job"), units.Count(c.Widest, "node"))
 	} else if c.Jobs != nil {
-		say(w, "  %s", count(*c.Jobs, "job"))
+		say(w, "  %s", units.Count(*c.Jobs, "job"))
 	}
 	if c.Partitions != nil {
-		say(w, "  %s", count(len(c.Partitions), "partition"))
-		listSome(w, c.Partitions, func(p *workload.Partition) string { return p.Name + ": " + count(p.Jobs, "job") })
+		say(w, "  %s", units.Count(len(c.Partitions), "partition"))
+		listSome(w, c.Partitions, func(p *workload.Partition) string { return p.Name + ": " + units.Count(p.Jobs, "job") })
 	}
 	for _, skip := range c.Skips {
 		say(w, "  %v", skip)

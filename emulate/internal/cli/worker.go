@@ -18,8 +18,6 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/worker"
 )
 
-func init() { commands = append(commands, (*app).workerCommand, (*app).watchdogCommand) }
-
 type workerFlags struct {
 	config     worker.Config
 	join, wrap string

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gridstage/gridstage/emulate/internal/units"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -112,7 +113,7 @@ func (t *teller) waiting(m *protocol.Waiting) {
 		if w.Until > t.now && w.Until != protocol.Never {
 			plan = fmt.Sprintf(" It was planned to start %s later, at %v.", since(t.now, w.Until), w.Until)
 		}
-		t.say("It waited%s (%s free, %s ahead of it).%s", because(w.Why), count(w.Free, "node"), count(w.Ahead, "job"), plan)
+		t.say("It waited%s (%s free, %s ahead of it).%s", because(w.Why), units.Count(w.Free, "node"), units.Count(w.Ahead, "job"), plan)
 		if from.Role() == "batch" {
 			t.sayHolders(from.Name())
 		}
@@ -147,7 +148,7 @@ func (t *teller) start(m *protocol.Start) {
 		case q == nil || q.site != name:
 		case q.later[run.Job]:
 			delete(q.later, run.Job)
-			q.passed = append(q.passed, fmt.Sprintf("%s (%s at %v)", t.name(run.Job), count(run.Nodes.Len(), "node"), t.now))
+			q.passed = append(q.passed, fmt.Sprintf("%s (%s at %v)", t.name(run.Job), units.Count(run.Nodes.Len(), "node"), t.now))
 		case run.Attempt == 1: // a retry has gone to the back of the queue
 			q.ahead = append(q.ahead, h)
 		}
@@ -159,7 +160,7 @@ func (t *teller) widestFirst(jobs iter.Seq[holding]) string {
 	for _, h := range slices.SortedFunc(jobs, func(a, b holding) int {
 		return cmp.Or(cmp.Compare(b.nodes.Len(), a.nodes.Len()), cmp.Compare(a.job, b.job))
 	}) {
-		names = append(names, fmt.Sprintf("%s (%s)", t.name(h.job), count(h.nodes.Len(), "node")))
+		names = append(names, fmt.Sprintf("%s (%s)", t.name(h.job), units.Count(h.nodes.Len(), "node")))
 	}
 	return join(names)
 }
@@ -194,10 +195,10 @@ func (t *teller) freedBy(site string, taken protocol.NodeSet) string {
 
 func (t *teller) dequeue() {
 	if q := t.queued; q != nil && q.ahead != nil {
-		t.say("While it waited, %s from ahead of it in the queue started: %s.", count(len(q.ahead), "job"), t.widestFirst(slices.Values(q.ahead)))
+		t.say("While it waited, %s from ahead of it in the queue started: %s.", units.Count(len(q.ahead), "job"), t.widestFirst(slices.Values(q.ahead)))
 	}
 	if q := t.queued; q != nil && q.passed != nil {
-		t.say("While it waited, %s that came after it started first: %s.", count(len(q.passed), "job"), join(q.passed))
+		t.say("While it waited, %s that came after it started first: %s.", units.Count(len(q.passed), "job"), join(q.passed))
 	}
 	t.queued = nil
 }

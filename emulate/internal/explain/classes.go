@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gridstage/gridstage/emulate/internal/units"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -41,7 +42,7 @@ func weakestPair(class []string, pairs []protocol.Pair) string {
 		return ""
 	}
 	return fmt.Sprintf(" Its least certain pair was %s and %s, with p = %.4g from %s and %s; they were together%s.",
-		weakest.A, weakest.B, weakest.P, count(weakest.Shared, "shared task"), count(weakest.Accidents, "accident"), because(weakest.Why))
+		weakest.A, weakest.B, weakest.P, units.Count(weakest.Shared, "shared task"), units.Count(weakest.Accidents, "accident"), because(weakest.Why))
 }
 
 func (t *teller) among(results []protocol.TaskResult) bool {

@@ -29,13 +29,13 @@ func (t *teller) hearKoala() {
 	on(t, t.resized)
 	on(t, t.requeue)
 	on(t, func(m *protocol.Grow) {
-		t.sayOf(m.Job, "KOALA offered it %s%s.", count(sum(m.By), "more node"), because(m.Why))
+		t.sayOf(m.Job, "KOALA offered it %s%s.", units.Count(sum(m.By), "more node"), because(m.Why))
 	})
 	on(t, func(m *protocol.Shrink) {
 		t.sayOf(m.Job, "KOALA told it to shrink to %s%s.", t.sizes(m.To), because(m.Why))
 	})
 	on(t, func(m *protocol.HandBack) {
-		t.sayOf(m.Job, "It handed %s back to KOALA%s.", count(sum(m.Nodes), "node"), because(m.Why))
+		t.sayOf(m.Job, "It handed %s back to KOALA%s.", units.Count(sum(m.Nodes), "node"), because(m.Why))
 	})
 	on(t, func(m *protocol.Acknowledge) {
 		if m.Why != "" {
@@ -55,7 +55,7 @@ func sum(sizes []int) (total int) {
 
 // sizes returns "4 nodes", or "7 nodes (4 on a and 3 on b)".
 func (t *teller) sizes(sizes []int) string {
-	total := count(sum(sizes), "node")
+	total := units.Count(sum(sizes), "node")
 	if len(sizes) < 2 || len(sizes) != len(t.parts) {
 		return total
 	}
@@ -82,7 +82,7 @@ func (t *teller) sayPlacement(verb string, p *protocol.Placement) {
 	t.parts = p.Parts
 	var parts, copies []string
 	for _, part := range p.Parts {
-		parts = append(parts, fmt.Sprintf("%s of site %s", count(part.Nodes, "node"), part.Site))
+		parts = append(parts, fmt.Sprintf("%s of site %s", units.Count(part.Nodes, "node"), part.Site))
 	}
 	t.say("KOALA %s on %s%s.", verb, join(parts), because(p.Why))
 	for _, c := range p.Copies {
@@ -99,7 +99,7 @@ func (t *teller) arrived(m *protocol.Arrived) {
 
 func (t *teller) claim(m *protocol.Claim) {
 	if m.From > t.now {
-		t.sayOf(m.Job, "It asked site %s to reserve %s from %v.", t.message.To.Name(), count(m.Nodes, "node"), m.From)
+		t.sayOf(m.Job, "It asked site %s to reserve %s from %v.", t.message.To.Name(), units.Count(m.Nodes, "node"), m.From)
 	}
 }
 

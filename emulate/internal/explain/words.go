@@ -23,13 +23,6 @@ func join(items []string) string {
 	return strings.Join(items, "")
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func because(why string) string {
 	if why == "" {
 		return ""
@@ -69,13 +62,13 @@ func (t *teller) name(other protocol.JobID) string {
 }
 
 func request(job *protocol.Job) string {
-	text := count(job.Nodes, "node")
+	text := units.Count(job.Nodes, "node")
 	if r := job.Request; r != nil {
 		if m := r.Malleable; m != nil {
-			text = fmt.Sprintf("%d to %s", m.Min, count(m.Max, "node"))
+			text = fmt.Sprintf("%d to %s", m.Min, units.Count(m.Max, "node"))
 		}
 		if len(r.Components) > 1 {
-			text += " in " + count(len(r.Components), "component")
+			text += " in " + units.Count(len(r.Components), "component")
 		}
 	}
 	if job.Walltime > 0 {

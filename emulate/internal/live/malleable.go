@@ -9,8 +9,6 @@ import (
 // is in the ledger before the next begins, and until then the job is simply queued.
 // So a resize adds no state from which a restart would have to recover.
 
-func init() { on((*grid).heardSuspend) }
-
 func (g *grid) heardSuspend(e *protocol.Envelope, m *protocol.Suspend) {
 	if p := g.passage(m.Job); p != nil && !p.over && e.To == protocol.Workers && m.Attempt == p.attempt {
 		g.suspend(p.job)

@@ -35,6 +35,7 @@ func init() {
 	on((*grid).heardPlacement)
 	on((*grid).heardStarted)
 	on((*grid).heardLaunch)
+	on((*grid).heardSuspend)
 	on((*grid).heardKill)
 	on((*grid).heardEnded)
 }

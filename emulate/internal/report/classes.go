@@ -8,6 +8,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/plot"
 	"github.com/gridstage/gridstage/emulate/internal/results"
+	"github.com/gridstage/gridstage/emulate/internal/units"
 )
 
 // A study is what a run that classifies sites found in each iteration.
@@ -118,7 +119,7 @@ func (s *study) membership(sites []site) section {
 		result.Text += fmt.Sprintf(" A colour repeats only in a column with over %d classes of several sites.", len(classColors))
 	}
 	if x.Max < s.axis().Max || len(rows) < len(sites) {
-		result.Text += fmt.Sprintf(" This is %s in %s; classes.csv has all.", count(len(rows), "site"), count(int(x.Max), "iteration"))
+		result.Text += fmt.Sprintf(" This is %s in %s; classes.csv has all.", units.Count(len(rows), "site"), units.Count(int(x.Max), "iteration"))
 	}
 	return result
 }

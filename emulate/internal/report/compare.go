@@ -9,12 +9,13 @@ import (
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/plot"
+	"github.com/gridstage/gridstage/emulate/internal/units"
 )
 
 // ofRuns sets runs side by side. It holds the jobs of one at a time.
 func ofRuns(dirs []string) (*Report, error) {
 	c := &comparison{cases: labels(dirs)}
-	report := &Report{Title: count(len(dirs), "run") + " side by side", Subtitle: strings.Join(dirs, ", ")}
+	report := &Report{Title: units.Count(len(dirs), "run") + " side by side", Subtitle: strings.Join(dirs, ", ")}
 	var utilizations, queues, waits, slowdowns, makespans []plot.Line
 	notes, noted := names{}, map[string][]string{} // the runs that have each note
 	for i, dir := range dirs {

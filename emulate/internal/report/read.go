@@ -10,6 +10,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/results"
+	"github.com/gridstage/gridstage/emulate/internal/units"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -149,7 +150,7 @@ func (r *run) readJobs(path string) error {
 		return err
 	}
 	if len(r.jobs) != r.summary.Jobs {
-		return badinput.Errorf(path, 0, "it has %s, and %s counts %d; %s", count(len(r.jobs), "job"), results.SummaryFile, r.summary.Jobs, asWritten)
+		return badinput.Errorf(path, 0, "it has %s, and %s counts %d; %s", units.Count(len(r.jobs), "job"), results.SummaryFile, r.summary.Jobs, asWritten)
 	}
 	return nil
 }

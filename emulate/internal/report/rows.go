@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/units"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -98,7 +99,7 @@ func (r *rows) next() bool {
 		r.splitQuoted()
 	}
 	if r.header != nil && len(r.ends) != len(r.header) {
-		r.fail("the row has %s, and the header %d", count(len(r.ends), "cell"), len(r.header))
+		r.fail("the row has %s, and the header %d", units.Count(len(r.ends), "cell"), len(r.header))
 	}
 	return r.err == nil
 }

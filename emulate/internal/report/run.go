@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/plot"
+	"github.com/gridstage/gridstage/emulate/internal/units"
 )
 
 // maxRows bounds each table of a page. The folder's files have the rest.
@@ -24,13 +25,13 @@ func ofRun(dir string, w Window, forPaper bool) (*Report, error) {
 	s := &r.summary
 	report := &Report{
 		Title:    s.Scenario,
-		Subtitle: fmt.Sprintf("%s on %s with %s, seed %d", count(s.Jobs, "job"), count(len(r.sites), "site"), count(r.nodes(), "node"), s.Seed),
+		Subtitle: fmt.Sprintf("%s on %s with %s, seed %d", units.Count(s.Jobs, "job"), units.Count(len(r.sites), "site"), units.Count(r.nodes(), "node"), s.Seed),
 		Notes:    r.notes(),
 		Tiles:    r.tiles(),
 		Sections: study.sections(r.sites),
 	}
 	if s.WarmUpJobs > 0 {
-		report.Subtitle += ". Waits, responses and slowdowns leave out a warm-up of " + count(s.WarmUpJobs, "job") + "."
+		report.Subtitle += ". Waits, responses and slowdowns leave out a warm-up of " + units.Count(s.WarmUpJobs, "job") + "."
 	}
 	if s.Digest != "" {
 		report.Footer = "Digest " + s.Digest
@@ -53,10 +54,10 @@ func ofRun(dir string, w Window, forPaper bool) (*Report, error) {
 
 func (r *run) notes() (notes []string) {
 	if r.summary.Partial {
-		notes = append(notes, "The run did not come to its end. It left "+count(r.summary.Unfinished, "job")+" unfinished, which no figure here counts.")
+		notes = append(notes, "The run did not come to its end. It left "+units.Count(r.summary.Unfinished, "job")+" unfinished, which no figure here counts.")
 	}
 	if r.summary.Skipped > 0 {
-		notes = append(notes, "The run skipped "+count(r.summary.Skipped, "row")+" of its workload files. The command gridstage validate says why.")
+		notes = append(notes, "The run skipped "+units.Count(r.summary.Skipped, "row")+" of its workload files. The command gridstage validate says why.")
 	}
 	return notes
 }
@@ -75,7 +76,7 @@ func (r *run) tiles() []tile {
 		tiles = tiles[:3]
 	}
 	if s.Grows+s.Shrinks > 0 {
-		tiles = append(tiles, tile{"Resizes", amount(float64(s.Grows + s.Shrinks)), count(s.Grows, "grow") + ", " + count(s.Shrinks, "shrink")})
+		tiles = append(tiles, tile{"Resizes", amount(float64(s.Grows + s.Shrinks)), units.Count(s.Grows, "grow") + ", " + units.Count(s.Shrinks, "shrink")})
 	}
 	if c := s.Classification; c != nil {
 		tiles = append(tiles, tile{"Speed-up", amount(c.Speedup) + "×", "at most " + amount(c.MaxSpeedup) + "×"})
@@ -125,7 +126,7 @@ func (r *run) failures() []section {
 		s.Table.Rows = append(s.Table.Rows, []string{clip(g.ending), strings.Join(g.first, ", "), amount(float64(g.n))})
 	}
 	if len(groups) > shown {
-		s.Text = fmt.Sprintf("The %d commonest of %s. jobs.csv has each job's.", shown, count(len(groups), "reason"))
+		s.Text = fmt.Sprintf("The %d commonest of %s. jobs.csv has each job's.", shown, units.Count(len(groups), "reason"))
 	}
 	return []section{s}
 }
@@ -170,7 +171,7 @@ func (r *run) siteTable() []section {
 		})
 	}
 	if len(r.sites) > maxRows {
-		s.Text = "The first " + count(maxRows, "site") + "."
+		s.Text = "The first " + units.Count(maxRows, "site") + "."
 	}
 	return []section{s}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/plot"
 	"github.com/gridstage/gridstage/emulate/internal/sweep"
+	"github.com/gridstage/gridstage/emulate/internal/units"
 )
 
 // maxBars bounds the combinations in a figure of bars.
@@ -41,15 +42,15 @@ func ofSweep(dir string) (*Report, error) {
 		return nil, err
 	}
 	if failed > 0 {
-		report.Notes = append(report.Notes, fmt.Sprintf("This page leaves out %s that failed. The first: %s", count(failed, "point"), clip(cause)))
+		report.Notes = append(report.Notes, fmt.Sprintf("This page leaves out %s that failed. The first: %s", units.Count(failed, "point"), clip(cause)))
 	}
-	report.Subtitle = count(points, "point")
+	report.Subtitle = units.Count(points, "point")
 	if len(s.combinations) == 0 {
 		report.Notes = append(report.Notes, "No point has a result.")
 		return report, nil
 	}
-	report.Subtitle += fmt.Sprintf(": %s of %s, with %s each", count(len(s.combinations), "combination"),
-		cmp.Or(strings.Join(s.keys, " and "), "settings"), count(s.repeats, "seed"))
+	report.Subtitle += fmt.Sprintf(": %s of %s, with %s each", units.Count(len(s.combinations), "combination"),
+		cmp.Or(strings.Join(s.keys, " and "), "settings"), units.Count(s.repeats, "seed"))
 
 	means := section{Title: "Means", Text: "Each has its 95% confidence interval over the seeds.", Table: s.table(&s.means, 0)}
 	if s.repeats < 2 {
@@ -69,7 +70,7 @@ func ofSweep(dir string) (*Report, error) {
 		report.Notes = append(report.Notes, fmt.Sprintf("The figures have the first %d combinations.", maxBars))
 	}
 	if len(s.combinations) > maxRows {
-		report.Notes = append(report.Notes, fmt.Sprintf("The tables have the first %s; %s has all.", count(maxRows, "combination"), sweep.IntervalsFile))
+		report.Notes = append(report.Notes, fmt.Sprintf("The tables have the first %s; %s has all.", units.Count(maxRows, "combination"), sweep.IntervalsFile))
 	}
 	report.Sections = []section{means}
 	if len(s.combinations) > 1 {

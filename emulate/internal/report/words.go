@@ -15,18 +15,7 @@ func amount(v float64) string {
 	if math.Abs(v) < 100 {
 		return strconv.FormatFloat(v, 'g', 3, 64)
 	}
-	digits := strconv.FormatFloat(v, 'f', 0, 64)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return amount(float64(n)) + " " + noun
+	return units.Thousands(strconv.FormatFloat(v, 'f', 0, 64))
 }
 
 func duration(seconds float64) string {
