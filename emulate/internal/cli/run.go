@@ -89,7 +89,6 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 		return err
 	}
 
-	collectLessOften()
 	if f.processes != 1 {
 		leaveCoresToActors()
 	}

@@ -15,8 +15,8 @@ func leaveCoresToActors() {
 	}
 }
 
-// collectLessOften trades memory for time. A run keeps only the jobs that are in
-// the grid, a few megabytes, so by default it would collect garbage all the time.
+// collectLessOften trades memory for time. A sweep keeps only a few megabytes, so
+// by default it would collect garbage all the time, and it has no core to spare.
 func collectLessOften() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300)
