@@ -165,7 +165,7 @@ func TestEveryFlippedBitIsReportedWithItsPlace(t *testing.T) {
 func block(head blockHead, data []byte) []byte {
 	w, _ := Create(os.DevNull, header)
 	defer func() { _ = w.Close(nil) }()
-	w.writeBlock(head, data)
+	_ = w.writeBlock(head, data) // the null device takes anything
 	return slices.Clone(w.block)
 }
 
