@@ -215,7 +215,8 @@ func (c *Clock) route(step []protocol.Envelope) error {
 // alone reports whether nothing is left at this instant but these messages to
 // one actor, and that actor's single wake-up.
 func (c *Clock) alone(step []protocol.Envelope) bool {
-	if len(step) == 0 || len(c.settling) > 0 {
+	// A wake-up that would pass MaxSteps needs a step of its own to fail in.
+	if len(step) == 0 || len(c.settling) > 0 || c.step+1 == c.config.MaxSteps {
 		return false
 	}
 	if e := c.later.peek(); e != nil && e.Time == c.now {

@@ -200,6 +200,25 @@ func TestALoneActorSharesARoundWithItsWakeUp(t *testing.T) {
 	}
 }
 
+func TestASharedWakeUpCountsAsAStep(t *testing.T) {
+	s := func(ctx actors.Context, text string) {
+		switch text {
+		case "born":
+			ctx.Send("a", &note{"second"})
+		case "second":
+			ctx.Settle(1)
+		}
+	}
+	for _, plain := range []bool{false, true} {
+		for limit, fails := range map[int]bool{2: true, 3: false} {
+			w := world{config: clock.Config{MaxSteps: limit}, stage: counting{plain: plain}}
+			if _, err := w.run(s, "a"); (err != nil) != fails {
+				t.Errorf("three steps with a limit of %d, plain %v: got %v", limit, plain, err)
+			}
+		}
+	}
+}
+
 func TestTheShortcutNeverShows(t *testing.T) {
 	names := []protocol.Address{"a", "b", "c"}
 	s := func(ctx actors.Context, text string) {
