@@ -17,6 +17,8 @@ func TestAFaultIsNamedWithItsFileAndLine(t *testing.T) {
 		job  = site + "jobs:\n- {id: A, submit: 5s, runtime: 1s}\n"
 	)
 	for text, want := range map[string]string{
+		site + "jobs: [{id: A, subtime: 0, runtime: 1}]": `2: unknown key "subtime"`,
+		site + "nb_res: 4":                               `2: unknown key "nb_res"`,
 		site + "bach: {}":                                `2: unknown key "bach"; did you mean "batch"?`,
 		site + "version: 2\nnew: 1":                      `2: this release reads scenarios of version 1, not "2"`,
 		site + "meta: {policy: best}":                    `2: unknown metascheduler policy "best"`,

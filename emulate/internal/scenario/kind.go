@@ -30,16 +30,19 @@ func KindOf(name string) Kind {
 		return KindPlatform
 	}
 	head, _ := input.Head(name, 128<<10)
-	keys := keysIn(string(head))
+	text := string(head)
+	keys := keysIn(text)
 	has := func(wanted ...string) bool {
 		return slices.ContainsFunc(wanted, func(key string) bool { return keys[key] })
 	}
+	// A scenario's job may have Batsim's keys by mistake, but not in JSON's quotes or braces.
+	json := strings.HasPrefix(strings.TrimSpace(text), "{") || strings.Contains(text, `"subtime"`) || strings.Contains(text, `"nb_res"`)
 	switch {
 	case rsl.Recognizes(head):
 		return KindScenario
 	case platform.IsSimGrid(head):
 		return KindPlatform
-	case has("nb_res", "subtime"):
+	case json && has("nb_res", "subtime"):
 		return KindWorkload
 	case has("platform", "workloads"):
 		return KindScenario
