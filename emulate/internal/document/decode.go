@@ -116,14 +116,54 @@ func decodeStruct(n *Node, v reflect.Value, key string) error {
 		if f < 0 && i > 0 && n.Items[i].Kind == Null && strings.IndexAny(k.Text, "0123456789") == 0 {
 			return k.Errorf("between braces a comma ends a value, so %.40q is left over; write a number like 1500.5, and quote other text", k.Text)
 		} else if f < 0 {
-			known := make([]string, len(fields))
-			for i, f := range fields {
-				known[i] = f.Key
-			}
-			return k.Errorf("%s", badinput.Unknown("key", k.Text, known))
+			return unknownKey(k, fields)
 		}
 		if err := decode(n.Items[i], v.FieldByIndex(fields[f].Index), k.Text); err != nil {
-			return err
+			return cmp.Or(keyTooDeep(n.Items[i], fields[f], fields), err)
+		}
+	}
+	return nil
+}
+
+// keys lists the keys that a field's own value takes, if that is a plain struct.
+func (f Field) keys() []string {
+	t := f.Type
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct || reflect.PointerTo(t).Implements(reflect.TypeFor[Decoder]()) {
+		return nil
+	}
+	return keysOf(Fields(t))
+}
+
+func keysOf(fields []Field) (keys []string) {
+	for _, f := range fields {
+		keys = append(keys, f.Key)
+	}
+	return keys
+}
+
+// unknownKey blames a key that is none of the fields, and may be one of theirs.
+func unknownKey(k *Node, fields []Field) error {
+	var paths []string
+	for _, f := range fields {
+		if slices.Contains(f.keys(), k.Text) {
+			paths = append(paths, f.Key+"."+k.Text)
+		}
+	}
+	if paths != nil {
+		return k.Errorf("unknown key %q; did you mean %s?", k.Text, strings.Join(paths, " or "))
+	}
+	return k.Errorf("%s", badinput.Unknown("key", k.Text, keysOf(fields)))
+}
+
+// keyTooDeep blames a key of n, the value of a field, that only the field's siblings have.
+func keyTooDeep(n *Node, field Field, siblings []Field) error {
+	own := field.keys()
+	for _, k := range n.Keys {
+		if own != nil && !slices.Contains(own, k.Text) && k.Text != field.Key && slices.Contains(keysOf(siblings), k.Text) {
+			return k.Errorf("unknown key %q; write it beside %s, not inside", k.Text, field.Key)
 		}
 	}
 	return nil
