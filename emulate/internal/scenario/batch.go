@@ -2,8 +2,12 @@ package scenario
 
 import (
 	"cmp"
+	"fmt"
+	"reflect"
+	"strings"
 
 	"github.com/gridstage/gridstage/actors/policy"
+	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/document"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -43,6 +47,26 @@ func (s *Scenario) checkBatch(site *Site) error {
 		oneOf(at("reserve"), "way to reserve", b.Reserve, "count", "nodes"),
 		oneOf(at("resizing"), "way to resize", b.Resizing, "native", "collection"),
 	)
+}
+
+// noteOverrides names the sites that a flag's batch setting does not reach.
+func (s *Scenario) noteOverrides() {
+	for _, f := range document.Fields(reflect.TypeFor[Batch]()) {
+		value := s.Batch.At(f.Key)
+		if !s.Batch.Has(f.Key) || !strings.HasPrefix(value.File, "--") {
+			continue
+		}
+		var sites []string
+		for _, site := range s.Sites {
+			if own := site.Site.Batch.Get(f.Key); own != nil && own.Kind != document.Null && own.Text != value.Text && !strings.HasPrefix(own.File, "--") {
+				sites = append(sites, site.Name)
+			}
+		}
+		if sites != nil {
+			s.Notes = append(s.Notes, fmt.Sprintf("%s does not reach sites with a batch.%s of their own: %s; set platform.sites.NAME.batch.%[2]s",
+				value.File, f.Key, badinput.List(sites)))
+		}
+	}
 }
 
 func (s *Site) batchConfig() *protocol.BatchConfig {

@@ -66,6 +66,7 @@ func (s *Scenario) checkSites() error {
 		s.Sites, s.sitesByName[site.Name] = append(s.Sites, site), site
 		first, s.fastest = first+site.Nodes, max(s.fastest, site.Speed)
 	}
+	s.noteOverrides()
 	return nil
 }
 
