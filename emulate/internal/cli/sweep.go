@@ -53,6 +53,9 @@ func (a *app) sweep(cmd *cobra.Command, args []string, f *sweepFlags) error {
 	if err != nil {
 		return err
 	}
+	for _, note := range plan.Notes {
+		say(cmd.ErrOrStderr(), "%s", note)
+	}
 	if cmd.Flags().Changed("grid") {
 		if f.options.Grid, err = client.Dial(cmd.Context(), f.grid); err != nil {
 			return err

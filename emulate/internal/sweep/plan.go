@@ -60,8 +60,11 @@ type Plan struct {
 	// Points has the repetitions of one combination together. The last axis
 	// varies fastest.
 	Points []*Point
+	// Notes holds the notes of all combinations, each once.
+	Notes []string
 
 	registry *actors.Registry
+	noted    map[string]bool
 }
 
 // Point is one run of a sweep.
@@ -104,7 +107,7 @@ func NewPlan(base scenario.Request, axes []Axis, repeat int, registry *actors.Re
 	if len(combinations[0]) < len(axes) || repeat > maxPoints/len(combinations) {
 		return nil, badinput.Errorf("", 0, "a sweep can have at most %d points", maxPoints)
 	}
-	p := &Plan{Axes: axes, Repeat: repeat, registry: registry}
+	p := &Plan{Axes: axes, Repeat: repeat, registry: registry, noted: map[string]bool{}}
 	for _, values := range combinations {
 		if err := p.add(base, values); err != nil {
 			return nil, err
@@ -126,6 +129,11 @@ func (p *Plan) add(request scenario.Request, values []string) error {
 		return err
 	}
 	p.Name = s.Name
+	for _, note := range s.Notes {
+		if !p.noted[note] {
+			p.Notes, p.noted[note] = append(p.Notes, note), true
+		}
+	}
 	identity, err := identify(s)
 	for i := range uint64(p.Repeat) {
 		point := &Point{Number: len(p.Points) + 1, Values: values, Seed: s.Seed + i, Request: request}
