@@ -46,8 +46,11 @@ func (b *batch) startJob(s policy.Start) (*job, error) {
 		return nil, errors.New("started no job")
 	}
 	j, free := b.jobs[s.Job.ID], b.view.Free
-	if j == nil || j.BatchJob != s.Job || j.running() {
+	if j == nil || j.running() {
 		return nil, fmt.Errorf("started job %s, which is not queued", s.Job.ID)
+	}
+	if j.BatchJob != s.Job {
+		return nil, fmt.Errorf("started a copy of job %s; give the pointer that the view's Queue holds", j.ID)
 	}
 	nodes := s.Nodes
 	if nodes == nil {

@@ -42,7 +42,8 @@ func parse(line string, answer any) error {
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(answer)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s must be %s, not %s", wrong.Field, describe(wrong.Type), wrong.Value)
+		// The fault may be in an element of the field, so this does not say what the field must be.
+		return fmt.Errorf("%s has a JSON %s where it needs %s", wrong.Field, wrong.Value, describe(wrong.Type))
 	} else if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	}

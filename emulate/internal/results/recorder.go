@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/units"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -116,12 +117,13 @@ func (r *Recorder) Stuck(now protocol.Time) error {
 	const named = 10
 	var jobs []string
 	for _, id := range slices.Sorted(maps.Keys(r.open))[:min(named, len(r.open))] {
-		jobs = append(jobs, fmt.Sprintf("%s (%d nodes, at %s)", id, r.open[id].Nodes, r.open[id].at))
+		jobs = append(jobs, fmt.Sprintf("%s (%s, at %s)", id, units.Count(r.open[id].Nodes, "node"), r.open[id].at))
 	}
 	if len(r.open) > named {
 		jobs = append(jobs, fmt.Sprintf("and %d more", len(r.open)-named))
 	}
-	return fmt.Errorf("nothing can happen after %v, yet jobs are left, perhaps for nodes that failed for good: %s",
+	return fmt.Errorf("nothing can happen after %v, yet jobs are left: %s; "+
+		"either they need nodes that failed for good, or a policy or actor of your own has left them waiting",
 		now, strings.Join(jobs, ", "))
 }
 
