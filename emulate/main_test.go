@@ -1,6 +1,7 @@
 package emulate_test
 
 import (
+	"fmt"
 	"strconv"
 	"testing"
 
@@ -33,8 +34,9 @@ func TestLoadAndRun(t *testing.T) {
 // A breeder is an actor of a user's own. It spawns a child every ten seconds, and
 // each child submits a job and stops.
 type breeder struct {
-	Children int  `msgpack:"children"`
-	Panic    bool `msgpack:"panic"`
+	Children int    `msgpack:"children"`
+	Panic    bool   `msgpack:"panic"`
+	Print    string `msgpack:"print"`
 }
 
 func (*breeder) Kind() string { return "breeder" }
@@ -54,6 +56,7 @@ func newBreeder(ctx actors.Context, config *breeder) (actors.Actor, error) {
 
 func (b *breeder) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Message) error {
 	config := msg.(*breeder)
+	fmt.Print(config.Print)
 	if config.Panic {
 		panic("as asked")
 	}

@@ -51,7 +51,9 @@ func (c Children) Launch(_ context.Context, a Assignment) (Process, error) {
 		Path: program,
 		Args: []string{os.Args[0], childArgument, string(a.Actor)},
 		// One thread is all that an actor can use, and more would spin.
-		Env:    append(slices.DeleteFunc(os.Environ(), isSecret), "GOMAXPROCS=1"),
+		Env: append(slices.DeleteFunc(os.Environ(), isSecret), "GOMAXPROCS=1"),
+		// What a policy prints while it is debugged must show, but not among the results.
+		Stdout: os.Stderr,
 		Stderr: os.Stderr,
 		// In a group of its own the child misses a Ctrl-C, which is the parent's to handle.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
