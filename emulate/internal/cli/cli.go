@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -90,7 +91,7 @@ func (a *app) root() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			err := errors.Join(cmd.ValidateRequiredFlags(), plainGroupError(cmd.ValidateFlagGroups()))
 			a.log, a.accepted = logging.New(level), err == nil
 			return err
 		},
@@ -99,6 +100,19 @@ func (a *app) root() *cobra.Command {
 	a.addCommands(root)
 	a.completeFlags(root)
 	return root
+}
+
+// plainGroupError rewords cobra's error for flags that exclude each other.
+func plainGroupError(err error) error {
+	if err == nil {
+		return nil
+	}
+	_, rest, _ := strings.Cut(err.Error(), "none of the others can be; [")
+	flags, _, found := strings.Cut(rest, "]")
+	if !found {
+		return err
+	}
+	return fmt.Errorf("give only one of --%s", strings.ReplaceAll(flags, " ", " and --"))
 }
 
 // addCommands sorts the help by what a user wants to do.
