@@ -87,13 +87,13 @@ func (f *replayFlags) prepare(r *replay.Recording) (string, error) {
 }
 
 // conclude sums up the results in a folder, as run does.
-func (f *replayFlags) conclude(cmd *cobra.Command, result *engine.Result, dir string) error {
+func (f *replayFlags) conclude(cmd *cobra.Command, result *engine.Result, dir string) (err error) {
 	printSummary(cmd.OutOrStdout(), result, dir)
-	printClassification(cmd.OutOrStdout(), result.Classification)
-	if f.noReport {
-		return nil
+	if !f.noReport {
+		err = writeReport(cmd.OutOrStdout(), dir)
 	}
-	return writeReport(cmd.OutOrStdout(), dir)
+	printClassification(cmd.OutOrStdout(), result.Classification)
+	return err
 }
 
 func (a *app) replay(cmd *cobra.Command, path string, f *replayFlags) error {

@@ -98,10 +98,10 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 	bar.close()
 	if result != nil {
 		printSummary(cmd.OutOrStdout(), result, options.Out)
-		printClassification(cmd.OutOrStdout(), result.Classification)
 		if !f.noReport {
 			err = errors.Join(err, writeReport(cmd.OutOrStdout(), options.Out))
 		}
+		printClassification(cmd.OutOrStdout(), result.Classification)
 	}
 	return withReplayHint(err, options)
 }
