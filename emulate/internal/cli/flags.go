@@ -76,10 +76,16 @@ func (f *outputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.force, "force", false, "replace earlier results in that folder")
 }
 
-// prepare returns a folder that is ready for the results of a scenario.
-func (f *outputFlags) prepare(name string) (string, error) {
+// prepare returns a folder that is ready for the results of a scenario,
+// which reads the files inputs.
+func (f *outputFlags) prepare(name string, inputs ...string) (string, error) {
 	if f.dir == "" {
 		return results.Fresh(name)
+	}
+	for _, path := range inputs {
+		if results.Replaces(f.dir, path) {
+			return "", badinput.Errorf(f.dir, 0, "the results would replace %s, from which they are made; give another --out", path)
+		}
 	}
 	return f.dir, results.Prepare(f.dir, f.force)
 }

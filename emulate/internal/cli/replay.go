@@ -78,12 +78,8 @@ func (f *replayFlags) prepare(r *replay.Recording) (string, error) {
 	if f.output.dir == "" && f.inspects() {
 		return "", nil
 	}
-	read, _ := os.Stat(r.Path())
-	if written, err := os.Stat(filepath.Join(f.output.dir, results.TraceFile)); f.output.dir != "" && err == nil && os.SameFile(read, written) {
-		return "", badinput.Errorf(f.output.dir, 0, "it holds the trace that is being replayed; give another --out")
-	}
 	// The trace may be anyone's, and its name must not lead out of runs/.
-	return f.output.prepare(filepath.Base(r.Scenario.Name))
+	return f.output.prepare(filepath.Base(r.Scenario.Name), r.Path())
 }
 
 // conclude sums up the results in a folder, as run does.

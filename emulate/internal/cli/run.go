@@ -85,7 +85,13 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 		return err
 	}
 	defer stopWatching()
-	if options.Out, err = f.output.prepare(s.Name); err != nil {
+	var logs []string
+	for _, w := range s.Workloads {
+		if w.Log != nil {
+			logs = append(logs, w.Log.Path)
+		}
+	}
+	if options.Out, err = f.output.prepare(s.Name, logs...); err != nil {
 		return err
 	}
 

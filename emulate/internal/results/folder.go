@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/trace"
@@ -59,6 +60,15 @@ func Prepare(dir string, force bool) error {
 		return badinput.Wrap(err)
 	}
 	return claim.Close()
+}
+
+// Replaces reports whether a run into dir would replace the file at path.
+func Replaces(dir, path string) bool {
+	file, _ := os.Stat(path) // nil is the same as no file
+	return slices.ContainsFunc(files, func(name string) bool {
+		result, err := os.Stat(filepath.Join(dir, name))
+		return err == nil && os.SameFile(file, result)
+	})
 }
 
 // Fresh makes and returns the first of runs/NAME-1, runs/NAME-2 and so on that
