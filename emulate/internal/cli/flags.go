@@ -2,6 +2,8 @@ package cli
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/engine"
 	"github.com/gridstage/gridstage/emulate/internal/results"
 	"github.com/gridstage/gridstage/emulate/internal/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/sweep"
 )
 
 // scenarioFlags are the flags that change a scenario.
@@ -81,6 +84,9 @@ func (f *outputFlags) register(cmd *cobra.Command) {
 func (f *outputFlags) prepare(name string, inputs ...string) (string, error) {
 	if f.dir == "" {
 		return results.Fresh(name)
+	}
+	if _, err := os.Stat(filepath.Join(f.dir, sweep.JournalFile)); err == nil {
+		return "", badinput.Errorf(f.dir, 0, "it holds the results of a sweep; give another --out")
 	}
 	for _, path := range inputs {
 		if results.Replaces(f.dir, path) {

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/results"
 )
 
 const journalVersion = 1
@@ -25,6 +26,9 @@ type record struct {
 // openJournal gives the points the results that the folder has for them, and
 // returns the journal, locked and ready for more. Force discards those results.
 func (p *Plan) openJournal(dir string, force bool) (*os.File, error) {
+	if _, err := os.Stat(filepath.Join(dir, results.SummaryFile)); err == nil {
+		return nil, badinput.Errorf(dir, 0, "it holds the results of a single run; give another --out")
+	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, badinput.Wrap(err)
 	}
