@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
@@ -42,7 +43,11 @@ func (r *Recording) WhatIf(settings []document.Setting) (*scenario.Scenario, []s
 			return nil, nil, err
 		}
 	}
-	return s, feeds, nil
+	// The recorded events were checked, and a trace that ends early may lack their jobs.
+	if slices.ContainsFunc(settings, func(s document.Setting) bool { return s.Path[0] == "events" || s.Path[0] == "jobs" }) {
+		err = s.CheckCancels(feeds)
+	}
+	return s, feeds, err
 }
 
 // fill gives a feed its recorded jobs, and checks that each has somewhere to go.

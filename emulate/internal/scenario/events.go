@@ -102,14 +102,14 @@ func (s *Scenario) addFailure(e *Event) error {
 	return nil
 }
 
-// checkCancels needs the jobs, so it costs one more pass over the workloads of a
-// scenario that cancels any.
-func (s *Scenario) checkCancels() error {
+// CheckCancels needs the jobs, so it costs one more pass over the feeds of a
+// scenario that cancels any. Load calls it, and Restore cannot.
+func (s *Scenario) CheckCancels(feeds []Feed) error {
 	if len(s.cancels) == 0 {
 		return nil
 	}
 	submits := map[protocol.JobID]protocol.Time{}
-	for _, feed := range s.Feeds() {
+	for _, feed := range feeds {
 		for job, err := range feed.Jobs {
 			if err != nil {
 				return err

@@ -170,7 +170,7 @@ func (s *Scenario) scan(l *logs) (err error) {
 		}
 		s.noteTooWide(w)
 	}
-	return s.checkCancels()
+	return s.CheckCancels(s.Feeds())
 }
 
 // noteTooWide warns of a log with jobs that no site has room for.
