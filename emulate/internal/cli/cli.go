@@ -53,6 +53,9 @@ func Main(registry *actors.Registry) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
+	if !a.accepted && strings.Contains(err.Error(), " arg(s), ") { // cobra counts them, and does not name them
+		err = fmt.Errorf("wrong number of arguments; write it as: %s", cmd.UseLine())
+	}
 	fmt.Fprintln(os.Stderr, "gridstage:", printable(err.Error()))
 	switch {
 	case !a.accepted:
