@@ -7,6 +7,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/builtin"
+	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/emulate"
 	"github.com/gridstage/gridstage/emulate/internal/gridtest"
 	"github.com/gridstage/gridstage/protocol"
@@ -15,6 +16,7 @@ import (
 func TestMain(m *testing.M) {
 	registry := builtin.Registry()
 	actors.Register(registry, newBreeder)
+	actors.Provide[policy.NewBatch](registry, "copying", func(policy.BatchOptions) policy.Batch { return copying{} })
 	gridtest.Main(m, registry)
 }
 
@@ -29,6 +31,13 @@ func TestLoadAndRun(t *testing.T) {
 	if want := (emulate.Result{Jobs: 4, Makespan: 350 * protocol.Second, MeanWait: protocol.Seconds(87.5)}); err != nil || *got != want {
 		t.Errorf("got %+v, %v", got, err)
 	}
+}
+
+// copying is a user's policy that starts a copy of a queued job.
+type copying struct{}
+
+func (copying) Decide(view *policy.BatchView) policy.BatchPlan {
+	return policy.BatchPlan{Start: []policy.Start{{Job: new(*view.Queue[0])}}}
 }
 
 // A breeder is an actor of a user's own. It spawns a child every ten seconds, and
