@@ -171,7 +171,7 @@ func TestClassesDoubtsAndTheReasonsOfOtherActors(t *testing.T) {
 		}
 	})
 	story := mustTell(t, "t.c1", []string{path},
-		"the class of sites a, b and c. Its least certain pair was a and c, with p = 0.91 from 1500 shared tasks and 0 accidents",
+		"the class of sites a, b and c. Its least certain pair was a and c, with p = 0.91 from 1,500 shared tasks and 0 accidents",
 		`classifier sent "auction" to classifier/meta-2 because it bid most.`,
 		"delivered for the class of sites a, b and c, with confidence 0.91", "fell into doubt because c has differed")
 	if strings.Contains(story.String(), "another job") {
