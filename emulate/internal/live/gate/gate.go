@@ -126,6 +126,9 @@ func (g *Gate) serve(host string, port int) error {
 	if err != nil {
 		return err
 	}
+	if g.config.Store {
+		boundHeap()
+	}
 	g.server, err = server.NewServer(&server.Options{
 		Host: host, Port: port,
 		TLSConfig: tlsConfig, TLSTimeout: slow.Seconds(),

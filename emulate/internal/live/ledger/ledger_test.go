@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"encoding/binary"
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -128,5 +130,29 @@ func TestVersionOneIsReadAndANewerOneRefused(t *testing.T) {
 	publish(version + 1)
 	if _, err := Open(t.Context(), conn, "g", zap.NewNop(), func(*Change) {}); err == nil || !strings.Contains(err.Error(), "use a newer Gridstage") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestPassesOverTheStoreTakeBoundedMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it stores 600 MB")
+	}
+	l, _ := open(t, connect(t))
+	needed, data := map[string]bool{}, make([]byte, api.ChunkSize)
+	for i := range 600 {
+		binary.BigEndian.PutUint64(data, uint64(i))
+		name := api.ChunkName(data)
+		must(t, l.PutChunk(t.Context(), name, data))
+		l.Claim([]string{name})
+		needed[name] = false
+	}
+	for _, dryRun := range []bool{true, false} {
+		_, err := l.Sweep(t.Context(), dryRun, func() (map[string]bool, error) { return needed, nil })
+		must(t, err)
+	}
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	if t.Logf("the heap has reached %d MB", memory.HeapSys>>20); memory.HeapSys > 450<<20 {
+		t.Error("that is nearly as much as the store")
 	}
 }
