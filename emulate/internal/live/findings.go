@@ -79,14 +79,16 @@ func (g *grid) doubt(a *application, m *protocol.Doubted) {
 	}
 	runs := map[api.ID]bool{}
 	for _, result := range m.Results {
-		runs[a.runs[result.Job].id] = true
+		if r := a.runs[result.Job]; r != nil { // else reviewOlder sees to the study
+			runs[r.id] = true
+		}
 	}
 	g.mark(s, m.Why, func(_ *api.Class, answer api.Answer) bool { return runs[answer.Run] })
 }
 
-// reviewOlder stands in for the classifier's review, for the studies from before
-// a restart. Only counts are left of those, so after a new accident within a
-// class all results of both sites are in doubt, but for those of C2's own.
+// reviewOlder stands in for the classifier's review, for the studies that are old
+// or from before a restart. Only counts are left of those, so after a new accident
+// within a class all results of both sites are in doubt, but for those of C2's own.
 func (g *grid) reviewOlder(a *application) {
 	for _, s := range g.book.sortedStudies() {
 		if s.Plan.Application != a.name || a.reviews(s) {
@@ -180,8 +182,36 @@ func (g *grid) forgetStudies(batch string) {
 			continue
 		}
 		g.book.saveStudy(&api.Study{ID: s.ID, Pruned: true})
-		for i := range api.ID(s.Tasks) {
-			delete(g.application(s.Plan.Application).tasks, (s.ID + i).InTrace())
+		g.application(s.Plan.Application).forget(s)
+	}
+}
+
+// rememberedTasks is no more than the classifier keeps of an application's studies.
+const rememberedTasks = 50_000
+
+// forgetOldStudies makes room for a study that begins.
+func (g *grid) forgetOldStudies(a *application, next *api.Study) {
+	var old []*api.Study
+	tasks := next.Tasks
+	for _, s := range slices.Backward(g.book.sortedStudies()) {
+		if s.Plan.Application == a.name && s.ID < next.ID {
+			if tasks += s.Tasks; tasks > rememberedTasks {
+				old = append(old, s)
+			}
 		}
+	}
+	a.forget(old...)
+}
+
+// forget lets go of the tasks of delivered studies, and of their runs that are over.
+func (a *application) forget(studies ...*api.Study) {
+	for _, s := range studies {
+		for i := range api.ID(s.Tasks) {
+			delete(a.tasks, (s.ID + i).InTrace())
+		}
+	}
+	maps.DeleteFunc(a.runs, func(_ protocol.JobID, r *run) bool { return a.tasks[r.task.InTrace()] == nil })
+	for _, r := range a.open {
+		a.runs[r.name] = r
 	}
 }

@@ -58,7 +58,7 @@ func (g *grid) tend(a *application, r *run) {
 	if r.job != nil && r.job.Ended() {
 		return
 	}
-	task := a.tasks[r.task.InTrace()] // nil once it is pruned
+	task := a.tasks[r.task.InTrace()] // nil once it is forgotten
 	stranded := !a.hasAny(r.sites) && (r.job == nil || r.job.State == api.Queued)
 	if r.recalled || task == nil || task.State == protocol.Killed || stranded && r.isCopy() {
 		if r.job != nil && r.job.Verdict == nil {

@@ -46,7 +46,7 @@ type application struct {
 	// met has every site that had workers while it was under way.
 	met map[string]bool
 
-	// tasks and runs are all that the classifier has heard of, by its names for them.
+	// tasks and runs are those of the latest studies, by the classifier's names for them.
 	tasks map[protocol.JobID]*api.Job
 	runs  map[protocol.JobID]*run
 	open  []*run
@@ -232,6 +232,7 @@ func (g *grid) studyNews(a *application) []protocol.Message {
 			g.deliver(a, &protocol.Delivered{}) // all were cancelled while it waited
 			continue
 		}
+		g.forgetOldStudies(a, s)
 		batch := taskBatch(s)
 		for _, j := range a.left {
 			a.tasks[j.ID.InTrace()] = j
