@@ -20,6 +20,7 @@ import (
 
 const (
 	defaultPath = "/usr/local/bin:/usr/bin:/bin"
+	shellHint   = "; for a line of shell, put sh -c before it"
 	// termWait is the time between SIGTERM and SIGKILL.
 	termWait = 5 * time.Second
 )
@@ -110,10 +111,48 @@ func (p *part) start() (*exec.Cmd, error) {
 		}
 		// The fork for another job may hold a staged program open for a moment.
 		if err := cmd.Start(); !errors.Is(err, syscall.ETXTBSY) || tries == 100 {
-			return cmd, err
+			return cmd, explainStart(err, program, p.workDir())
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
+}
+
+// A startError says in a user's words what the system's error means.
+type startError struct {
+	text  string
+	cause error
+}
+
+func (e startError) Error() string { return e.text }
+func (e startError) Unwrap() error { return e.cause }
+
+// explainStart gives the usual reasons that a program does not start their cure.
+func explainStart(err error, program, dir string) error {
+	if err == nil {
+		return nil
+	}
+	path := program
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	var why string
+	switch info, missing := os.Stat(path); {
+	case errors.Is(missing, fs.ErrNotExist) && strings.Contains(program, " "):
+		why = "is no program" + shellHint
+	case errors.Is(missing, fs.ErrNotExist) && path != program:
+		why = "is not in the job's folder; give it as an input"
+	case errors.Is(missing, fs.ErrNotExist):
+		why = "is not on the worker's machine"
+	case errors.Is(err, fs.ErrNotExist):
+		why = "needs an interpreter or a loader that is not on the worker's machine; check its #! line, and that line's end"
+	case errors.Is(err, syscall.ENOEXEC):
+		why = "is neither a program for the worker's machine nor a script with a #! line"
+	case missing == nil && info.Mode()&0o111 == 0:
+		why = "is not executable; chmod +x makes it so"
+	default:
+		return err
+	}
+	return startError{program + " " + why, err}
 }
 
 // environment has nothing of the worker's own. Of two equal keys the later holds.
@@ -157,5 +196,11 @@ func lookPath(name string, env []string, dir string) (string, error) {
 	if name == "gridstage" {
 		return os.Executable()
 	}
-	return "", fmt.Errorf("%q is not in the job's PATH, %s: %w", name, search, fs.ErrNotExist)
+	text := fmt.Sprintf("%q is not in the job's PATH, %s", name, search)
+	if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+		text += "; the input of that name is ./" + name
+	} else if strings.Contains(name, " ") {
+		text += shellHint
+	}
+	return "", startError{text, fs.ErrNotExist}
 }
