@@ -13,6 +13,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/live/api"
 	"github.com/gridstage/gridstage/emulate/internal/live/bundle"
+	"github.com/gridstage/gridstage/emulate/internal/live/token"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -143,7 +144,7 @@ func nameInJob(input string) string {
 func (c *Client) putInput(ctx context.Context, path, name string) (api.Blob, error) {
 	blob, err := api.Files{Conn: c.Conn}.Put(ctx, func(w io.Writer) error {
 		packer := bundle.NewPacker(w)
-		if err := packer.Add(bundle.Anywhere{}, path, name); err != nil {
+		if err := packer.Add(inputSource{}, path, name); err != nil {
 			return err
 		}
 		return packer.Close()
@@ -152,4 +153,18 @@ func (c *Client) putInput(ctx context.Context, path, name string) (api.Blob, err
 		err = badinput.Wrap(err)
 	}
 	return blob, err
+}
+
+// inputSource is the user's files, but for a grid's folder. That is often beside
+// them, and whoever reads it owns the grid.
+type inputSource struct{ bundle.Anywhere }
+
+func (inputSource) Stat(name string) (fs.FileInfo, error) {
+	info, err := os.Stat(name)
+	if err == nil && info.IsDir() {
+		if _, err := os.Stat(filepath.Join(name, token.OwnerFile)); err == nil {
+			return nil, badinput.Errorf(filepath.Clean(name), 0, "this is a grid's folder, whose secrets a job must not get; give inputs that do not hold it")
+		}
+	}
+	return info, err
 }
