@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/live/api"
 	"github.com/gridstage/gridstage/emulate/internal/live/bundle"
 	"github.com/gridstage/gridstage/emulate/internal/live/client"
+	"github.com/gridstage/gridstage/emulate/internal/units"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -153,6 +155,7 @@ func (*app) logsCommand() *cobra.Command {
 		if cmd.Flags().Changed("rank") {
 			options.Rank = &rank
 		}
+		options.Waiting = func(j *api.Job) { say(s.err, "job %v waits because %s", j.ID, j.Reason) }
 		jobs, err := s.named(names, false)
 		if err == nil {
 			jobs, err = s.withRuns(jobs)
@@ -161,9 +164,6 @@ func (*app) logsCommand() *cobra.Command {
 			j := &jobs[i]
 			if len(jobs) > 1 {
 				say(s.err, "==> job %s <==", jobTitle(j))
-			}
-			if j.State == api.Queued {
-				say(s.err, "job %v waits because %s", j.ID, j.Reason)
 			}
 			options.Restarted = func(attempt int) { say(s.err, "job %v has begun again, for attempt %d", j.ID, attempt) }
 			err = s.Logs(s.ctx, j.ID, options, s.out, s.err)
@@ -237,8 +237,12 @@ func (*app) cancelCommand() *cobra.Command {
 		if err == nil {
 			err = s.Cancel(s.ctx, ids)
 		}
-		if err == nil {
-			_, err = s.Wait(s.ctx, ids)
+		if err != nil {
+			return err
+		}
+		jobs, err := s.Wait(s.ctx, ids)
+		if err == nil && !slices.ContainsFunc(jobs, func(j api.Job) bool { return j.State == protocol.Killed }) {
+			say(s.err, "nothing was cancelled: %s had ended already", units.Count(len(jobs), "job"))
 		}
 		return err
 	})

@@ -57,12 +57,14 @@ func (a *app) workerCommand() *cobra.Command {
 	flags.Var((*wallTime)(&c.IdleExit), "idle-exit", "exit after this long with no job")
 	flags.Var((*byteSize)(&c.MinFree), "min-free", "take no jobs while --work-dir has less space than this")
 	flags.BoolVar(&f.check, "check", false, "only see whether a worker in --work-dir is connected")
-	cmd.MarkFlagsOneRequired("join", "check")
 	return cmd
 }
 
 func (f *workerFlags) parse() (err error) {
 	c := &f.config
+	if f.join == "" {
+		return badinput.Errorf("--join", 0, "give a worker's token, which gridstage token --site NAME prints")
+	}
 	if c.Slots < 1 || c.Slots > api.MaxSlots {
 		return badinput.Errorf("--slots", 0, "give from 1 to %d, not %d", api.MaxSlots, c.Slots)
 	}

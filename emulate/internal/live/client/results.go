@@ -101,6 +101,8 @@ type LogOptions struct {
 	Follow bool
 	// Rank, if set, leaves out the other processes.
 	Rank *int
+	// Waiting, if set, is told if the job is queued at first.
+	Waiting func(*api.Job)
 	// Restarted, if set, is told when a job that is followed begins again.
 	Restarted func(attempt int)
 }
@@ -115,12 +117,15 @@ type stream struct {
 // Logs copies what a job's processes have printed, rank by rank.
 func (c *Client) Logs(ctx context.Context, id api.ID, o LogOptions, stdout, stderr io.Writer) error {
 	var streams []*stream
-	for attempt := 0; ; {
+	for attempt, first := 0, true; ; first = false {
 		page, err := persist(ctx, c, api.Get, &api.Selection{Jobs: []api.ID{id}})
 		if err != nil {
 			return err
 		}
 		j := &page.Jobs[0]
+		if first && j.State == api.Queued && o.Waiting != nil {
+			o.Waiting(j)
+		}
 		if j.Attempt != attempt && len(j.Parts) > 0 {
 			if attempt > 0 && o.Restarted != nil {
 				o.Restarted(j.Attempt)

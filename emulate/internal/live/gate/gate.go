@@ -67,7 +67,9 @@ func Open(config Config) (_ *Gate, err error) {
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return nil, badinput.Wrap(err)
 	}
-	if g.lock, err = lock(config.Dir); err != nil {
+	if g.lock, err = lock(config.Dir); errors.Is(err, disk.ErrLocked) {
+		return nil, badinput.Errorf(config.Dir, 0, "a grid or a bus is already up in this folder; stop it first, or give another --dir")
+	} else if err != nil {
 		return nil, badinput.Wrap(err)
 	}
 	if g.secrets, err = loadSecrets(config.Dir); err == nil {
