@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/badinput"
@@ -164,8 +165,12 @@ func (g *grid) whyOutside(j *api.Job, fits *fitting) string {
 func (g *grid) whyUnfit(j *api.Job, now time.Time) string {
 	var available, fit int
 	var excuse string
+	only := j.Spec.Command.Sites
+	if j.Spec.To.Role() == "batch" {
+		only = []string{j.Spec.To.Name()}
+	}
 	for _, w := range g.workers {
-		if w.gone || j.Spec.To.Role() == "batch" && j.Spec.To.Name() != w.site {
+		if w.gone || len(only) > 0 && !slices.Contains(only, w.site) {
 			continue
 		}
 		if why := g.unavailable(w, now); why != "" {
@@ -175,6 +180,8 @@ func (g *grid) whyUnfit(j *api.Job, now time.Time) string {
 		}
 	}
 	switch {
+	case available == 0 && excuse == "" && len(only) > 0:
+		return "there is no worker at site " + strings.Join(only, " or ")
 	case available == 0 && excuse == "":
 		return "no worker has joined; gridstage token --site NAME gives a token for one"
 	case available == 0:
