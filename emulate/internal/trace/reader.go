@@ -41,7 +41,7 @@ func Open(path string) (*Reader, error) {
 		folder := path
 		path = filepath.Join(folder, File)
 		if info, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-			return nil, badinput.Errorf(folder, 0, "it holds no %s; name a run's folder, and leave out --no-trace when you run", File)
+			return nil, noTrace(folder)
 		}
 	}
 	if err != nil {
@@ -63,6 +63,13 @@ func Open(path string) (*Reader, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+func noTrace(folder string) error {
+	if epochs, _ := fs.Glob(os.DirFS(folder), "traces/*.gst"); len(epochs) > 0 { // the pattern is sound
+		return badinput.Errorf(folder, 0, "a standing grid has a trace for each epoch; name one, such as %s", filepath.Join(folder, epochs[len(epochs)-1]))
+	}
+	return badinput.Errorf(folder, 0, "it holds no %s; name a run's folder, and leave out --no-trace when you run", File)
 }
 
 // Path returns the name of the file.
