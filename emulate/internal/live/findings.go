@@ -182,7 +182,7 @@ func (g *grid) forgetStudies(batch string) {
 			continue
 		}
 		g.book.saveStudy(&api.Study{ID: s.ID, Pruned: true})
-		g.application(s.Plan.Application).forget(s)
+		g.application(s.Plan.Application).forget(s.ID, s.ID+api.ID(s.Tasks))
 	}
 }
 
@@ -191,25 +191,20 @@ const rememberedTasks = 50_000
 
 // forgetOldStudies makes room for a study that begins.
 func (g *grid) forgetOldStudies(a *application, next *api.Study) {
-	var old []*api.Study
 	tasks := next.Tasks
 	for _, s := range slices.Backward(g.book.sortedStudies()) {
 		if s.Plan.Application == a.name && s.ID < next.ID {
 			if tasks += s.Tasks; tasks > rememberedTasks {
-				old = append(old, s)
+				a.forget(0, s.ID+api.ID(s.Tasks))
+				return
 			}
 		}
 	}
-	a.forget(old...)
 }
 
-// forget lets go of the tasks of delivered studies, and of their runs that are over.
-func (a *application) forget(studies ...*api.Study) {
-	for _, s := range studies {
-		for i := range api.ID(s.Tasks) {
-			delete(a.tasks, (s.ID + i).InTrace())
-		}
-	}
+// forget lets go of the delivered tasks from first to before end, and of their runs that are over.
+func (a *application) forget(first, end api.ID) {
+	maps.DeleteFunc(a.tasks, func(_ protocol.JobID, j *api.Job) bool { return first <= j.ID && j.ID < end })
 	maps.DeleteFunc(a.runs, func(_ protocol.JobID, r *run) bool { return a.tasks[r.task.InTrace()] == nil })
 	for _, r := range a.open {
 		a.runs[r.name] = r
