@@ -82,16 +82,6 @@ func (f *replayFlags) prepare(r *replay.Recording) (string, error) {
 	return f.output.prepare(filepath.Base(r.Scenario.Name), r.Path())
 }
 
-// conclude sums up the results in a folder, as run does.
-func (f *replayFlags) conclude(cmd *cobra.Command, result *engine.Result, dir string) (err error) {
-	printSummary(cmd.OutOrStdout(), result, dir)
-	if !f.noReport {
-		err = writeReport(cmd.OutOrStdout(), dir)
-	}
-	printClassification(cmd.OutOrStdout(), result.Classification)
-	return err
-}
-
 func (a *app) replay(cmd *cobra.Command, path string, f *replayFlags) error {
 	var pace units.Pace
 	if err := pace.UnmarshalText([]byte(f.speed)); err != nil {
@@ -142,7 +132,7 @@ func (a *app) replay(cmd *cobra.Command, path string, f *replayFlags) error {
 		say(cmd.ErrOrStderr(), "%s", result.Note)
 	}
 	if options.Out != "" {
-		err = errors.Join(err, f.conclude(cmd, result.Result, options.Out))
+		err = errors.Join(err, conclude(cmd.OutOrStdout(), result.Result, options.Out, f.noReport))
 	}
 	if err == nil {
 		say(cmd.OutOrStdout(), "The replay agrees with the record in %s.", units.Count(int(result.Messages), "message"))
@@ -192,7 +182,7 @@ func (a *app) whatIf(cmd *cobra.Command, recording *replay.Recording, f *replayF
 	}
 	result, err := engine.Run(cmd.Context(), s, options)
 	if result != nil {
-		err = errors.Join(err, f.conclude(cmd, result, options.Out))
+		err = errors.Join(err, conclude(cmd.OutOrStdout(), result, options.Out, f.noReport))
 	}
 	return withReplayHint(err, options)
 }

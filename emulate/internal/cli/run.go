@@ -103,11 +103,7 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 	result, err := engine.Run(cmd.Context(), s, options)
 	bar.close()
 	if result != nil {
-		printSummary(cmd.OutOrStdout(), result, options.Out)
-		if !f.noReport {
-			err = errors.Join(err, writeReport(cmd.OutOrStdout(), options.Out))
-		}
-		printClassification(cmd.OutOrStdout(), result.Classification)
+		err = errors.Join(err, conclude(cmd.OutOrStdout(), result, options.Out, f.noReport))
 	}
 	return withReplayHint(err, options)
 }
@@ -125,6 +121,16 @@ func (f *runFlags) parseBus() (bus.Endpoint, error) {
 		err = f.remote.check(f.processes == engine.Each)
 	}
 	return endpoint, err
+}
+
+// conclude sums up a run or a replay whose results are in dir.
+func conclude(w io.Writer, result *engine.Result, dir string, noReport bool) (err error) {
+	printSummary(w, result, dir)
+	if !noReport {
+		err = writeReport(w, dir)
+	}
+	printClassification(w, result.Classification)
+	return err
 }
 
 func printSummary(w io.Writer, r *engine.Result, dir string) {
