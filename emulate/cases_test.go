@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gridstage/gridstage/emulate/internal/engine"
-	"github.com/gridstage/gridstage/emulate/internal/gridtest"
+	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 )
 
 // TestCases runs the scenarios whose right results were worked out from the rules.

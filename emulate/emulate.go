@@ -16,11 +16,11 @@ import (
 	"os"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/emulate/internal/cli"
-	"github.com/gridstage/gridstage/emulate/internal/document"
-	"github.com/gridstage/gridstage/emulate/internal/engine"
-	"github.com/gridstage/gridstage/emulate/internal/results"
-	"github.com/gridstage/gridstage/emulate/internal/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
+	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -34,7 +34,7 @@ type Scenario struct{ checked *scenario.Scenario }
 // Load reads a scenario file, or a built-in scenario by its name. Each setting
 // is a KEY=VALUE, as --set takes it.
 func Load(registry *actors.Registry, name string, settings ...string) (*Scenario, error) {
-	parsed, err := document.ParseSettings("setting", settings)
+	parsed, err := yamldoc.ParseSettings("setting", settings)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/gridstage/gridstage/actors/builtin"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/emulate"
-	"github.com/gridstage/gridstage/emulate/internal/gridtest"
+	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 	"github.com/gridstage/gridstage/protocol"
 )
 

@@ -18,11 +18,11 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/gridstage/gridstage/bus"
-	"github.com/gridstage/gridstage/emulate/internal/clock"
-	"github.com/gridstage/gridstage/emulate/internal/engine"
-	"github.com/gridstage/gridstage/emulate/internal/gridtest"
-	"github.com/gridstage/gridstage/emulate/internal/pool"
-	"github.com/gridstage/gridstage/emulate/internal/trace"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
+	"github.com/gridstage/gridstage/emulate/internal/process/pool"
+	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 	"github.com/gridstage/gridstage/protocol"
 )
 

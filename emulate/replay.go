@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/gridstage/gridstage/actors"
-	"github.com/gridstage/gridstage/emulate/internal/replay"
-	"github.com/gridstage/gridstage/emulate/internal/results"
-	"github.com/gridstage/gridstage/emulate/internal/show"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
+	"github.com/gridstage/gridstage/emulate/internal/observe/show"
+	"github.com/gridstage/gridstage/emulate/internal/run/replay"
 	"github.com/gridstage/gridstage/protocol"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
-	"github.com/gridstage/gridstage/emulate/internal/gridtest"
+	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 )
 
 const module = "github.com/gridstage/gridstage/"

@@ -3,15 +3,15 @@ package builtin
 
 import (
 	"github.com/gridstage/gridstage/actors"
-	"github.com/gridstage/gridstage/actors/internal/backfill"
 	"github.com/gridstage/gridstage/actors/internal/batch"
-	"github.com/gridstage/gridstage/actors/internal/bynodes"
+	"github.com/gridstage/gridstage/actors/internal/batch/backfill"
+	"github.com/gridstage/gridstage/actors/internal/batch/bynodes"
 	"github.com/gridstage/gridstage/actors/internal/classify"
 	"github.com/gridstage/gridstage/actors/internal/external"
 	"github.com/gridstage/gridstage/actors/internal/koala"
 	"github.com/gridstage/gridstage/actors/internal/meta"
-	"github.com/gridstage/gridstage/actors/internal/realsite"
-	"github.com/gridstage/gridstage/actors/internal/site"
+	"github.com/gridstage/gridstage/actors/internal/site/emulated"
+	"github.com/gridstage/gridstage/actors/internal/site/real"
 	"github.com/gridstage/gridstage/actors/internal/source"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -25,11 +25,11 @@ func Registry() *actors.Registry {
 	bynodes.Register(r)
 	batch.Register(r)
 	meta.Register(r)
-	realsite.Register(r)
+	real.Register(r)
 	koala.Register(r)
 	classify.Register(r)
 	external.Register(r)
-	site.Register(r)
+	emulated.Register(r)
 	source.Register(r)
 	return r
 }

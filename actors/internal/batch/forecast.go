@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
-	"github.com/gridstage/gridstage/actors/internal/profile"
+	"github.com/gridstage/gridstage/actors/internal/batch/timeline"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -21,7 +21,7 @@ func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address) {
 		}
 	}
 	slices.SortFunc(ends, func(a, b protocol.Step) int { return cmp.Compare(a.At, b.At) })
-	free := profile.New(now, b.view.Free.Len())
+	free := timeline.New(now, b.view.Free.Len())
 	for _, end := range ends {
 		free.Rise(end.At, end.Free)
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
-	"github.com/gridstage/gridstage/actors/internal/profile"
+	"github.com/gridstage/gridstage/actors/internal/batch/timeline"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -29,7 +29,7 @@ func (b *batch) setReservations(claims []claim) {
 // staysFree reports whether the running jobs and the advance reservations leave
 // room for a claim. Queued jobs do not count: they make way.
 func (b *batch) staysFree(c claim) bool {
-	free := profile.Unplanned(&b.view, nil)
+	free := timeline.Unplanned(&b.view, nil)
 	start, end := c.span(b.view.Now)
 	free.Advance(start)
 	return free.Fits(c.Nodes, end.Sub(start))

@@ -2,7 +2,7 @@ package classify
 
 // These tests follow section II of Glatard and Evans, "Classifications of
 // computing sites to handle numerical variability". The experiments of its
-// section IV are in emulate/internal/reproduce/classification/paper_test.go.
+// section IV are in emulate/internal/cli/reproduce/classification/paper_test.go.
 
 import (
 	"math"

@@ -12,11 +12,11 @@ import (
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/external"
+	"github.com/gridstage/gridstage/actors/internal/koala/placement"
+	"github.com/gridstage/gridstage/actors/internal/koala/resize"
+	"github.com/gridstage/gridstage/actors/internal/koala/runner"
 	"github.com/gridstage/gridstage/actors/internal/network"
-	"github.com/gridstage/gridstage/actors/internal/placement"
-	"github.com/gridstage/gridstage/actors/internal/resize"
-	"github.com/gridstage/gridstage/actors/internal/runner"
-	"github.com/gridstage/gridstage/actors/internal/topology"
+	"github.com/gridstage/gridstage/actors/internal/network/topology"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )

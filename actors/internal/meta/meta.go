@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/batch/timeline"
 	"github.com/gridstage/gridstage/actors/internal/external"
-	"github.com/gridstage/gridstage/actors/internal/profile"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -47,7 +47,7 @@ type site struct {
 	rank  int
 	batch protocol.Address
 	// free is the site's last forecast, less the tasks sent since.
-	free profile.Profile
+	free timeline.Profile
 	// submit gathers the tasks of one dispatch.
 	submit *protocol.Submit
 }

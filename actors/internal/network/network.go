@@ -8,7 +8,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/alarm"
-	"github.com/gridstage/gridstage/actors/internal/topology"
+	"github.com/gridstage/gridstage/actors/internal/network/topology"
 	"github.com/gridstage/gridstage/protocol"
 )
 

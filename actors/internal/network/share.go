@@ -3,7 +3,7 @@ package network
 import (
 	"slices"
 
-	"github.com/gridstage/gridstage/actors/internal/topology"
+	"github.com/gridstage/gridstage/actors/internal/network/topology"
 )
 
 // share sets max-min fair rates, by progressive filling: the lane that can give

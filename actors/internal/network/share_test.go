@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gridstage/gridstage/actors/internal/topology"
+	"github.com/gridstage/gridstage/actors/internal/network/topology"
 )
 
 // TestSharesAreMaxMinFair checks the definition: no lane is overfull, and every flow

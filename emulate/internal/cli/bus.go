@@ -6,11 +6,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridstage/gridstage/bus"
-	"github.com/gridstage/gridstage/emulate/internal/live"
+	"github.com/gridstage/gridstage/emulate/internal/grid/server"
 )
 
 // busFlags name an existing bus, and the credentials for it.
-type busFlags struct{ live.BusOptions }
+type busFlags struct{ server.BusOptions }
 
 func (f *busFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -32,7 +32,7 @@ func listenFlags(cmd *cobra.Command, listen, advertise *string) {
 }
 
 func (a *app) busCommand() *cobra.Command {
-	var config live.BusConfig
+	var config server.BusConfig
 	var check string
 	cmd := &cobra.Command{
 		Use:     "bus --dir DIR",
@@ -49,7 +49,7 @@ func (a *app) busCommand() *cobra.Command {
 			config.Log, config.Ready = a.log, func(address string) {
 				say(cmd.ErrOrStderr(), "the bus listens on %s; use it with --bus @%s", address, config.TokenFile)
 			}
-			return live.ServeBus(cmd.Context(), config)
+			return server.ServeBus(cmd.Context(), config)
 		},
 	}
 	flags := cmd.Flags()
@@ -62,7 +62,7 @@ func (a *app) busCommand() *cobra.Command {
 }
 
 func checkBus(tokenFile string) error {
-	endpoint, err := live.BusOptions{Address: "@" + tokenFile}.Endpoint()
+	endpoint, err := server.BusOptions{Address: "@" + tokenFile}.Endpoint()
 	if err != nil {
 		return err
 	}

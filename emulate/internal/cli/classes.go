@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/live/api"
-	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/protocol"
 )
 

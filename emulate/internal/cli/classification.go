@@ -5,8 +5,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/gridstage/gridstage/emulate/internal/results"
-	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/protocol"
 )
 

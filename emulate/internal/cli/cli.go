@@ -16,10 +16,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gridstage/gridstage/actors"
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/logging"
-	"github.com/gridstage/gridstage/emulate/internal/pool"
-	"github.com/gridstage/gridstage/emulate/internal/version"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/logging"
+	"github.com/gridstage/gridstage/emulate/internal/base/version"
+	"github.com/gridstage/gridstage/emulate/internal/process/pool"
 )
 
 // An app is what all commands share.

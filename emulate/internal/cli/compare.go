@@ -6,9 +6,9 @@ import (
 	"github.com/google/shlex"
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/compare"
-	"github.com/gridstage/gridstage/emulate/internal/units"
 )
 
 // compareFlags say what is context in a result.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/schema"
+	"github.com/gridstage/gridstage/emulate/internal/spec/schema"
 )
 
 // completeFlags teaches the shell the values of the flags that many commands

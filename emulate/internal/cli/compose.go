@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/gridstage/gridstage/emulate/internal/compose"
-	"github.com/gridstage/gridstage/emulate/internal/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/grid/compose"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
 
 func (a *app) composeCommand() *cobra.Command {

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/document"
-	"github.com/gridstage/gridstage/emulate/internal/engine"
-	"github.com/gridstage/gridstage/emulate/internal/results"
-	"github.com/gridstage/gridstage/emulate/internal/scenario"
-	"github.com/gridstage/gridstage/emulate/internal/sweep"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
+	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/run/sweep"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
 
 // scenarioFlags are the flags that change a scenario.
@@ -60,10 +60,10 @@ func (f *scenarioFlags) parse(cmd *cobra.Command, args []string) (scenario.Reque
 	}
 	for _, s := range shorthands {
 		if flag := cmd.Flags().Lookup(s.flag); flag.Changed {
-			r.Settings = append(r.Settings, document.Setting{Path: strings.Split(s.key, "."), Value: document.From("--"+s.flag, flag.Value)})
+			r.Settings = append(r.Settings, yamldoc.Setting{Path: strings.Split(s.key, "."), Value: yamldoc.From("--"+s.flag, flag.Value)})
 		}
 	}
-	settings, err := document.ParseSettings("--set", f.sets)
+	settings, err := yamldoc.ParseSettings("--set", f.sets)
 	r.Settings = append(r.Settings, settings...)
 	return r, err
 }

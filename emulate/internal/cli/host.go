@@ -7,12 +7,12 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gridstage/gridstage/bus"
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/live"
-	"github.com/gridstage/gridstage/emulate/internal/live/token"
-	"github.com/gridstage/gridstage/emulate/internal/pool"
-	"github.com/gridstage/gridstage/emulate/internal/remote"
-	"github.com/gridstage/gridstage/emulate/internal/version"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/version"
+	"github.com/gridstage/gridstage/emulate/internal/grid/server"
+	"github.com/gridstage/gridstage/emulate/internal/grid/token"
+	"github.com/gridstage/gridstage/emulate/internal/process/pool"
+	"github.com/gridstage/gridstage/emulate/internal/process/remote"
 )
 
 type hostFlags struct {
@@ -99,7 +99,7 @@ func (f *remoteFlag) check(processEach bool) error {
 	return remote.Actors(f.actors).Check("--remote")
 }
 
-func (a *app) upWithHosts(cmd *cobra.Command, config *live.Config) {
+func (a *app) upWithHosts(cmd *cobra.Command, config *server.Config) {
 	var f remoteFlag
 	f.register(cmd)
 	config.Launcher = func(conn *bus.Conn, grid string, local pool.Launcher) (pool.Launcher, error) {

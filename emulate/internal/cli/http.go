@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/dashboard"
-	"github.com/gridstage/gridstage/emulate/internal/engine"
-	"github.com/gridstage/gridstage/emulate/internal/live"
-	"github.com/gridstage/gridstage/emulate/internal/results"
-	"github.com/gridstage/gridstage/emulate/internal/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/grid/server"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
+	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/ui/dashboard"
 )
 
 // httpFlags are those of a command that can serve the dashboard.
@@ -69,7 +69,7 @@ func (f *httpFlags) watchRun(cmd *cobra.Command, s *scenario.Scenario, o *engine
 }
 
 // watchGrid serves the dashboard of a standing grid. It returns nil without --http.
-func (f *httpFlags) watchGrid(cmd *cobra.Command, c *live.Config, view live.View) (live.Watcher, error) {
+func (f *httpFlags) watchGrid(cmd *cobra.Command, c *server.Config, view server.View) (server.Watcher, error) {
 	d, err := f.serve(cmd, dashboard.Config{
 		Scenario: c.Scenario, Pacer: c.Pacer, Token: view.Secret, Traces: view.Traces,
 		Workers: func() (workers []dashboard.Worker) {

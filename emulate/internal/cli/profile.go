@@ -5,7 +5,7 @@ import (
 	"os"
 	"runtime/pprof"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 )
 
 // startProfile writes a CPU profile to path, unless that is empty, until stop.

@@ -11,16 +11,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/clock"
-	"github.com/gridstage/gridstage/emulate/internal/dashboard"
-	"github.com/gridstage/gridstage/emulate/internal/document"
-	"github.com/gridstage/gridstage/emulate/internal/engine"
-	"github.com/gridstage/gridstage/emulate/internal/replay"
-	"github.com/gridstage/gridstage/emulate/internal/results"
-	"github.com/gridstage/gridstage/emulate/internal/show"
-	"github.com/gridstage/gridstage/emulate/internal/units"
-	"github.com/gridstage/gridstage/emulate/internal/version"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/version"
+	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
+	"github.com/gridstage/gridstage/emulate/internal/observe/show"
+	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/run/replay"
+	"github.com/gridstage/gridstage/emulate/internal/ui/dashboard"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -160,7 +160,7 @@ func play(cmd *cobra.Command, console *replay.Console, f *replayFlags) error {
 }
 
 func (a *app) whatIf(cmd *cobra.Command, recording *replay.Recording, f *replayFlags, pacer *clock.Pacer) error {
-	settings, err := document.ParseSettings("--set", f.sets)
+	settings, err := yamldoc.ParseSettings("--set", f.sets)
 	if err != nil {
 		return err
 	}

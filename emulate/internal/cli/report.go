@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/report"
-	"github.com/gridstage/gridstage/emulate/internal/results"
-	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
+	"github.com/gridstage/gridstage/emulate/internal/ui/report"
 )
 
 type reportFlags struct {

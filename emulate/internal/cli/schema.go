@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/schema"
+	"github.com/gridstage/gridstage/emulate/internal/spec/schema"
 )
 
 func (a *app) schemaCommand() *cobra.Command {

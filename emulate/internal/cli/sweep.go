@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/live/client"
-	"github.com/gridstage/gridstage/emulate/internal/results"
-	"github.com/gridstage/gridstage/emulate/internal/sweep"
-	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/grid/client"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
+	"github.com/gridstage/gridstage/emulate/internal/run/sweep"
 )
 
 type sweepFlags struct {

@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/export"
-	"github.com/gridstage/gridstage/emulate/internal/live/client"
-	"github.com/gridstage/gridstage/emulate/internal/replay"
-	"github.com/gridstage/gridstage/emulate/internal/show"
-	"github.com/gridstage/gridstage/emulate/internal/trace"
-	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/grid/client"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
+	"github.com/gridstage/gridstage/emulate/internal/observe/export"
+	"github.com/gridstage/gridstage/emulate/internal/observe/show"
+	"github.com/gridstage/gridstage/emulate/internal/run/replay"
 	"github.com/gridstage/gridstage/protocol"
 )
 

@@ -5,17 +5,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/clock"
-	"github.com/gridstage/gridstage/emulate/internal/engine"
-	"github.com/gridstage/gridstage/emulate/internal/live"
-	"github.com/gridstage/gridstage/emulate/internal/live/api"
-	"github.com/gridstage/gridstage/emulate/internal/scenario"
-	"github.com/gridstage/gridstage/emulate/internal/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/server"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
 
 type upFlags struct {
-	config     live.Config
+	config     server.Config
 	scenario   scenarioFlags
 	bus        busFlags
 	http       httpFlags
@@ -24,8 +24,8 @@ type upFlags struct {
 }
 
 func (a *app) upCommand() *cobra.Command {
-	f := upFlags{processes: engine.Each, config: live.Config{
-		Grace: live.DefaultGrace, MinFree: live.DefaultMinFree, SegmentSize: live.DefaultSegmentSize,
+	f := upFlags{processes: engine.Each, config: server.Config{
+		Grace: server.DefaultGrace, MinFree: server.DefaultMinFree, SegmentSize: server.DefaultSegmentSize,
 	}}
 	cmd := &cobra.Command{
 		Use:   "up [SCENARIO] --dir DIR",
@@ -50,7 +50,7 @@ func (a *app) upCommand() *cobra.Command {
 	flags.Var((*wallTime)(&c.Grace), "grace", "how long a worker may be silent before its jobs are queued again")
 	flags.Var((*byteSize)(&c.MinFree), "min-free", "pause dispatch while --dir has less space than this")
 	flags.Var((*byteSize)(&c.SegmentSize), "segment-size", "begin a new epoch and trace after this much of messages")
-	flags.IntVar(&c.KeepSegments, "keep-segments", live.DefaultKeepSegments, "keep the traces of the last `N` epochs")
+	flags.IntVar(&c.KeepSegments, "keep-segments", server.DefaultKeepSegments, "keep the traces of the last `N` epochs")
 	a.upWithHosts(cmd, c)
 	return cmd
 }
@@ -72,7 +72,7 @@ func (a *app) up(cmd *cobra.Command, args []string, f *upFlags) error {
 		return err
 	}
 	if request.Scenario == "" && request.Workload == "" {
-		request.Scenario = live.LastScenario(c.Dir)
+		request.Scenario = server.LastScenario(c.Dir)
 	}
 	c.Source = request.Scenario
 	if c.Scenario, err = scenario.Load(request, a.registry); err != nil {
@@ -82,7 +82,7 @@ func (a *app) up(cmd *cobra.Command, args []string, f *upFlags) error {
 		return err
 	}
 	for _, text := range f.tokenFiles {
-		file, err := live.ParseTokenFile(text)
+		file, err := server.ParseTokenFile(text)
 		if err != nil {
 			return err
 		}
@@ -99,8 +99,8 @@ func (a *app) up(cmd *cobra.Command, args []string, f *upFlags) error {
 		say(cmd.ErrOrStderr(), "the grid is up on %s, with %s of %s; to add a worker:\n  gridstage token --grid %s --site NAME > worker.token\n  gridstage worker --join @worker.token",
 			address, units.Count(len(c.Scenario.Sites), "emulated site"), c.Scenario.Name, c.Dir)
 	}
-	c.Watch = func(view live.View) (live.Watcher, error) { return f.http.watchGrid(cmd, c, view) }
-	return live.Up(cmd.Context(), *c)
+	c.Watch = func(view server.View) (server.Watcher, error) { return f.http.watchGrid(cmd, c, view) }
+	return server.Up(cmd.Context(), *c)
 }
 
 func (*app) downCommand() *cobra.Command {

@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/document"
-	"github.com/gridstage/gridstage/emulate/internal/input"
-	"github.com/gridstage/gridstage/emulate/internal/platform"
-	"github.com/gridstage/gridstage/emulate/internal/scenario"
-	"github.com/gridstage/gridstage/emulate/internal/units"
-	"github.com/gridstage/gridstage/emulate/internal/workload"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/emulate/internal/spec/platform"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/workload"
 )
 
 // contents is what validate reports. A workload has no sites, and a platform no jobs.
@@ -66,7 +66,7 @@ func (a *app) validateCommand() *cobra.Command {
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), c)
 			}
-			c.print(cmd.OutOrStdout(), input.Name(name))
+			c.print(cmd.OutOrStdout(), textfile.Name(name))
 			return nil
 		},
 	}
@@ -104,7 +104,7 @@ func (a *app) examine(r scenario.Request) (*contents, error) {
 }
 
 func examinePlatform(name string) (*contents, error) {
-	n, notes, err := platform.Read(document.From("", name), ".")
+	n, notes, err := platform.Read(yamldoc.From("", name), ".")
 	if err != nil {
 		return nil, err
 	}

@@ -11,11 +11,11 @@ import (
 	"github.com/google/shlex"
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/live"
-	"github.com/gridstage/gridstage/emulate/internal/live/api"
-	"github.com/gridstage/gridstage/emulate/internal/live/token"
-	"github.com/gridstage/gridstage/emulate/internal/worker"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/server"
+	"github.com/gridstage/gridstage/emulate/internal/grid/token"
+	"github.com/gridstage/gridstage/emulate/internal/grid/worker"
 )
 
 type workerFlags struct {
@@ -25,7 +25,7 @@ type workerFlags struct {
 }
 
 func (a *app) workerCommand() *cobra.Command {
-	f := workerFlags{config: worker.Config{MinFree: live.DefaultMinFree}}
+	f := workerFlags{config: worker.Config{MinFree: server.DefaultMinFree}}
 	cmd := &cobra.Command{
 		Use:   "worker --join TOKEN",
 		Short: "Run a grid's commands on this machine",

@@ -14,7 +14,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors/builtin"
 	"github.com/gridstage/gridstage/emulate/internal/compare"
-	"github.com/gridstage/gridstage/emulate/internal/gridtest"
+	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 )
 
 func TestMain(m *testing.M) { gridtest.Main(m, builtin.Registry()) }

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 )
 
 // open hands the content of the result to use. Only the result itself may be a

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/gridstage/gridstage/emulate/internal/compare"
-	"github.com/gridstage/gridstage/emulate/internal/gridtest"
+	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 )
 
 // A glob is a pattern of files.

@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gridstage/gridstage/emulate/internal/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/compare"
-	"github.com/gridstage/gridstage/emulate/internal/gridtest"
+	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 )
 
 func TestCommand(t *testing.T) { gridtest.Scripts(t, "testdata") }

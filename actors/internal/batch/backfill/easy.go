@@ -1,0 +1,58 @@
+package backfill
+
+import (
+	"github.com/gridstage/gridstage/actors/internal/batch/timeline"
+	"github.com/gridstage/gridstage/actors/policy"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// easy is FCFS, after which later jobs start if they do not delay the head of
+// the queue.
+type easy struct {
+	free timeline.Profile // only kept for its memory
+}
+
+func newEasy(policy.BatchOptions) policy.Batch { return new(easy) }
+
+func (e *easy) Decide(v *policy.BatchView) (plan policy.BatchPlan) {
+	var free int
+	plan.Start, free = startHeads(v)
+	first := len(plan.Start)
+	if first == len(v.Queue) {
+		return plan
+	}
+
+	e.free = timeline.Unplanned(v, e.free)
+	for _, s := range plan.Start {
+		e.free.Take(v.Now, v.Now.Add(s.Job.Estimate), s.Job.Nodes)
+	}
+	head := v.Queue[first]
+	shadow := e.free.Earliest(head.Nodes, head.Estimate)
+	e.free.Take(shadow, shadow.Add(head.Estimate), head.Nodes)
+	if isNew(v, first) {
+		plan.Wait = append(plan.Wait, waitUntil(head, whyHeadWaits(head, free), shadow))
+	}
+
+	for i := first + 1; i < len(v.Queue); i++ {
+		switch job := v.Queue[i]; {
+		case job.Nodes <= free && e.free.Fits(job.Nodes, job.Estimate):
+			free -= job.Nodes
+			e.free.Take(v.Now, v.Now.Add(job.Estimate), job.Nodes)
+			plan.Start = append(plan.Start, policy.Start{Job: job, Why: startedBackfilled})
+		case isNew(v, i) && job.Nodes > free:
+			plan.Wait = append(plan.Wait, policy.Wait{Job: job, Why: waitsForNodes})
+		case isNew(v, i):
+			plan.Wait = append(plan.Wait, policy.Wait{Job: job, Why: waitsForHead})
+		}
+	}
+	return plan
+}
+
+// waitUntil explains the wait of a job with a reservation, which is at Never if
+// the job needs nodes that are down.
+func waitUntil(job *policy.BatchJob, why string, start protocol.Time) policy.Wait {
+	if start == protocol.Never {
+		return policy.Wait{Job: job, Why: waitsForRepair}
+	}
+	return policy.Wait{Job: job, Why: why, Until: start}
+}

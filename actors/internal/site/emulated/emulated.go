@@ -1,0 +1,182 @@
+// Package emulated emulates the nodes of one cluster: they stage files, compute,
+// kill at the walltime, fail and recover, and give tasks their results. It does
+// not know the queue.
+package emulated
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/alarm"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Register adds the emulated site to r.
+func Register(r *actors.Registry) {
+	r.Messages(&protocol.Start{}, &protocol.Kill{}, &alarm.Ring{})
+	actors.Register(r, newSite)
+}
+
+type site struct {
+	config *protocol.SiteConfig
+	batch  protocol.Address
+
+	// posted holds the runs whose Done is post-dated. The site never hears of
+	// their end, so it sweeps out the old ones when there are sweepAt of them.
+	posted  map[runID]actors.Ticket
+	sweepAt int
+
+	staging staging
+	ahead   staging // only kept for its memory
+	// foreseen is the post-dated Done of the staged runs that will end next.
+	foreseen actors.Ticket
+	alarm    alarm.Alarm
+}
+
+type runID struct {
+	job     protocol.JobID
+	attempt int
+}
+
+func newSite(ctx actors.Context, config *protocol.SiteConfig) (actors.Actor, error) {
+	s := &site{
+		config:  config,
+		batch:   protocol.BatchAddress(config.Name),
+		posted:  map[runID]actors.Ticket{},
+		staging: newStaging(config.Bandwidth),
+	}
+	s.postFailures(ctx)
+	s.postUpgrades(ctx)
+	return s, nil
+}
+
+func (s *site) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Message) error {
+	exits := s.catchUp(ctx)
+	switch m := msg.(type) {
+	case *protocol.Start:
+		s.sweep(ctx.Now())
+		for i := range m.Runs {
+			s.start(ctx, &m.Runs[i])
+		}
+	case *protocol.Kill:
+		id := runID{m.Job, m.Attempt}
+		ctx.Withdraw(s.posted[id])
+		delete(s.posted, id)
+		s.staging.remove(id)
+	case *alarm.Ring:
+	default:
+		return actors.Unexpected(msg)
+	}
+	// What has just started may take no time.
+	if exits = appendExits(exits, s.staging.advance(ctx.Now())); len(exits) > 0 {
+		ctx.Send(s.batch, &protocol.Done{Exits: exits})
+	}
+	s.foresee(ctx)
+	return nil
+}
+
+// maxForeseen is the number of staged runs at which looking ahead, at every
+// message, comes to cost more than the rounds that it saves.
+const maxForeseen = 256
+
+// foresee post-dates the next end of staged runs, and sets the alarm for the one
+// after. The first mostly brings a Start, so the alarm seldom rings, and a
+// transfer costs no round of its own.
+func (s *site) foresee(ctx actors.Context) {
+	if s.staging.len() > maxForeseen {
+		s.alarm.Set(ctx, s.staging.next())
+		return
+	}
+	s.ahead.copy(&s.staging)
+	if at, ended := s.ahead.nextExits(protocol.Never); ended != nil {
+		s.foreseen = ctx.SendAt(at, s.batch, &protocol.Done{Exits: appendExits(nil, ended)})
+	}
+	at, _ := s.ahead.nextExits(protocol.Never)
+	s.alarm.Set(ctx, at)
+}
+
+// catchUp moves staging to now, and returns the exits that nobody has been told
+// of. What was foreseen for later may not hold any more.
+func (s *site) catchUp(ctx actors.Context) []protocol.Exit {
+	at, ended := s.staging.nextExits(ctx.Now())
+	if at == s.foreseen.At {
+		_, ended = s.staging.nextExits(ctx.Now())
+	}
+	ctx.Withdraw(s.foreseen)
+	s.foreseen = actors.Ticket{}
+	exits := appendExits(nil, ended)
+	return appendExits(exits, s.staging.advance(ctx.Now()))
+}
+
+// start begins a run. Without files its end is known at once, so the site
+// post-dates it and needs no round of its own then.
+func (s *site) start(ctx actors.Context, run *protocol.Run) {
+	exit := protocol.Exit{Job: run.Job, Attempt: run.Attempt, State: protocol.Succeeded}
+	computing, output := run.Duration(run.Nodes.Len(), s.config.Speed), run.StageOut
+	if run.Walltime > 0 && computing > run.Walltime {
+		computing, output, exit.State = run.Walltime, 0, protocol.WalltimeReached
+	} else if run.Task != nil && s.config.Numerics != nil {
+		exit.Result = s.config.Numerics.Result(run.Job, run.Task.ID, ctx.Now())
+	}
+	if run.StageIn > 0 || output > 0 {
+		s.staging.add(&stagedRun{exit: exit, computing: computing, output: output}, run.StageIn)
+		return
+	}
+	done := &protocol.Done{Exits: []protocol.Exit{exit}}
+	s.posted[runID{run.Job, run.Attempt}] = ctx.SendAt(ctx.Now().Add(computing), s.batch, done)
+}
+
+func (s *site) sweep(now protocol.Time) {
+	if len(s.posted) >= s.sweepAt {
+		maps.DeleteFunc(s.posted, func(_ runID, t actors.Ticket) bool { return t.At <= now })
+		s.sweepAt = 2*len(s.posted) + 16
+	}
+}
+
+func (s *site) postUpgrades(ctx actors.Context) {
+	if s.config.Numerics == nil {
+		return
+	}
+	for _, e := range s.config.Numerics.Environments {
+		if e.Notice != nil {
+			ctx.SendAt(e.From, protocol.Classifier, e.Notice)
+		}
+	}
+}
+
+// Inspect implements actors.Inspector. It shows the staged runs as of the last
+// message; the site keeps nothing of the others but the tickets of their ends.
+func (s *site) Inspect() any {
+	return struct {
+		Input     []protocol.JobID `json:"staging_in"`
+		Computing []protocol.JobID `json:"computing"`
+		Output    []protocol.JobID `json:"staging_out"`
+	}{s.staging.input.transfers.jobs(), s.staging.computing.jobs(), s.staging.output.transfers.jobs()}
+}
+
+// postFailures tells the batch system of every failure and repair at its time.
+// A node with failures that overlap is down until the last of them ends.
+func (s *site) postFailures(ctx actors.Context) {
+	var times []protocol.Time
+	for _, f := range s.config.Failures {
+		times = append(times, f.At, f.Until)
+	}
+	slices.Sort(times)
+	var before protocol.NodeSet
+	for _, t := range slices.Compact(times) {
+		if t == protocol.Never {
+			break
+		}
+		var down protocol.NodeSet
+		for _, f := range s.config.Failures {
+			if f.At <= t && t < f.Until {
+				down = down.Union(f.Nodes)
+			}
+		}
+		if !slices.Equal(down, before) {
+			ctx.SendAt(t, s.batch, &protocol.NodesChanged{Down: down.Minus(before), Up: before.Minus(down)})
+		}
+		before = down
+	}
+}

@@ -1,0 +1,191 @@
+package api
+
+import (
+	"github.com/gridstage/gridstage/emulate/internal/grid/token"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// The calls of a user, beside PutChunk and GetChunk.
+var (
+	Describe = Method[None, Description]("describe")
+	// Submit takes a blob of a Submission, which may be larger than a message.
+	Submit = Method[Blob, Accepted]("submit")
+	// Find takes the id of a job or the name of a batch.
+	Find   = Method[string, Selection]("find")
+	Get    = Method[Selection, Page]("get")
+	List   = Method[Listing, Page]("list")
+	Cancel = Method[Selection, None]("cancel")
+	// Await answers when the jobs have ended, or after a while, with those left.
+	Await   = Method[Selection, Selection]("await")
+	ReadLog = Method[LogRequest, Log]("read-log")
+	Inspect = Method[None, Status]("inspect")
+	// Tail waits a while for the events from a number on.
+	Tail  = Method[Cursor, Events]("tail")
+	Prune = Method[Pruning, Pruned]("prune")
+	Down  = Method[None, None]("down")
+
+	Segments    = Method[None, []Segment]("segments")
+	ReadSegment = Method[Segment, []byte]("read-segment")
+
+	Issue  = Method[Grant, string]("issue")
+	Revoke = Method[string, []Grant]("revoke")
+	Grants = Method[None, []Grant]("grants")
+)
+
+// None is the request or answer of a call that needs none.
+type None struct{}
+
+// Description is what a client needs to check jobs before it submits them.
+type Description struct {
+	Name      string   `msgpack:"name"`
+	Scenario  []byte   `msgpack:"scenario"`
+	RealSites []string `msgpack:"real_sites"`
+}
+
+// Submission is accepted whole or not at all.
+type Submission struct {
+	// Nonce lets the grid recognize a submission whose answer was lost.
+	Nonce string    `msgpack:"nonce"`
+	Batch string    `msgpack:"batch"`
+	Jobs  []Request `msgpack:"jobs"`
+	Plan  *Plan     `msgpack:"plan"`
+}
+
+// Accepted has the job of each request. In a batch that may be an earlier one,
+// which has succeeded or is not over.
+type Accepted struct {
+	Jobs []ID `msgpack:"jobs"`
+	New  int  `msgpack:"new"`
+	// Changed counts the earlier jobs whose command or inputs are not those requested.
+	Changed int `msgpack:"changed"`
+	// Notes are warnings about a Plan.
+	Notes []string `msgpack:"notes"`
+}
+
+// Selection is some jobs.
+type Selection struct {
+	Jobs []ID `msgpack:"jobs"`
+}
+
+// Listing asks for the jobs after an id.
+type Listing struct {
+	After ID `msgpack:"after"`
+	// Open leaves out the jobs that have ended.
+	Open bool `msgpack:"open"`
+}
+
+// Page holds the first of the jobs that were asked for, or none if there is none.
+type Page struct {
+	Jobs []Job `msgpack:"jobs"`
+}
+
+// LogRequest asks for what a process has printed, from an offset on.
+type LogRequest struct {
+	Part   PartID `msgpack:"part"`
+	Stderr bool   `msgpack:"stderr"`
+	Offset int64  `msgpack:"offset"`
+}
+
+// Log holds the next bytes of a running process, or all of one that has ended.
+type Log struct {
+	Data  []byte `msgpack:"data"`
+	Whole *Blob  `msgpack:"whole"`
+	// Unreachable says that its worker did not answer.
+	Unreachable bool `msgpack:"unreachable"`
+}
+
+// Status is a grid at a glance.
+type Status struct {
+	Grid     string `msgpack:"grid" json:"grid"`
+	Scenario string `msgpack:"scenario" json:"scenario"`
+	Release  string `msgpack:"release" json:"release"`
+	Started  Stamp  `msgpack:"started" json:"started"`
+	Epoch    uint64 `msgpack:"epoch" json:"epoch"`
+	// Time is the virtual time of this epoch, in seconds.
+	Time float64 `msgpack:"time" json:"time"`
+	// WaitingFor lists the actors that have held the clock up for over a second.
+	WaitingFor []protocol.Address `msgpack:"waiting_for" json:"waiting_for"`
+	// Paused says why no command is dispatched.
+	Paused    string         `msgpack:"paused" json:"paused"`
+	Submitted uint64         `msgpack:"submitted" json:"submitted"`
+	Queued    int            `msgpack:"queued" json:"queued"`
+	Running   int            `msgpack:"running" json:"running"`
+	Sites     []SiteStatus   `msgpack:"sites" json:"sites"`
+	Workers   []WorkerStatus `msgpack:"workers" json:"workers"`
+}
+
+// SiteStatus counts a site's nodes, and the submitted jobs that are there.
+type SiteStatus struct {
+	Name    string `msgpack:"name" json:"name"`
+	Real    bool   `msgpack:"real" json:"real"`
+	Nodes   int    `msgpack:"nodes" json:"nodes"`
+	Workers int    `msgpack:"workers" json:"workers"`
+	Queued  int    `msgpack:"queued" json:"queued"`
+	Running int    `msgpack:"running" json:"running"`
+}
+
+// WorkerStatus is a worker as the grid last heard of it.
+type WorkerStatus struct {
+	ID   string `msgpack:"id" json:"id"`
+	Site string `msgpack:"site" json:"site"`
+	Machine
+	Busy int `msgpack:"busy" json:"busy"`
+	// Unavailable says why it gets no new jobs.
+	Unavailable string `msgpack:"unavailable" json:"unavailable"`
+	Heartbeat   Stamp  `msgpack:"heartbeat" json:"heartbeat"`
+	Expires     Stamp  `msgpack:"expires" json:"expires,omitzero"`
+}
+
+// Cursor is a place among the events of one run of a grid.
+type Cursor struct {
+	Started Stamp  `msgpack:"started"`
+	Next    uint64 `msgpack:"next"`
+}
+
+// Events are those from a Cursor on, less the Missed ones that the grid has forgotten.
+type Events struct {
+	Events []Event `msgpack:"events"`
+	Missed uint64  `msgpack:"missed"`
+	Cursor Cursor  `msgpack:"cursor"`
+}
+
+// Event is something that happened to a job, a worker or the grid.
+type Event struct {
+	At   Stamp  `msgpack:"at" json:"at"`
+	Job  ID     `msgpack:"job" json:"job,omitzero,string"`
+	Text string `msgpack:"text" json:"text"`
+}
+
+// Pruning asks to forget the jobs that ended at least Age ago.
+type Pruning struct {
+	Age    protocol.Duration `msgpack:"age"`
+	DryRun bool              `msgpack:"dry_run"`
+}
+
+// Pruned counts what was removed.
+type Pruned struct {
+	Jobs     int   `msgpack:"jobs"`
+	Segments int   `msgpack:"segments"`
+	Bytes    int64 `msgpack:"bytes"`
+}
+
+// SegmentName is the format of the name of an epoch's trace.
+const SegmentName = "epoch-%06d.gst"
+
+// Segment is the trace of an epoch. Offset is its size, or where to read.
+type Segment struct {
+	Epoch  uint64 `msgpack:"epoch"`
+	Offset int64  `msgpack:"offset"`
+}
+
+// Grant is a token without its secret.
+type Grant struct {
+	ID   string     `msgpack:"id" json:"id"`
+	Role token.Role `msgpack:"role" json:"role"`
+	Site string     `msgpack:"site" json:"site,omitempty"`
+	// Parent is the token that asked for this one, and takes it along if revoked.
+	Parent string `msgpack:"parent" json:"parent,omitempty"`
+	// Label marks a token that is the same each time it is asked for.
+	Label  string `msgpack:"label" json:"label,omitempty"`
+	Issued string `msgpack:"issued" json:"issued"`
+}

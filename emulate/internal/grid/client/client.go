@@ -1,0 +1,198 @@
+// Package client is a user's side of a standing grid: it submits jobs with their
+// files, follows them, and brings their results home. It knows nothing of the
+// command line.
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/token"
+)
+
+// Variable names the grid when no flag does.
+const Variable = "GRIDSTAGE_GRID"
+
+const (
+	// dialPatience covers a grid that is just starting, and callPatience one that
+	// is restarted.
+	dialPatience = 3 * time.Second
+	callPatience = time.Minute
+	// selectionSize keeps a list of ids within a message.
+	selectionSize = 100_000
+)
+
+// Client is safe for concurrent use.
+type Client struct {
+	// Conn takes the calls of package api that need no help.
+	Conn *api.Conn
+}
+
+// Dial connects to a grid, which is a folder, a token or @FILE, or "" for the
+// one in the environment.
+func Dial(ctx context.Context, grid string) (*Client, error) {
+	t, err := findToken(ctx, grid)
+	if err != nil {
+		return nil, err
+	}
+	if t.Role != token.Owner && t.Role != token.User {
+		return nil, badinput.Errorf("--grid", 0, "this is %s token; gridstage token prints a user's", t.Role.Whose())
+	}
+	conn, err := api.Dial(ctx, t, dialPatience)
+	if errors.Is(err, api.ErrUnreachable) {
+		return nil, fmt.Errorf("%w; is gridstage up running?", err)
+	} else if err != nil {
+		return nil, err
+	}
+	conn.Patience = callPatience
+	return &Client{conn}, nil
+}
+
+func findToken(ctx context.Context, grid string) (token.Token, error) {
+	if grid == "" {
+		grid = os.Getenv(Variable)
+	}
+	switch {
+	case grid == "":
+		return token.Token{}, badinput.Errorf("--grid", 0, "name a grid by its folder or a token, here or in $%s", Variable)
+	case token.Is(grid):
+		return token.Parse(grid)
+	}
+	path := filepath.Join(grid, token.OwnerFile)
+	for deadline := time.Now().Add(dialPatience); ; {
+		_, err := os.Stat(path)
+		if err == nil {
+			return token.Parse("@" + path)
+		}
+		if !errors.Is(err, fs.ErrNotExist) || time.Now().After(deadline) {
+			// It may be a token that has lost its beginning.
+			if len(filepath.Base(grid)) > 100 {
+				return token.Parse(grid)
+			}
+			if errors.Is(err, fs.ErrPermission) {
+				return token.Token{}, badinput.Errorf(grid, 0, "only the grid's owner can use its folder; ask them for a token")
+			}
+			return token.Token{}, badinput.Errorf(grid, 0, "this is not a grid's folder; gridstage up --dir makes one, and a token's file is given as @FILE")
+		}
+		if err := api.Sleep(ctx, 50*time.Millisecond); err != nil {
+			return token.Token{}, err
+		}
+	}
+}
+
+// Close ends the connection.
+func (c *Client) Close() { c.Conn.Close() }
+
+// Find returns the jobs that ids and names of batches stand for.
+func (c *Client) Find(ctx context.Context, names ...string) (ids []api.ID, err error) {
+	for _, name := range names {
+		found, err := api.Find.Call(ctx, c.Conn, &name)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, found.Jobs...)
+	}
+	return ids, nil
+}
+
+// Get returns the records of jobs.
+func (c *Client) Get(ctx context.Context, ids ...api.ID) (jobs []api.Job, err error) {
+	for len(jobs) < len(ids) {
+		rest := ids[len(jobs):]
+		page, err := api.Get.Call(ctx, c.Conn, &api.Selection{Jobs: rest[:min(len(rest), selectionSize)]})
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, page.Jobs...)
+	}
+	return jobs, nil
+}
+
+// List yields all jobs by id, or only the open ones, without their files.
+func (c *Client) List(ctx context.Context, open bool) iter.Seq2[*api.Job, error] {
+	return func(yield func(*api.Job, error) bool) {
+		for listing := (api.Listing{Open: open}); ; {
+			page, err := api.List.Call(ctx, c.Conn, &listing)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if len(page.Jobs) == 0 {
+				return
+			}
+			for i := range page.Jobs {
+				if listing.After = page.Jobs[i].ID; !yield(&page.Jobs[i], nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// persist makes a call for however long the grid is away.
+func persist[Q, A any](ctx context.Context, c *Client, method api.Method[Q, A], request *Q) (*A, error) {
+	for {
+		if answer, err := method.Call(ctx, c.Conn, request); !errors.Is(err, api.ErrUnreachable) {
+			return answer, err
+		}
+	}
+}
+
+// Wait returns the records of jobs once they have all ended. It outlasts
+// restarts of the grid.
+func (c *Client) Wait(ctx context.Context, ids []api.ID) ([]api.Job, error) {
+	for rest := ids; len(rest) > 0; rest = rest[min(len(rest), selectionSize):] {
+		for left := (&api.Selection{Jobs: rest[:min(len(rest), selectionSize)]}); len(left.Jobs) > 0; {
+			var err error
+			if left, err = persist(ctx, c, api.Await, left); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return c.Get(ctx, ids...)
+}
+
+// Cancel ends jobs. Those that run take a moment to stop.
+func (c *Client) Cancel(ctx context.Context, ids []api.ID) (err error) {
+	for len(ids) > 0 && err == nil {
+		split := max(0, len(ids)-selectionSize)
+		_, err = api.Cancel.Call(ctx, c.Conn, &api.Selection{Jobs: ids[split:]})
+		ids = ids[:split]
+	}
+	return err
+}
+
+// Tail passes on the grid's recent events, and then each new one.
+func (c *Client) Tail(ctx context.Context, each func(*api.Events) error) error {
+	for cursor := new(api.Cursor); ; {
+		events, err := persist(ctx, c, api.Tail, cursor)
+		if err == nil {
+			err = each(events)
+		}
+		if err != nil {
+			return err
+		}
+		cursor = &events.Cursor
+	}
+}
+
+// Down stops the grid, and returns when it has gone.
+func (c *Client) Down(ctx context.Context) error {
+	link := c.Conn.Link()
+	if _, err := api.Down.Call(ctx, c.Conn, &api.None{}); err != nil {
+		return err
+	}
+	select {
+	case <-link.Done():
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}

@@ -1,0 +1,170 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/bundle"
+	"github.com/gridstage/gridstage/emulate/internal/grid/token"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Submission is jobs that are accepted together or not at all.
+type Submission struct {
+	// Batch, if set, names them. Those whose Name it has already are run again
+	// only if they have ended without success.
+	Batch string
+	// Dir is what the paths of inputs are relative to.
+	Dir  string
+	Jobs []Job
+	// Plan, if set, gives the jobs to the classifier.
+	Plan *api.Plan
+}
+
+// Job goes to the metascheduler unless it says otherwise.
+type Job struct {
+	Name string
+	protocol.Job
+}
+
+// Submit stores the jobs' inputs, and returns when the jobs are on the grid's disk.
+func (c *Client) Submit(ctx context.Context, s Submission) (*api.Accepted, error) {
+	blob, err := c.putSubmission(ctx, s, true)
+	if err != nil {
+		return nil, err
+	}
+	return api.Submit.Call(ctx, c.Conn, &blob)
+}
+
+// Predict says what a submission with a Plan would take. It sends no inputs.
+func (c *Client) Predict(ctx context.Context, s Submission) (*api.Forecast, error) {
+	blob, err := c.putSubmission(ctx, s, false)
+	if err != nil {
+		return nil, err
+	}
+	return api.Predict.Call(ctx, c.Conn, &blob)
+}
+
+func (c *Client) putSubmission(ctx context.Context, s Submission, withInputs bool) (api.Blob, error) {
+	request := &api.Submission{Nonce: rand.Text(), Batch: s.Batch, Plan: s.Plan}
+	for _, j := range s.Jobs {
+		j.To = cmp.Or(j.To, protocol.Meta)
+		request.Jobs = append(request.Jobs, api.Request{Name: j.Name, Spec: j.Job})
+	}
+	err := request.Check()
+	// All inputs are looked for first, so that a slip in the last costs no transfer.
+	for i := 0; i < len(request.Jobs) && err == nil; i++ {
+		err = checkInputs(s.Dir, &request.Jobs[i])
+	}
+	if err == nil && withInputs {
+		err = c.putInputs(ctx, s.Dir, request.Jobs)
+	}
+	if err != nil {
+		return api.Blob{}, err
+	}
+	return api.Files{Conn: c.Conn}.Put(ctx, func(w io.Writer) error {
+		data, err := protocol.Encode(request)
+		if err == nil {
+			_, err = w.Write(data)
+		}
+		return err
+	})
+}
+
+// putInputs stores each input once, however many jobs have it.
+func (c *Client) putInputs(ctx context.Context, dir string, jobs []api.Request) error {
+	blobs := map[string]api.Blob{}
+	for i := range jobs {
+		for _, input := range inputsOf(&jobs[i]) {
+			if _, stored := blobs[input]; !stored {
+				blob, err := c.putInput(ctx, locate(dir, input), nameInJob(input))
+				if err != nil {
+					return err
+				}
+				blobs[input] = blob
+			}
+			jobs[i].Inputs = append(jobs[i].Inputs, blobs[input])
+		}
+	}
+	return nil
+}
+
+func inputsOf(r *api.Request) []string {
+	if r.Spec.Command == nil {
+		return nil
+	}
+	return r.Spec.Command.Inputs
+}
+
+func checkInputs(dir string, r *api.Request) error {
+	sources := map[string]string{}
+	for _, input := range inputsOf(r) {
+		path, name := locate(dir, input), nameInJob(input)
+		if input == "" {
+			return r.Errorf("an input has no name")
+		}
+		if _, err := os.Stat(path); err != nil {
+			return badinput.Wrap(err)
+		}
+		if other, taken := sources[name]; taken && other != path {
+			return r.Errorf("the inputs %s and %s would both be %s in the job's folder", other, path, name)
+		}
+		sources[name] = path
+	}
+	return nil
+}
+
+func locate(dir, input string) string {
+	if filepath.IsAbs(input) || dir == "" {
+		return input
+	}
+	return filepath.Join(dir, input)
+}
+
+// nameInJob keeps a path that stays within the folder, so that the command can
+// use it as the user wrote it. Any other goes by its last element.
+func nameInJob(input string) string {
+	if filepath.IsLocal(input) {
+		return filepath.Clean(input)
+	}
+	if name := filepath.Base(filepath.Clean(input)); filepath.IsLocal(name) {
+		return name
+	}
+	return "."
+}
+
+func (c *Client) putInput(ctx context.Context, path, name string) (api.Blob, error) {
+	blob, err := api.Files{Conn: c.Conn}.Put(ctx, func(w io.Writer) error {
+		packer := bundle.NewPacker(w)
+		if err := packer.Add(inputSource{}, path, name); err != nil {
+			return err
+		}
+		return packer.Close()
+	})
+	if _, ours := errors.AsType[*fs.PathError](err); ours {
+		err = badinput.Wrap(err)
+	}
+	return blob, err
+}
+
+// inputSource is the user's files, but for a grid's folder. That is often beside
+// them, and whoever reads it owns the grid.
+type inputSource struct{ bundle.Anywhere }
+
+func (inputSource) Stat(name string) (fs.FileInfo, error) {
+	info, err := os.Stat(name)
+	if err == nil && info.IsDir() {
+		if _, err := os.Stat(filepath.Join(name, token.OwnerFile)); err == nil {
+			return nil, badinput.Errorf(filepath.Clean(name), 0, "this is a grid's folder, whose secrets a job must not get; give inputs that do not hold it")
+		}
+	}
+	return info, err
+}

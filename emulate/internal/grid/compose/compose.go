@@ -1,0 +1,116 @@
+// Package compose writes the Compose file that gives each actor of a scenario a
+// container. It only writes text, and never talks to Docker.
+package compose
+
+import (
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/gridstage/gridstage/emulate/internal/process/remote"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// realSite is the site that the workers of a standing grid make up.
+const realSite = "docker"
+
+//go:embed compose.yaml.tmpl
+var layout string
+
+// Options say what to write.
+type Options struct {
+	// Args make `gridstage run` or `gridstage up` load the scenario from the
+	// current folder.
+	Args []string
+	// Live makes a standing grid with a worker, and not a run that ends.
+	Live bool
+}
+
+// file is what the template reads.
+type file struct {
+	Options
+	RealSite string
+	Hosts    []host
+	// Inputs are mounted where they are on this machine, so that every path in the
+	// scenario still holds. Dir is the current folder, if they need it.
+	Inputs []string
+	Dir    string
+}
+
+type host struct{ Service, Takes string }
+
+// Write writes the Compose file of a scenario.
+func Write(w io.Writer, s *scenario.Scenario, o Options) (err error) {
+	if err := s.CheckPortable(); err != nil {
+		return err
+	}
+	f := file{Options: o, RealSite: realSite}
+	var cast []scenario.Member
+	if o.Live {
+		if err := s.CheckRealSite("--live", realSite); err != nil {
+			return err
+		}
+		s.Stand(realSite)
+		cast = s.RealCast(realSite)
+	}
+	f.Hosts = hosts(append(s.Cast(), cast...))
+	for _, path := range s.Inputs() {
+		if f.Dir, err = os.Getwd(); err != nil {
+			return err
+		}
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(f.Dir, path)
+		}
+		if path = filepath.Clean(path); !slices.Contains(f.Inputs, path) {
+			f.Inputs = append(f.Inputs, path)
+		}
+	}
+	t, err := template.New("").Funcs(template.FuncMap{"quote": quote}).Parse(layout)
+	if err != nil {
+		return err
+	}
+	return t.Execute(w, &f)
+}
+
+// hosts names a service for each actor. Sources stay beside the clock, which reads
+// their files.
+func hosts(cast []scenario.Member) (all []host) {
+	notInName := regexp.MustCompile(`[^a-z0-9]+`)
+	taken := map[string]bool{"bus": true, "clock": true, "worker": true, "runners": true, "": true}
+	for _, m := range cast {
+		if m.Address == protocol.SourceAddress(m.Address.Name()) {
+			continue
+		}
+		plain := strings.Trim(notInName.ReplaceAllString(strings.ToLower(string(m.Address)), "-"), "-")
+		service := plain
+		for n := 2; taken[service]; n++ {
+			service = strings.TrimPrefix(fmt.Sprintf("%s-%d", plain, n), "-")
+		}
+		taken[service] = true
+		all = append(all, host{service, string(m.Address)})
+	}
+	return append(all, host{"runners", remote.Spawned})
+}
+
+// CheckEvery spaces the checks of hosts to one a second in all, since each
+// starts a process.
+func (f *file) CheckEvery() string { return fmt.Sprintf("%ds", max(10, len(f.Hosts))) }
+
+// quote returns text as a YAML string in which Compose expands no variable.
+func quote(text string) string {
+	// YAML takes some short words, such as "no" and "false", for other things.
+	if regexp.MustCompile(`^(--)?[a-z][a-z0-9/=-]*$`).MatchString(text) &&
+		!slices.Contains(strings.Fields("y n yes no on off true false null"), text) {
+		return text
+	}
+	quoted, _ := json.Marshal(strings.ReplaceAll(text, "$", "$$")) // no string fails
+	return string(quoted)
+}

@@ -1,0 +1,107 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/token"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// longPoll is how long a call waits for something to happen.
+const longPoll = 10 * time.Second
+
+// A call is a method, and who may use it.
+type call struct {
+	roles []token.Role
+	serve func(g *grid, caller api.Grant, request []byte) (answer any, err error)
+}
+
+var (
+	users    = []token.Role{token.Owner, token.User}
+	workers  = []token.Role{token.Worker}
+	everyone = slices.Concat(users, workers)
+
+	calls = map[string]call{}
+)
+
+func init() {
+	allow(workers, api.Sync, (*grid).sync)
+	allow(workers, api.Leave, (*grid).leave)
+	allow(everyone, api.PutChunk, (*grid).putChunk)
+	allow(everyone, api.GetChunk, (*grid).getChunk)
+
+	allow(users, api.Describe, (*grid).describe)
+	allow(users, api.Submit, (*grid).submit)
+	allow(users, api.Predict, (*grid).predict)
+	allow(users, api.Classes, (*grid).classes)
+	allow(users, api.Cancel, (*grid).cancelJobs)
+	allow(users, api.Find, (*grid).resolve)
+	allow(users, api.Get, (*grid).get)
+	allow(users, api.List, (*grid).list)
+	allow(users, api.Await, (*grid).awaitJobs)
+	allow(users, api.ReadLog, (*grid).readLog)
+	allow(users, api.Inspect, (*grid).inspect)
+	allow(users, api.Tail, (*grid).tail)
+	allow(users, api.Segments, (*grid).listSegments)
+	allow(users, api.ReadSegment, (*grid).readSegment)
+	allow(users, api.Prune, (*grid).prune)
+	allow(users, api.Down, (*grid).down)
+	allow(users, api.Issue, (*grid).issueToken)
+	allow(users, api.Revoke, (*grid).revokeToken)
+	allow(users, api.Grants, (*grid).listTokens)
+}
+
+func allow[Q, A any](roles []token.Role, method api.Method[Q, A], serve func(*grid, context.Context, api.Grant, *Q) (*A, error)) {
+	calls[string(method)] = call{roles, func(g *grid, caller api.Grant, data []byte) (any, error) {
+		request := new(Q)
+		if err := protocol.Decode(data, request); err != nil {
+			return nil, err
+		}
+		return serve(g, g.life, caller, request)
+	}}
+}
+
+// answer is the gate's handler.
+func (g *grid) answer(caller api.Grant, method string, request []byte, respond func([]byte)) {
+	var reply api.Reply
+	answer, err := g.serve(caller, method, request)
+	if err == nil {
+		reply.Answer, err = protocol.Encode(answer)
+	}
+	if err == nil && len(reply.Answer) > api.MaxMessage {
+		err = fmt.Errorf("the answer to %s is too large for a message", method)
+	}
+	if err != nil {
+		reply = api.Reply{Error: err.Error(), BadInput: badinput.Is(err), Again: g.life.Err() != nil}
+	}
+	data, _ := protocol.Encode(&reply) // it holds only bytes and strings
+	respond(data)
+	if err == nil && method == string(api.Down) {
+		g.stop(errDown)
+	}
+}
+
+func (g *grid) serve(caller api.Grant, method string, request []byte) (any, error) {
+	c, known := calls[method]
+	switch {
+	case !known:
+		return nil, fmt.Errorf("this grid does not know the call %q; is its release older?", method)
+	case !slices.Contains(c.roles, caller.Role):
+		return nil, fmt.Errorf("refused: %s token does not allow %s", caller.Role.Whose(), method)
+	}
+	answer, err := c.serve(g, caller, request)
+	if err == nil {
+		err = g.commit()
+	}
+	return answer, err
+}
+
+// down only agrees. The grid stops once that is said: see answer.
+func (*grid) down(context.Context, api.Grant, *api.None) (*api.None, error) {
+	return &api.None{}, nil
+}

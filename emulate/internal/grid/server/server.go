@@ -1,0 +1,319 @@
+// Package server is a standing grid: the clock and the actors of a scenario, with
+// a door through which users and real workers come and go.
+//
+// The ledger says what is true of a job, and the actors only decide where and
+// when it runs. They last for one epoch. The next begins with fresh actors and
+// the jobs that are queued, and keeps the slots of running ones out of their
+// reach. So nothing that an actor decided has to be decided the same way again.
+//
+// All state is under one lock, which is never held while waiting. No answer
+// leaves before the changes behind it are on disk: see commit.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/gridstage/gridstage/bus"
+	"github.com/gridstage/gridstage/emulate/internal/base/disk"
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/busserver"
+	"github.com/gridstage/gridstage/emulate/internal/grid/ledger"
+	"github.com/gridstage/gridstage/emulate/internal/grid/token"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/process/pool"
+	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+)
+
+// The defaults of Config.
+const (
+	DefaultGrace        = 15 * time.Minute
+	DefaultMinFree      = 200e6
+	DefaultSegmentSize  = 64e6
+	DefaultKeepSegments = 32
+)
+
+// Config says how to run a grid.
+type Config struct {
+	Scenario *scenario.Scenario
+	// Source is the scenario's file or built-in name, for LastScenario.
+	Source string
+	// Dir, Listen and Advertise are as in gate.Config.
+	Dir, Listen, Advertise string
+	// Bus, if it has a URL, carries the ledger, the files and the actors' rounds.
+	Bus bus.Endpoint
+	// Pacer defaults to one at speed 1.
+	Pacer *clock.Pacer
+	// Processes is the most that the actors share. Zero gives each its own.
+	Processes int
+	// Launcher may replace the one that starts the actors' processes here.
+	Launcher func(conn *bus.Conn, grid string, local pool.Launcher) (pool.Launcher, error)
+	// Watch may return a Watcher, such as a dashboard. It is called once.
+	Watch func(View) (Watcher, error)
+
+	// Grace is how long a worker may be silent before its jobs are queued again.
+	Grace time.Duration
+	// MinFree is the space in Dir below which no command is dispatched.
+	MinFree int64
+	// SegmentSize is how many bytes of messages end an epoch, and KeepSegments how
+	// many epochs keep their trace.
+	SegmentSize  int64
+	KeepSegments int
+
+	// TokenFiles are written before the first actor is launched.
+	TokenFiles []TokenFile
+	// Ready is told where the grid listens, once it takes calls.
+	Ready func(address string)
+	Log   *zap.Logger
+}
+
+// A Watcher observes every step of a grid, and is Reset before each epoch.
+type Watcher interface {
+	engine.Observer
+	Reset()
+	Close()
+}
+
+// View is what a Watcher may ask of the grid, from any goroutine.
+type View struct {
+	// Secret is the same at each start, and opens nothing of the grid.
+	Secret string
+	Status func() *api.Status
+	// Traces returns the files of the trace, oldest first.
+	Traces func() []string
+}
+
+var errDown = errors.New("the grid was taken down")
+
+type grid struct {
+	Config
+	gate    *busserver.Gate
+	ledger  *ledger.Ledger
+	watcher Watcher
+	started api.Stamp
+
+	// life ends, by stop, when the grid must.
+	life context.Context
+	stop context.CancelCauseFunc
+	// wake interrupts the epoch's wait for its next instant.
+	wake chan struct{}
+	// storing is held to write the journal, and archiving to move jobs in or out
+	// of the archive. Submitting is held while a batch is read and replaced.
+	storing, archiving, submitting sync.Mutex
+
+	mu      sync.Mutex
+	book    book
+	workers map[string]*worker
+	door    *door
+	events  events
+	studies studies
+	// paused says why no command is dispatched.
+	paused string
+	// strikes counts for each job the crashes that it may have caused.
+	strikes map[api.ID]int
+	// pool is the present epoch's, and flushed tells of its trace.
+	pool    *pool.Pool
+	flushed signal
+	// ended tells of jobs that end.
+	ended signal
+}
+
+// Up runs a grid until ctx ends or a user takes it down. Commands go on running
+// on their workers, and the next Up adopts them.
+func Up(ctx context.Context, config Config) error {
+	g := newGrid(config)
+	g.life, g.stop = context.WithCancelCause(ctx)
+	defer g.stop(nil)
+	err := g.up()
+	if ctx.Err() != nil || errors.Is(err, errDown) {
+		return nil
+	}
+	return err
+}
+
+func newGrid(c Config) *grid {
+	c.Log, c.Pacer = cmp.Or(c.Log, zap.NewNop()), cmp.Or(c.Pacer, clock.NewPacer(1))
+	c.Grace, c.SegmentSize = cmp.Or(c.Grace, DefaultGrace), cmp.Or(c.SegmentSize, DefaultSegmentSize)
+	c.KeepSegments = cmp.Or(c.KeepSegments, DefaultKeepSegments)
+	c.Scenario.Stand()
+	return &grid{
+		Config: c, started: api.Now(), wake: make(chan struct{}, 1),
+		book: newBook(), workers: map[string]*worker{}, strikes: map[api.ID]int{},
+	}
+}
+
+func (g *grid) up() (err error) {
+	g.gate, err = busserver.Open(busserver.Config{Dir: g.Dir, Listen: g.Listen, Advertise: g.Advertise, Store: g.Bus.URL == "", Log: g.Log})
+	if err != nil {
+		return err
+	}
+	defer g.gate.Close()
+	defer g.stop(nil) // so that calls end before the gate does
+
+	store, rounds, err := g.connect()
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	defer rounds.Close()
+	if err := g.recover(store); err != nil {
+		return err
+	}
+	var launcher pool.Launcher = pool.Children{Bus: g.roundsEndpoint(), LogLevel: min(g.Log.Level(), zap.FatalLevel)}
+	if g.Launcher != nil {
+		if launcher, err = g.Launcher(rounds, g.gate.Grid(), launcher); err != nil {
+			return err
+		}
+	}
+	if g.Watch != nil {
+		if g.watcher, err = g.Watch(View{Secret: g.gate.Secret("watcher"), Status: g.status, Traces: g.tracePaths}); err != nil {
+			return err
+		}
+	}
+	if g.watcher != nil {
+		defer g.watcher.Close()
+	}
+	if err := g.open(); err != nil {
+		return err
+	}
+	go g.tick()
+	return g.runEpochs(pool.Config{Conn: rounds, Launcher: launcher, Seed: g.Scenario.Seed, Limit: g.Processes, Log: g.Log})
+}
+
+// recover reads the ledger, and takes it over from any earlier clock.
+func (g *grid) recover(store *bus.Conn) (err error) {
+	if g.ledger, err = ledger.Open(g.life, store.NATS(), g.gate.Grid(), g.Log, g.book.apply); err != nil {
+		return err
+	}
+	if g.book.epoch == 0 && len(g.segments()) > 0 {
+		return errOtherLedger(g.Dir)
+	}
+	for _, name := range g.realSites() {
+		if err := g.Scenario.CheckRealSite("a worker's token", name); err != nil {
+			return err
+		}
+	}
+	g.adopt()
+	g.pauseFor(disk.Low(g.Dir, g.MinFree))
+	g.beginEpoch()
+	if err := g.resumeStudies(); err != nil {
+		return err
+	}
+	return g.commit()
+}
+
+// open lets users and workers in.
+func (g *grid) open() error {
+	if err := g.rememberScenario(); err != nil {
+		return err
+	}
+	if err := g.gate.Serve(g.answer); err != nil {
+		return err
+	}
+	for _, file := range g.TokenFiles {
+		t, err := g.issue(api.Grant{Role: file.Role, Site: file.Site, Label: file.label()})
+		if err == nil {
+			err = writeToken(file.Path, t)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := writeToken(filepath.Join(g.Dir, token.OwnerFile), g.gate.Own(token.Owner)); err != nil {
+		return err
+	}
+	if g.Ready != nil {
+		g.Ready(g.gate.Address())
+	}
+	return nil
+}
+
+// tick does what is due by the wall clock. It goes on while an actor holds the
+// epoch up.
+func (g *grid) tick() {
+	for api.Sleep(g.life, time.Second) == nil {
+		low := disk.Low(g.Dir, g.MinFree)
+		g.mu.Lock()
+		g.pauseFor(low)
+		g.expireWorkers(time.Now())
+		g.door.review = true
+		g.poke()
+		g.mu.Unlock()
+		_ = g.commit() // an error stops the grid
+	}
+}
+
+// pauseFor pauses dispatch for a shortage of disk space, or resumes it for "".
+func (g *grid) pauseFor(shortage string) {
+	switch {
+	case shortage == g.paused:
+	case shortage != "":
+		g.warn("dispatch is paused because %s", shortage)
+	default:
+		g.warn("dispatch goes on, since there is disk space again")
+	}
+	g.paused = shortage
+}
+
+// poke has the epoch look at the door.
+func (g *grid) poke() {
+	g.door.stirred = true
+	select {
+	case g.wake <- struct{}{}:
+	default:
+	}
+}
+
+// planningScale converts the wall-clock durations of commands to virtual ones.
+func (g *grid) planningScale() float64 {
+	if speed := g.Pacer.Pace().Speed; !math.IsInf(speed, 1) {
+		return speed
+	}
+	return 1
+}
+
+// warn tells the operator and the users of something.
+func (g *grid) warn(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	g.Log.Warn(text)
+	g.events.add(0, text)
+}
+
+// A signal wakes all who wait for it. The grid's lock guards it.
+type signal struct{ c chan struct{} }
+
+func (s *signal) next() <-chan struct{} {
+	if s.c == nil {
+		s.c = make(chan struct{})
+	}
+	return s.c
+}
+
+func (s *signal) raise() {
+	if s.c != nil {
+		close(s.c)
+		s.c = nil
+	}
+}
+
+// await gives up the lock until a signal is raised, and returns false if ctx ends first.
+func (g *grid) await(ctx context.Context, s *signal) bool {
+	raised := s.next()
+	g.mu.Unlock()
+	defer g.mu.Lock()
+	select {
+	case <-raised:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

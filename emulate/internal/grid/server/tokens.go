@@ -1,0 +1,95 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/disk"
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/token"
+)
+
+// TokenFile asks for a token in a file. It is the same at each start, until it is revoked.
+type TokenFile struct {
+	Role token.Role
+	Site string
+	Path string
+}
+
+// ParseTokenFile reads user=FILE, host=FILE or site:NAME=FILE.
+func ParseTokenFile(text string) (TokenFile, error) {
+	role, path, _ := strings.Cut(text, "=")
+	site, forWorkers := strings.CutPrefix(role, "site:")
+	switch {
+	case path != "" && forWorkers:
+		return TokenFile{Role: token.Worker, Site: site, Path: path}, nil
+	case path != "" && (role == string(token.User) || role == string(token.Host)):
+		return TokenFile{Role: token.Role(role), Path: path}, nil
+	}
+	return TokenFile{}, badinput.Errorf("--write-token", 0, "give user=FILE, host=FILE or site:NAME=FILE, not %q", text)
+}
+
+func (f TokenFile) label() string {
+	return strings.TrimSuffix(string(f.Role)+":"+f.Site, ":") + "=" + f.Path
+}
+
+func writeToken(path string, t token.Token) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return badinput.Wrap(err)
+	}
+	return disk.WriteSecret(path, []byte(t.Text()+"\n"))
+}
+
+// realSites lists those that a worker has a token for.
+func (g *grid) realSites() (sites []string) {
+	for _, grant := range g.gate.Grants() {
+		if grant.Role == token.Worker {
+			sites = append(sites, grant.Site)
+		}
+	}
+	slices.Sort(sites)
+	return slices.Compact(sites)
+}
+
+func (g *grid) issue(grant api.Grant) (token.Token, error) {
+	switch {
+	case grant.Role == token.Worker:
+		if err := g.Scenario.CheckRealSite("--site", grant.Site); err != nil {
+			return token.Token{}, err
+		}
+	case grant.Role == token.Host && g.Bus.URL != "":
+		// The rounds are on a bus whose users are not ours to make.
+		return token.Token{Grid: g.gate.Grid(), Role: token.Host, Endpoint: g.Bus}, nil
+	}
+	return g.gate.Issue(grant)
+}
+
+func (g *grid) issueToken(_ context.Context, caller api.Grant, want *api.Grant) (*string, error) {
+	grant := api.Grant{Role: want.Role, Parent: caller.ID}
+	switch {
+	case want.Role == token.Worker:
+		grant.Site = want.Site
+	case want.Role == token.User, want.Role == token.Host && caller.Role == token.Owner:
+	default:
+		return nil, errors.New("refused: a user can ask for a user's or a worker's token, and only the grid's owner for a host's")
+	}
+	t, err := g.issue(grant)
+	return new(t.Text()), err
+}
+
+func (g *grid) revokeToken(_ context.Context, caller api.Grant, id *string) (*[]api.Grant, error) {
+	revoked, err := g.gate.Revoke(caller, *id)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.loseTokens(revoked)
+	return &revoked, err
+}
+
+func (g *grid) listTokens(context.Context, api.Grant, *api.None) (*[]api.Grant, error) {
+	return new(g.gate.Grants()), nil
+}

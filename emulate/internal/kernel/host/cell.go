@@ -1,0 +1,92 @@
+package host
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"math/rand/v2"
+
+	"go.uber.org/zap"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// A cell holds one actor, and is its actors.Context.
+type cell struct {
+	host     *Host
+	self     protocol.Address
+	actor    actors.Actor
+	seq      uint64
+	settling bool
+	rand     *rand.Rand
+}
+
+func (c *cell) Self() protocol.Address { return c.self }
+
+func (c *cell) Now() protocol.Time { return c.host.now }
+
+func (c *cell) Send(to protocol.Address, msg protocol.Message) { c.post(c.host.now, to, msg, false) }
+
+func (c *cell) SendAt(at protocol.Time, to protocol.Address, msg protocol.Message) actors.Ticket {
+	return c.post(max(at, c.host.now), to, msg, false)
+}
+
+func (c *cell) Spawn(name string, config protocol.Message) protocol.Address {
+	child := c.self.Child(name)
+	c.post(c.host.now, child, config, true)
+	return child
+}
+
+func (c *cell) post(at protocol.Time, to protocol.Address, msg protocol.Message, spawn bool) actors.Ticket {
+	c.seq++
+	e := protocol.Envelope{Time: at, From: c.self, Seq: c.seq, To: to, Kind: msg.Kind(), Spawn: spawn, Message: msg}
+	if !c.host.config.ByReference {
+		if err := e.Seal(); err != nil {
+			panic(fmt.Sprintf("message %q cannot be encoded: %v", e.Kind, err))
+		}
+		e.Message = nil
+	}
+	c.host.effects.Sends = append(c.host.effects.Sends, e)
+	return actors.Ticket{At: at, Seq: c.seq}
+}
+
+func (c *cell) Withdraw(t actors.Ticket) {
+	if effects := c.host.effects; t.At > c.host.now {
+		effects.Withdrawn = append(effects.Withdrawn, clock.Withdrawal{From: c.self, At: t.At, Seq: t.Seq})
+	}
+}
+
+func (c *cell) Settle(level actors.Level) {
+	if effects := c.host.effects; !c.settling {
+		c.settling = true
+		effects.Settling = append(effects.Settling, clock.Settling{Actor: c.self, Level: level})
+	}
+}
+
+func (c *cell) Stop() {
+	if h := c.host; h.cells[c.self] == c {
+		delete(h.cells, c.self)
+		h.effects.Stopped = append(h.effects.Stopped, c.self)
+	}
+}
+
+func (c *cell) Rand() *rand.Rand {
+	if c.rand == nil {
+		c.rand = NewRand(c.host.config.Seed, string(c.self))
+	}
+	return c.rand
+}
+
+func (c *cell) Log() *zap.Logger {
+	if c.host.quiet {
+		return zap.NewNop()
+	}
+	return c.host.config.Log.With(zap.String("actor", string(c.self)), zap.Stringer("at", c.host.now))
+}
+
+// NewRand returns the generator that a seed gives to a name. Generators of
+// different names are independent, so adding one changes no other.
+func NewRand(seed uint64, name string) *rand.Rand {
+	return rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Appendf(nil, "%d %s", seed, name))))
+}

@@ -1,0 +1,139 @@
+// Package host runs actors in this process. It turns envelopes into calls, and
+// what the actors do into effects. It knows neither the bus nor the order of
+// messages.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"go.uber.org/zap"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Config holds what a host needs to build and run actors.
+type Config struct {
+	Registry *actors.Registry
+	Seed     uint64
+	// Log may be nil.
+	Log *zap.Logger
+	// ByReference passes messages as Go values, and not as bytes. That saves
+	// half the time of a run that needs no trace and no bus, and relies on the
+	// rule that nobody changes a message.
+	ByReference bool
+}
+
+// Host is a clock.Stage. It is not for concurrent use.
+type Host struct {
+	config  Config
+	cells   map[protocol.Address]*cell
+	quiet   bool
+	now     protocol.Time
+	effects *clock.Effects
+}
+
+// New returns a host with no actors.
+func New(config Config) *Host {
+	if config.Log == nil {
+		config.Log = zap.NewNop()
+	}
+	return &Host{config: config, cells: map[protocol.Address]*cell{}}
+}
+
+// Attach adds an actor that was built elsewhere. Ports are such actors: they
+// stand for the world outside, and need not be pure.
+func (h *Host) Attach(a protocol.Address, actor actors.Actor) {
+	h.cells[a] = &cell{host: h, self: a, actor: actor}
+}
+
+// Actor returns the living actor at an address, or nil.
+func (h *Host) Actor(a protocol.Address) actors.Actor {
+	if c := h.cells[a]; c != nil {
+		return c.actor
+	}
+	return nil
+}
+
+// SetQuiet silences the actors' logs, as while they are fed their past.
+func (h *Host) SetQuiet(quiet bool) { h.quiet = quiet }
+
+// Play implements clock.Stage. Unless the round is Alone, its envelopes may be
+// of many steps. It stops at the first actor that fails, and notes that in
+// effects.
+func (h *Host) Play(_ context.Context, round *clock.Round, effects *clock.Effects) error {
+	h.play(round, effects)
+	return nil
+}
+
+func (h *Host) play(round *clock.Round, effects *clock.Effects) {
+	h.effects = effects
+	for i := range round.Envelopes {
+		if h.deliver(&round.Envelopes[i]); effects.Failure != nil {
+			return
+		}
+	}
+	if round.Alone && h.onlyWakeUpIsLeft() {
+		wakeUp := &protocol.Settled{}
+		to := effects.Settling[0].Actor
+		effects.Settling, effects.Woken = effects.Settling[:0], true
+		h.deliver(&protocol.Envelope{Time: h.now, From: protocol.Clock, To: to, Kind: wakeUp.Kind(), Message: wakeUp})
+	}
+}
+
+func (h *Host) onlyWakeUpIsLeft() bool {
+	for i := range h.effects.Sends {
+		if h.effects.Sends[i].Time <= h.now {
+			return false
+		}
+	}
+	return len(h.effects.Settling) == 1 && len(h.effects.Stopped) == 0
+}
+
+func (h *Host) deliver(e *protocol.Envelope) {
+	h.now = e.Time
+	if err := h.call(e); err != nil {
+		h.effects.Failure = &clock.Failure{Actor: e.To, Time: e.Time, From: e.From, Kind: e.Kind, Cause: err.Error()}
+	}
+}
+
+func (h *Host) call(e *protocol.Envelope) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n\n%s", cause, debug.Stack())
+		}
+	}()
+	c := h.cells[e.To]
+	if c == nil && !e.Spawn {
+		return nil // it stopped earlier in this round
+	}
+	msg, err := h.open(e)
+	if err != nil {
+		return err
+	}
+	if e.Spawn {
+		c = &cell{host: h, self: e.To}
+		h.cells[e.To] = c
+		c.actor, err = h.config.Registry.Build(c, msg)
+		return err
+	}
+	if e.From == protocol.Clock {
+		c.settling = false
+	}
+	return c.actor.Receive(c, e.From, msg)
+}
+
+func (h *Host) open(e *protocol.Envelope) (protocol.Message, error) {
+	if e.Message != nil {
+		return e.Message, nil
+	}
+	msg := h.config.Registry.NewMessage(e.Kind)
+	if msg == nil {
+		return nil, errors.New("no message of that kind is registered")
+	}
+	return msg, protocol.Decode(e.Body, msg)
+}

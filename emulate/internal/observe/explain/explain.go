@@ -1,0 +1,70 @@
+// Package explain tells a job's story from a trace. Every reason in it is one
+// that an actor recorded, and every other statement is read off the messages. It
+// runs no actor, and knows no policy.
+package explain
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Story is what happened to one job.
+type Story struct {
+	Job     protocol.JobID `json:"job"`
+	Summary string         `json:"summary"`
+	Events  []Event        `json:"events"`
+	// Cut says where a trace was cut short, if the job had not ended by then.
+	Cut []string `json:"cut,omitempty"`
+}
+
+// Event is one or two sentences, and the actor whose message they come from.
+type Event struct {
+	Time  protocol.Time    `json:"time"`
+	Actor protocol.Address `json:"actor"`
+	Text  string           `json:"text"`
+}
+
+// String returns the story as lines of text.
+func (s *Story) String() string {
+	width := 0
+	for _, e := range s.Events {
+		width = max(width, len(e.Time.String()))
+	}
+	lines := []string{s.Summary, ""}
+	for _, e := range s.Events {
+		lines = append(lines, fmt.Sprintf("  %*v  %s", width, e.Time, e.Text))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Job tells the story of a job, which is named with or without its workload.
+// Traces is the trace of a run, or the segments of a standing grid, oldest first.
+// They may still be growing.
+func Job(ctx context.Context, name string, traces ...string) (*Story, error) {
+	id, err := find(ctx, name, &trace.Series{Paths: traces})
+	if err != nil {
+		return nil, err
+	}
+	t := newTeller(id)
+	for _, path := range traces {
+		t.beginSegment()
+		segment := trace.Series{Paths: []string{path}}
+		for e, err := range segment.Messages(ctx, 0) {
+			if err != nil {
+				return nil, err
+			}
+			if err := t.hear(e); err != nil {
+				return nil, badinput.Errorf(path, 0, "at %v: %v", e.Time, err)
+			}
+		}
+		if t.outcome == nil {
+			t.story.Cut = segment.Cut
+		}
+	}
+	return t.finish(), nil
+}

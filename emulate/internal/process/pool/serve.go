@@ -1,0 +1,45 @@
+package pool
+
+import (
+	"context"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/bus"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Serve hosts the actors that a pool sends to this process, until ctx is done.
+func Serve(ctx context.Context, conn *bus.Conn, a Assignment, registry *actors.Registry, log *zap.Logger) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	var (
+		wg    sync.WaitGroup
+		heart heart
+	)
+	defer wg.Wait()
+	defer stop(nil)
+	wg.Go(func() {
+		stop(conn.Serve(ctx, pulseSubject(a.Subject), func([]byte) ([]byte, error) { return protocol.Encode(heart.pulse()) }))
+	})
+
+	h := host.New(host.Config{Registry: registry, Seed: a.Seed, Log: log})
+	var answer reply
+	return conn.Serve(ctx, a.Subject, func(data []byte) ([]byte, error) {
+		heart.edges.Add(1)
+		defer heart.edges.Add(1)
+		var r request
+		if err := protocol.Decode(data, &r); err != nil {
+			return nil, err
+		}
+		h.SetQuiet(r.Past)
+		answer.Reset()
+		if err := h.Play(ctx, &r.Round, &answer.Effects); err != nil {
+			return nil, err
+		}
+		answer.Later = h.PlayAhead(&answer.Effects, r.Next)
+		return protocol.Encode(&answer)
+	})
+}

@@ -1,0 +1,245 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/gridstage/gridstage/emulate/internal/process/pool"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+const (
+	// firstBeats lets all hosts that are up answer before the first is chosen.
+	firstBeats = 2
+	// doubtful is the silence after which a host gets no new actors.
+	doubtful = 3
+	// warnAfter is how many beats an actor waits for a host before that is logged.
+	warnAfter = 5
+)
+
+// Launcher is a pool.Launcher that gives some actors to hosts.
+type Launcher struct {
+	link   Link
+	id     string
+	remote Actors
+	local  pool.Launcher
+	log    *zap.Logger
+	stop   func()
+
+	mu      sync.Mutex
+	beats   int
+	counter uint64 // numbers both orders and revisions
+	hosts   map[string]*knownHost
+	// changed is closed, and replaced, whenever a waiting Launch should look again.
+	changed chan struct{}
+}
+
+type knownHost struct {
+	report
+	// first is the beat at which it was first heard, and silence the beats since the last.
+	first, silence int
+	processes      map[uint64]*process
+}
+
+// NewLauncher returns a launcher that makes the remote actors wait for a host that
+// takes them, and leaves the others to local.
+func NewLauncher(link Link, remote Actors, local pool.Launcher, log *zap.Logger) (*Launcher, error) {
+	l := &Launcher{link: link, id: rand.Text(), remote: remote, local: local, log: log,
+		hosts: map[string]*knownHost{}, changed: make(chan struct{})}
+	stopListening, err := listen(&link, link.reportSubject(l.id), l.hear)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	l.stop = func() {
+		cancel()
+		stopListening()
+	}
+	go func() {
+		for tick := time.Tick(cmp.Or(link.Beat, defaultBeat)); ctx.Err() == nil; <-tick {
+			l.callRoll()
+		}
+	}()
+	return l, nil
+}
+
+// Close stops calling the roll. Close the pools first.
+func (l *Launcher) Close() { l.stop() }
+
+// Launch implements pool.Launcher. It waits for a host as long as it takes.
+func (l *Launcher) Launch(ctx context.Context, a pool.Assignment) (pool.Process, error) {
+	if !l.remote.Has(a.Actor) {
+		return l.local.Launch(ctx, a)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for since, warned := l.beats, false; ; {
+		if h := l.choose(a.Actor); h != nil {
+			l.counter++
+			p := &process{launcher: l, host: h, order: order{l.counter, a}, ended: make(chan struct{})}
+			h.processes[p.Number] = p
+			l.instruct(h)
+			l.log.Info("placed an actor", zap.String("actor", string(a.Actor)), zap.String("host", h.Name))
+			return p, nil
+		}
+		if !warned && l.beats-since >= warnAfter {
+			warned = true
+			l.log.Warn("waiting for a `gridstage host` that takes this actor", zap.String("actor", string(a.Actor)))
+		}
+		changed := l.changed
+		l.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		if l.mu.Lock(); ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// Suits implements pool.Choosy. A process is reused only where a new one might be.
+func (l *Launcher) Suits(p pool.Process, a protocol.Address) bool {
+	hosted, isRemote := p.(*process)
+	if !isRemote || !l.remote.Has(a) {
+		return isRemote == l.remote.Has(a)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	best := l.choose(a)
+	return best != nil && hosted.host.Takes.claim(a) >= best.Takes.claim(a)
+}
+
+// choose returns the host that names the actor most exactly, and of those the one
+// with the fewest processes.
+func (l *Launcher) choose(a protocol.Address) *knownHost {
+	able := slices.DeleteFunc(slices.Collect(maps.Values(l.hosts)), func(h *knownHost) bool {
+		return h.silence > doubtful || h.Release != l.link.Release || !h.Takes.Has(a)
+	})
+	if len(able) == 0 || l.beats < firstBeats {
+		return nil
+	}
+	return slices.MinFunc(able, func(g, h *knownHost) int {
+		return cmp.Or(h.Takes.claim(a)-g.Takes.claim(a), len(g.processes)-len(h.processes))
+	})
+}
+
+func (l *Launcher) callRoll() {
+	if !l.link.Conn.Online() {
+		return
+	}
+	l.link.send(l.link.rollSubject(), &rollCall{Caller: l.id, Release: l.link.Release})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, h := range l.hosts {
+		if h.silence++; h.silence > hostPatience {
+			l.drop(h, "fell silent")
+		} else if h.silence > doubtful && l.hasSuccessor(h) {
+			l.drop(h, "was restarted")
+		}
+	}
+	l.beats++
+	l.wake()
+}
+
+// hasSuccessor reports whether a host just like h has come since h was last heard.
+func (l *Launcher) hasSuccessor(h *knownHost) bool {
+	for _, g := range l.hosts {
+		if g != h && g.first >= l.beats-h.silence && g.Name == h.Name && slices.Equal(g.Takes, h.Takes) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *Launcher) wake() {
+	close(l.changed)
+	l.changed = make(chan struct{})
+}
+
+func (l *Launcher) drop(h *knownHost, why string) {
+	delete(l.hosts, h.Host)
+	for _, p := range h.processes {
+		p.end(fmt.Errorf("the host %s %s", h.Name, why))
+	}
+}
+
+func (l *Launcher) hear(r *report) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	h := l.hosts[r.Host]
+	if h == nil {
+		h = &knownHost{first: l.beats, processes: map[uint64]*process{}}
+		l.hosts[r.Host] = h
+		defer l.wake()
+		if r.Release != l.link.Release {
+			l.log.Warn("a host of another release gets no actors", zap.String("host", r.Name), zap.String("release", r.Release))
+		}
+	}
+	if h.report, h.silence = *r, 0; r.Leaving {
+		l.drop(h, "has left")
+		return
+	}
+	for _, e := range r.Exits {
+		if p := h.processes[e.Order]; p != nil {
+			p.end(fmt.Errorf("%s, on the host %s", e.Why, h.Name))
+		}
+	}
+	for number, p := range h.processes {
+		if number <= r.Started && !slices.Contains(r.Running, number) {
+			p.end(fmt.Errorf("the host %s has ended it", h.Name))
+		}
+	}
+	if len(r.Exits) > 0 || !slices.Equal(r.Running, slices.Sorted(maps.Keys(h.processes))) {
+		l.instruct(h)
+	}
+}
+
+func (l *Launcher) instruct(h *knownHost) {
+	l.counter++
+	all := orders{Caller: l.id, Revision: l.counter}
+	for _, number := range slices.Sorted(maps.Keys(h.processes)) {
+		all.Orders = append(all.Orders, h.processes[number].order)
+	}
+	l.link.send(l.link.orderSubject(h.Host), &all)
+}
+
+// A process is a pool.Process on a host.
+type process struct {
+	order
+	launcher *Launcher
+	host     *knownHost
+	ended    chan struct{}
+	cause    error
+}
+
+// end is called with the launcher locked.
+func (p *process) end(cause error) {
+	delete(p.host.processes, p.Number)
+	p.cause = cause
+	close(p.ended)
+}
+
+func (p *process) Wait() error {
+	<-p.ended
+	return p.cause
+}
+
+// Kill does not wait for the host. Should the process live on, nobody calls it.
+func (p *process) Kill() {
+	p.launcher.mu.Lock()
+	defer p.launcher.mu.Unlock()
+	if p.cause == nil {
+		p.end(errors.New("killed"))
+		p.launcher.instruct(p.host)
+	}
+}

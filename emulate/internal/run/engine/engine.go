@@ -1,0 +1,246 @@
+// Package engine runs one scenario from its first message to its output files.
+// It wires the clock to a stage, a trace and the results. It knows nothing of
+// the command line, or of what any actor does.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/gridstage/gridstage/bus"
+	"github.com/gridstage/gridstage/emulate/internal/base/version"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
+	"github.com/gridstage/gridstage/emulate/internal/process/external"
+	"github.com/gridstage/gridstage/emulate/internal/process/pool"
+	"github.com/gridstage/gridstage/emulate/internal/process/remote"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Each is the number of processes that gives every actor its own.
+const Each = -1
+
+// flushEvery is how often a run that waits for the wall clock ends a block of its
+// trace. At full speed only size does, so that the file has the same bytes each time.
+const flushEvery = time.Second
+
+// Options say how to run a scenario. None but Feeds changes its trace. With the zero
+// Options it runs in this process, at full speed, and writes no files.
+type Options struct {
+	// Out is a folder that results.Prepare has made ready.
+	Out string
+	// Trace needs Out.
+	Trace bool
+	// Processes is Each, or how many share the actors. One is this process.
+	Processes int
+	// Bus, if it has a URL, is a NATS server to use in place of an embedded one.
+	Bus bus.Endpoint
+	// Remote are the actors that wait for a host on that bus.
+	Remote remote.Actors
+	// Launcher wraps the one that starts the processes.
+	Launcher func(pool.Launcher) pool.Launcher
+	Pacer    *clock.Pacer
+	// Feeds, if set, replace the scenario's workloads, and Skipped their count of
+	// skipped rows. That is how the submissions of a trace are run again.
+	Feeds   []scenario.Feed
+	Skipped int
+	// Observers see every step after the trace and the results have.
+	Observers []Observer
+	// Progress is told the time and the number of ended jobs after each instant.
+	Progress func(now protocol.Time, ended int)
+	Log      *zap.Logger
+}
+
+// An Observer is what clock.Config.Observe describes.
+type Observer interface {
+	Observe(step []protocol.Envelope) error
+}
+
+// Result is what a run gives, beside its files.
+type Result struct {
+	*results.Summary
+	Runtime Runtime
+}
+
+// Runtime is runtime.json: what may differ between two runs of a scenario.
+type Runtime struct {
+	Release     string  `json:"release"`
+	WallSeconds float64 `json:"wall_seconds"`
+	// StartupSeconds is the part of that until the first instant has been played.
+	StartupSeconds float64 `json:"startup_seconds"`
+	// Processes counts those that hosted actors, without the replaced ones.
+	Processes     int     `json:"processes"`
+	Restarts      int     `json:"restarts"`
+	MaxLagSeconds float64 `json:"max_lag_seconds"`
+}
+
+type run struct {
+	Options
+	scenario *scenario.Scenario
+	recorder *results.Recorder
+	trace    *trace.Writer
+	pool     *pool.Pool
+	began    time.Time
+	runtime  Runtime
+}
+
+// Run runs a scenario. If that fails or ctx ends it, Run still writes what it
+// has, and returns a partial Result beside the error.
+func Run(ctx context.Context, s *scenario.Scenario, o Options) (result *Result, err error) {
+	r := &run{Options: o, scenario: s, began: time.Now(), runtime: Runtime{Release: version.String(), Processes: 1}}
+	r.Log, r.Pacer = cmp.Or(o.Log, zap.NewNop()), cmp.Or(o.Pacer, clock.NewPacer(math.Inf(1)))
+	if r.Feeds == nil {
+		r.Feeds, r.Skipped = s.Feeds(), s.Skipped()
+	}
+	if r.recorder, err = results.New(o.Out, s); err != nil {
+		return nil, err
+	}
+	if err = r.openTrace(); err == nil {
+		err = r.play(ctx)
+	}
+	return r.close(err)
+}
+
+func (r *run) openTrace() error {
+	if !r.Trace {
+		return nil
+	}
+	text, err := r.scenario.Text()
+	if err != nil {
+		return err
+	}
+	r.trace, err = trace.Create(filepath.Join(r.Out, results.TraceFile), trace.Header{
+		Release: r.runtime.Release, Name: r.scenario.Name, Scenario: text, Skipped: r.Skipped,
+	})
+	return err
+}
+
+func (r *run) play(ctx context.Context) (err error) {
+	s := r.scenario
+	local := host.Config{Registry: s.Registry, Seed: s.Seed, Log: r.Log, ByReference: !r.Trace}
+	stage, closeStage, err := r.openStage(local)
+	if err != nil {
+		return err
+	}
+	defer closeStage()
+
+	loader, ports := NewLoader(s, r.Feeds), host.New(local)
+	defer loader.Close()
+	ports.Attach(protocol.Loader, loader)
+	schedulers := external.NewPort(ctx, s)
+	defer func() { err = cmp.Or(err, schedulers.Close()) }()
+	ports.Attach(protocol.External, schedulers)
+
+	c := clock.New(clock.Config{Stage: stage, Ports: ports, Observe: r.observe, Latency: s.Latency(), MaxSteps: s.Control.MaxSteps})
+	c.Open(protocol.Loader)
+	c.Open(protocol.External)
+	var producers []protocol.Address
+	for _, m := range s.Cast() {
+		if c.Spawn(0, m.Address, m.Config); m.Producer {
+			producers = append(producers, m.Address)
+		}
+	}
+	// Pacing begins once the grid is up, so that starting processes is no lag.
+	if err := c.Instant(ctx); err != nil {
+		return err
+	}
+	r.runtime.StartupSeconds = time.Since(r.began).Seconds()
+	r.Pacer.Restart(0)
+	return r.loop(ctx, c, producers)
+}
+
+// loop plays instants until no job is left and no producer can bring one.
+func (r *run) loop(ctx context.Context, c *clock.Clock, producers []protocol.Address) error {
+	flush := make(chan struct{}, 1)
+	defer every(flushEvery, flush)()
+	for r.recorder.Open() > 0 || slices.ContainsFunc(producers, c.Alive) {
+		next, _ := c.Next()
+		if next == protocol.Never {
+			if r.recorder.Open() > 0 {
+				return r.recorder.Stuck(c.Now())
+			}
+			return nil
+		}
+		var err error
+		if r.Pacer.Wait(ctx, next, flush) {
+			err = c.Instant(ctx)
+		} else if err = context.Cause(ctx); err == nil && r.trace != nil {
+			err = r.trace.Flush()
+		}
+		if err != nil {
+			return err
+		}
+		if r.Progress != nil {
+			r.Progress(c.Now(), r.recorder.Ended())
+		}
+	}
+	return nil
+}
+
+// every signals on c at intervals, until the function that it returns is called.
+func every(interval time.Duration, c chan<- struct{}) (stop func()) {
+	done := make(chan struct{})
+	go func() {
+		for tick := time.Tick(interval); ; {
+			select {
+			case <-tick:
+			case <-done:
+				return
+			}
+			select {
+			case c <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	return func() { close(done) }
+}
+
+func (r *run) observe(step []protocol.Envelope) error {
+	if r.trace != nil {
+		if err := r.trace.Observe(step); err != nil {
+			return err
+		}
+	}
+	if err := r.recorder.Observe(step); err != nil {
+		return err
+	}
+	for _, o := range r.Observers {
+		if err := o.Observe(step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// close writes the files of a run that ended for cause, which is nil if it came
+// to its end.
+func (r *run) close(cause error) (*Result, error) {
+	closing := results.Closing{Skipped: r.Skipped}
+	if r.trace != nil {
+		closing.Digest = r.trace.Digest()
+		if err := r.trace.Close(cause); !errors.Is(cause, err) {
+			cause = errors.Join(cause, err)
+		}
+	}
+	closing.Partial = cause != nil
+	summary, err := r.recorder.Close(closing)
+	if r.pool != nil {
+		r.runtime.Processes, r.runtime.Restarts = r.pool.Processes(), r.pool.Restarts()
+	}
+	r.runtime.WallSeconds, r.runtime.MaxLagSeconds = time.Since(r.began).Seconds(), r.Pacer.Pace().MaxLag.Seconds()
+	if r.Out != "" && err == nil {
+		err = results.WriteJSON(r.Out, results.RuntimeFile, &r.runtime)
+	}
+	return &Result{summary, r.runtime}, errors.Join(cause, err)
+}

@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// pageSize shows in the trace, so it cannot depend on anything.
+const pageSize = 512
+
+// Loader is the port through which workloads enter the grid. It answers each
+// source with the next page of its jobs.
+type Loader struct {
+	scenario *scenario.Scenario
+	feeds    map[protocol.Address]pulledFeed
+}
+
+type pulledFeed struct {
+	next func() (protocol.Job, error, bool)
+	stop func()
+}
+
+// NewLoader returns a loader of feeds, with the cancellations of a scenario.
+func NewLoader(s *scenario.Scenario, feeds []scenario.Feed) *Loader {
+	l := &Loader{scenario: s, feeds: map[protocol.Address]pulledFeed{}}
+	for _, feed := range feeds {
+		next, stop := iter.Pull2(feed.Jobs)
+		l.feeds[protocol.SourceAddress(feed.Name)] = pulledFeed{next, stop}
+	}
+	return l
+}
+
+// Receive implements actors.Actor.
+func (l *Loader) Receive(ctx actors.Context, from protocol.Address, _ protocol.Message) error {
+	feed, ok := l.feeds[from]
+	if !ok {
+		return fmt.Errorf("%s has no workload", from)
+	}
+	page := &protocol.Page{Jobs: make([]protocol.Job, 0, pageSize)}
+	for len(page.Jobs) < pageSize {
+		job, err, more := feed.next()
+		if err != nil {
+			return err
+		}
+		if page.Last = !more; page.Last {
+			break
+		}
+		page.Jobs = append(page.Jobs, job)
+		for _, at := range l.scenario.Cancels(job.ID) {
+			page.Cancels = append(page.Cancels, protocol.PlannedCancel{At: at, To: job.To, Job: job.ID})
+		}
+	}
+	ctx.Send(from, page)
+	return nil
+}
+
+// Close releases the files.
+func (l *Loader) Close() {
+	for _, feed := range l.feeds {
+		feed.stop()
+	}
+}

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"go.uber.org/zap"
+
+	"github.com/gridstage/gridstage/bus"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
+	"github.com/gridstage/gridstage/emulate/internal/process/pool"
+	"github.com/gridstage/gridstage/emulate/internal/process/remote"
+)
+
+// openStage returns the place where the actors will run, and how to clear it.
+func (r *run) openStage(local host.Config) (stage clock.Stage, closeStage func(), err error) {
+	if r.Processes == 0 || r.Processes == 1 {
+		return host.New(local), func() {}, nil
+	}
+	endpoint, closeServer := r.Bus, func() {}
+	connect := func(name string) (*bus.Conn, error) { return bus.Connect(r.Bus, name) }
+	if endpoint.URL == "" {
+		server, err := bus.Embed()
+		if err != nil {
+			return nil, nil, err
+		}
+		endpoint, connect, closeServer = server.Endpoint(), server.Connect, server.Close
+	}
+	conn, err := connect("clock")
+	if err != nil {
+		closeServer()
+		return nil, nil, err
+	}
+	config := pool.Config{
+		Conn:      conn,
+		Launcher:  pool.Children{Bus: endpoint, LogLevel: min(r.Log.Level(), zap.FatalLevel)},
+		Seed:      r.scenario.Seed,
+		Limit:     max(r.Processes, 0),
+		Log:       r.Log,
+		LookAhead: true,
+	}
+	closeLauncher := func() {}
+	if len(r.Remote) > 0 {
+		hosts, err := remote.NewLauncher(remote.Link{Conn: conn, Release: r.runtime.Release}, r.Remote, config.Launcher, r.Log)
+		if err != nil {
+			conn.Close()
+			closeServer()
+			return nil, nil, err
+		}
+		config.Launcher, closeLauncher = hosts, hosts.Close
+	}
+	if r.Launcher != nil {
+		config.Launcher = r.Launcher(config.Launcher)
+	}
+	if r.trace != nil {
+		config.History = r.trace.Messages
+	}
+	r.pool = pool.New(config)
+	return r.pool, func() {
+		r.pool.Close()
+		closeLauncher()
+		conn.Close()
+		closeServer()
+	}, nil
+}

@@ -1,0 +1,67 @@
+package replay
+
+import (
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/version"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
+	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// outputs derives a run's results from the replayed messages.
+type outputs struct {
+	dir      string
+	header   *trace.Header
+	began    time.Time
+	recorder *results.Recorder
+	// The trace keeps the digest. Without files, digest does.
+	trace  *trace.Writer
+	digest *trace.Digest
+}
+
+func openOutputs(r *Recording, dir string) (o *outputs, err error) {
+	o = &outputs{dir: dir, header: &r.Header, began: time.Now(), digest: trace.NewDigest()}
+	if dir != "" {
+		if o.trace, err = trace.Create(filepath.Join(dir, results.TraceFile), r.Header); err != nil {
+			return nil, err
+		}
+	}
+	if o.recorder, err = results.New(dir, r.Scenario); err != nil && o.trace != nil {
+		err = errors.Join(err, o.trace.Close(err))
+	}
+	return o, err
+}
+
+func (o *outputs) observe(step []protocol.Envelope) error {
+	if o.trace == nil {
+		for i := range step {
+			o.digest.Add(&step[i])
+		}
+	} else if err := o.trace.Observe(step); err != nil {
+		return err
+	}
+	return o.recorder.Observe(step)
+}
+
+// close writes the files. Unfinished is why the run did not come to its end, or nil.
+func (o *outputs) close(unfinished error, lag time.Duration) (*engine.Result, error) {
+	// A whole segment of a standing grid may leave jobs to the next.
+	closing := results.Closing{Digest: o.digest.String(), Skipped: o.header.Skipped, Partial: unfinished != nil || o.recorder.Open() > 0}
+	var traceErr error
+	if o.trace != nil {
+		closing.Digest, traceErr = o.trace.Digest(), o.trace.Close(unfinished)
+	}
+	summary, err := o.recorder.Close(closing)
+	runtime := engine.Runtime{Release: version.String(), WallSeconds: time.Since(o.began).Seconds(), Processes: 1, MaxLagSeconds: lag.Seconds()}
+	if o.dir != "" && err == nil {
+		err = results.WriteJSON(o.dir, results.RuntimeFile, &runtime)
+	}
+	if err != nil {
+		traceErr = errors.Join(traceErr, err)
+	}
+	return &engine.Result{Summary: summary, Runtime: runtime}, traceErr
+}

@@ -1,0 +1,84 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/gridstage/gridstage/actors/policy"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Batch holds the settings of a batch system.
+type Batch struct {
+	yamldoc.Place
+	Policy string `yaml:"policy"`
+	// Reserve is "count", or "nodes" for reservations that name their nodes.
+	Reserve       string `yaml:"reserve"`
+	FrontendNodes int    `yaml:"frontend_nodes"`
+
+	// The rest is for KOALA's claims. See protocol.BatchConfig.
+	AdvanceReservations bool              `yaml:"advance_reservations"`
+	LocalFirst          bool              `yaml:"local_first"`
+	Resizing            string            `yaml:"resizing"`
+	SubmitCost          protocol.Duration `yaml:"submit_cost"`
+}
+
+var defaultBatch = Batch{Policy: "conservative", Reserve: "count", Resizing: "native", SubmitCost: protocol.Second}
+
+// checkBatch lays the site's own settings over the scenario's.
+func (s *Scenario) checkBatch(site *Site) error {
+	b := &site.Batch
+	if site.Site.Batch != nil {
+		if err := yamldoc.Decode(site.Site.Batch, b); err != nil {
+			return err
+		}
+	}
+	at := func(key string) *yamldoc.Node { return cmp.Or(site.Site.Batch.Get(key), s.Batch.At(key)) }
+	if b.FrontendNodes < 0 || b.FrontendNodes >= site.Nodes {
+		return at("frontend_nodes").Errorf("frontend_nodes is %d; site %q has %d nodes, and needs one to compute",
+			b.FrontendNodes, site.Name, site.Nodes)
+	}
+	return cmp.Or(
+		oneOf(at("policy"), "batch policy", b.Policy, policies[policy.NewBatch](s)...),
+		oneOf(at("reserve"), "way to reserve", b.Reserve, "count", "nodes"),
+		oneOf(at("resizing"), "way to resize", b.Resizing, "native", "collection"),
+	)
+}
+
+// noteOverrides names the sites that a flag's batch setting does not reach.
+func (s *Scenario) noteOverrides() {
+	for _, f := range yamldoc.Fields(reflect.TypeFor[Batch]()) {
+		value := s.Batch.At(f.Key)
+		if !s.Batch.Has(f.Key) || !strings.HasPrefix(value.File, "--") {
+			continue
+		}
+		var sites []string
+		for _, site := range s.Sites {
+			if own := site.Site.Batch.Get(f.Key); own != nil && own.Kind != yamldoc.Null && own.Text != value.Text && !strings.HasPrefix(own.File, "--") {
+				sites = append(sites, site.Name)
+			}
+		}
+		if sites != nil {
+			s.Notes = append(s.Notes, fmt.Sprintf("%s does not reach sites with a batch.%s of their own: %s; set platform.sites.NAME.batch.%[2]s",
+				value.File, f.Key, badinput.List(sites)))
+		}
+	}
+}
+
+func (s *Site) batchConfig() *protocol.BatchConfig {
+	return &protocol.BatchConfig{
+		Site:    s.Name,
+		Nodes:   s.Computing(),
+		Speed:   float64(s.Speed),
+		Policy:  s.Batch.Policy,
+		ByNodes: s.Batch.Reserve == "nodes",
+
+		LocalFirst: s.Batch.LocalFirst,
+		Collection: s.Batch.Resizing == "collection",
+		SubmitCost: s.Batch.SubmitCost,
+	}
+}

@@ -1,0 +1,136 @@
+package scenario
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Event is something that happens to the grid at a set time.
+type Event struct {
+	yamldoc.Place
+	Time protocol.Time `yaml:"at"`
+	// Cancel is a job's id. That of a workload's job is WORKLOAD!ID, or the id
+	// alone if the scenario has no other jobs.
+	Cancel  string   `yaml:"cancel"`
+	Fail    *Fail    `yaml:"fail"`
+	Upgrade *Upgrade `yaml:"upgrade"`
+	// For is how long a failure lasts. Without it, the failure is permanent.
+	For protocol.Duration `yaml:"for"`
+
+	cancelled protocol.JobID
+}
+
+func (e *Event) actions() (n int) {
+	for _, key := range []string{"cancel", "fail", "upgrade"} {
+		if e.Has(key) {
+			n++
+		}
+	}
+	return n
+}
+
+// Fail names the nodes that fail: some of a site, counted from 0, or all.
+type Fail struct {
+	yamldoc.Place
+	Site  string           `yaml:"site"`
+	Nodes protocol.NodeSet `yaml:"nodes"`
+}
+
+func (s *Scenario) checkEvents() error {
+	s.cancels = map[protocol.JobID][]protocol.Time{}
+	for i := range s.Events {
+		e := &s.Events[i]
+		var err error
+		switch {
+		case !e.Has("at"):
+			err = e.At("at").Errorf("an event needs its time, such as at: 50s")
+		case e.actions() != 1:
+			err = e.At("cancel").Errorf("an event needs exactly one of cancel, fail and upgrade")
+		case e.Has("for") && (e.Fail == nil || e.For == 0):
+			err = e.At("for").Errorf("for is the length of a failure, and must be positive")
+		case e.Fail != nil:
+			err = s.addFailure(e)
+		case e.Upgrade != nil:
+			err = s.checkUpgrade(e)
+		default:
+			e.cancelled = s.jobID(e.Cancel)
+			s.cancels[e.cancelled] = append(s.cancels[e.cancelled], e.Time)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// jobID returns the job that a user means by name.
+func (s *Scenario) jobID(name string) protocol.JobID {
+	prefix, _, qualified := strings.Cut(name, "!")
+	named := func(w Workload) bool { return w.Name == prefix }
+	if qualified && (prefix == inlineWorkload || slices.ContainsFunc(s.Workloads, named)) {
+		return protocol.JobID(name)
+	}
+	if len(s.Jobs) == 0 && len(s.Workloads) == 1 {
+		return protocol.NewJobID(s.Workloads[0].Name, name)
+	}
+	return protocol.NewJobID(inlineWorkload, name)
+}
+
+func (s *Scenario) addFailure(e *Event) error {
+	site, err := s.site(e.Fail.At("site"), e.Fail.Site)
+	if err != nil {
+		return err
+	}
+	failure := protocol.Failure{Nodes: site.Computing(), At: e.Time, Until: protocol.Never}
+	if e.For > 0 {
+		failure.Until = e.Time.Add(e.For)
+	}
+	if e.Fail.Nodes != nil {
+		var nodes protocol.NodeSet
+		for _, r := range e.Fail.Nodes {
+			if r[1] >= site.Nodes {
+				return e.Fail.At("nodes").Errorf("site %q has no node %d; its nodes are 0-%d", site.Name, r[1], site.Nodes-1)
+			}
+			nodes = append(nodes, [2]int{site.FirstNode + r[0], site.FirstNode + r[1]})
+		}
+		failure.Nodes = failure.Nodes.Intersect(nodes)
+	}
+	site.Failures = append(site.Failures, failure)
+	return nil
+}
+
+// CheckCancels needs the jobs, so it costs one more pass over the feeds of a
+// scenario that cancels any. Load calls it, and Restore cannot.
+func (s *Scenario) CheckCancels(feeds []Feed) error {
+	if len(s.cancels) == 0 {
+		return nil
+	}
+	submits := map[protocol.JobID]protocol.Time{}
+	for _, feed := range feeds {
+		for job, err := range feed.Jobs {
+			if err != nil {
+				return err
+			}
+			if s.cancels[job.ID] != nil {
+				submits[job.ID] = job.Submit
+			}
+		}
+	}
+	for _, e := range s.Events {
+		submit, found := submits[e.cancelled]
+		switch {
+		case e.cancelled == "":
+		case !found:
+			return e.At("cancel").Errorf("there is no job %q to cancel; name a workload's job as WORKLOAD!ID", e.Cancel)
+		case e.Time < submit:
+			return e.At("at").Errorf("job %q is cancelled at %v, before it is submitted at %v", e.Cancel, e.Time, submit)
+		}
+	}
+	return nil
+}
+
+// Cancels returns the times at which a job is cancelled.
+func (s *Scenario) Cancels(id protocol.JobID) []protocol.Time { return s.cancels[id] }

@@ -1,0 +1,89 @@
+package scenario
+
+import (
+	"cmp"
+	"reflect"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/emulate/internal/spec/workload"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Generate is a recipe for a workload. See workload.Generator.
+type Generate struct {
+	yamldoc.Place
+	Jobs  int               `yaml:"jobs"`
+	Every protocol.Duration `yaml:"every"`
+	Mix   []Template        `yaml:"mix"`
+}
+
+// Template is a job with the ways in which it varies. See workload.Template.
+type Template struct {
+	Job
+	Share    float64 `yaml:"share"`
+	MaxNodes int     `yaml:"max_nodes"`
+	Spread   float64 `yaml:"spread"`
+}
+
+func (s *Scenario) checkGenerate(w *Workload) error {
+	g := w.Generate
+	if g.Jobs < 1 || len(g.Mix) == 0 {
+		return g.At("jobs").Errorf("generate needs a positive number of jobs, and a mix such as [{runtime: 1h}]")
+	}
+	span := float64(g.Jobs) * g.Every.Seconds()
+	if span > units.MaxDuration.Seconds() {
+		return g.At("every").Errorf("%d jobs, one every %s, would take more than 1000 years", g.Jobs, units.Human(g.Every))
+	}
+	if err := w.checkLoad(span); err != nil {
+		return err
+	}
+	for _, f := range yamldoc.Fields(reflect.TypeFor[LogOptions]()) {
+		if w.Has(f.Key) {
+			return w.At(f.Key).Errorf("%s says how to read a file, and this workload is generated; leave it out", f.Key)
+		}
+	}
+	w.generator = &workload.Generator{Jobs: min(g.Jobs, cmp.Or(w.Limit, g.Jobs)), Every: g.Every, Sites: s.SiteInfos()}
+	for _, t := range g.Mix {
+		if err := t.check(); err != nil {
+			return err
+		}
+		local := cmp.Or(t.To, w.To) == toLocal
+		if local {
+			t.To = s.Sites[0].Name // until the generator draws one
+		} else if t.To == "" {
+			if _, err := s.destination(w.At("to"), w.To); err != nil {
+				return err
+			}
+			t.To = w.To
+		}
+		job, err := s.Resolve(&t.Job)
+		if err != nil {
+			return err
+		}
+		if s.leastTime(&job).Seconds()*t.Spread > units.MaxDuration.Seconds() {
+			return t.At("spread").Errorf("with this spread the longest jobs would take more than 1000 years")
+		}
+		w.generator.Mix = append(w.generator.Mix, workload.Template{
+			Job: job, Share: cmp.Or(t.Share, 1), MaxNodes: t.MaxNodes, Spread: t.Spread, Local: local,
+		})
+	}
+	return nil
+}
+
+func (t *Template) check() error {
+	const maxSpread = 1e6
+	switch {
+	case t.Has("id") || t.Has("submit"):
+		return t.At("id").Errorf("a generated job gets its id and submit time from the generator; leave them out")
+	case t.Has("share") && t.Share <= 0:
+		return t.At("share").Errorf("share must be positive")
+	case t.Has("spread") && (t.Spread < 1 || t.Spread > maxSpread):
+		return t.At("spread").Errorf("spread is the factor between the longest job and the shortest, from 1 to %.0f", maxSpread)
+	case t.Has("max_nodes") && (t.Has("components") || t.Has("malleable")):
+		return t.At("max_nodes").Errorf("max_nodes varies the width of a plain job; to vary a malleable one, give malleable to the workload")
+	case t.Has("max_nodes") && (t.MaxNodes < max(t.Nodes, 1) || t.MaxNodes > units.MaxNodes):
+		return t.At("max_nodes").Errorf("max_nodes must be from nodes to %d", units.MaxNodes)
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package scenario
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// inlineWorkload is the name of the workload that a scenario's own jobs make.
+const inlineWorkload = "jobs"
+
+// Job is a job as a user writes it.
+type Job struct {
+	yamldoc.Place
+	ID       string            `yaml:"id"`
+	Submit   protocol.Time     `yaml:"submit"`
+	To       string            `yaml:"to"`
+	Profile  string            `yaml:"profile"`
+	Nodes    int               `yaml:"nodes"`
+	Runtime  protocol.Duration `yaml:"runtime"`
+	Flop     units.Flop        `yaml:"flop"`
+	Speedup  Speedup           `yaml:"speedup"`
+	Walltime protocol.Duration `yaml:"walltime"`
+	Retries  int               `yaml:"retries"`
+	StageIn  units.Bytes       `yaml:"stage_in"`
+	StageOut units.Bytes       `yaml:"stage_out"`
+	KoalaJob
+	RealJob
+
+	resolved protocol.Job
+}
+
+func (s *Scenario) checkJobs() error {
+	lines := map[string]int{}
+	for i := range s.Jobs {
+		j := &s.Jobs[i]
+		if j.ID == "" {
+			return j.At("id").Errorf("a job needs an id")
+		}
+		if line, taken := lines[j.ID]; taken {
+			return j.At("id").Errorf("job id %q is already used on line %d; give each job its own id", j.ID, line)
+		}
+		lines[j.ID] = j.At("id").Line
+		var err error
+		if j.resolved, err = s.Resolve(j); err != nil {
+			return err
+		}
+		j.resolved.ID = protocol.NewJobID(inlineWorkload, j.ID)
+	}
+	slices.SortStableFunc(s.Jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
+	return nil
+}
+
+// Resolve checks a job, and returns it as a message has it, but without an ID.
+func (s *Scenario) Resolve(j *Job) (job protocol.Job, err error) {
+	if err := j.check(); err != nil {
+		return job, err
+	}
+	job = protocol.Job{Submit: j.Submit, Nodes: max(j.Nodes, 1), Retries: j.Retries, Profile: j.Profile, Work: protocol.Work{
+		Runtime:  j.Runtime,
+		Flop:     float64(j.Flop),
+		Speedup:  j.Speedup.law,
+		Walltime: j.Walltime,
+		StageIn:  int64(j.StageIn),
+		StageOut: int64(j.StageOut),
+	}}
+	if key := j.koalaKey(); key != "" && j.To == "" {
+		j.To = toKoala
+	} else if key != "" && j.To != toKoala {
+		return job, j.At(key).Errorf("only KOALA serves a job with %s; give it to: koala", key)
+	}
+	if job.To, err = s.destination(j.At("to"), j.To); err == nil && j.To == toKoala {
+		err = s.resolveRequest(j, &job)
+	}
+	if job.To != protocol.Koala {
+		job.Request = nil // it is bypassed
+	}
+	if err == nil && j.isReal() {
+		err = s.resolveReal(j, &job)
+	}
+	if err == nil && s.leastTime(&job) > units.MaxDuration {
+		err = j.At("flop").Errorf("even on the fastest site the job would take more than 1000 years")
+	}
+	return job, err
+}
+
+// leastTime returns how long a job computes at the speed of the fastest site.
+func (s *Scenario) leastTime(job *protocol.Job) protocol.Duration {
+	nodes := job.Nodes
+	if job.Request != nil && job.Request.Malleable != nil {
+		nodes = job.Request.Malleable.Max
+	}
+	return job.Bounded(nodes, float64(s.fastest))
+}
+
+func (j *Job) check() error {
+	switch {
+	case j.Has("nodes") && (j.Nodes < 1 || j.Nodes > units.MaxNodes):
+		return j.At("nodes").Errorf("the job asks for %d nodes; give it from 1 to %d", j.Nodes, units.MaxNodes)
+	case j.Has("runtime") && j.Has("flop"):
+		return j.At("flop").Errorf("the job has both runtime and flop; keep one")
+	case !j.Has("runtime") && !j.Has("flop") && !j.isReal():
+		return j.At("runtime").Errorf("the job needs a runtime, such as 100s, or its work as flop, such as 500G")
+	case j.Has("walltime") && j.Walltime == 0:
+		return j.At("walltime").Errorf("a walltime of 0 would kill the job at once; leave it out for no limit")
+	case j.Retries < 0:
+		return j.At("retries").Errorf("retries cannot be negative")
+	}
+	return nil
+}
+
+// destination returns the scheduler that `to` names, and notes that it is needed.
+func (s *Scenario) destination(n *yamldoc.Node, to string) (a protocol.Address, err error) {
+	switch {
+	case to == "" && len(s.Sites) == 1:
+		a = protocol.BatchAddress(s.Sites[0].Name)
+	case to == "" || to == toMeta || to == toKoala && s.Koala.Bypass:
+		a = protocol.Meta
+	case to == toKoala:
+		a = protocol.Koala
+	case slices.ContainsFunc(s.Actors, func(a Actor) bool { return a.Name == to }):
+		a = protocol.Address(to)
+	default:
+		a = protocol.BatchAddress(to)
+		_, err = s.site(n, to, toMeta, toKoala)
+	}
+	s.destinations[a] = true
+	return a, err
+}

@@ -1,0 +1,134 @@
+package scenario
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gridstage/gridstage/actors/policy"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Koala holds the settings of KOALA and its runners.
+type Koala struct {
+	yamldoc.Place
+	Placement string            `yaml:"placement"`
+	Favour    string            `yaml:"favour"`
+	Resize    string            `yaml:"resize"`
+	Poll      protocol.Duration `yaml:"poll"`
+	HoldBack  bool              `yaml:"hold_back"`
+
+	Claiming       string            `yaml:"claiming"`
+	ClaimAfter     float64           `yaml:"claim_after"`
+	ClaimTries     int               `yaml:"claim_tries"`
+	ShrinkDeadline protocol.Duration `yaml:"shrink_deadline"`
+	Slowdown       float64           `yaml:"slowdown"`
+	// Dynaco holds the defaults of all malleable jobs.
+	Dynaco Dynaco `yaml:"dynaco"`
+
+	// Bypass sends KOALA's jobs to the metascheduler as rigid ones, to compare with.
+	Bypass bool `yaml:"bypass"`
+}
+
+var defaultKoala = Koala{
+	Placement: "worst-fit", Favour: "running", Resize: "equipartition",
+	Claiming: "atomic", ClaimAfter: 0.75, ClaimTries: 3, ShrinkDeadline: 10 * protocol.Minute, Slowdown: 1,
+}
+
+// DataFile is a file that jobs take as input.
+type DataFile struct {
+	yamldoc.Place
+	Name     string      `yaml:"name"`
+	Size     units.Bytes `yaml:"size"`
+	Replicas []string    `yaml:"replicas"`
+}
+
+func (s *Scenario) checkKoala() error {
+	const maxTries = 100
+	k := &s.Koala
+	switch {
+	case k.ClaimAfter < 0 || k.ClaimAfter > 1:
+		return k.At("claim_after").Errorf("claim_after is a fraction of the wait for a job's files, from 0 to 1")
+	case k.ClaimTries < 1 || k.ClaimTries > maxTries:
+		return k.At("claim_tries").Errorf("claim_tries must be from 1 to %d", maxTries)
+	case k.ShrinkDeadline == 0:
+		return k.At("shrink_deadline").Errorf("shrink_deadline must be positive")
+	}
+	return cmp.Or(
+		oneOf(k.At("placement"), "placement policy", k.Placement, policies[policy.NewPlacement](s)...),
+		oneOf(k.At("resize"), "resize policy", k.Resize, policies[policy.NewResize](s)...),
+		oneOf(k.At("favour"), "kind of job to favour", k.Favour, "running", "waiting"),
+		oneOf(k.At("claiming"), "way to claim", k.Claiming, "atomic", "incremental"),
+		checkSlowdown(k.At("slowdown"), k.Slowdown),
+		s.checkDynaco(k.At("dynaco"), &k.Dynaco),
+		s.checkFiles(),
+	)
+}
+
+func checkSlowdown(n *yamldoc.Node, slowdown float64) error {
+	const most = 1000
+	if slowdown < 1 || slowdown > most {
+		return n.Errorf("slowdown multiplies the time of a job that spans sites; give from 1 to %d", most)
+	}
+	return nil
+}
+
+func (s *Scenario) checkFiles() error {
+	lines := map[string]int{}
+	for _, f := range s.Files {
+		line, taken := lines[f.Name]
+		switch {
+		case f.Name == "" || !f.Has("size") || len(f.Replicas) == 0:
+			return f.At("").Errorf("a file needs a name, a size and replicas, such as {name: atlas, size: 12.5GB, replicas: [a]}")
+		case taken:
+			return f.At("name").Errorf("file %q is already defined on line %d; give each file its own name", f.Name, line)
+		}
+		lines[f.Name] = f.At("name").Line
+		for i, replica := range f.Replicas {
+			if _, err := s.site(f.At("replicas").Items[i], replica); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Scenario) koalaCast() []Member {
+	if !s.destinations[protocol.Koala] {
+		return nil
+	}
+	k := &s.Koala
+	config := &protocol.KoalaConfig{
+		Placement: k.Placement, Resize: k.Resize, FavourWaiting: k.Favour == "waiting", HoldBack: k.HoldBack, Poll: k.Poll,
+		Runner: protocol.RunnerSettings{
+			Incremental: k.Claiming == "incremental", ClaimAfter: k.ClaimAfter, ClaimTries: k.ClaimTries,
+			ShrinkDeadline: k.ShrinkDeadline, Slowdown: k.Slowdown,
+		},
+		Sites: s.SiteInfos(),
+	}
+	for _, site := range s.Sites {
+		if site.Batch.AdvanceReservations {
+			config.Reservable = append(config.Reservable, site.Name)
+		}
+	}
+	cast := []Member{{Address: protocol.Koala, Config: config}}
+	if len(s.Files) == 0 {
+		return cast
+	}
+	for _, f := range s.Files {
+		config.Files = append(config.Files, protocol.File{Name: f.Name, Bytes: int64(f.Size), Replicas: slices.Clone(f.Replicas)})
+	}
+	config.Topology = s.topology()
+	return append(cast, Member{Address: protocol.Network, Config: &protocol.NetworkConfig{Topology: config.Topology}})
+}
+
+func (s *Scenario) topology() (t protocol.Topology) {
+	for _, site := range s.Sites {
+		t.Uplinks = append(t.Uplinks, protocol.Link{From: site.Name, To: site.Domain, Bandwidth: float64(site.Uplink), Latency: site.Latency})
+	}
+	for _, l := range s.Links {
+		t.Links = append(t.Links, protocol.Link{From: l.From, To: l.To, Bandwidth: float64(l.Bandwidth), Latency: l.Latency})
+	}
+	return t
+}

@@ -1,0 +1,107 @@
+package scenario
+
+import (
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// KoalaJob holds the keys of a job that only KOALA can serve.
+type KoalaJob struct {
+	Components []Component `yaml:"components"`
+	Flexible   bool        `yaml:"flexible"`
+	Priority   int         `yaml:"priority"`
+	Inputs     []string    `yaml:"inputs"`
+	Slowdown   float64     `yaml:"slowdown"`
+	Malleable  *Malleable  `yaml:"malleable"`
+}
+
+var koalaKeys = []string{"components", "flexible", "priority", "inputs", "slowdown", "malleable"}
+
+// Component is a part of a job as a user writes it. See protocol.Component.
+type Component struct {
+	yamldoc.Place
+	Label    string `yaml:"label"`
+	Nodes    int    `yaml:"nodes"`
+	MaxNodes int    `yaml:"max_nodes"`
+	Site     string `yaml:"site"`
+}
+
+// koalaKey returns a key of the job that only KOALA can serve, or "".
+func (j *Job) koalaKey() string {
+	for _, key := range koalaKeys {
+		// The inputs of a command are the submitter's own files.
+		if j.Has(key) && (key != "inputs" || !j.isReal()) {
+			return key
+		}
+	}
+	return ""
+}
+
+// resolveRequest completes a job for KOALA.
+func (s *Scenario) resolveRequest(j *Job, job *protocol.Job) (err error) {
+	switch {
+	case j.Has("stage_in") || j.Has("stage_out"):
+		return j.At("to").Errorf("KOALA does not stage inside a site; leave out stage_in and stage_out, and name the job's files in inputs")
+	case j.koalaKey() == "":
+		return nil
+	case j.Has("components") && (j.Has("nodes") || j.Flexible):
+		return j.At("components").Errorf("a job with components can have neither nodes nor flexible; keep one")
+	case j.Has("components") && len(j.Components) == 0:
+		return j.At("components").Errorf("components is empty; give a list such as [{nodes: 2}, {nodes: 2, site: a}]")
+	case j.Has("slowdown"):
+		if err := checkSlowdown(j.At("slowdown"), j.Slowdown); err != nil {
+			return err
+		}
+	}
+	r := &protocol.Request{Flexible: j.Flexible, Priority: j.Priority, Slowdown: j.Slowdown}
+	if r.Inputs, err = s.inputs(j); err != nil {
+		return err
+	}
+	if j.Components != nil {
+		job.Nodes = 0
+	}
+	for _, c := range j.Components {
+		if err := s.checkComponent(&c); err != nil {
+			return err
+		}
+		r.Components = append(r.Components, protocol.Component{Label: c.Label, Nodes: c.Nodes, MaxNodes: c.MaxNodes, Site: c.Site})
+		job.Nodes += c.Nodes
+	}
+	if job.Request = r; j.Malleable != nil {
+		return s.resolveMalleable(j, job)
+	}
+	return nil
+}
+
+func (s *Scenario) inputs(j *Job) (inputs []string, err error) {
+	if j.isReal() {
+		return nil, nil
+	}
+	var known []string
+	for _, f := range s.Files {
+		known = append(known, f.Name)
+	}
+	for i, name := range j.Inputs {
+		if err := oneOf(j.At("inputs").Items[i], "file", name, known...); err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, name)
+	}
+	return inputs, nil
+}
+
+func (s *Scenario) checkComponent(c *Component) (err error) {
+	if !c.Has("nodes") {
+		c.Nodes = max(c.Nodes, 1)
+	}
+	switch {
+	case c.Nodes < 1 || c.Nodes > units.MaxNodes:
+		return c.At("nodes").Errorf("the component asks for %d nodes; give it from 1 to %d", c.Nodes, units.MaxNodes)
+	case c.Has("max_nodes") && (c.MaxNodes < c.Nodes || c.MaxNodes > units.MaxNodes):
+		return c.At("max_nodes").Errorf("max_nodes must be from the component's %d nodes to %d", c.Nodes, units.MaxNodes)
+	case c.Site != "":
+		_, err = s.site(c.At("site"), c.Site)
+	}
+	return err
+}

@@ -1,0 +1,144 @@
+package scenario
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Shape holds the keys that change a workload's jobs, wherever they come from.
+type Shape struct {
+	// Load divides the time between arrivals.
+	Load float64 `yaml:"load"`
+	// WarmUp leaves the jobs of that first span, after Load, out of the means.
+	WarmUp    protocol.Duration `yaml:"warm_up"`
+	Malleable *MalleableShare   `yaml:"malleable"`
+}
+
+// MalleableShare makes a share of a workload's jobs malleable, and the others rigid.
+type MalleableShare struct {
+	yamldoc.Place
+	Share float64 `yaml:"share"`
+	// Min and Max are factors of a job's width. They and the other keys are for the
+	// jobs that have no malleable of their own.
+	Min     float64 `yaml:"min"`
+	Max     float64 `yaml:"max"`
+	Speedup Speedup `yaml:"speedup"`
+	Application
+
+	model *protocol.Malleable
+	to    protocol.Address
+}
+
+// defaultSerial is the fraction of a logged job's work that does not divide.
+const defaultSerial = 0.05
+
+func (s *Scenario) checkShape(w *Workload) (err error) {
+	const leastLoad, mostLoad = 1e-3, 1e6
+	if w.Has("load") && (w.Load < leastLoad || w.Load > mostLoad) {
+		return w.At("load").Errorf("load divides the time between arrivals; give from %g to %.0f", leastLoad, mostLoad)
+	}
+	m := w.Malleable
+	if m == nil {
+		return nil
+	}
+	if !m.Has("share") {
+		m.Share = 1
+	}
+	if !m.Has("speedup") {
+		m.Speedup.law = &protocol.Speedup{Serial: defaultSerial}
+	}
+	switch {
+	case m.Share < 0 || m.Share > 1:
+		return m.At("share").Errorf("share is the fraction of the jobs to make malleable, from 0 to 1")
+	case m.Has("min") && (m.Min <= 0 || m.Min > 1):
+		return m.At("min").Errorf("a workload's min is a factor of each job's width, above 0 and up to 1")
+	case m.Has("max") && m.Max < 1:
+		return m.At("max").Errorf("a workload's max is a factor of each job's width, of 1 or more")
+	}
+	m.Min, m.Max, w.To = cmp.Or(m.Min, 0.5), cmp.Or(m.Max, 2), cmp.Or(w.To, toKoala)
+	if m.model, err = s.application(m.At(""), &m.Application); err == nil {
+		m.to, err = s.destination(m.At(""), toKoala)
+	}
+	return err
+}
+
+// checkLoad refuses a load that draws arrivals over span seconds out beyond our times.
+func (w *Workload) checkLoad(span float64) error {
+	if w.Load > 0 && span/w.Load > units.MaxDuration.Seconds() {
+		return w.At("load").Errorf("at a load of %g the jobs would arrive over more than 1000 years", w.Load)
+	}
+	return nil
+}
+
+// shaped applies a workload's Shape to its jobs.
+func (s *Scenario) shaped(w *Workload, jobs iter.Seq2[protocol.Job, error]) iter.Seq2[protocol.Job, error] {
+	if w.Shape == (Shape{}) {
+		return jobs
+	}
+	return func(yield func(protocol.Job, error) bool) {
+		// Each job draws one number whatever the share, so that a larger share
+		// contains the smaller.
+		r, first := host.NewRand(s.Seed, "malleable "+w.Name), protocol.Never
+		for job, err := range jobs {
+			first = min(first, job.Submit)
+			since := job.Submit.Sub(first)
+			if w.Load > 0 {
+				since = protocol.Seconds(since.Seconds() / w.Load)
+			}
+			job.Submit, job.WarmUp = first.Add(since), since < w.WarmUp
+			if m := w.Malleable; m != nil && r.Float64() < m.Share {
+				m.makeMalleable(&job)
+			} else if m != nil {
+				makeRigid(&job)
+			}
+			if !yield(job, err) {
+				return
+			}
+		}
+	}
+}
+
+// makeMalleable keeps the job's time at its width. A job that has a request of its
+// own is left as it is, unless that is a plain one.
+func (share *MalleableShare) makeMalleable(job *protocol.Job) {
+	var r protocol.Request
+	if job.Request != nil {
+		r = *job.Request
+	}
+	if job.To = share.to; job.To != protocol.Koala || r.Malleable != nil || r.Components != nil || r.Flexible {
+		return
+	}
+	m, width := *share.model, float64(job.Nodes)
+	// The margin keeps 0.1 of 30 nodes at 3.
+	const margin = 1e-9
+	m.Width = job.Nodes
+	m.Min = max(1, int(math.Ceil(float64(share.Min*width)-margin)))
+	m.Max = max(m.Min, int(min(float64(share.Max*width)+margin, units.MaxNodes)))
+	if m.PowersOfTwo {
+		m.Min = 1 << (bits.Len(uint(m.Min)) - 1)
+	}
+	if job.Flop == 0 && job.Speedup == nil {
+		job.Speedup = share.Speedup.law
+	}
+	r.Malleable, job.Request = &m, &r
+}
+
+func makeRigid(job *protocol.Job) {
+	if job.Request == nil || job.Request.Malleable == nil {
+		return
+	}
+	r := *job.Request
+	r.Malleable, r.Components = nil, slices.Clone(r.Components)
+	for i := range r.Components {
+		r.Components[i].MaxNodes = 0
+	}
+	job.Request = &r
+}

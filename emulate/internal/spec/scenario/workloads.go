@@ -1,0 +1,120 @@
+package scenario
+
+import (
+	"cmp"
+	"iter"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
+	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
+	"github.com/gridstage/gridstage/emulate/internal/spec/platform"
+	"github.com/gridstage/gridstage/emulate/internal/spec/workload"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Workload is a log, or a recipe for jobs.
+type Workload struct {
+	yamldoc.Place
+	Name     string    `yaml:"name"`
+	File     string    `yaml:"file"`
+	Generate *Generate `yaml:"generate"`
+	To       string    `yaml:"to"`
+	// Limit takes only the first jobs.
+	Limit int `yaml:"limit"`
+	LogOptions
+	Shape
+
+	// Log is set for a file, unless the scenario was restored.
+	Log *workload.Log
+
+	to        protocol.Address
+	generator *workload.Generator
+}
+
+func (s *Scenario) checkWorkloads() error {
+	taken := map[string]bool{inlineWorkload: len(s.Jobs) > 0}
+	for i := range s.Workloads {
+		w := &s.Workloads[i]
+		if w.Has("file") == w.Has("generate") {
+			return w.At("file").Errorf("a workload needs exactly one of file and generate")
+		}
+		if w.Limit < 0 {
+			return w.At("limit").Errorf("limit cannot be negative")
+		}
+		w.Name = cmp.Or(w.Name, platform.Squeeze(textfile.Stem(w.File)), "workload")
+		if err := platform.CheckName(w.At("name"), "workload", w.Name); err != nil {
+			return err
+		}
+		if taken[w.Name] {
+			return w.At("name").Errorf("two workloads are named %q; give this one another name", w.Name)
+		}
+		taken[w.Name] = true
+		err := s.checkShape(w)
+		if err == nil && w.Generate != nil {
+			err = s.checkGenerate(w)
+		} else if err == nil {
+			w.to, err = s.destination(w.At("to"), w.To)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Feed is the jobs of one workload.
+type Feed struct {
+	Name  string
+	Count int
+	// Jobs ascend by submit time. They can be gone through more than once.
+	Jobs iter.Seq2[protocol.Job, error]
+}
+
+// Feeds returns the scenario's workloads, its own jobs among them.
+func (s *Scenario) Feeds() []Feed {
+	var feeds []Feed
+	if len(s.Jobs) > 0 {
+		feeds = append(feeds, Feed{inlineWorkload, len(s.Jobs), func(yield func(protocol.Job, error) bool) {
+			for i := range s.Jobs {
+				if !yield(s.Jobs[i].resolved, nil) {
+					return
+				}
+			}
+		}})
+	}
+	for i := range s.Workloads {
+		feeds = append(feeds, s.feed(&s.Workloads[i]))
+	}
+	return feeds
+}
+
+func (s *Scenario) feed(w *Workload) Feed {
+	feed := Feed{Name: w.Name}
+	entries := func(func(workload.Entry, error) bool) {}
+	if w.Log != nil {
+		feed.Count, entries = w.Log.Jobs, w.Log.All()
+	} else if w.generator != nil {
+		feed.Count = w.generator.Jobs
+		entries = func(yield func(workload.Entry, error) bool) {
+			w.generator.All(host.NewRand(s.Seed, "workload "+w.Name))(yield)
+		}
+	}
+	feed.Jobs = s.shaped(w, func(yield func(protocol.Job, error) bool) {
+		for e, err := range entries {
+			e.Job.ID, e.Job.To = protocol.NewJobID(w.Name, e.Name), cmp.Or(e.Job.To, w.to)
+			if !yield(e.Job, err) {
+				return
+			}
+		}
+	})
+	return feed
+}
+
+// ExpectedJobs returns how many jobs the run will have, as far as that is known.
+func (s *Scenario) ExpectedJobs() int {
+	n := s.classifyJobs()
+	for _, feed := range s.Feeds() {
+		n += feed.Count
+	}
+	return n
+}

@@ -1,0 +1,134 @@
+// Package dashboard shows a running grid to a browser and to Prometheus. It
+// learns all from the messages that the clock lets it observe, and changes
+// nothing but the pace, so a run's trace is the same with it and without.
+//
+// The grid never waits for a browser. Browsers poll, and a request holds the lock
+// only to copy what it needs, never while it formats or sends.
+package dashboard
+
+import (
+	"cmp"
+	"crypto/rand"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// tokenVariable names the environment variable that can give the token.
+const tokenVariable = "GRIDSTAGE_HTTP_TOKEN"
+
+const shortestToken = 16
+
+// Config says what a dashboard shows. Its functions may be nil, and are called
+// from the goroutines of requests.
+type Config struct {
+	Scenario *scenario.Scenario
+	Pacer    *clock.Pacer
+	// Token is used unless tokenVariable gives one. The default is random.
+	Token string
+	// Traces returns the trace, or its segments from the oldest, from which to
+	// explain a job. It is first called after the grid's first step.
+	Traces  func() []string
+	Workers func() []Worker
+	// Health returns what is wrong with the grid.
+	Health func() error
+}
+
+// Worker is a machine that lends its slots to a real site.
+type Worker struct {
+	Name string `json:"name"`
+	Site string `json:"site"`
+	// Unavailable says why it gets no new jobs.
+	Unavailable string    `json:"unavailable"`
+	Slots       int       `json:"slots"`
+	Busy        int       `json:"busy"`
+	Heartbeat   time.Time `json:"heartbeat"`
+}
+
+// Dashboard is an observer of a grid, and the server that shows it.
+type Dashboard struct {
+	config  Config
+	address *net.TCPAddr
+	server  *http.Server
+	// explaining admits one story at a time, since each reads the whole trace.
+	explaining chan struct{}
+
+	mu     sync.Mutex
+	grid   grid
+	stream stream
+}
+
+// Serve listens at an address such as 8080, :8080 or HOST:8080. Without a host
+// it listens on loopback. The dashboard must observe the grid from its first step.
+func Serve(address string, config Config) (*Dashboard, error) {
+	config.Token = cmp.Or(strings.TrimSpace(os.Getenv(tokenVariable)), config.Token, rand.Text())
+	if len(config.Token) < shortestToken {
+		return nil, badinput.Errorf(tokenVariable, 0, "the token could be guessed; give %d characters or more, or none for a random one", shortestToken)
+	}
+	hostPort, err := onLoopback(address)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", hostPort)
+	if err != nil {
+		return nil, badinput.Errorf("--http", 0, "%v; give another address, or 0 for any free port", err)
+	}
+	d := &Dashboard{config: config, address: listener.Addr().(*net.TCPAddr), explaining: make(chan struct{}, 1), grid: newGrid(config.Scenario)}
+	d.server = &http.Server{Handler: d.handler(), ReadTimeout: 30 * time.Second, WriteTimeout: 5 * time.Minute, MaxHeaderBytes: 64 << 10}
+	go func() { _ = d.server.Serve(listener) }() // until Close
+	return d, nil
+}
+
+func onLoopback(address string) (string, error) {
+	if !strings.Contains(address, ":") {
+		address = ":" + address
+	}
+	host, port, err := net.SplitHostPort(address)
+	if err != nil || port == "" || strings.Trim(port, "0123456789") != "" {
+		return "", badinput.Errorf("--http", 0, "%q is not an address; write it like 8080, or 0.0.0.0:8080 to let other machines in", strings.TrimPrefix(address, ":"))
+	}
+	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), nil
+}
+
+// URL returns the link that opens the page on this machine. It holds the token.
+func (d *Dashboard) URL() string {
+	address := *d.address
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + address.String() + "/?token=" + url.QueryEscape(d.config.Token)
+}
+
+// Close stops the server and drops its clients.
+func (d *Dashboard) Close() {
+	_ = d.server.Close() // nothing is left to do about a listener that will not close
+}
+
+// Observe takes the messages of a step. It never fails: a message that it cannot
+// read is for its receiver to refuse.
+func (d *Dashboard) Observe(step []protocol.Envelope) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for i := range step {
+		d.stream.add(&step[i])
+		d.grid.follow(&step[i])
+	}
+	return nil
+}
+
+// Reset forgets the sites and the jobs in the grid, for a new epoch whose
+// messages will tell of them again. The counts of ended jobs go on.
+func (d *Dashboard) Reset() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.grid.reset()
+}

@@ -1,0 +1,219 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/ui/plot"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// A kind decides a job's colour. schedule.js lists them in the same order.
+type kind int
+
+const (
+	rigid kind = iota
+	coallocated
+	malleable
+	unsuccessful
+)
+
+func (j *job) kind() kind {
+	switch {
+	case !j.succeeded:
+		return unsuccessful
+	case j.malleable:
+		return malleable
+	case j.spansSites():
+		return coallocated
+	}
+	return rigid
+}
+
+// spansSites reports whether the job's last attempt had nodes of several sites.
+func (j *job) spansSites() bool {
+	site := -1
+	for _, s := range j.spans {
+		if s.end > j.start {
+			if site >= 0 && s.site != site {
+				return true
+			}
+			site = s.site
+		}
+	}
+	return false
+}
+
+// row returns the place of one of the site's nodes among them all.
+func (s *site) row(node int) (row int) {
+	for _, r := range s.nodes {
+		if node <= r[1] {
+			return row + node - r[0]
+		}
+		row += r[1] - r[0] + 1
+	}
+	return row
+}
+
+// A chart is the part of a run that is drawn. Its unit is the box: one range of
+// nodes during one span.
+type chart struct {
+	*run
+	Window
+}
+
+func (c *chart) shows(s *span) bool { return s.end >= c.From && s.start <= c.To }
+
+// area is the node time of a box within the window.
+func (c *chart) area(s *span, nodes [2]int) float64 {
+	return float64(nodes[1]-nodes[0]+1) * max(0, min(s.end, c.To)-max(s.start, c.From))
+}
+
+// eachBox visits the boxes in order of submission.
+func (c *chart) eachBox(visit func(*job, *span, [2]int)) {
+	for i := range c.jobs {
+		j := &c.jobs[i]
+		for k := range j.spans {
+			if s := &j.spans[k]; c.shows(s) {
+				for _, nodes := range s.nodes {
+					visit(j, s, nodes)
+				}
+			}
+		}
+	}
+}
+
+// A sieve passes the largest boxes.
+type sieve struct {
+	least float64
+	ties  int // how many more of exactly that area pass
+}
+
+// newSieve passes n boxes, given all their areas in ascending order.
+func newSieve(areas []float64, n int) *sieve {
+	if n >= len(areas) {
+		return &sieve{least: -1}
+	}
+	s := &sieve{least: areas[len(areas)-n-1]}
+	for _, area := range areas[len(areas)-n:] {
+		if area == s.least {
+			s.ties++
+		}
+	}
+	return s
+}
+
+func (s *sieve) passes(area float64) bool {
+	if area == s.least {
+		s.ties--
+		return s.ties >= 0
+	}
+	return area > s.least
+}
+
+const (
+	// maxPacked is the room for the schedule in a page of at most 5 MB.
+	maxPacked = 4_400_000
+	// maxBoxes is what a browser draws without a noticeable delay.
+	maxBoxes = 1_300_000
+)
+
+func (r *run) gantt(w Window, forPaper bool) (section, error) {
+	c := &chart{r, Window{max(w.From, r.first), min(cmp.Or(w.To, r.last), r.last)}}
+	if c.From >= c.To {
+		return section{}, badinput.Errorf("", 0, "--from and --to leave nothing of the run, which lasts from %v to %v",
+			protocol.Seconds(r.first), protocol.Seconds(r.last))
+	}
+	s := c.section(maxPacked)
+	if c.From > r.first {
+		s.Title += " from " + duration(c.From)
+	}
+	if c.To < r.last {
+		s.Title += " until " + duration(c.To)
+	}
+	if forPaper {
+		s.Figures = c.figures()
+	}
+	return s, nil
+}
+
+// section packs as many boxes as fit into room bytes. It gives up the smallest,
+// which could not be seen without zooming in, and says so.
+func (c *chart) section(room int) section {
+	s := section{Title: "Schedule", Text: "Each site has a row for each of its nodes. Point at a job for its details, drag to zoom in, and double-click to see all."}
+	boxes := 0
+	c.eachBox(func(*job, *span, [2]int) { boxes++ })
+	if boxes <= maxBoxes {
+		if s.Schedule = c.pack(newSieve(nil, 0)); len(s.Schedule) <= room {
+			return s
+		}
+	}
+	areas := make([]float64, 0, boxes)
+	c.eachBox(func(_ *job, s *span, nodes [2]int) { areas = append(areas, c.area(s, nodes)) })
+	slices.Sort(areas)
+	n := boxes
+	if boxes > maxBoxes {
+		n, s.Schedule = maxBoxes, c.pack(newSieve(areas, maxBoxes))
+	}
+	for len(s.Schedule) > room && n > 0 {
+		// The boxes that are left cost more each, so aim well below.
+		n = int(0.85 * float64(n) * float64(room) / float64(len(s.Schedule)))
+		s.Schedule = c.pack(newSieve(areas, n))
+	}
+	share := math.Floor(1000*sum(areas[boxes-n:])/cmp.Or(sum(areas), 1)) / 1000
+	s.Text += fmt.Sprintf(" To keep this page small, it has only the largest %s of %s boxes, which hold %s of the node-hours."+
+		" gridstage report --from and --to draw a shorter time in full.", amount(float64(n)), amount(float64(boxes)), percent(share))
+	return s
+}
+
+func sum(values []float64) (total float64) {
+	for _, v := range values {
+		total += v
+	}
+	return total
+}
+
+// looks are the name and colour of each kind in a figure.
+var looks = [...]plot.Boxes{
+	rigid:        {Name: "rigid", Color: plot.Blue},
+	coallocated:  {Name: "co-allocated", Color: plot.Green},
+	malleable:    {Name: "malleable", Color: plot.Orange},
+	unsuccessful: {Name: "did not succeed", Color: plot.Black},
+}
+
+// figures draws each site that was used, for a paper.
+func (c *chart) figures() (figures []figure) {
+	const shades = 5 // which tell neighbouring jobs apart
+	u := timeUnit(c.To - c.From)
+	sites := make([][len(looks)][shades][]plot.Box, len(c.sites))
+	var last *job
+	shade := 0
+	c.eachBox(func(j *job, s *span, nodes [2]int) {
+		if j != last {
+			last, shade = j, (shade+2)%shades
+		}
+		low, boxes := float64(c.sites[s.site].row(nodes[0])), &sites[s.site][j.kind()][shade]
+		*boxes = append(*boxes, plot.Box{X0: s.start / u.size, X1: s.end / u.size, Y0: low, Y1: low + float64(nodes[1]-nodes[0]+1)})
+	})
+	for i, site := range c.sites {
+		p := plot.Panel{
+			Title: site.name,
+			X:     plot.Axis{Label: u.label("time"), Min: c.From / u.size, Max: c.To / u.size},
+			Y:     plot.Axis{Label: "node", Max: float64(site.nodes.Len()), Whole: true},
+		}
+		for k, look := range looks {
+			for shade, boxes := range sites[i][k] {
+				if boxes != nil {
+					p.Boxes = append(p.Boxes, plot.Boxes{Name: look.Name, Color: look.Color.Lighter(0.14 * float64(shade)), Boxes: boxes})
+				}
+			}
+		}
+		if p.Boxes != nil {
+			figures = append(figures, single("gantt-"+fileName(site.name), fullPage, 200, p))
+		}
+	}
+	return figures
+}
