@@ -19,24 +19,20 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/logging"
 	"github.com/gridstage/gridstage/emulate/internal/base/version"
+	"github.com/gridstage/gridstage/emulate/internal/cli/app"
+	"github.com/gridstage/gridstage/emulate/internal/cli/comparecmd"
+	"github.com/gridstage/gridstage/emulate/internal/cli/gridcmd"
+	"github.com/gridstage/gridstage/emulate/internal/cli/hostcmd"
+	"github.com/gridstage/gridstage/emulate/internal/cli/jobcmd"
+	"github.com/gridstage/gridstage/emulate/internal/cli/replaycmd"
+	"github.com/gridstage/gridstage/emulate/internal/cli/reportcmd"
+	"github.com/gridstage/gridstage/emulate/internal/cli/runcmd"
+	"github.com/gridstage/gridstage/emulate/internal/cli/sweepcmd"
+	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/cli/tracecmd"
+	"github.com/gridstage/gridstage/emulate/internal/cli/workercmd"
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
 )
-
-// An app is what all commands share.
-type app struct {
-	registry *actors.Registry
-	log      *zap.Logger
-	// accepted is set once the command line has been. An error before that is
-	// one of usage.
-	accepted bool
-}
-
-// exitStatus ends a command that has said all there is to say.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
-
-var errInterrupted = errors.New("interrupted")
 
 // Main runs the command line in os.Args, and returns the exit status.
 func Main(registry *actors.Registry) int {
@@ -45,20 +41,20 @@ func Main(registry *actors.Registry) int {
 	ctx, stop := interruptible()
 	defer stop()
 
-	a := &app{registry: registry}
-	cmd, err := a.root().ExecuteContextC(ctx)
+	a := &app.App{Registry: registry}
+	cmd, err := newRoot(a).ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
-	if status, ok := errors.AsType[exitStatus](err); ok {
+	if status, ok := errors.AsType[app.ExitStatus](err); ok {
 		return int(status)
 	}
-	if !a.accepted && strings.Contains(err.Error(), " arg(s), ") { // cobra counts them, and does not name them
+	if !a.Accepted && strings.Contains(err.Error(), " arg(s), ") { // cobra counts them, and does not name them
 		err = fmt.Errorf("wrong number of arguments; write it as: %s", cmd.UseLine())
 	}
-	fmt.Fprintln(os.Stderr, "gridstage:", printable(err.Error()))
+	fmt.Fprintln(os.Stderr, "gridstage:", terminal.Printable(err.Error()))
 	switch {
-	case !a.accepted:
+	case !a.Accepted:
 		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
 		return 2
 	case badinput.Is(err):
@@ -74,15 +70,15 @@ func interruptible() (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	context.AfterFunc(signalled, func() {
 		stop()
-		cancel(errInterrupted)
+		cancel(app.ErrInterrupted)
 	})
 	return ctx, stop
 }
 
 // Command returns the tree of commands, for those who only look at it.
-func Command(registry *actors.Registry) *cobra.Command { return (&app{registry: registry}).root() }
+func Command(registry *actors.Registry) *cobra.Command { return newRoot(&app.App{Registry: registry}) }
 
-func (a *app) root() *cobra.Command {
+func newRoot(a *app.App) *cobra.Command {
 	level := zap.WarnLevel
 	root := &cobra.Command{
 		Use:   "gridstage",
@@ -95,13 +91,13 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			err := errors.Join(cmd.ValidateRequiredFlags(), plainGroupError(cmd.ValidateFlagGroups()))
-			a.log, a.accepted = logging.New(level), err == nil
+			a.Log, a.Accepted = logging.New(level), err == nil
 			return err
 		},
 	}
 	root.PersistentFlags().TextVar(&level, "log-level", level, "the least `level` to log: debug, info, warn or error")
-	a.addCommands(root)
-	a.completeFlags(root)
+	addCommands(a, root)
+	completeFlags(a, root)
 	return root
 }
 
@@ -119,7 +115,7 @@ func plainGroupError(err error) error {
 }
 
 // addCommands sorts the help by what a user wants to do.
-func (a *app) addCommands(root *cobra.Command) {
+func addCommands(a *app.App, root *cobra.Command) {
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
 		for _, cmd := range commands {
@@ -127,11 +123,11 @@ func (a *app) addCommands(root *cobra.Command) {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Emulate:", a.runCommand(), a.initCommand(), a.validateCommand(), a.sweepCommand(), a.reportCommand())
-	group("Look into a run:", a.traceCommand(), a.replayCommand(), a.explainCommand(), a.compareCommand())
-	group("Keep a grid up:", a.upCommand(), a.tokenCommand(), a.workerCommand(), a.pruneCommand(), a.downCommand())
-	group("Use a grid that is up:", a.submitCommand(), a.statusCommand(), a.jobsCommand(), a.sitesCommand(), a.classesCommand(),
-		a.logsCommand(), a.fetchCommand(), a.cancelCommand(), a.tailCommand())
-	group("Spread actors over machines:", a.composeCommand(), a.busCommand(), a.hostCommand())
-	root.AddCommand(a.schemaCommand(), a.watchdogCommand())
+	group("Emulate:", runcmd.Run(a), runcmd.Init(), runcmd.Validate(a), sweepcmd.Sweep(a), reportcmd.Report(a))
+	group("Look into a run:", tracecmd.Trace(a), replaycmd.Replay(a), tracecmd.Explain(a), comparecmd.Compare(a))
+	group("Keep a grid up:", gridcmd.Up(a), gridcmd.Token(), workercmd.Worker(a), gridcmd.Prune(), gridcmd.Down())
+	group("Use a grid that is up:", jobcmd.Submit(a), gridcmd.Status(), jobcmd.Jobs(), gridcmd.Sites(), jobcmd.Classes(),
+		jobcmd.Logs(), jobcmd.Fetch(), jobcmd.Cancel(), gridcmd.Tail())
+	group("Spread actors over machines:", hostcmd.Compose(a), gridcmd.Bus(a), hostcmd.Host(a))
+	root.AddCommand(runcmd.Schema(a), workercmd.Watchdog())
 }

@@ -6,18 +6,22 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gridstage/gridstage/emulate/internal/cli/app"
 	"github.com/gridstage/gridstage/emulate/internal/spec/schema"
 )
 
 // completeFlags teaches the shell the values of the flags that many commands
 // share, for cmd and all below it.
-func (a *app) completeFlags(cmd *cobra.Command) {
+func completeFlags(a *app.App, cmd *cobra.Command) {
 	words := func(words ...string) cobra.CompletionFunc {
 		return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
 	}
+	setting := func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return completeSetting(a, typed)
+	}
 	values := func(directive cobra.ShellCompDirective, path ...string) cobra.CompletionFunc {
 		return func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return schema.Scenario(a.registry).At(path...).Examples, directive
+			return schema.Scenario(a.Registry).At(path...).Examples, directive
 		}
 	}
 	for flag, complete := range map[string]cobra.CompletionFunc{
@@ -28,21 +32,21 @@ func (a *app) completeFlags(cmd *cobra.Command) {
 		"preset":    words("freesurfer"),
 		"speed":     words("max"),
 		"log-level": words("debug", "info", "warn", "error"),
-		"set":       a.completeSetting,
-		"vary":      a.completeSetting,
+		"set":       setting,
+		"vary":      setting,
 	} {
 		// This fails where cmd lacks the flag, or completes it in its own way.
 		_ = cmd.RegisterFlagCompletionFunc(flag, complete)
 	}
 	for _, child := range cmd.Commands() {
-		a.completeFlags(child)
+		completeFlags(a, child)
 	}
 }
 
 // completeSetting completes KEY=VALUE by one part of the key, or by a value.
-func (a *app) completeSetting(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+func completeSetting(a *app.App, typed string) ([]string, cobra.ShellCompDirective) {
 	key, _, hasValue := strings.Cut(typed, "=")
-	path, root := strings.Split(key, "."), schema.Scenario(a.registry)
+	path, root := strings.Split(key, "."), schema.Scenario(a.Registry)
 	stem := typed[:strings.LastIndexAny(typed, ".=,")+1]
 	directive := cobra.ShellCompDirectiveNoFileComp
 	var choices []string

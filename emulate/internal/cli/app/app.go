@@ -1,0 +1,31 @@
+// Package cli is the gridstage command. It parses flags and prints; the work is
+// done elsewhere. Results go to standard output, and all else to standard error.
+// Package app holds what every command is given, and the errors by which a
+// command chooses its exit status.
+package app
+
+import (
+	"errors"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"github.com/gridstage/gridstage/actors"
+)
+
+// An App is what all commands share.
+type App struct {
+	Registry *actors.Registry
+	Log      *zap.Logger
+	// Accepted is set once the command line has been. An error before that is
+	// one of usage.
+	Accepted bool
+}
+
+// ExitStatus ends a command that has said all there is to say.
+type ExitStatus int
+
+func (s ExitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// ErrInterrupted is why a command's context ends at a signal to stop.
+var ErrInterrupted = errors.New("interrupted")

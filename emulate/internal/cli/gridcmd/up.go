@@ -1,0 +1,162 @@
+// Package gridcmd holds the commands that keep a grid up and show its state: up,
+// down, prune, bus, token, status, sites and tail.
+package gridcmd
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/bus"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/version"
+	"github.com/gridstage/gridstage/emulate/internal/cli/app"
+	"github.com/gridstage/gridstage/emulate/internal/cli/connect"
+	"github.com/gridstage/gridstage/emulate/internal/cli/option"
+	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/server"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/process/pool"
+	"github.com/gridstage/gridstage/emulate/internal/process/remote"
+	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+)
+
+type upFlags struct {
+	config     server.Config
+	scenario   option.Scenario
+	bus        option.Bus
+	http       option.HTTP
+	processes  option.Processes
+	tokenFiles []string
+}
+
+// Up returns the up command.
+func Up(a *app.App) *cobra.Command {
+	f := upFlags{processes: engine.Each, config: server.Config{
+		Grace: server.DefaultGrace, MinFree: server.DefaultMinFree, SegmentSize: server.DefaultSegmentSize,
+	}}
+	cmd := &cobra.Command{
+		Use:   "up [SCENARIO] --dir DIR",
+		Short: "Run a standing grid, which takes jobs and real workers",
+		Long: "Run a standing grid until it is interrupted or taken down. It has the scenario's emulated sites, and a real " +
+			"site for each name that workers join under. Started again with the same --dir, it goes on with its jobs, " +
+			"and with the same SCENARIO unless another is named.",
+		Example: `  gridstage up --dir grid
+  gridstage up my.yaml --dir grid --listen 0.0.0.0:7422 --http 127.0.0.1:8080`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return up(a, cmd, args, &f) },
+	}
+	c, flags := &f.config, cmd.Flags()
+	flags.StringVar(&c.Dir, "dir", "", "the `folder` for the grid's secrets, ledger, files and traces")
+	_ = cmd.MarkFlagRequired("dir") // it was just defined
+	listenFlags(cmd, &c.Listen, &c.Advertise)
+	f.scenario.Register(cmd)
+	f.bus.Register(cmd)
+	f.http.Register(cmd)
+	flags.Var(&f.processes, "processes", "give each actor a process, or pack them into N")
+	flags.StringArrayVar(&f.tokenFiles, "write-token", nil, "keep a token in a file, as `ROLE=FILE` with user, host or site:NAME; may be repeated")
+	flags.Var((*option.WallTime)(&c.Grace), "grace", "how long a worker may be silent before its jobs are queued again")
+	flags.Var((*option.ByteSize)(&c.MinFree), "min-free", "pause dispatch while --dir has less space than this")
+	flags.Var((*option.ByteSize)(&c.SegmentSize), "segment-size", "begin a new epoch and trace after this much of messages")
+	flags.IntVar(&c.KeepSegments, "keep-segments", server.DefaultKeepSegments, "keep the traces of the last `N` epochs")
+	upWithHosts(a, cmd, c)
+	return cmd
+}
+
+func up(a *app.App, cmd *cobra.Command, args []string, f *upFlags) error {
+	c := &f.config
+	switch {
+	case c.Dir == "":
+		return badinput.Errorf("--dir", 0, "name a folder")
+	case c.Grace < time.Second:
+		return badinput.Errorf("--grace", 0, "give at least 1s")
+	case c.SegmentSize < 1:
+		return badinput.Errorf("--segment-size", 0, "give a size above 0, such as 64MB")
+	case c.KeepSegments < 1:
+		return badinput.Errorf("--keep-segments", 0, "give 1 or more")
+	}
+	request, err := f.scenario.Parse(cmd, args)
+	if err != nil {
+		return err
+	}
+	if request.Scenario == "" && request.Workload == "" {
+		request.Scenario = server.LastScenario(c.Dir)
+	}
+	c.Source = request.Scenario
+	if c.Scenario, err = scenario.Load(request, a.Registry); err != nil {
+		return err
+	}
+	if c.Bus, err = f.bus.Parse(); err != nil {
+		return err
+	}
+	for _, text := range f.tokenFiles {
+		file, err := server.ParseTokenFile(text)
+		if err != nil {
+			return err
+		}
+		c.TokenFiles = append(c.TokenFiles, file)
+	}
+	for _, note := range c.Scenario.Notes {
+		terminal.Say(cmd.ErrOrStderr(), "%s", note)
+	}
+	if c.Pacer = clock.NewPacer(1); c.Scenario.Speed != 0 {
+		c.Pacer.SetSpeed(c.Scenario.Pace())
+	}
+	c.Processes, c.Log = max(int(f.processes), 0), a.Log
+	c.Ready = func(address string) {
+		terminal.Say(cmd.ErrOrStderr(), "the grid is up on %s, with %s of %s; to add a worker:\n  gridstage token --grid %s --site NAME > worker.token\n  gridstage worker --join @worker.token",
+			address, units.Count(len(c.Scenario.Sites), "emulated site"), c.Scenario.Name, c.Dir)
+	}
+	c.Watch = func(view server.View) (server.Watcher, error) { return f.http.WatchGrid(cmd, c, view) }
+	return server.Up(cmd.Context(), *c)
+}
+
+// Down returns the down command.
+func Down() *cobra.Command {
+	return connect.OnGrid(&cobra.Command{
+		Use:   "down",
+		Short: "Stop a standing grid",
+		Long:  "Stop a standing grid. Its jobs stay in its ledger, and running commands go on: the next `up` adopts them.",
+		Args:  cobra.NoArgs,
+	}, func(conn connect.Connection, _ []string) error { return conn.Down(conn.Ctx) })
+}
+
+// Prune returns the prune command.
+func Prune() *cobra.Command {
+	age, dryRun := option.WallTime(7*24*time.Hour), false
+	cmd := connect.OnGrid(&cobra.Command{
+		Use:   "prune",
+		Short: "Forget old jobs, and free the space of their files",
+		Long:  "Forget the jobs that ended long ago, with their files, and the traces of past epochs. A batch is kept until all its jobs are that old.",
+		Args:  cobra.NoArgs,
+	}, func(conn connect.Connection, _ []string) error {
+		pruned, err := api.Prune.Call(conn.Ctx, conn.Conn, &api.Pruning{Age: age.Duration(), DryRun: dryRun})
+		if err != nil {
+			return err
+		}
+		verb := "removed"
+		if dryRun {
+			verb = "would remove"
+		}
+		terminal.Say(conn.Out, "%s %s and %s older than %v, %.1f MB", verb, units.Count(pruned.Jobs, "job"), units.Count(pruned.Segments, "trace"), &age, float64(pruned.Bytes)/1e6)
+		return nil
+	})
+	cmd.Flags().Var(&age, "older-than", "how long ago a job must have ended; 0 takes all that have")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only say what would go")
+	return cmd
+}
+
+func upWithHosts(a *app.App, cmd *cobra.Command, config *server.Config) {
+	var f option.Remote
+	f.Register(cmd)
+	config.Launcher = func(conn *bus.Conn, grid string, local pool.Launcher) (pool.Launcher, error) {
+		if err := f.Check(config.Processes == 0); err != nil || len(f.Actors) == 0 {
+			return local, err
+		}
+		// It calls the roll for as long as this program runs.
+		return remote.NewLauncher(remote.Link{Conn: conn, Grid: grid, Release: version.String()}, f.Actors, local, a.Log)
+	}
+}

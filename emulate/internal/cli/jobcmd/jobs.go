@@ -1,0 +1,255 @@
+package jobcmd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/cli/connect"
+	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/bundle"
+	"github.com/gridstage/gridstage/emulate/internal/grid/client"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// jobRow is an object of `jobs --json`.
+type jobRow struct {
+	ID        string         `json:"id"`
+	State     protocol.State `json:"state"`
+	Site      string         `json:"site"`
+	Reason    string         `json:"reason"`
+	ExitCode  *int           `json:"exit_code"`
+	Batch     string         `json:"batch,omitempty"`
+	Name      string         `json:"name,omitempty"`
+	Command   []string       `json:"command,omitempty"`
+	Nodes     int            `json:"nodes"`
+	Hosts     []string       `json:"hosts,omitempty"`
+	Attempts  int            `json:"attempts"`
+	Submitted api.Stamp      `json:"submitted"`
+	Started   api.Stamp      `json:"started,omitzero"`
+	Finished  api.Stamp      `json:"finished,omitzero"`
+	// A run has its Task and Role, and a task its Results.
+	Task    string        `json:"task,omitempty"`
+	Role    string        `json:"role,omitempty"`
+	Results []api.Finding `json:"results,omitempty"`
+}
+
+func rowOf(j *api.Job) jobRow {
+	row := jobRow{
+		ID: j.ID.String(), State: j.State, Site: j.Site, Reason: j.Reason, Batch: j.Batch, Name: j.Name, Nodes: max(j.Spec.Nodes, len(j.Parts)),
+		Attempts: j.Attempt, Submitted: j.Submitted, Started: j.Started, Finished: j.Finished, Role: j.Role, Results: j.Findings,
+	}
+	if j.Task != 0 {
+		row.Task = j.Task.String()
+	}
+	if j.Ended() {
+		row.ExitCode = new(j.ExitCode)
+	}
+	if j.Real() {
+		row.Command = j.Spec.Command.Args
+	}
+	for _, part := range j.Parts {
+		row.Hosts = append(row.Hosts, part.Host)
+	}
+	return row
+}
+
+// Jobs returns the jobs command.
+func Jobs() *cobra.Command {
+	var asJSON, open, wait bool
+	cmd := connect.OnGrid(&cobra.Command{
+		Use:   "jobs [JOB|BATCH]...",
+		Short: "List a grid's jobs, and say why each waits",
+	}, func(conn connect.Connection, names []string) error {
+		if wait && len(names) == 0 {
+			return badinput.Errorf("--wait", 0, "name the jobs or batches to wait for")
+		}
+		rows, named := []jobRow{}, []api.Job(nil)
+		var err error
+		if len(names) > 0 {
+			named, err = namedJobs(conn, names, wait)
+		} else {
+			rows, err = allRows(conn, open)
+		}
+		if err != nil {
+			return err
+		}
+		for i := range named {
+			if !open || !named[i].Ended() {
+				rows = append(rows, rowOf(&named[i]))
+			}
+		}
+		if asJSON {
+			err = terminal.PrintJSON(conn.Out, rows)
+		} else {
+			err = printJobs(conn, rows)
+			summarize(conn, named)
+		}
+		if err != nil || !wait {
+			return err
+		}
+		return verdict(conn, named)
+	})
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&open, "open", false, "leave out the jobs that have ended")
+	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the named jobs to end, and exit as submit --wait does")
+	return cmd
+}
+
+// namedJobs returns the jobs that ids and names of batches stand for.
+func namedJobs(conn connect.Connection, names []string, wait bool) ([]api.Job, error) {
+	ids, err := conn.Find(conn.Ctx, names...)
+	switch {
+	case err != nil:
+		return nil, err
+	case wait:
+		return conn.Wait(conn.Ctx, ids)
+	}
+	return conn.Get(conn.Ctx, ids...)
+}
+
+func allRows(conn connect.Connection, open bool) ([]jobRow, error) {
+	rows := []jobRow{}
+	for j, err := range conn.List(conn.Ctx, open) {
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, rowOf(j))
+	}
+	return rows, nil
+}
+
+func printJobs(conn connect.Connection, rows []jobRow) error {
+	const widest = 40
+	table := terminal.NewColumns(conn.Out, "ID", "STATE", "SITE", "NODES", "TIME", "JOB", "WHY")
+	for _, r := range rows {
+		what := cmp.Or(strings.Trim(r.Batch+"/"+r.Name, "/"), strings.Join(r.Command, " "))
+		if letters := []rune(what); len(letters) > widest {
+			what = string(letters[:widest-3]) + "..."
+		}
+		took := cmp.Or(r.Finished, api.Now()).Time().Sub(cmp.Or(r.Started, r.Submitted).Time())
+		table.Row(r.ID, string(r.State), cmp.Or(r.Site, "-"), strconv.Itoa(r.Nodes), terminal.HumanTime(max(took, 0).Round(time.Second)), what, r.remark())
+	}
+	return table.Flush()
+}
+
+// Logs returns the logs command.
+func Logs() *cobra.Command {
+	var options client.LogOptions
+	var rank int
+	cmd := &cobra.Command{
+		Use:   "logs JOB|BATCH...",
+		Short: "Print what jobs have printed",
+		Long:  "Print what jobs have printed so far: their standard output on ours, and their standard error on ours.",
+		Args:  cobra.MinimumNArgs(1),
+	}
+	cmd.Flags().BoolVarP(&options.Follow, "follow", "f", false, "go on until the jobs have ended")
+	cmd.Flags().IntVar(&rank, "rank", 0, "print only process `N` of a job of several nodes")
+	return connect.OnGrid(cmd, func(conn connect.Connection, names []string) error {
+		if cmd.Flags().Changed("rank") {
+			options.Rank = &rank
+		}
+		options.Waiting = func(j *api.Job) { terminal.Say(conn.Err, "job %v waits because %s", j.ID, j.Reason) }
+		jobs, err := namedJobs(conn, names, false)
+		if err == nil {
+			jobs, err = withRuns(conn, jobs)
+		}
+		for i := 0; i < len(jobs) && err == nil; i++ {
+			j := &jobs[i]
+			if len(jobs) > 1 {
+				terminal.Say(conn.Err, "==> job %s <==", jobTitle(j))
+			}
+			options.Restarted = func(attempt int) { terminal.Say(conn.Err, "job %v has begun again, for attempt %d", j.ID, attempt) }
+			err = conn.Logs(conn.Ctx, j.ID, options, conn.Out, conn.Err)
+		}
+		return err
+	})
+}
+
+// Fetch returns the fetch command.
+func Fetch() *cobra.Command {
+	var dir string
+	var force bool
+	cmd := connect.OnGrid(&cobra.Command{
+		Use:   "fetch JOB|BATCH...",
+		Short: "Write jobs' outputs under the current folder",
+		Long: "Write jobs' outputs under the current folder, and print their paths. If several of the jobs have outputs of " +
+			"the same name, each job's go in a folder job-ID. With the goal c1, each class's go in a folder class-NAME.",
+		Args: cobra.MinimumNArgs(1),
+	}, func(conn connect.Connection, names []string) error {
+		jobs, err := namedJobs(conn, names, false)
+		if err != nil {
+			return err
+		}
+		var errs []error
+		apart, classes := client.Collide(jobs), byClass(jobs)
+		for i := 0; i < len(jobs) && conn.Ctx.Err() == nil; i++ {
+			j, folder := &jobs[i], ""
+			if apart {
+				folder = "job-" + j.ID.String()
+			}
+			if len(j.Findings) > 0 {
+				errs = append(errs, fetchFindings(conn, j, dir, folder, classes, force))
+			} else {
+				errs = append(errs, fetch(conn, j, filepath.Join(dir, folder), force))
+			}
+		}
+		summarize(conn, jobs)
+		return errors.Join(errs...)
+	})
+	cmd.Flags().StringVar(&dir, "out", ".", "the `folder` to write under")
+	cmd.Flags().BoolVar(&force, "force", false, "replace files that are in the way")
+	return cmd
+}
+
+func fetch(conn connect.Connection, j *api.Job, dir string, force bool) error {
+	files, err := conn.Fetch(conn.Ctx, j, dir, force)
+	for _, file := range files {
+		terminal.Say(conn.Out, "%s", file)
+	}
+	switch {
+	case errors.Is(err, bundle.ErrExists):
+		return fmt.Errorf("%w; --force replaces it", err)
+	case err != nil:
+		return err
+	case j.State != protocol.Succeeded && len(files) == 0:
+		return fmt.Errorf("job %s left no outputs: it is %s because %s", jobTitle(j), j.State, j.Reason)
+	case j.State != protocol.Succeeded:
+		terminal.Say(conn.Err, "these outputs may not be whole: job %s is %s because %s", jobTitle(j), j.State, j.Reason)
+	case len(files) == 0:
+		terminal.Say(conn.Err, "job %s has no output files; gridstage logs shows what it printed", jobTitle(j))
+	}
+	return nil
+}
+
+// Cancel returns the cancel command.
+func Cancel() *cobra.Command {
+	return connect.OnGrid(&cobra.Command{
+		Use:   "cancel JOB|BATCH...",
+		Short: "End jobs, and wait until they have",
+		Args:  cobra.MinimumNArgs(1),
+	}, func(conn connect.Connection, names []string) error {
+		ids, err := conn.Find(conn.Ctx, names...)
+		if err == nil {
+			err = conn.Cancel(conn.Ctx, ids)
+		}
+		if err != nil {
+			return err
+		}
+		jobs, err := conn.Wait(conn.Ctx, ids)
+		if err == nil && !slices.ContainsFunc(jobs, func(j api.Job) bool { return j.State == protocol.Killed }) {
+			terminal.Say(conn.Err, "nothing was cancelled: %s had ended already", units.Count(len(jobs), "job"))
+		}
+		return err
+	})
+}

@@ -1,0 +1,177 @@
+// Package jobcmd holds the commands for jobs on a standing grid: submit, jobs, logs,
+// fetch, cancel and classes.
+package jobcmd
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/cli/app"
+	"github.com/gridstage/gridstage/emulate/internal/cli/connect"
+	"github.com/gridstage/gridstage/emulate/internal/cli/option"
+	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/client"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+type submitFlags struct {
+	job             protocol.Job
+	command         protocol.Command
+	to, each, batch string
+	walltime        option.WallTime
+	wait            bool
+	study           studyFlags
+}
+
+// commandFlags describe a command. A file says all that for each of its jobs.
+var commandFlags = []string{"to", "nodes", "walltime", "retries", "env", "input", "output", "each"}
+
+// Submit returns the submit command.
+func Submit(a *app.App) *cobra.Command {
+	var f submitFlags
+	cmd := &cobra.Command{
+		Use:   "submit (FILE | -- COMMAND...)",
+		Short: "Submit a command, a YAML list of jobs, or RSL",
+		Long: "Submit jobs to a standing grid, and print their ids once they are on its disk. A command runs on a real " +
+			"worker, in a fresh folder, and passes through no shell.",
+		Example: `  gridstage submit --wait --input data.csv --output sorted.csv -- sort -o sorted.csv data.csv
+  gridstage submit --each subjects.txt --name study --input in/{} --output out/{} -- analyse in/{} out/{}
+  gridstage submit --each subjects.txt --name all --goal c1 --output out/{} -- analyse {} out/{}
+  gridstage submit jobs.yaml`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if dash := cmd.ArgsLenAtDash(); dash == 0 && len(args) > 0 || dash < 0 && len(args) == 1 {
+				return nil
+			}
+			return errors.New("give one file of jobs, or a command after --")
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.to, "to", "meta", "the `scheduler`: meta, koala, or a real site's name")
+	flags.IntVar(&f.job.Nodes, "nodes", 1, "start `N` processes, each in a slot of its own")
+	flags.Var(&f.walltime, "walltime", "kill the command after this long (default: never, and plan with 1h)")
+	flags.IntVar(&f.job.Retries, "retries", 0, "run a command that fails up to `N` more times")
+	flags.StringArrayVar(&f.command.Env, "env", nil, "give the job `KEY=VALUE`, or KEY as it is here; may be repeated")
+	flags.StringArrayVar(&f.command.Inputs, "input", nil, "a file or folder to copy into the job's, by its `path`; may be repeated")
+	flags.StringArrayVar(&f.command.Outputs, "output", nil, "a file or folder that the job must leave, by its `path`; may be repeated")
+	flags.StringVar(&f.each, "each", "", "run the command for each line of this `file` (- for standard input), with the line in place of {}")
+	flags.StringVar(&f.batch, "name", "", "make the jobs a `batch`; submitted again, it runs only what has not succeeded")
+	flags.BoolVar(&f.wait, "wait", false, "wait for the end, and exit with the status of the first job that did not succeed")
+	f.study.register(cmd)
+	return connect.OnGrid(cmd, func(conn connect.Connection, args []string) (err error) {
+		var submission client.Submission
+		if cmd.ArgsLenAtDash() == 0 {
+			submission.Jobs, err = f.commandJobs(cmd, args)
+		} else if i := slices.IndexFunc(commandFlags, flags.Changed); i >= 0 {
+			err = badinput.Errorf("--"+commandFlags[i], 0, "this flag is for a command after --; a file says it for each job")
+		} else {
+			var notes []string
+			submission, notes, err = conn.ReadJobs(conn.Ctx, args[0], a.Registry)
+			for _, note := range notes {
+				terminal.Say(conn.Err, "%s", note)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		submission.Batch = f.batch
+		if submission.Plan, err = f.study.parse(cmd, args); err != nil {
+			return err
+		}
+		if f.study.dryRun {
+			return predict(conn, submission)
+		}
+		return submit(conn, submission, f.wait)
+	})
+}
+
+func (f *submitFlags) commandJobs(cmd *cobra.Command, args []string) (_ []client.Job, err error) {
+	switch {
+	case f.job.Nodes < 1 || f.job.Nodes > units.MaxNodes:
+		return nil, badinput.Errorf("--nodes", 0, "give from 1 to %d, not %d", units.MaxNodes, f.job.Nodes)
+	case f.job.Retries < 0:
+		return nil, badinput.Errorf("--retries", 0, "give 0 or more, not %d", f.job.Retries)
+	case cmd.Flags().Changed("walltime") && f.walltime == 0:
+		return nil, badinput.Errorf("--walltime", 0, "a walltime of 0 would kill the job at once; leave it out for no limit")
+	case f.each != "" && f.batch == "":
+		return nil, badinput.Errorf("--each", 0, "give the batch a --name, by which you can fetch it and submit it again")
+	}
+	if f.command.Env, err = option.CompleteEnv(f.command.Env); err != nil {
+		return nil, err
+	}
+	job := f.job
+	f.command.Args, job.Command, job.Walltime = args, &f.command, f.walltime.Duration()
+	if job.To = protocol.Address(f.to); job.To != protocol.Meta && job.To != protocol.Koala {
+		job.To = protocol.BatchAddress(f.to)
+	}
+	var list []byte
+	switch f.each {
+	case "":
+		return []client.Job{{Job: job}}, nil
+	case "-":
+		list, err = io.ReadAll(cmd.InOrStdin())
+	default:
+		list, err = os.ReadFile(f.each)
+	}
+	if err != nil {
+		return nil, badinput.Wrap(err)
+	}
+	return client.Each(job, f.each, list)
+}
+
+func submit(conn connect.Connection, submission client.Submission, wait bool) error {
+	accepted, err := conn.Submit(conn.Ctx, submission)
+	if err != nil {
+		return err
+	}
+	for _, id := range accepted.Jobs {
+		terminal.Say(conn.Out, "%v", id)
+	}
+	if submission.Batch != "" {
+		terminal.Say(conn.Err, "batch %s: %s submitted, %d already succeeded or under way",
+			submission.Batch, units.Count(accepted.New, "job"), len(accepted.Jobs)-accepted.New)
+	}
+	if accepted.Changed > 0 {
+		terminal.Say(conn.Err, "%d of those had another command or other inputs; to run them again, use a new --name", accepted.Changed)
+	}
+	warn(conn, accepted.Notes)
+	if !wait {
+		return nil
+	}
+	jobs, err := conn.Wait(conn.Ctx, accepted.Jobs)
+	if errors.Is(err, app.ErrInterrupted) {
+		terminal.Say(conn.Err, "the jobs go on; gridstage cancel ends them")
+	}
+	summarize(conn, jobs)
+	return cmp.Or(err, verdict(conn, jobs))
+}
+
+// verdict names the jobs that did not succeed, and returns the exit status of the first.
+func verdict(conn connect.Connection, jobs []api.Job) error {
+	const named = 10
+	failed := slices.DeleteFunc(slices.Clone(jobs), func(j api.Job) bool { return j.State == protocol.Succeeded })
+	for _, j := range failed[:min(named, len(failed))] {
+		terminal.Say(conn.Err, "job %s is %s because %s", jobTitle(&j), j.State, j.Reason)
+	}
+	if len(failed) > named {
+		terminal.Say(conn.Err, "and %s did not succeed", units.Count(len(failed)-named, "other job"))
+	}
+	if len(failed) > 0 {
+		return app.ExitStatus(failed[0].ExitCode)
+	}
+	return nil
+}
+
+func jobTitle(j *api.Job) string {
+	if j.Name == "" {
+		return j.ID.String()
+	}
+	return j.ID.String() + " (" + j.Name + ")"
+}

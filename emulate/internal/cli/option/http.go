@@ -1,0 +1,99 @@
+package option
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/grid/server"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
+	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/ui/dashboard"
+)
+
+// HTTP are those of a command that can serve the dashboard.
+type HTTP struct {
+	Address string
+	paused  bool
+}
+
+func (f *HTTP) Register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.Address, "http", "", "serve the dashboard at this `address`: a port on loopback, or HOST:PORT")
+	cmd.Flags().BoolVar(&f.paused, "paused", false, "wait after the first instant until the dashboard resumes or steps")
+}
+
+// serve starts the dashboard and prints its link. It returns nil without --http.
+func (f *HTTP) serve(cmd *cobra.Command, config dashboard.Config) (*dashboard.Dashboard, error) {
+	if f.Address == "" {
+		if f.paused {
+			return nil, badinput.Errorf("--paused", 0, "only the dashboard could resume the clock; give --http too")
+		}
+		return nil, nil
+	}
+	if f.paused {
+		config.Pacer.SetPaused(true)
+	}
+	d, err := dashboard.Serve(f.Address, config)
+	if err != nil {
+		return nil, err
+	}
+	terminal.Say(cmd.ErrOrStderr(), "dashboard: %s", d.URL())
+	if math.IsInf(config.Pacer.Pace().Speed, 1) && !f.paused {
+		terminal.Say(cmd.ErrOrStderr(), "The dashboard ends with the grid. To have time to watch, give --speed or --paused.")
+	}
+	return d, nil
+}
+
+// Watch serves the dashboard, if --http asks for it, as one more of the observers.
+func (f *HTTP) Watch(cmd *cobra.Command, observers *[]engine.Observer, config dashboard.Config) (stop func(), err error) {
+	d, err := f.serve(cmd, config)
+	if d == nil {
+		return func() {}, err
+	}
+	*observers = append(*observers, d)
+	return d.Close, nil
+}
+
+// WatchRun is watch for a run with these options, whose Out may be set later.
+func (f *HTTP) WatchRun(cmd *cobra.Command, s *scenario.Scenario, o *engine.Options) (stop func(), err error) {
+	config := dashboard.Config{Scenario: s, Pacer: o.Pacer}
+	if o.Trace {
+		config.Traces = func() []string { return []string{filepath.Join(o.Out, results.TraceFile)} }
+	}
+	return f.Watch(cmd, &o.Observers, config)
+}
+
+// WatchGrid serves the dashboard of a standing grid. It returns nil without --http.
+func (f *HTTP) WatchGrid(cmd *cobra.Command, c *server.Config, view server.View) (server.Watcher, error) {
+	d, err := f.serve(cmd, dashboard.Config{
+		Scenario: c.Scenario, Pacer: c.Pacer, Token: view.Secret, Traces: view.Traces,
+		Workers: func() (workers []dashboard.Worker) {
+			for _, w := range view.Status().Workers {
+				workers = append(workers, dashboard.Worker{
+					Name: w.Host + " " + w.ID, Site: w.Site, Unavailable: w.Unavailable,
+					Slots: w.Slots, Busy: w.Busy, Heartbeat: w.Heartbeat.Time(),
+				})
+			}
+			return workers
+		},
+		Health: func() error {
+			switch status := view.Status(); {
+			case status.Paused != "":
+				return errors.New(status.Paused)
+			case status.WaitingFor != nil:
+				return fmt.Errorf("the clock is waiting for %s", status.WaitingFor[0])
+			}
+			return nil
+		},
+	})
+	if d == nil {
+		return nil, err
+	}
+	return d, nil
+}

@@ -1,0 +1,31 @@
+package option
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+)
+
+// Processes is the value of --processes.
+type Processes int
+
+func (p *Processes) Type() string { return "each|N" }
+
+func (p *Processes) String() string {
+	if *p == engine.Each {
+		return "each"
+	}
+	return strconv.Itoa(int(*p))
+}
+
+func (p *Processes) Set(text string) error {
+	n, err := strconv.Atoi(text)
+	if text == "each" {
+		n = engine.Each
+	} else if err != nil || n < 1 {
+		return errors.New("give each, or a number from 1")
+	}
+	*p = Processes(n)
+	return nil
+}

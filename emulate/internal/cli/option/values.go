@@ -1,0 +1,59 @@
+package option
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// WallTime is the value of a flag that takes a duration as scenarios write it.
+type WallTime time.Duration
+
+func (d *WallTime) Type() string { return "duration" }
+
+func (d *WallTime) String() string {
+	if *d == 0 {
+		return "0"
+	}
+	return terminal.HumanTime(time.Duration(*d))
+}
+
+func (d *WallTime) Set(text string) error {
+	const longest = 200 * 365 * protocol.Day
+	parsed, err := units.ParseDuration(text)
+	*d = WallTime(time.Duration(min(parsed, longest)) * time.Microsecond)
+	return err
+}
+
+func (d *WallTime) Duration() protocol.Duration {
+	return protocol.Duration(time.Duration(*d).Microseconds())
+}
+
+// ByteSize is the value of a flag that takes a size such as 500MB.
+type ByteSize int64
+
+func (b *ByteSize) Type() string          { return "size" }
+func (b *ByteSize) String() string        { return fmt.Sprintf("%gMB", float64(*b)/1e6) }
+func (b *ByteSize) Set(text string) error { return (*units.Bytes)(b).UnmarshalText([]byte(text)) }
+
+// Time is an instant of virtual time.
+type Time protocol.Time
+
+func (t *Time) Type() string { return "time" }
+
+// String hides the defaults, which are the beginning and the end.
+func (t *Time) String() string {
+	if *t == 0 || *t == Time(protocol.Never) {
+		return ""
+	}
+	return protocol.Time(*t).String()
+}
+
+func (t *Time) Set(text string) error {
+	d, err := units.ParseDuration(text)
+	*t = Time(d)
+	return err
+}

@@ -1,0 +1,191 @@
+// Package replaycmd holds the replay command.
+package replaycmd
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/base/version"
+	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/emulate/internal/cli/app"
+	"github.com/gridstage/gridstage/emulate/internal/cli/option"
+	"github.com/gridstage/gridstage/emulate/internal/cli/runcmd"
+	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/cli/tracecmd"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/observe/show"
+	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/run/replay"
+	"github.com/gridstage/gridstage/emulate/internal/ui/dashboard"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+type replayFlags struct {
+	output   option.Output
+	http     option.HTTP
+	noReport bool
+	actor    string
+	until    option.Time
+	step     bool
+	speed    string
+	quiet    bool
+	sets     []string
+}
+
+// Replay returns the replay command.
+func Replay(a *app.App) *cobra.Command {
+	f := replayFlags{until: option.Time(protocol.Never)}
+	cmd := &cobra.Command{
+		Use:   "replay TRACE",
+		Short: "Run a recorded scenario again, and check every message",
+		Long: "Run a recorded scenario again in this process, check every message against the record, and write the same results.\n" +
+			"At the first difference, show both messages and exit with 1.",
+		Example: `  gridstage replay runs/grid5000-1
+  gridstage replay trace.gst --actor batch/edel --until 2d
+  gridstage replay trace.gst --set batch.policy=easy --out easy`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return replayTrace(a, cmd, args[0], &f) },
+	}
+	f.output.Register(cmd)
+	f.http.Register(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&f.noReport, "no-report", false, "write no report.html")
+	flags.StringVar(&f.actor, "actor", "", "run only the actor at this `address`, on the messages that it got")
+	flags.Var(&f.until, "until", "stop after this virtual time, and print the actors' state")
+	flags.BoolVar(&f.step, "step", false, "stop after each step, from the start or from --until; "+replay.ConsoleHelp)
+	flags.StringVar(&f.speed, "speed", "max", "print the messages at this pace, in virtual seconds per wall second: a `number`, or max")
+	flags.BoolVar(&f.quiet, "quiet", false, "with --speed, print no messages")
+	flags.StringArrayVar(&f.sets, "set", nil, "run the same submissions with a value of the scenario changed, as `KEY=VALUE`; may be repeated")
+	for _, other := range []string{"actor", "until", "step"} {
+		cmd.MarkFlagsMutuallyExclusive("set", other)
+	}
+	cmd.MarkFlagsMutuallyExclusive("actor", "out")
+	cmd.MarkFlagsMutuallyExclusive("actor", "http")
+	cmd.MarkFlagsMutuallyExclusive("step", "speed")
+	return cmd
+}
+
+// inspects reports whether the user wants to look at actors, and not for results.
+func (f *replayFlags) inspects() bool {
+	return f.actor != "" || f.step || f.until != option.Time(protocol.Never)
+}
+
+// prepare returns the folder for the results, if there are to be any.
+func (f *replayFlags) prepare(r *replay.Recording) (string, error) {
+	if f.output.Dir == "" && f.inspects() {
+		return "", nil
+	}
+	// The trace may be anyone's, and its name must not lead out of runs/.
+	return f.output.Prepare(filepath.Base(r.Scenario.Name), r.Path())
+}
+
+func replayTrace(a *app.App, cmd *cobra.Command, path string, f *replayFlags) error {
+	var pace units.Pace
+	if err := pace.UnmarshalText([]byte(f.speed)); err != nil {
+		return badinput.Errorf("--speed", 0, "%v", err)
+	}
+	recording, err := replay.Open(path, a.Registry)
+	if err != nil {
+		return err
+	}
+	defer recording.Close()
+	if f.sets != nil {
+		return whatIf(a, cmd, recording, f, clock.NewPacer(float64(pace)))
+	}
+
+	options := replay.Options{Actor: protocol.Address(f.actor), Pacer: clock.NewPacer(float64(pace)), Log: a.Log}
+	stopWatching, err := f.http.Watch(cmd, &options.Observers, dashboard.Config{
+		Scenario: recording.Scenario, Pacer: options.Pacer, Traces: func() []string { return []string{recording.Path()} },
+	})
+	if err != nil {
+		return err
+	}
+	defer stopWatching()
+	if options.Out, err = f.prepare(recording); err != nil {
+		return err
+	}
+	console := &replay.Console{
+		Printer: show.Printer{Registry: a.Registry},
+		Say:     func(text string) { terminal.Say(cmd.OutOrStdout(), "%s", text) },
+		Prompt:  func() { _, _ = fmt.Fprint(cmd.ErrOrStderr(), "(replay) ") },
+	}
+	if !math.IsInf(float64(pace), 1) && !f.quiet && f.http.Address == "" {
+		options.Observers = append(options.Observers, console)
+	}
+	if console.Player, err = recording.Start(options); err != nil {
+		return err
+	}
+	result, err := console.Player.Close(play(cmd, console, f))
+	if difference, differs := errors.AsType[*replay.Difference](err); differs {
+		if release := recording.Header.Release; release != version.String() {
+			terminal.Say(cmd.ErrOrStderr(), "The trace was written by release %s, and this is %s.", release, version.String())
+		}
+		if options.Out != "" {
+			terminal.Say(cmd.ErrOrStderr(), "The results up to the difference are in %s.", options.Out)
+		}
+		return tracecmd.PrintDifference(a, cmd, "The replay and the record", difference)
+	}
+	if result.Note != "" {
+		terminal.Say(cmd.ErrOrStderr(), "%s", result.Note)
+	}
+	if options.Out != "" {
+		err = errors.Join(err, runcmd.Conclude(cmd.OutOrStdout(), result.Result, options.Out, f.noReport))
+	}
+	if err == nil {
+		terminal.Say(cmd.OutOrStdout(), "The replay agrees with the record in %s.", units.Count(int(result.Messages), "message"))
+	}
+	return err
+}
+
+// play takes a replay as far as the flags say.
+func play(cmd *cobra.Command, console *replay.Console, f *replayFlags) error {
+	until := protocol.Time(f.until)
+	if until != protocol.Never || !f.step {
+		if err := console.Player.Run(cmd.Context(), until); err != nil {
+			return err
+		}
+	}
+	if until != protocol.Never {
+		console.Say(fmt.Sprintf("At %v:", min(until, console.Player.End())))
+		console.PrintStates()
+	}
+	if f.step {
+		terminal.Say(cmd.ErrOrStderr(), "%s", replay.ConsoleHelp)
+		return console.Run(cmd.Context(), cmd.InOrStdin())
+	}
+	return nil
+}
+
+func whatIf(a *app.App, cmd *cobra.Command, recording *replay.Recording, f *replayFlags, pacer *clock.Pacer) error {
+	settings, err := yamldoc.ParseSettings("--set", f.sets)
+	if err != nil {
+		return err
+	}
+	s, feeds, err := recording.WhatIf(settings)
+	if err != nil {
+		return err
+	}
+	if footer := recording.Footer; recording.Cut() != "" || footer != nil && footer.Error != "" {
+		terminal.Say(cmd.ErrOrStderr(), "%s does not reach the end of its run, so later submissions may be missing", recording.Path())
+	}
+	options := engine.Options{Trace: true, Feeds: feeds, Skipped: recording.Header.Skipped, Pacer: pacer, Log: a.Log}
+	stopWatching, err := f.http.WatchRun(cmd, s, &options)
+	if err != nil {
+		return err
+	}
+	defer stopWatching()
+	if options.Out, err = f.prepare(recording); err != nil {
+		return err
+	}
+	result, err := engine.Run(cmd.Context(), s, options)
+	if result != nil {
+		err = errors.Join(err, runcmd.Conclude(cmd.OutOrStdout(), result, options.Out, f.noReport))
+	}
+	return runcmd.WithReplayHint(err, options)
+}

@@ -1,0 +1,48 @@
+package runcmd
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+)
+
+// Init returns the init command.
+func Init() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:       "init NAME",
+		Short:     "Write a built-in scenario, commented, to start from",
+		Long:      "Write the built-in scenario NAME to NAME.yaml. NAME is one of " + strings.Join(scenario.Builtins(), ", ") + ".",
+		Example:   "  gridstage init grid5000 && gridstage run grid5000.yaml",
+		Args:      cobra.ExactArgs(1),
+		ValidArgs: scenario.Builtins(),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			text, ok := scenario.Builtin(args[0])
+			if !ok {
+				return badinput.Errorf("", 0, "%s", badinput.Unknown("built-in scenario", args[0], scenario.Builtins()))
+			}
+			path := args[0] + ".yaml"
+			if _, err := os.Lstat(path); !force && !errors.Is(err, fs.ErrNotExist) {
+				return badinput.Errorf(path, 0, "it exists; move it away, or give --force to replace it")
+			}
+			if err := os.WriteFile(path, text, 0o666); err != nil {
+				return err
+			}
+			command := "run " + path
+			if args[0] == "standing" { // it has no jobs of its own
+				command = "up " + path + " --dir grid"
+			}
+			terminal.Say(cmd.OutOrStdout(), "Wrote %s. Run it with: gridstage %s", path, command)
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "replace the file if it exists")
+	return cmd
+}

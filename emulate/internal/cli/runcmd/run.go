@@ -1,0 +1,126 @@
+// Package runcmd holds the commands that prepare and run one scenario: run, init,
+// validate and schema.
+package runcmd
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/bus"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/cli/app"
+	"github.com/gridstage/gridstage/emulate/internal/cli/option"
+	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+)
+
+type runFlags struct {
+	scenario  option.Scenario
+	output    option.Output
+	http      option.HTTP
+	processes option.Processes
+	bus       option.Bus
+	remote    option.Remote
+	noTrace   bool
+	noReport  bool
+	profile   string
+}
+
+// Run returns the run command.
+func Run(a *app.App) *cobra.Command {
+	f := runFlags{processes: engine.Each}
+	cmd := &cobra.Command{
+		Use:   "run [SCENARIO]",
+		Short: "Emulate a scenario and write its results",
+		Long:  "Emulate a scenario, which is a file or one of " + strings.Join(scenario.Builtins(), ", ") + ", and write its results.",
+		Example: `  gridstage run
+  gridstage run --workload KTH-SP2.swf.gz --policy easy
+  gridstage run my.yaml --set batch.policy=fcfs --speed 1000 --out fcfs`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return run(a, cmd, args, &f) },
+	}
+	f.scenario.Register(cmd)
+	f.output.Register(cmd)
+	f.http.Register(cmd)
+	f.bus.Register(cmd)
+	f.remote.Register(cmd)
+	flags := cmd.Flags()
+	flags.Var(&f.processes, "processes", "give each actor a process, or pack them into N; 1 needs no bus")
+	flags.BoolVar(&f.noTrace, "no-trace", false, "write no trace; a dead process then fails the run")
+	flags.BoolVar(&f.noReport, "no-report", false, "write no report.html")
+	flags.StringVar(&f.profile, "cpu-profile", "", "write a CPU profile of this process to a `file`")
+	return cmd
+}
+
+func run(a *app.App, cmd *cobra.Command, args []string, f *runFlags) error {
+	endpoint, err := f.parseBus()
+	if err != nil {
+		return err
+	}
+	stopProfile, err := startProfile(f.profile)
+	if err != nil {
+		return err
+	}
+	defer stopProfile()
+	request, err := f.scenario.Parse(cmd, args)
+	if err != nil {
+		return err
+	}
+	s, err := scenario.Load(request, a.Registry)
+	if err != nil {
+		return err
+	}
+	for _, note := range s.Notes {
+		terminal.Say(cmd.ErrOrStderr(), "%s", note)
+	}
+	options := engine.Options{
+		Trace: !f.noTrace, Processes: int(f.processes), Bus: endpoint, Remote: f.remote.Actors,
+		Pacer: clock.NewPacer(s.Pace()), Log: a.Log,
+	}
+	// The dashboard comes first, so that a port in use costs no earlier results.
+	stopWatching, err := f.http.WatchRun(cmd, s, &options)
+	if err != nil {
+		return err
+	}
+	defer stopWatching()
+	var logs []string
+	for _, w := range s.Workloads {
+		if w.Log != nil {
+			logs = append(logs, w.Log.Path)
+		}
+	}
+	if options.Out, err = f.output.Prepare(s.Name, logs...); err != nil {
+		return err
+	}
+
+	if f.processes != 1 {
+		leaveCoresToActors()
+	}
+	bar := terminal.NewProgress(s.Name, "jobs", s.ExpectedJobs())
+	options.Progress = bar.AtTime
+	result, err := engine.Run(cmd.Context(), s, options)
+	bar.Close()
+	if result != nil {
+		err = errors.Join(err, Conclude(cmd.OutOrStdout(), result, options.Out, f.noReport))
+	}
+	return WithReplayHint(err, options)
+}
+
+// parseBus returns the bus to use, once it is known to suit the other flags.
+func (f *runFlags) parseBus() (bus.Endpoint, error) {
+	endpoint, err := f.bus.Parse()
+	switch {
+	case err != nil:
+	case endpoint.URL != "" && f.processes == 1:
+		err = badinput.Errorf("--bus", 0, "one process uses no bus; leave out --bus or --processes 1")
+	case endpoint.URL == "" && len(f.remote.Actors) > 0:
+		err = badinput.Errorf("--remote", 0, "hosts need a bus that they can reach; start one with gridstage bus, and give --bus")
+	default:
+		err = f.remote.Check(f.processes == engine.Each)
+	}
+	return endpoint, err
+}

@@ -1,0 +1,31 @@
+package terminal
+
+import (
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Columns prints rows so that their cells line up.
+type Columns struct{ *tabwriter.Writer }
+
+func NewColumns(w io.Writer, heads ...string) Columns {
+	c := Columns{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+	c.Row(heads...)
+	return c
+}
+
+var oneLine = strings.NewReplacer("\t", `\t`, "\n", `\n`)
+
+func (c Columns) Row(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = oneLine.Replace(cell)
+	}
+	Say(c, "%s", strings.Join(cells, "\t"))
+}
+
+func HumanTime(d time.Duration) string { return units.Human(protocol.Duration(d.Microseconds())) }

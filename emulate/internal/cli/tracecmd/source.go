@@ -1,0 +1,39 @@
+package tracecmd
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/cli/connect"
+	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/grid/client"
+)
+
+// traceSource is where a command finds its messages.
+type traceSource struct {
+	grid string
+	live bool
+}
+
+func (s *traceSource) register(cmd *cobra.Command) { connect.Flag(cmd, &s.grid) }
+
+// open returns the trace that args names, or else the segments of a running grid.
+func (s *traceSource) open(cmd *cobra.Command, args []string) (paths []string, release func(), err error) {
+	if s.live = len(args) == 0; s.live && (s.grid != "" || os.Getenv(client.Variable) != "") {
+		return client.Segments(cmd.Context(), s.grid)
+	}
+	if s.live || s.grid != "" {
+		return nil, nil, badinput.Errorf("", 0, "an argument is missing, or both a trace and --grid are given: %s", cmd.UseLine())
+	}
+	return args, func() {}, nil
+}
+
+// sayCut tells of traces that are cut short. That of a running grid always is.
+func (s *traceSource) sayCut(cmd *cobra.Command, cuts []string) {
+	if !s.live && cuts != nil {
+		terminal.Say(cmd.ErrOrStderr(), "%s", strings.Join(cuts, "\n"))
+	}
+}

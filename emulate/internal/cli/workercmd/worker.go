@@ -1,0 +1,104 @@
+// Package workercmd holds the worker command and its watchdog.
+package workercmd
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/google/shlex"
+	"github.com/spf13/cobra"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/cli/app"
+	"github.com/gridstage/gridstage/emulate/internal/cli/option"
+	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/server"
+	"github.com/gridstage/gridstage/emulate/internal/grid/token"
+	"github.com/gridstage/gridstage/emulate/internal/grid/worker"
+)
+
+type workerFlags struct {
+	config     worker.Config
+	join, wrap string
+	check      bool
+}
+
+// Worker returns the worker command.
+func Worker(a *app.App) *cobra.Command {
+	f := workerFlags{config: worker.Config{MinFree: server.DefaultMinFree}}
+	cmd := &cobra.Command{
+		Use:   "worker --join TOKEN",
+		Short: "Run a grid's commands on this machine",
+		Long: "Add this machine's slots to a real site of a standing grid. The worker only dials out. Whoever can submit to " +
+			"the grid can run anything as this user. SIGTERM or Ctrl-C drains it; a second one kills it, and its jobs are queued again.",
+		Example: `  gridstage worker --join @lab.token --slots 8
+  gridstage worker --join @lab.token --wrap 'apptainer exec image.sif' --lifetime 11h50m --idle-exit 10m`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if f.check {
+				return worker.Check(f.config.WorkDir)
+			}
+			if err := f.parse(); err != nil {
+				return err
+			}
+			f.config.Log, f.config.Say = a.Log, func(format string, args ...any) { terminal.Say(cmd.ErrOrStderr(), format, args...) }
+			return worker.Run(cmd.Context(), f.config)
+		},
+	}
+	c, flags := &f.config, cmd.Flags()
+	flags.StringVar(&f.join, "join", "", "a worker's `token`; give it as @FILE, which other users cannot see with ps")
+	flags.IntVar(&c.Slots, "slots", runtime.GOMAXPROCS(0), "run `N` processes at a time; each slot is a node of the site")
+	flags.StringVar(&c.WorkDir, "work-dir", os.TempDir(), "the `folder` under which jobs get theirs")
+	flags.StringArrayVar(&c.Env, "env", nil, "give every job `KEY=VALUE`, or KEY as it is here; may be repeated")
+	flags.StringVar(&f.wrap, "wrap", "", "a `command` to put before every job's; it is split at spaces outside quotes, by no shell")
+	flags.StringVar(&c.Label, "label", "", "a `text` for the fingerprint, such as the version of your software; workers with different labels are not alike")
+	flags.StringVar(&c.Host, "host", "", "the `name` by which a job's processes reach this machine (default: its host name)")
+	flags.Var((*option.WallTime)(&c.Lifetime), "lifetime", "exit after this long, and take only jobs whose walltime fits")
+	flags.Var((*option.WallTime)(&c.IdleExit), "idle-exit", "exit after this long with no job")
+	flags.Var((*option.ByteSize)(&c.MinFree), "min-free", "take no jobs while --work-dir has less space than this")
+	flags.BoolVar(&f.check, "check", false, "only see whether a worker in --work-dir is connected")
+	return cmd
+}
+
+func (f *workerFlags) parse() (err error) {
+	c := &f.config
+	if f.join == "" {
+		return badinput.Errorf("--join", 0, "give a worker's token, which gridstage token --site NAME prints")
+	}
+	if c.Slots < 1 || c.Slots > api.MaxSlots {
+		return badinput.Errorf("--slots", 0, "give from 1 to %d, not %d", api.MaxSlots, c.Slots)
+	}
+	if strings.ContainsAny(c.Host, ", ") {
+		return badinput.Errorf("--host", 0, "give one name or address, with no comma or space, not %q", c.Host)
+	}
+	if c.Env, err = option.CompleteEnv(c.Env); err != nil {
+		return err
+	}
+	if c.Wrap, err = shlex.Split(f.wrap); err == nil && len(c.Wrap) > 0 {
+		if c.Wrap[0], err = exec.LookPath(c.Wrap[0]); err == nil {
+			c.Wrap[0], err = filepath.Abs(c.Wrap[0]) // it will run in a job's folder
+		}
+	}
+	if err != nil {
+		return badinput.Errorf("--wrap", 0, "%v", err)
+	}
+	name, _ := os.Hostname()
+	c.Host = cmp.Or(c.Host, name, "localhost")
+	c.Token, err = token.Parse(f.join)
+	return err
+}
+
+// Watchdog returns the watchdog command.
+func Watchdog() *cobra.Command {
+	return &cobra.Command{
+		Use:    worker.WatchdogCommand,
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE:   func(cmd *cobra.Command, _ []string) error { return worker.Watch(cmd.InOrStdin()) },
+	}
+}
