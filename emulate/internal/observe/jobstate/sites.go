@@ -1,0 +1,101 @@
+package jobstate
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// A Site is what the messages have told of a site and its batch system.
+type Site struct {
+	Name, Policy string
+	// Real says that workers back the site.
+	Real bool
+	// Nodes are all that the site has had, and Down those that do not work now.
+	// On a real site, Down holds the slots of workers that have left.
+	Nodes, Down protocol.NodeSet
+
+	holders map[*Job]struct{}
+}
+
+// Holders yields the followed jobs that hold nodes of the site, in no order.
+func (s *Site) Holders() iter.Seq[*Job] { return maps.Keys(s.holders) }
+
+// A NodeChange is a change in the working nodes of a site.
+type NodeChange struct {
+	Site                  string
+	Lost, Repaired, Added protocol.NodeSet
+}
+
+// Sites returns the sites in the order in which they appeared. It needs
+// Config.Progress. The slice is the Tracker's own.
+func (t *Tracker) Sites() []*Site { return t.sites }
+
+// Site returns a site that a message has named, or nil.
+func (t *Tracker) Site(name string) *Site { return t.siteByName[name] }
+
+func (t *Tracker) ensureSite(name string) *Site {
+	site := t.siteByName[name]
+	if site == nil {
+		site = &Site{Name: name, holders: map[*Job]struct{}{}}
+		t.siteByName[name] = site
+		t.sites = append(t.sites, site)
+	}
+	return site
+}
+
+func (t *Tracker) batchConfig(m *protocol.BatchConfig) {
+	site := t.ensureSite(m.Site)
+	site.Nodes, site.Policy = m.Nodes, m.Policy
+}
+
+func (t *Tracker) realSiteConfig(m *protocol.RealSiteConfig) { t.ensureSite(m.Name).Real = true }
+
+func (t *Tracker) nodesChanged(m *protocol.NodesChanged) {
+	if !isBatch(t.message.To) {
+		return // a real site passes the message on to its batch system
+	}
+	site := t.ensureSite(t.message.To.Name())
+	repaired := site.Down.Intersect(m.Up)
+	site.Nodes = site.Nodes.Union(m.Up)
+	site.Down = site.Down.Union(m.Down).Minus(m.Up)
+	if t.config.OnNodes != nil {
+		t.config.OnNodes(NodeChange{Site: site.Name, Lost: m.Down, Repaired: repaired, Added: m.Up.Minus(repaired)})
+	}
+}
+
+// take adds nodes to those that a job holds on a site.
+func (t *Tracker) take(job *Job, site string, nodes protocol.NodeSet) {
+	t.setHeld(job, site, job.NodesOn(site).Union(nodes))
+}
+
+// release frees those of the nodes that the job holds on a site.
+func (t *Tracker) release(job *Job, site string, nodes protocol.NodeSet, shrunk bool) {
+	held := job.NodesOn(site)
+	kept := held.Minus(nodes)
+	freed := held.Minus(kept)
+	if freed == nil {
+		return
+	}
+	t.setHeld(job, site, kept)
+	t.emit(Event{Kind: Released, Job: job, Site: site, Nodes: freed, Shrunk: shrunk})
+}
+
+func (t *Tracker) releaseAll(job *Job) {
+	for _, h := range slices.Clone(job.Held) {
+		t.release(job, h.Site, h.Nodes, false)
+	}
+}
+
+func (t *Tracker) setHeld(job *Job, name string, nodes protocol.NodeSet) {
+	site := t.ensureSite(name)
+	job.Held = slices.DeleteFunc(job.Held, func(h Holding) bool { return h.Site == name })
+	if nodes.Len() <= 0 {
+		delete(site.holders, job)
+		return
+	}
+	job.Held = append(job.Held, Holding{Site: name, Nodes: nodes})
+	site.holders[job] = struct{}{}
+}
