@@ -9,6 +9,8 @@ import (
 	"maps"
 	"path"
 	"slices"
+
+	"github.com/gridstage/gridstage/emulate/internal/compare/formats"
 )
 
 // located is for how many files Diff finds the place, which takes a second reading.
@@ -32,7 +34,7 @@ type Difference struct {
 // What a side has, if it has no such file or its file has ended.
 const (
 	absent = "no such file"
-	ended  = "nothing more"
+	ended  = formats.Ended
 )
 
 func (d Difference) String() string {
@@ -46,10 +48,10 @@ func (d Difference) String() string {
 		}
 	}
 	switch d.Format {
-	case unknown.name:
+	case formats.Unknown.Name:
 		text += " (an unknown format, compared as bytes)"
-	case minc2.name:
-		text += " (" + minc2.name + ", compared as bytes, so its history counts too)"
+	case formats.MINC2.Name:
+		text += " (" + formats.MINC2.Name + ", compared as bytes, so its history counts too)"
 	}
 	return text
 }
@@ -125,7 +127,7 @@ func (d *differ) walk(file string, a, b position) (err error) {
 
 // locate reads two files in step. It finds no place if a filter prints something
 // else at each run, but they have differed all the same.
-func (d *Difference) locate(a, b iter.Seq2[piece, error]) error {
+func (d *Difference) locate(a, b iter.Seq2[formats.Piece, error]) error {
 	nextA, stopA := iter.Pull2(a)
 	defer stopA()
 	nextB, stopB := iter.Pull2(b)
@@ -136,20 +138,20 @@ func (d *Difference) locate(a, b iter.Seq2[piece, error]) error {
 		if err := errors.Join(errA, errB); err != nil || !moreA && !moreB {
 			return err
 		}
-		if moreA == moreB && pa.part == pb.part && bytes.Equal(pa.data, pb.data) {
+		if moreA == moreB && pa.Part == pb.Part && bytes.Equal(pa.Data, pb.Data) {
 			continue
 		}
 		at := 0
-		for at < min(len(pa.data), len(pb.data)) && pa.data[at] == pb.data[at] {
+		for at < min(len(pa.Data), len(pb.Data)) && pa.Data[at] == pb.Data[at] {
 			at++
 		}
 		var placeB string
 		d.A, d.B = ended, ended
 		if moreA {
-			d.Place, d.A = pa.describe(at)
+			d.Place, d.A = pa.Describe(at)
 		}
 		if moreB {
-			placeB, d.B = pb.describe(at)
+			placeB, d.B = pb.Describe(at)
 		}
 		if !moreA {
 			d.Place = placeB
@@ -164,15 +166,15 @@ func (d *Difference) locate(a, b iter.Seq2[piece, error]) error {
 var errEnough = errors.New("no more is needed")
 
 // pieces reads the file at the end of a route again.
-func (r *result) pieces(route []int) iter.Seq2[piece, error] {
-	return func(yield func(piece, error) bool) {
+func (r *result) pieces(route []int) iter.Seq2[formats.Piece, error] {
+	return func(yield func(formats.Piece, error) bool) {
 		if err := r.open(follow(route, yield)); !errors.Is(err, errEnough) {
-			yield(piece{}, err)
+			yield(formats.Piece{}, err)
 		}
 	}
 }
 
-func follow(route []int, yield func(piece, error) bool) func(content) error {
+func follow(route []int, yield func(formats.Piece, error) bool) func(content) error {
 	return func(c content) error {
 		if len(route) == 0 && c.pieces != nil {
 			for p, err := range c.pieces {

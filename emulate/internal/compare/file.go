@@ -8,11 +8,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/compare/formats"
 )
 
 // headSize is how much of a file decides its format.
@@ -65,22 +67,27 @@ func (f file) unwrap(stream io.Reader, use func(content) error) (err error) {
 		return f.seekable(r, func(s *io.SectionReader) error {
 			return use(content{format: "a zip archive", members: f.zipMembers(s)})
 		})
-	case isNetCDF(head):
-		return f.seekable(r, func(s *io.SectionReader) error { return use(f.netCDF(s)) })
+	case formats.IsNetCDF(head):
+		return f.seekable(r, func(s *io.SectionReader) error {
+			name, pieces := formats.NetCDF(s, func(r io.Reader) io.Reader { return &guard{f.ctx, r, nil} })
+			return use(content{format: name, pieces: pieces})
+		})
 	}
-	return use(f.formatOf(head).content(r))
+	format := f.formatOf(head)
+	return use(content{format: format.Name, pieces: format.Pieces(r)})
 }
 
-func (f file) formatOf(head []byte) format {
+func (f file) formatOf(head []byte) formats.Format {
 	for _, known := range f.rules.formats {
-		if known.is(f.path, head) {
+		if known.Is(f.path, head) {
 			return known
 		}
 	}
 	if bytes.IndexByte(head, 0) < 0 {
-		return text(f.path, f.rules.text)
+		rules := slices.DeleteFunc(slices.Clone(f.rules.text), func(t textRule) bool { return !t.files.matches(f.path) })
+		return formats.Text(func(line []byte) ([]byte, bool) { return applyRules(rules, line) })
 	}
-	return unknown
+	return formats.Unknown
 }
 
 func (f file) gunzip(r io.Reader, use func(content) error) error {

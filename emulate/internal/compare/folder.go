@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/compare/formats"
 )
 
 // open hands the content of the result to use. Only the result itself may be a
@@ -108,10 +109,10 @@ func (r *result) member(root *os.Root, name string, mode fs.FileMode) member {
 }
 
 func symlink(target string) content {
-	return content{format: "a symbolic link", pieces: decode(nil, func(d *decoder) { d.field("target", target) })}
+	return content{format: "a symbolic link", pieces: formats.Symlink(target)}
 }
 
 // special is the content of a pipe, a socket or a device, which is never read.
 func special() content {
-	return content{format: "a special file", pieces: decode(nil, func(*decoder) {})}
+	return content{format: "a special file", pieces: func(func(formats.Piece, error) bool) {}}
 }

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/compare/formats"
 )
 
 // A glob is a pattern of files.
@@ -47,7 +49,7 @@ type ruleSet struct {
 	exclude     []glob
 	text        []textRule
 	filters     []Filter
-	formats     []format
+	formats     []formats.Format
 	maxInflated int64
 }
 
@@ -66,7 +68,7 @@ func compile(rules Rules) (*ruleSet, error) {
 	default:
 		return nil, badinput.Errorf("--preset", 0, "%s", badinput.Unknown("preset", rules.Preset, []string{freesurferPreset}))
 	}
-	s.formats = append(s.formats, nifti, mgh, minc2)
+	s.formats = append(s.formats, formats.NIfTI, formats.MGH, formats.MINC2)
 	for _, pattern := range rules.Exclude {
 		if err := glob(pattern).check("--exclude"); err != nil {
 			return nil, err
@@ -117,9 +119,9 @@ func Describe(rules Rules) ([]string, error) {
 		return nil, err
 	}
 	lines := []string{"archives: times, owners, permissions, order and compression"}
-	for _, f := range append(s.formats, minc1) {
-		if f.context != "" {
-			lines = append(lines, f.name+": "+f.context)
+	for _, f := range append(s.formats, formats.MINC1) {
+		if f.Context != "" {
+			lines = append(lines, f.Name+": "+f.Context)
 		}
 	}
 	for _, g := range s.exclude {
@@ -136,4 +138,22 @@ func Describe(rules Rules) ([]string, error) {
 		lines = append(lines, f.Files+": whatever is not printed by "+strings.Join(f.Command, " "))
 	}
 	return lines, nil
+}
+
+// applyRules shows the rules a line without its end.
+func applyRules(rules []textRule, line []byte) (_ []byte, keep bool) {
+	body := bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
+	for _, t := range rules {
+		if t.wholeLine && t.match.Match(body) {
+			return nil, false
+		}
+	}
+	end := line[len(body):]
+	for _, t := range rules {
+		if !t.wholeLine && t.match.Match(body) {
+			body = t.match.ReplaceAllLiteral(body, formats.Masked)
+			line = slices.Concat(body, end)
+		}
+	}
+	return line, true
 }

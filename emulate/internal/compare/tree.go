@@ -10,6 +10,8 @@ import (
 	"iter"
 	"maps"
 	"slices"
+
+	"github.com/gridstage/gridstage/emulate/internal/compare/formats"
 )
 
 // A result is a file or a folder to be read under some rules.
@@ -26,7 +28,7 @@ type result struct {
 type content struct {
 	format  string
 	members iter.Seq2[member, error]
-	pieces  iter.Seq2[piece, error]
+	pieces  iter.Seq2[formats.Piece, error]
 }
 
 // A member is a file in a folder or an archive. Folders themselves are none.
@@ -68,7 +70,7 @@ func summarize(c content) (*node, error) {
 			if err != nil {
 				return nil, err
 			}
-			h.add(p.part, p.data)
+			h.add(p.Part, p.Data)
 		}
 	} else {
 		if err := n.gather(c.members); err != nil {

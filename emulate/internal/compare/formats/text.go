@@ -1,4 +1,4 @@
-package compare
+package formats
 
 import (
 	"bufio"
@@ -6,20 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 )
 
 // maxLine bounds memory. A longer line is compared exactly, since a pattern would
 // see only a part of it.
 const maxLine = 16 << 20
 
-// masked replaces what a mask matches, so that it cannot join two numbers.
-var masked = []byte("\x00")
+// Masked replaces what a mask matches, so that it cannot join two numbers.
+var Masked = []byte("\x00")
 
-// text returns the format of a text file, under those rules that apply to its path.
-func text(path string, rules []textRule) format {
-	rules = slices.DeleteFunc(slices.Clone(rules), func(t textRule) bool { return !t.files.matches(path) })
-	return format{name: "text", decode: func(d *decoder) {
+// Text returns the format of a text file whose lines pass through applyRules.
+func Text(applyRules func(line []byte) (_ []byte, keep bool)) Format {
+	return Format{Name: "text", decode: func(d *decoder) {
 		var line, kept []byte
 		number, whole := 0, true
 		describe := func(at int) (string, string) { return fmt.Sprintf("line %d", number), excerpt(kept, at) }
@@ -31,10 +29,10 @@ func text(path string, rules []textRule) format {
 			line, whole = d.longLine(line[:0])
 			keep := true
 			if kept = line; begins && whole {
-				kept, keep = applyRules(rules, line)
+				kept, keep = applyRules(line)
 			}
 			if keep {
-				d.emit(piece{"", kept, describe})
+				d.emit(Piece{"", kept, describe})
 			}
 		}
 	}}
@@ -55,24 +53,6 @@ func (d *decoder) longLine(line []byte) (_ []byte, whole bool) {
 	return line, len(line) < maxLine || line[len(line)-1] == '\n'
 }
 
-// applyRules shows the rules a line without its end.
-func applyRules(rules []textRule, line []byte) (_ []byte, keep bool) {
-	body := bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
-	for _, t := range rules {
-		if t.wholeLine && t.match.Match(body) {
-			return nil, false
-		}
-	}
-	end := line[len(body):]
-	for _, t := range rules {
-		if !t.wholeLine && t.match.Match(body) {
-			body = t.match.ReplaceAllLiteral(body, masked)
-			line = slices.Concat(body, end)
-		}
-	}
-	return line, true
-}
-
 // excerpt quotes a line around an offset. It shows the line's end only if that is
 // where the offset is.
 func excerpt(line []byte, at int) string {
@@ -81,7 +61,7 @@ func excerpt(line []byte, at int) string {
 		line = body
 	}
 	from, to := max(0, at-before), min(len(line), at+after)
-	quoted := fmt.Sprintf("%q", bytes.ReplaceAll(line[from:to], masked, []byte("…")))
+	quoted := fmt.Sprintf("%q", bytes.ReplaceAll(line[from:to], Masked, []byte("…")))
 	if from > 0 {
 		quoted = "..." + quoted
 	}

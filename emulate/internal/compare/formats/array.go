@@ -1,4 +1,4 @@
-package compare
+package formats
 
 import (
 	"fmt"
@@ -138,7 +138,7 @@ func (d *decoder) array(r io.Reader, a array) {
 				slices.Reverse(value)
 			}
 		}
-		d.emit(piece{a.name, chunk, func(at int) (string, string) {
+		d.emit(Piece{a.name, chunk, func(at int) (string, string) {
 			at = min(at, len(chunk)-1)
 			return a.place((start + int64(at)) / int64(width)), a.scalar.format(chunk[at-at%a.scalar.size:])
 		}})

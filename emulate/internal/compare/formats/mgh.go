@@ -1,4 +1,4 @@
-package compare
+package formats
 
 import (
 	"encoding/binary"
@@ -6,10 +6,10 @@ import (
 )
 
 // MGH has no magic number, so only a file that is named as one is taken for one.
-var mgh = format{
-	name:    "MGH",
-	context: "what follows the voxels (scan parameters, command lines, paths, colour tables), except the TR of a series",
-	is: func(name string, head []byte) bool {
+var MGH = Format{
+	Name:    "MGH",
+	Context: "what follows the voxels (scan parameters, command lines, paths, colour tables), except the TR of a series",
+	Is: func(name string, head []byte) bool {
 		// The version is 1. Newer writers keep an intent in the bytes above it.
 		return (path.Ext(name) == ".mgh" || path.Ext(name) == ".mgz") && len(head) >= 4 && head[0] == 0 && head[3] == 1
 	},

@@ -1,4 +1,4 @@
-package compare
+package formats
 
 import (
 	"bufio"
@@ -13,34 +13,46 @@ import (
 // chunkSize is the size of a piece of bulk data. Every size of value divides it.
 const chunkSize = 96 << 9
 
-// A piece is the next part of a file's content, in a form that depends on that
+// A Piece is the next part of a file's content, in a form that depends on that
 // content alone. It is valid until the next one.
-type piece struct {
-	part string
-	data []byte
-	// describe returns the place and the value at an offset, which may be len(data).
-	describe func(at int) (place, value string)
+type Piece struct {
+	Part string
+	Data []byte
+	// Describe returns the place and the value at an offset, which may be len(data).
+	Describe func(at int) (place, value string)
 }
 
-// A format turns a file into pieces.
-type format struct {
-	name string
-	// context says what it leaves out.
-	context string
-	is      func(path string, head []byte) bool
+// A Format turns a file into pieces.
+type Format struct {
+	Name string
+	// Context says what it leaves out.
+	Context string
+	Is      func(path string, head []byte) bool
 	decode  func(*decoder)
 }
 
-func (f format) content(r *bufio.Reader) content {
-	return content{format: f.name, pieces: decode(r, f.decode)}
+// Pieces reads a file of the format.
+func (f Format) Pieces(r *bufio.Reader) iter.Seq2[Piece, error] { return decode(r, f.decode) }
+
+// Symlink returns the pieces of a symbolic link.
+func Symlink(target string) iter.Seq2[Piece, error] {
+	return decode(nil, func(d *decoder) { d.field("target", target) })
 }
 
-var unknown = format{name: "binary data", decode: (*decoder).rest}
+// Ended is the value of a file that has no more.
+const Ended = "nothing more"
+
+// maxName bounds a name in a file's header.
+const maxName = 4096
+
+var errEnough = errors.New("no more is needed")
+
+var Unknown = Format{Name: "binary data", decode: (*decoder).rest}
 
 // MINC2 is HDF5, which has no reader in Go that is worth a result's trust.
-var minc2 = format{
-	name:   "MINC2 or other HDF5",
-	is:     func(_ string, head []byte) bool { return bytes.HasPrefix(head, []byte("\x89HDF\r\n\x1a\n")) },
+var MINC2 = Format{
+	Name:   "MINC2 or other HDF5",
+	Is:     func(_ string, head []byte) bool { return bytes.HasPrefix(head, []byte("\x89HDF\r\n\x1a\n")) },
 	decode: (*decoder).rest,
 }
 
@@ -48,15 +60,15 @@ var minc2 = format{
 // zeros and emits nothing, so a format need only check ok where it loops.
 type decoder struct {
 	r     *bufio.Reader
-	yield func(piece, error) bool
+	yield func(Piece, error) bool
 	err   error
 }
 
-func decode(r *bufio.Reader, format func(*decoder)) iter.Seq2[piece, error] {
-	return func(yield func(piece, error) bool) {
+func decode(r *bufio.Reader, format func(*decoder)) iter.Seq2[Piece, error] {
+	return func(yield func(Piece, error) bool) {
 		d := &decoder{r: r, yield: yield}
 		if format(d); d.err != nil && !errors.Is(d.err, errEnough) {
-			yield(piece{}, d.err)
+			yield(Piece{}, d.err)
 		}
 	}
 }
@@ -71,7 +83,7 @@ func (d *decoder) fail(err error) {
 
 func (d *decoder) failf(format string, args ...any) { d.fail(fmt.Errorf(format, args...)) }
 
-func (d *decoder) emit(p piece) {
+func (d *decoder) emit(p Piece) {
 	if d.ok() && !d.yield(p, nil) {
 		d.err = errEnough
 	}
@@ -83,7 +95,7 @@ func (d *decoder) field(name string, value any) {
 	if s, isString := value.(string); isString {
 		text = fmt.Sprintf("%q", s)
 	}
-	d.emit(piece{name, []byte(text), func(int) (string, string) { return name, text }})
+	d.emit(Piece{name, []byte(text), func(int) (string, string) { return name, text }})
 }
 
 // numbers emits a field of geometry or scaling, where -0 means what 0 does.
@@ -160,10 +172,10 @@ func (d *decoder) restAs(part string) {
 		chunk.Reset()
 		_, err := chunk.ReadFrom(io.LimitReader(d.r, chunkSize))
 		d.fail(err)
-		d.emit(piece{part, chunk.Bytes(), func(at int) (string, string) {
+		d.emit(Piece{part, chunk.Bytes(), func(at int) (string, string) {
 			place := fmt.Sprintf("%s %d", part, start+at)
 			if at == chunk.Len() {
-				return place, ended
+				return place, Ended
 			}
 			return place, fmt.Sprintf("%#02x", chunk.Bytes()[at])
 		}})

@@ -1,4 +1,4 @@
-package compare
+package formats
 
 import (
 	"bufio"
@@ -11,7 +11,7 @@ import (
 // maxNetCDFHeader bounds the memory for a header, which is mostly history.
 const maxNetCDFHeader = 16 << 20
 
-func isNetCDF(head []byte) bool {
+func IsNetCDF(head []byte) bool {
 	return bytes.HasPrefix(head, []byte("CDF\x01")) || bytes.HasPrefix(head, []byte("CDF\x02"))
 }
 

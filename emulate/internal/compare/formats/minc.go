@@ -1,23 +1,25 @@
-package compare
+package formats
 
 import (
 	"bufio"
 	"cmp"
 	"io"
+	"iter"
 	"slices"
 )
 
-var minc1 = format{name: "MINC1", context: "history, ident, comments, and the patient, study and acquisition groups"}
+var MINC1 = Format{Name: "MINC1", Context: "history, ident, comments, and the patient, study and acquisition groups"}
 
-// netCDF returns the content of a NetCDF file, which is MINC1 or else unknown.
-func (f file) netCDF(file *io.SectionReader) content {
+// NetCDF returns the format and the pieces of a NetCDF file, which is MINC1 or
+// else unknown. All bulk data is read through guard.
+func NetCDF(file *io.SectionReader, guard func(io.Reader) io.Reader) (string, iter.Seq2[Piece, error]) {
 	s, err := readDataset(file)
 	if err != nil || !s.isMINC() {
-		return unknown.content(bufio.NewReader(&guard{f.ctx, file, nil}))
+		return Unknown.Name, Unknown.Pieces(bufio.NewReader(guard(file)))
 	}
-	return content{format: minc1.name, pieces: decode(nil, func(d *decoder) {
-		s.emitMINC(d, func(v *variable) io.Reader { return &guard{f.ctx, s.values(v), nil} })
-	})}
+	return MINC1.Name, decode(nil, func(d *decoder) {
+		s.emitMINC(d, func(v *variable) io.Reader { return guard(s.values(v)) })
+	})
 }
 
 // isMINC asks for more than an image, since other variables will not be compared.

@@ -1,4 +1,4 @@
-package compare
+package formats
 
 import (
 	"bytes"
@@ -6,38 +6,18 @@ import (
 	"fmt"
 	"math"
 	"path"
-	"regexp"
 	"strings"
 )
-
-const freesurferPreset = "freesurfer"
-
-// freesurferRules are for the folder of a subject. They name what is context, so
-// that whatever they do not foresee counts as a result.
-func freesurferRules() *ruleSet {
-	lines := func(files glob, match string) textRule { return textRule{files, regexp.MustCompile(match), true} }
-	return &ruleSet{
-		exclude: []glob{"scripts/", "touch/", "tmp/", "trash/", "*.log", "*.log.*", "*.bak"},
-		formats: []format{surface, annotation},
-		text: []textRule{
-			lines("*.stats", `^# *(cmdline|sysname|hostname|machine|user|SUBJECTS_DIR|subjectname|Annot)(\s|$)`),
-			lines("*.stats", `^# *(\S*cvs_version|CreationTime|\w+TimeStamp|\w+File|ColorTable)(\s|$)`),
-			lines("*.lta", `^(#|filename *=|subject )`),
-			lines("*.xfm", `^%`),
-			{files: "*.label", match: regexp.MustCompile(`^#!ascii label.*from subject \S*`)},
-		},
-	}
-}
 
 const (
 	triangleMagic = "\xff\xff\xfe"
 	quadMagic     = "\xff\xff\xfd"
 )
 
-var surface = format{
-	name:    "a FreeSurfer surface",
-	context: "who created it and when, the path of its volume, and command lines",
-	is: func(_ string, head []byte) bool {
+var Surface = Format{
+	Name:    "a FreeSurfer surface",
+	Context: "who created it and when, the path of its volume, and command lines",
+	Is: func(_ string, head []byte) bool {
 		// Quadrangles have no text by which to tell them from other data, but the
 		// first byte of each count is small.
 		return bytes.HasPrefix(head, []byte(triangleMagic)) && bytes.Contains(head, []byte("\n\n")) ||
@@ -98,10 +78,10 @@ func surfaceTags(d *decoder) {
 	}
 }
 
-var annotation = format{
-	name:    "a FreeSurfer annotation",
-	context: "the path of its colour table",
-	is:      func(name string, _ []byte) bool { return path.Ext(name) == ".annot" },
+var Annotation = Format{
+	Name:    "a FreeSurfer annotation",
+	Context: "the path of its colour table",
+	Is:      func(name string, _ []byte) bool { return path.Ext(name) == ".annot" },
 	decode: func(d *decoder) {
 		d.array(d.r, array{name: "label of vertex", scalar: i32, components: 2, shape: []int64{d.length(math.MaxInt32)}})
 		if !d.more() {

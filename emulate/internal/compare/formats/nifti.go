@@ -1,4 +1,4 @@
-package compare
+package formats
 
 import (
 	"bytes"
@@ -6,10 +6,10 @@ import (
 	"math"
 )
 
-var nifti = format{
-	name:    "NIfTI",
-	context: "description, names, display range, slice timing, byte order, and extensions other than CIFTI",
-	is:      func(_ string, head []byte) bool { return niftiLayoutOf(head).size != 0 },
+var NIfTI = Format{
+	Name:    "NIfTI",
+	Context: "description, names, display range, slice timing, byte order, and extensions other than CIFTI",
+	Is:      func(_ string, head []byte) bool { return niftiLayoutOf(head).size != 0 },
 	decode:  decodeNIfTI,
 }
 
