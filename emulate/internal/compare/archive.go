@@ -34,7 +34,8 @@ func isZip(head []byte) bool {
 // is ever unpacked under it.
 func cleanName(name string) string { return strings.TrimPrefix(path.Clean(name), "/") }
 
-// admit counts a member of f. It returns that as a file, unless it is left out.
+// admit counts a member of f against the budget, and returns the member as a file.
+// It reports false for a folder, and for a member that the rules leave out.
 func (f file) admit(name string, folder bool) (inner file, ok bool, err error) {
 	if len(name) > maxName {
 		return f, false, fmt.Errorf("it holds a name of more than %d bytes", maxName)
@@ -129,7 +130,8 @@ func (f file) unzip(h *zip.File, use func(content) error) error {
 	if err := f.budget.fits(h.UncompressedSize64); err != nil {
 		return err
 	}
-	if encrypted := h.Flags&1 != 0; encrypted {
+	const encrypted = 1
+	if h.Flags&encrypted != 0 {
 		return errors.New("it is encrypted")
 	}
 	r, err := h.Open()

@@ -15,8 +15,8 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// version opens every digest. Raise it with any change to what is hashed, so that
-// a stored digest is never taken for a different result.
+// version opens every digest. Raising it parts every stored result from every new
+// one, so a mended format keeps the digests of the files that it read rightly.
 const version = "v1:"
 
 // Rules say what else is context.

@@ -13,8 +13,8 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/compare/formats"
 )
 
-// located is for how many files Diff finds the place, which takes a second reading.
-const located = 20
+// maxLocated bounds the files in which Diff finds the place, which takes a second reading.
+const maxLocated = 20
 
 // Difference is the first place at which two files of the same name differ.
 type Difference struct {
@@ -31,11 +31,8 @@ type Difference struct {
 	B string `json:"b,omitempty"`
 }
 
-// What a side has, if it has no such file or its file has ended.
-const (
-	absent = "no such file"
-	ended  = formats.Ended
-)
+// absent is the value of a side that lacks the file.
+const absent = "no such file"
 
 func (d Difference) String() string {
 	text := "the content differs"
@@ -47,11 +44,10 @@ func (d Difference) String() string {
 			text = prefix + ": " + text
 		}
 	}
-	switch d.Format {
-	case formats.Unknown.Name:
-		text += " (an unknown format, compared as bytes)"
-	case formats.MINC2.Name:
-		text += " (" + formats.MINC2.Name + ", compared as bytes, so its history counts too)"
+	for _, format := range formats.Under("") {
+		if format.Name == d.Format && format.Caveat != "" {
+			text += " (" + format.Caveat + ")"
+		}
 	}
 	return text
 }
@@ -117,7 +113,8 @@ func (d *differ) walk(file string, a, b position) (err error) {
 		d.found = append(d.found, Difference{File: file, A: a.kind(), B: b.kind()})
 	default:
 		found := Difference{File: file, Format: a.format}
-		if d.located++; d.located <= located && !d.a.once && !d.b.once {
+		d.located++
+		if d.located <= maxLocated && !d.a.once && !d.b.once {
 			err = found.locate(d.a.pieces(a.route), d.b.pieces(b.route))
 		}
 		d.found = append(d.found, found)
@@ -127,7 +124,7 @@ func (d *differ) walk(file string, a, b position) (err error) {
 
 // locate reads two files in step. It finds no place if a filter prints something
 // else at each run, but they have differed all the same.
-func (d *Difference) locate(a, b iter.Seq2[formats.Piece, error]) error {
+func (d *Difference) locate(a, b formats.Pieces) error {
 	nextA, stopA := iter.Pull2(a)
 	defer stopA()
 	nextB, stopB := iter.Pull2(b)
@@ -146,7 +143,7 @@ func (d *Difference) locate(a, b iter.Seq2[formats.Piece, error]) error {
 			at++
 		}
 		var placeB string
-		d.A, d.B = ended, ended
+		d.A, d.B = formats.Ended, formats.Ended
 		if moreA {
 			d.Place, d.A = pa.Describe(at)
 		}
@@ -166,7 +163,7 @@ func (d *Difference) locate(a, b iter.Seq2[formats.Piece, error]) error {
 var errEnough = errors.New("no more is needed")
 
 // pieces reads the file at the end of a route again.
-func (r *result) pieces(route []int) iter.Seq2[formats.Piece, error] {
+func (r *result) pieces(route []int) formats.Pieces {
 	return func(yield func(formats.Piece, error) bool) {
 		if err := r.open(follow(route, yield)); !errors.Is(err, errEnough) {
 			yield(formats.Piece{}, err)

@@ -2,31 +2,25 @@ package compare
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/compare/formats"
 )
 
-// headSize is how much of a file decides its format.
-const headSize = 8 << 10
-
 // A file is a stream of bytes at some depth of a result.
 type file struct {
 	*result
-	// shown is the name for errors, path the one that rules see, and inside the
-	// folder in which they see its members. The name of a result is no part of
-	// it, so the members of an archive that is the result have no such folder.
-	shown, path, inside string
+	// shown is the file's name in errors, and path the name that rules see.
+	shown, path string
+	// inside is the folder in which rules see the file's members. It is empty for an
+	// archive that is the whole result, since a result's own name does not count.
+	inside string
 
 	budget   *budget
 	depth    int
@@ -48,18 +42,18 @@ func (f file) unwrap(stream io.Reader, use func(content) error) (err error) {
 	if f.depth > maxDepth {
 		return fmt.Errorf("archives are nested more than %d deep; leave it out with --exclude", maxDepth)
 	}
-	r := bufio.NewReaderSize(&guard{f.ctx, stream, nil}, headSize)
+	r := bufio.NewReaderSize(&guard{f.ctx, stream, nil}, formats.HeadSize)
 	for _, filter := range f.rules.filters {
 		if !f.filtered && glob(filter.Files).matches(f.path) {
 			return f.filter(filter.Command, r, use)
 		}
 	}
-	head, err := r.Peek(headSize)
+	head, err := r.Peek(formats.HeadSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	switch {
-	case bytes.HasPrefix(head, []byte("\x1f\x8b\x08")):
+	case isGzip(head):
 		return f.gunzip(r, use)
 	case isTar(f.path, head):
 		return use(content{format: "a tar archive", members: f.tarMembers(r)})
@@ -67,37 +61,14 @@ func (f file) unwrap(stream io.Reader, use func(content) error) (err error) {
 		return f.seekable(r, func(s *io.SectionReader) error {
 			return use(content{format: "a zip archive", members: f.zipMembers(s)})
 		})
-	case formats.IsNetCDF(head):
-		return f.seekable(r, func(s *io.SectionReader) error {
-			name, pieces := formats.NetCDF(s, func(r io.Reader) io.Reader { return &guard{f.ctx, r, nil} })
-			return use(content{format: name, pieces: pieces})
-		})
 	}
-	format := f.formatOf(head)
-	return use(content{format: format.Name, pieces: format.Pieces(r)})
-}
-
-func (f file) formatOf(head []byte) formats.Format {
-	for _, known := range f.rules.formats {
-		if known.Is(f.path, head) {
-			return known
-		}
+	leaf := formats.File{
+		Path: f.path, Head: head, Stream: r, EditLine: f.rules.lineEditor(f.path),
+		Seek: func(use func(*io.SectionReader) error) error { return f.seekable(r, use) },
 	}
-	if bytes.IndexByte(head, 0) < 0 {
-		rules := slices.DeleteFunc(slices.Clone(f.rules.text), func(t textRule) bool { return !t.files.matches(f.path) })
-		return formats.Text(func(line []byte) ([]byte, bool) { return applyRules(rules, line) })
-	}
-	return formats.Unknown
-}
-
-func (f file) gunzip(r io.Reader, use func(content) error) error {
-	inflated, err := gzip.NewReader(r)
-	if err != nil {
-		return err
-	}
-	f = f.inner()
-	f.path = strings.TrimSuffix(f.path, ".gz")
-	return f.unwrapAll(inflated, use)
+	return formats.Read(f.rules.formats, leaf, func(format *formats.Format, pieces formats.Pieces) error {
+		return use(content{format: format.Name, pieces: pieces})
+	})
 }
 
 // unwrapAll is unwrap for a stream that counts against the budget, and that only
@@ -132,7 +103,7 @@ func (f file) seekable(r io.Reader, use func(*io.SectionReader) error) error {
 	if err != nil {
 		return err
 	}
-	return use(io.NewSectionReader(disk, 0, info.Size()))
+	return use(io.NewSectionReader(guardAt{f.ctx, disk}, 0, info.Size()))
 }
 
 // blame names the file in an error that names none yet.

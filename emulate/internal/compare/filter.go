@@ -56,11 +56,13 @@ func (f file) filter(command []string, r io.Reader, use func(content) error) err
 	}
 	f = f.inner()
 	f.filtered = true
-	if err = f.unwrapAll(output, use); err != nil {
+	err = f.unwrapAll(output, use)
+	if err != nil {
 		kill()
 	}
 	// A filter that failed by itself explains whatever was wrong with its output.
-	if failure := cmd.Wait(); failure != nil && !errors.Is(err, errEnough) && (err == nil || cmd.ProcessState.ExitCode() > 0) {
+	failure := cmd.Wait()
+	if failure != nil && !errors.Is(err, errEnough) && (err == nil || cmd.ProcessState.ExitCode() > 0) {
 		return errors.New(strings.TrimSpace(fmt.Sprintf("its filter %s failed (%v)\n%s", command[0], failure, complaint)))
 	}
 	return err

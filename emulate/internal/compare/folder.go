@@ -65,7 +65,8 @@ func (r *result) walkFolder(root *os.Root, folder string, yield func(member, err
 		return err
 	}
 	names, err := dir.Readdirnames(0)
-	if _ = dir.Close(); err != nil {
+	_ = dir.Close()
+	if err != nil {
 		return err
 	}
 	slices.Sort(names)

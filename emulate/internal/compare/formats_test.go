@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -191,4 +192,43 @@ func FuzzFormats(f *testing.F) {
 			t.Fatalf("a difference with no place: %s", got)
 		}
 	})
+}
+
+func TestFilesThatWereMisread(t *testing.T) {
+	for _, c := range []struct{ a, b, want string }{
+		{"pa", "pb", "p.hdr: voxels: A has [float32 0 [2 3 4] true], B has [float32 0 [2 3 4] true from byte 16]"},
+		{"dof10.mgz", "dof99.mgz", "degrees of freedom: A has 10, B has 99"},
+		{"bsd.tgz", "bsd.tgz", ""},
+		{"v1.nii", "v2.nii", ""},
+		{"ca.dscalar.nii", "cb.dscalar.nii", ""},
+		{"m1.mnc", "m3.mnc", ""},
+	} {
+		expect(t, filepath.Join("testdata/files", c.a), filepath.Join("testdata/files", c.b), none, c.want)
+	}
+}
+
+func TestProvenanceHidesNoGeometry(t *testing.T) {
+	const path = "testdata/files/ca.dscalar.nii"
+	changed := strings.Replace(string(must(os.ReadFile(path))), "0 1 2 3", "0 1 2 4", 1)
+	if got := must(diff(t, path, file(t, "b.nii", changed), none)); !strings.HasSuffix(got, "A has 51, B has 52") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestFreeSurferLongVector(t *testing.T) {
+	const length = 40_000
+	header := original.nifti1(binary.BigEndian)
+	header = patch(header[:len(header)-24], 42, be([]int16{-1, 1, 1}))
+	vector := patch(header, 144, be(length)) + zeros(2*length)
+	a := file(t, "a.nii", vector)
+	expect(t, a, a, none, "")
+	expect(t, a, file(t, "b.nii", patch(vector, len(vector)-1, "\x07")), none, "voxel (39999, 0, 0): A has 0, B has 7")
+}
+
+func TestGzipMembersAndPadding(t *testing.T) {
+	joined := file(t, "a", gz(1, "one\n")+gz(2, "")+gz(2, "two\n")+zeros(10_000))
+	expect(t, joined, file(t, "b", "one\ntwo\n"), none, "")
+	if _, err := diff(t, joined, file(t, "b", gz(1, "one\ntwo\n")+zeros(9)+"some garbage"), none); err == nil {
+		t.Error("bytes after the padding are passed over")
+	}
 }

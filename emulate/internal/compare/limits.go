@@ -46,14 +46,15 @@ func (b *budget) addBytes(n uint64) error {
 }
 
 func (b *budget) addMembers(n int) error {
-	if b.members += n; b.members > maxMembers {
+	b.members += n
+	if b.members > maxMembers {
 		return fmt.Errorf("it holds more than %d files; unpack it, and compare the folder", maxMembers)
 	}
 	return nil
 }
 
 // A guard reads until its context is done or its budget, if it has one, is spent.
-// Its first error is its last word, so none is lost to a reader that looks ahead.
+// It repeats its first error, so that none is lost to a reader that looks ahead.
 type guard struct {
 	ctx    context.Context
 	r      io.Reader
@@ -66,7 +67,8 @@ func (g *guard) Read(p []byte) (int, error) {
 	}
 	n, err := g.r.Read(p)
 	if g.budget != nil {
-		if spent := g.budget.addBytes(uint64(n)); spent != nil {
+		spent := g.budget.addBytes(uint64(n))
+		if spent != nil {
 			n, err = 0, spent
 		}
 	}
@@ -79,3 +81,16 @@ func (g *guard) Read(p []byte) (int, error) {
 type failed struct{ err error }
 
 func (f failed) Read([]byte) (int, error) { return 0, f.err }
+
+// A guardAt reads at random until its context is done.
+type guardAt struct {
+	ctx context.Context
+	r   io.ReaderAt
+}
+
+func (g guardAt) ReadAt(p []byte, offset int64) (int, error) {
+	if err := g.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return g.r.ReadAt(p, offset)
+}

@@ -1,12 +1,6 @@
 package compare
 
-import (
-	"regexp"
-
-	"github.com/gridstage/gridstage/emulate/internal/compare/formats"
-)
-
-const freesurferPreset = "freesurfer"
+import "regexp"
 
 // freesurferRules are for the folder of a subject. They name what is context, so
 // that whatever they do not foresee counts as a result.
@@ -14,7 +8,6 @@ func freesurferRules() *ruleSet {
 	lines := func(files glob, match string) textRule { return textRule{files, regexp.MustCompile(match), true} }
 	return &ruleSet{
 		exclude: []glob{"scripts/", "touch/", "tmp/", "trash/", "*.log", "*.log.*", "*.bak"},
-		formats: []formats.Format{formats.Surface, formats.Annotation},
 		text: []textRule{
 			lines("*.stats", `^# *(cmdline|sysname|hostname|machine|user|SUBJECTS_DIR|subjectname|Annot)(\s|$)`),
 			lines("*.stats", `^# *(\S*cvs_version|CreationTime|\w+TimeStamp|\w+File|ColorTable)(\s|$)`),

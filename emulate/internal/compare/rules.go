@@ -49,7 +49,7 @@ type ruleSet struct {
 	exclude     []glob
 	text        []textRule
 	filters     []Filter
-	formats     []formats.Format
+	formats     []*formats.Format
 	maxInflated int64
 }
 
@@ -63,12 +63,12 @@ func compile(rules Rules) (*ruleSet, error) {
 	s := &ruleSet{}
 	switch rules.Preset {
 	case "":
-	case freesurferPreset:
+	case formats.FreeSurfer:
 		s = freesurferRules()
 	default:
-		return nil, badinput.Errorf("--preset", 0, "%s", badinput.Unknown("preset", rules.Preset, []string{freesurferPreset}))
+		return nil, badinput.Errorf("--preset", 0, "%s", badinput.Unknown("preset", rules.Preset, []string{formats.FreeSurfer}))
 	}
-	s.formats = append(s.formats, formats.NIfTI, formats.MGH, formats.MINC2)
+	s.formats = formats.Under(rules.Preset)
 	for _, pattern := range rules.Exclude {
 		if err := glob(pattern).check("--exclude"); err != nil {
 			return nil, err
@@ -119,7 +119,7 @@ func Describe(rules Rules) ([]string, error) {
 		return nil, err
 	}
 	lines := []string{"archives: times, owners, permissions, order and compression"}
-	for _, f := range append(s.formats, formats.MINC1) {
+	for _, f := range s.formats {
 		if f.Context != "" {
 			lines = append(lines, f.Name+": "+f.Context)
 		}
@@ -140,7 +140,13 @@ func Describe(rules Rules) ([]string, error) {
 	return lines, nil
 }
 
-// applyRules shows the rules a line without its end.
+// lineEditor returns a function that applies the rules for a file to one of its lines.
+func (s *ruleSet) lineEditor(path string) func(line []byte) (edited []byte, keep bool) {
+	rules := slices.DeleteFunc(slices.Clone(s.text), func(t textRule) bool { return !t.files.matches(path) })
+	return func(line []byte) ([]byte, bool) { return applyRules(rules, line) }
+}
+
+// applyRules edits a line. The rules see it without its end.
 func applyRules(rules []textRule, line []byte) (_ []byte, keep bool) {
 	body := bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
 	for _, t := range rules {

@@ -28,7 +28,7 @@ type result struct {
 type content struct {
 	format  string
 	members iter.Seq2[member, error]
-	pieces  iter.Seq2[formats.Piece, error]
+	pieces  formats.Pieces
 }
 
 // A member is a file in a folder or an archive. Folders themselves are none.
@@ -48,7 +48,7 @@ type node struct {
 	format   string
 	sum      [sha256.Size]byte
 	children map[string]*node // nil for content with pieces
-	// ordinal counts the members before it, and leads back to the content.
+	// ordinal is the node's place among its parent's members, by which Diff finds the file again.
 	ordinal int
 	// size counts all the nodes below.
 	size int
@@ -93,19 +93,7 @@ func (n *node) gather(members iter.Seq2[member, error]) error {
 		if err != nil {
 			return err
 		}
-		var child *node
-		if m.open != nil {
-			err = m.open(func(c content) (err error) {
-				if child, err = summarize(c); err == nil {
-					child.ordinal = ordinal
-				}
-				return err
-			})
-		} else if child = n.children[m.sameAs]; child != nil {
-			err = m.budget.addMembers(child.size)
-		} else {
-			err = errors.New(m.name + " is a hard link to " + m.sameAs + ", which is missing or left out")
-		}
+		child, err := n.readMember(m, ordinal)
 		if err != nil {
 			return err
 		}
@@ -114,6 +102,25 @@ func (n *node) gather(members iter.Seq2[member, error]) error {
 		ordinal++
 	}
 	return nil
+}
+
+// readMember returns the node of a member, or of the earlier one that it links to.
+func (n *node) readMember(m member, ordinal int) (child *node, err error) {
+	if m.open == nil {
+		target := n.children[m.sameAs]
+		if target == nil {
+			return nil, errors.New(m.name + " is a hard link to " + m.sameAs + ", which is missing or left out")
+		}
+		return target, m.budget.addMembers(target.size)
+	}
+	err = m.open(func(c content) (err error) {
+		child, err = summarize(c)
+		if err == nil {
+			child.ordinal = ordinal
+		}
+		return err
+	})
+	return child, err
 }
 
 // A hasher writes lengths, so that no two sequences give the same bytes.

@@ -21,6 +21,7 @@ type Flags struct {
 	maxInflated string
 }
 
+// Register adds the flags to a command.
 func (f *Flags) Register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.rules.Preset, "preset", "", "start from the rules for a known `application`: freesurfer")
@@ -31,6 +32,7 @@ func (f *Flags) Register(cmd *cobra.Command) {
 	flags.StringVar(&f.maxInflated, "max-inflated", "", "the `size` to which one file may unpack (default: 1GB plus 100 times its own)")
 }
 
+// Parse returns the rules that the flags give.
 func (f *Flags) Parse() (compare.Rules, error) {
 	rules := f.rules
 	for _, filter := range f.filters {
@@ -46,7 +48,8 @@ func (f *Flags) Parse() (compare.Rules, error) {
 		if err := size.UnmarshalText([]byte(f.maxInflated)); err != nil {
 			return rules, badinput.Errorf("--max-inflated", 0, "%v", err)
 		}
-		if rules.MaxInflated = int64(size); size == 0 {
+		rules.MaxInflated = int64(size)
+		if size == 0 {
 			return rules, badinput.Errorf("--max-inflated", 0, "give a size above 0")
 		}
 	}
@@ -120,7 +123,8 @@ func printDifferences(cmd *cobra.Command, a, b string, rules compare.Rules, asJS
 		// Status 1 must mean "different", so even an interruption is 2.
 		return badinput.Wrap(err)
 	}
-	switch w := cmd.OutOrStdout(); {
+	w := cmd.OutOrStdout()
+	switch {
 	case asJSON:
 		err = badinput.Wrap(terminal.PrintJSON(w, append([]compare.Difference{}, found...)))
 	case len(found) == 0:

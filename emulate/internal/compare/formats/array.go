@@ -31,7 +31,8 @@ func (s scalar) floats(b []byte, littleEndian bool) (values []float64) {
 		if littleEndian {
 			slices.Reverse(value)
 		}
-		switch bits := s.bits(value); s {
+		bits := s.bits(value)
+		switch s {
 		case f32:
 			values = append(values, float64(math.Float32frombits(uint32(bits))))
 		case f64:
@@ -56,7 +57,8 @@ func (s scalar) bits(b []byte) (bits uint64) {
 
 // format prints the big-endian value at the start of b, so that no two look alike.
 func (s scalar) format(b []byte) string {
-	switch b = b[:s.size]; {
+	b = b[:s.size]
+	switch {
 	case s.kind == 'u':
 		return strconv.FormatUint(s.bits(b), 10)
 	case s.kind == 'i':

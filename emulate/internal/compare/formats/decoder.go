@@ -7,67 +7,31 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 )
 
 // chunkSize is the size of a piece of bulk data. Every size of value divides it.
 const chunkSize = 96 << 9
 
-// A Piece is the next part of a file's content, in a form that depends on that
-// content alone. It is valid until the next one.
-type Piece struct {
-	Part string
-	Data []byte
-	// Describe returns the place and the value at an offset, which may be len(data).
-	Describe func(at int) (place, value string)
-}
-
-// A Format turns a file into pieces.
-type Format struct {
-	Name string
-	// Context says what it leaves out.
-	Context string
-	Is      func(path string, head []byte) bool
-	decode  func(*decoder)
-}
-
-// Pieces reads a file of the format.
-func (f Format) Pieces(r *bufio.Reader) iter.Seq2[Piece, error] { return decode(r, f.decode) }
-
-// Symlink returns the pieces of a symbolic link.
-func Symlink(target string) iter.Seq2[Piece, error] {
-	return decode(nil, func(d *decoder) { d.field("target", target) })
-}
-
-// Ended is the value of a file that has no more.
-const Ended = "nothing more"
-
 // maxName bounds a name in a file's header.
 const maxName = 4096
 
-var errEnough = errors.New("no more is needed")
-
-var Unknown = Format{Name: "binary data", decode: (*decoder).rest}
-
-// MINC2 is HDF5, which has no reader in Go that is worth a result's trust.
-var MINC2 = Format{
-	Name:   "MINC2 or other HDF5",
-	Is:     func(_ string, head []byte) bool { return bytes.HasPrefix(head, []byte("\x89HDF\r\n\x1a\n")) },
-	decode: (*decoder).rest,
-}
+// errStopped is the state of a decoder whose pieces are no longer wanted.
+var errStopped = errors.New("no more pieces are needed")
 
 // A decoder reads a file and emits its pieces. After its first error it reads
 // zeros and emits nothing, so a format need only check ok where it loops.
 type decoder struct {
-	r     *bufio.Reader
-	yield func(Piece, error) bool
-	err   error
+	r        *bufio.Reader
+	editLine func(line []byte) (edited []byte, keep bool)
+	yield    func(Piece, error) bool
+	err      error
 }
 
-func decode(r *bufio.Reader, format func(*decoder)) iter.Seq2[Piece, error] {
+func pieces(d decoder, decode func(*decoder)) Pieces {
 	return func(yield func(Piece, error) bool) {
-		d := &decoder{r: r, yield: yield}
-		if format(d); d.err != nil && !errors.Is(d.err, errEnough) {
+		d.yield = yield
+		decode(&d)
+		if d.err != nil && !errors.Is(d.err, errStopped) {
 			yield(Piece{}, d.err)
 		}
 	}
@@ -85,7 +49,7 @@ func (d *decoder) failf(format string, args ...any) { d.fail(fmt.Errorf(format, 
 
 func (d *decoder) emit(p Piece) {
 	if d.ok() && !d.yield(p, nil) {
-		d.err = errEnough
+		d.err = errStopped
 	}
 }
 

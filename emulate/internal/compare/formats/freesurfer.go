@@ -14,10 +14,11 @@ const (
 	quadMagic     = "\xff\xff\xfd"
 )
 
-var Surface = Format{
+var surface = &Format{
 	Name:    "a FreeSurfer surface",
 	Context: "who created it and when, the path of its volume, and command lines",
-	Is: func(_ string, head []byte) bool {
+	preset:  FreeSurfer,
+	is: func(_ string, head []byte) bool {
 		// Quadrangles have no text by which to tell them from other data, but the
 		// first byte of each count is small.
 		return bytes.HasPrefix(head, []byte(triangleMagic)) && bytes.Contains(head, []byte("\n\n")) ||
@@ -55,7 +56,8 @@ const (
 
 func surfaceTags(d *decoder) {
 	for d.more() {
-		switch tag := d.int32(); tag {
+		tag := d.int32()
+		switch tag {
 		case tagOldColourTable:
 			d.restAs("colour table byte")
 		case tagOldUseRealRAS:
@@ -63,13 +65,15 @@ func surfaceTags(d *decoder) {
 		case tagOldGeometry:
 			const lines = 8
 			for range lines {
-				if key, value, _ := strings.Cut(d.line(), "="); strings.TrimSpace(key) != "filename" {
+				key, value, _ := strings.Cut(d.line(), "=")
+				if strings.TrimSpace(key) != "filename" {
 					d.field("volume geometry: "+strings.TrimSpace(key), strings.TrimSpace(value))
 				}
 			}
 		default:
 			var size int64
-			if d.read(binary.BigEndian, &size); tag == tagCommandLine && size >= 0 {
+			d.read(binary.BigEndian, &size)
+			if tag == tagCommandLine && size >= 0 {
 				d.skip(size)
 			} else {
 				d.array(d.r, array{name: fmt.Sprintf("tag %d byte", tag), scalar: u8, shape: []int64{size}})
@@ -78,20 +82,23 @@ func surfaceTags(d *decoder) {
 	}
 }
 
-var Annotation = Format{
+var annotation = &Format{
 	Name:    "a FreeSurfer annotation",
 	Context: "the path of its colour table",
-	Is:      func(name string, _ []byte) bool { return path.Ext(name) == ".annot" },
+	preset:  FreeSurfer,
+	is:      func(name string, _ []byte) bool { return path.Ext(name) == ".annot" },
 	decode: func(d *decoder) {
 		d.array(d.r, array{name: "label of vertex", scalar: i32, components: 2, shape: []int64{d.length(math.MaxInt32)}})
 		if !d.more() {
 			return
 		}
 		tag := d.int32()
-		if d.field("tag", tag); tag == tagOldColourTable {
+		d.field("tag", tag)
+		if tag == tagOldColourTable {
 			// The count of entries follows a negative version, if there is one.
 			entries := d.int32()
-			if d.field("colour table", entries); entries < 0 {
+			d.field("colour table", entries)
+			if entries < 0 {
 				d.field("colour table entries", d.int32())
 			}
 			d.skip(d.length(maxName))

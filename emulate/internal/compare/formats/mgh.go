@@ -6,10 +6,10 @@ import (
 )
 
 // MGH has no magic number, so only a file that is named as one is taken for one.
-var MGH = Format{
+var mgh = &Format{
 	Name:    "MGH",
 	Context: "what follows the voxels (scan parameters, command lines, paths, colour tables), except the TR of a series",
-	Is: func(name string, head []byte) bool {
+	is: func(name string, head []byte) bool {
 		// The version is 1. Newer writers keep an intent in the bytes above it.
 		return (path.Ext(name) == ".mgh" || path.Ext(name) == ".mgz") && len(head) >= 4 && head[0] == 0 && head[3] == 1
 	},
@@ -36,6 +36,10 @@ func decodeMGH(d *decoder) {
 		return
 	}
 	d.field("version", h.Version)
+	// Writers give 0 or 1 for an image that is no statistic.
+	if h.DOF > 1 {
+		d.field("degrees of freedom", h.DOF)
+	}
 	d.field("geometry is valid", h.GoodRAS > 0)
 	if h.GoodRAS > 0 {
 		d.numbers("voxel size", f32.floats(h.Spacing[:], false)...)
@@ -47,7 +51,8 @@ func decodeMGH(d *decoder) {
 		voxels.shape = append(voxels.shape, int64(n))
 	}
 	d.array(d.r, voxels)
-	if frames := h.Shape[3]; frames > 1 {
+	frames := h.Shape[3]
+	if frames > 1 {
 		var tr float32
 		if d.more() {
 			d.read(binary.BigEndian, &tr)

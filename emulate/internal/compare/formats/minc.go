@@ -1,25 +1,23 @@
 package formats
 
 import (
-	"bufio"
 	"cmp"
 	"io"
-	"iter"
+	"math"
 	"slices"
 )
 
-var MINC1 = Format{Name: "MINC1", Context: "history, ident, comments, and the patient, study and acquisition groups"}
-
-// NetCDF returns the format and the pieces of a NetCDF file, which is MINC1 or
-// else unknown. All bulk data is read through guard.
-func NetCDF(file *io.SectionReader, guard func(io.Reader) io.Reader) (string, iter.Seq2[Piece, error]) {
-	s, err := readDataset(file)
-	if err != nil || !s.isMINC() {
-		return Unknown.Name, Unknown.Pieces(bufio.NewReader(guard(file)))
-	}
-	return MINC1.Name, decode(nil, func(d *decoder) {
-		s.emitMINC(d, func(v *variable) io.Reader { return guard(s.values(v)) })
-	})
+var minc1 = &Format{
+	Name:    "MINC1",
+	Context: "history, ident, comments, and the patient, study and acquisition groups",
+	is:      func(_ string, head []byte) bool { return isNetCDF(head) },
+	open: func(file *io.SectionReader) func(*decoder) {
+		s, err := readDataset(file)
+		if err != nil || !s.isMINC() {
+			return nil
+		}
+		return s.emitMINC
+	},
 }
 
 // isMINC asks for more than an image, since other variables will not be compared.
@@ -28,10 +26,10 @@ func (s *dataset) isMINC() bool {
 	return image != nil && (image.text("varid") == "MINC standard variable" || s.variables["rootvariable"] != nil)
 }
 
-func (s *dataset) emitMINC(d *decoder, values func(*variable) io.Reader) {
+func (s *dataset) emitMINC(d *decoder) {
 	emit := func(name string, v *variable, scalar scalar) {
 		d.field(name+" axes", v.dimensions)
-		d.array(values(v), array{name: name, scalar: scalar, shape: v.shape, rowMajor: true})
+		d.array(s.values(v), array{name: name, scalar: scalar, shape: v.shape, rowMajor: true})
 	}
 	image := s.variables["image"]
 	for _, name := range image.dimensions {
@@ -55,11 +53,11 @@ func (s *dataset) emitMINC(d *decoder, values func(*variable) io.Reader) {
 	// Whole numbers are scaled from their valid range to that of their slice.
 	voxel := image.scalar
 	if voxel.kind != 'f' {
-		if sign := image.text("signtype"); sign == "unsigned" || sign == "" && voxel.size == 1 {
+		sign := image.text("signtype")
+		if sign == "unsigned" || sign == "" && voxel.size == 1 {
 			voxel.kind = 'u'
 		}
-		valid := image.numbers("valid_range", slices.Concat(image.numbers("valid_min"), image.numbers("valid_max"))...)
-		d.numbers("valid_range", valid...)
+		d.numbers("valid_range", validRange(image, voxel)...)
 	}
 	emit("voxel", image, voxel)
 	for _, name := range []string{"image-min", "image-max"} {
@@ -67,4 +65,21 @@ func (s *dataset) emitMINC(d *decoder, values func(*variable) io.Reader) {
 			emit(name, v, v.scalar)
 		}
 	}
+}
+
+// validRange returns the least and the greatest voxel that an image may have, or nil
+// if those are the bounds of the voxels' type, which a file may leave out.
+func validRange(image *variable, voxel scalar) []float64 {
+	values := math.Ldexp(1, 8*voxel.size)
+	whole := []float64{0, values - 1}
+	if voxel.kind == 'i' {
+		whole = []float64{-values / 2, values/2 - 1}
+	}
+	bounds := slices.Concat(image.numbers("valid_min", whole[0]), image.numbers("valid_max", whole[1]))
+	bounds = image.numbers("valid_range", bounds...)
+	slices.Sort(bounds)
+	if slices.Equal(bounds, whole) {
+		return nil
+	}
+	return bounds
 }

@@ -11,7 +11,7 @@ import (
 // maxNetCDFHeader bounds the memory for a header, which is mostly history.
 const maxNetCDFHeader = 16 << 20
 
-func IsNetCDF(head []byte) bool {
+func isNetCDF(head []byte) bool {
 	return bytes.HasPrefix(head, []byte("CDF\x01")) || bytes.HasPrefix(head, []byte("CDF\x02"))
 }
 
@@ -67,22 +67,26 @@ func readDataset(file *io.SectionReader) (*dataset, error) {
 		const maxRank = 1024
 		v := &variable{}
 		for i := range d.length(maxRank) {
-			if id := d.length(int64(len(names)) - 1); d.ok() {
+			id := d.length(int64(len(names)) - 1)
+			if d.ok() {
 				v.dimensions, v.shape = append(v.dimensions, names[id]), append(v.shape, lengths[id])
 				if i == 0 && lengths[id] == 0 {
-					v.inRecords, v.shape[0], interleaved = true, records, append(interleaved, v)
+					v.inRecords, v.shape[0] = true, records
+					interleaved = append(interleaved, v)
 				}
 			}
 		}
 		v.attributes, v.scalar = d.attributes(), d.scalar()
 		d.skip(4) // its size, which follows from the rest
-		if v.begin = d.int32(); wideOffsets {
+		v.begin = d.int32()
+		if wideOffsets {
 			v.begin = v.begin<<32 | int64(uint32(d.int32()))
 		}
 		s.variables[name] = v
 	})
 	for _, v := range interleaved {
-		if s.stride += v.recordSize(); len(interleaved) > 1 {
+		s.stride += v.recordSize()
+		if len(interleaved) > 1 {
 			s.stride += -s.stride & 3
 		}
 	}
@@ -132,7 +136,8 @@ func (d netCDFDecoder) padded(n int64) []byte {
 func (d netCDFDecoder) scalar() scalar {
 	var code uint32
 	d.read(binary.BigEndian, &code)
-	if types := []scalar{i8, u8, i16, i32, f32, f64}; code-1 < uint32(len(types)) {
+	types := []scalar{i8, u8, i16, i32, f32, f64}
+	if code-1 < uint32(len(types)) {
 		return types[code-1]
 	}
 	d.failf("the file is damaged: NetCDF has no type %d", code)

@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"strconv"
 )
 
-var NIfTI = Format{
+var nifti = &Format{
 	Name:    "NIfTI",
-	Context: "description, names, display range, slice timing, byte order, and extensions other than CIFTI",
-	Is:      func(_ string, head []byte) bool { return niftiLayoutOf(head).size != 0 },
+	Context: "description, names, display range, slice timing, byte order, the metadata of a CIFTI matrix, and extensions other than CIFTI",
+	is:      func(_ string, head []byte) bool { return niftiLayoutOf(head).size != 0 },
 	decode:  decodeNIfTI,
 }
 
@@ -71,7 +72,23 @@ type niftiHeader struct {
 }
 
 func (h *niftiHeader) get(offset int, s scalar, n int) []float64 {
-	return s.floats(h.bytes[offset:][:n*s.size], h.littleEndian)
+	values := s.floats(h.bytes[offset:][:n*s.size], h.littleEndian)
+	if s == f64 {
+		for i, value := range values {
+			values[i] = asInVersion1(value)
+		}
+	}
+	return values
+}
+
+// asInVersion1 returns the float32 that is written with the same digits as value, if
+// there is one. So 0.9 is the same in both versions, and no further digit is lost.
+func asInVersion1(value float64) float64 {
+	single := float64(float32(value))
+	if strconv.FormatFloat(single, 'e', -1, 32) == strconv.FormatFloat(value, 'e', -1, 64) {
+		return single
+	}
+	return value
 }
 
 func decodeNIfTI(d *decoder) {
@@ -86,18 +103,29 @@ func decodeNIfTI(d *decoder) {
 		d.failf("this NIfTI file has %v dimensions and the datatype %d, which cannot be read; compare it through a --filter", dim[0], datatype)
 		return
 	}
+	// FreeSurfer keeps the length of a vector that is too long for dim[1] in glmin.
+	const glmin = 144
+	if dim[1] == -1 && h.size == nifti1.size {
+		dim[1] = h.get(glmin, i32, 1)[0]
+	}
 	voxels.littleEndian = h.littleEndian
 	for _, n := range dim[1 : int(dim[0])+1] {
 		voxels.shape = append(voxels.shape, toLength(n))
 	}
 	h.emitMeaning(d, len(voxels.shape))
-	if pair := h.bytes[h.magic+1] == 'i'; pair {
+	offset := toLength(h.get(h.voxOffset, h.offsetType, 1)[0])
+	isPair := h.bytes[h.magic+1] == 'i'
+	if isPair {
 		// The voxels are in another file, which is compared as bytes.
-		d.field("voxels", []any{voxels.scalar, voxels.components, voxels.shape, voxels.littleEndian})
+		layout := []any{voxels.scalar, voxels.components, voxels.shape, voxels.littleEndian}
+		if offset != 0 {
+			layout = append(layout, "from byte", offset)
+		}
+		d.field("voxels", layout)
 		return
 	}
 	// An offset inside the header stands for the first one possible.
-	h.emitExtensions(d, max(toLength(h.get(h.voxOffset, h.offsetType, 1)[0])-int64(h.size), 4))
+	h.emitExtensions(d, max(offset-int64(h.size), 4))
 	d.array(d.r, voxels)
 	d.restAs("trailing byte")
 }
@@ -106,7 +134,8 @@ func decodeNIfTI(d *decoder) {
 // header itself marks as unused.
 func (h *niftiHeader) emitMeaning(d *decoder, rank int) {
 	scaling := h.get(h.slope, h.realType, 2)
-	if slope := scaling[0]; slope == 0 || math.IsNaN(slope) {
+	slope := scaling[0]
+	if slope == 0 || math.IsNaN(slope) {
 		scaling = []float64{1, 0}
 	}
 	d.numbers("scl_slope and scl_inter", scaling...)
@@ -149,8 +178,9 @@ func (h *niftiHeader) emitExtensions(d *decoder, left int64) {
 		if size < 0 || size > left {
 			break
 		}
-		if left -= size; sizeAndCode[1] == cifti {
-			d.array(d.r, array{name: "CIFTI byte", scalar: u8, shape: []int64{size}})
+		left -= size
+		if sizeAndCode[1] == cifti {
+			emitCIFTI(d, size)
 		} else {
 			d.skip(size)
 		}
