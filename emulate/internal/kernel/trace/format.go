@@ -15,6 +15,14 @@ import (
 // Version is the format that is written, and the newest that is read.
 const Version = 1
 
+// Revision numbers the dialogue of the built-in actors: the messages that they
+// send for given inputs, byte for byte. A release that changes any of them must
+// raise it, so that a replay does not expect its bytes of an older trace.
+const Revision = 2
+
+// firstRevision is that of a trace whose header names none.
+const firstRevision = 1
+
 // magic begins every trace, followed by the version as four bytes. Like PNG's,
 // it shows a transfer that changed line ends.
 const magic = "\x89GST\r\n\x1a\n"
@@ -38,6 +46,8 @@ const (
 type Header struct {
 	// Release is the version of the program that wrote the trace.
 	Release string `msgpack:"release"`
+	// Revision is that of the actors' dialogue in the trace.
+	Revision int `msgpack:"revision"`
 	// Name and Scenario are the scenario's name and its resolved text.
 	Name     string `msgpack:"name"`
 	Scenario []byte `msgpack:"scenario"`

@@ -5,8 +5,7 @@ import (
 	"testing"
 )
 
-// The tests of show, explain and export read this trace too. None replays it,
-// since a later release may decide otherwise.
+// The tests of show, explain, export and replay read this trace too.
 func TestATraceOfFormat1Opens(t *testing.T) {
 	r, err := Open("testdata/format1.gst")
 	must(t, err)
@@ -20,7 +19,7 @@ func TestATraceOfFormat1Opens(t *testing.T) {
 	if r.Footer == nil || *r.Footer != want || digest.String() != want.Digest {
 		t.Errorf("the footer is %+v, and the messages have the digest %v", r.Footer, digest)
 	}
-	if r.Header.Name != "format1" || !strings.Contains(string(r.Header.Scenario), `"favour":"waiting"`) {
+	if r.Header.Name != "format1" || r.Header.Revision != 1 || !strings.Contains(string(r.Header.Scenario), `"favour":"waiting"`) {
 		t.Errorf("the header is %+v", r.Header)
 	}
 }

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -34,13 +35,14 @@ type Reader struct {
 // errCut is the end of a file where a block should be, or in the middle of one.
 var errCut = errors.New("cut short")
 
-// Open opens a trace, or that in a run's folder, and reads its header.
+// Open opens a trace file, or the trace in a run's folder, and reads its header.
 func Open(path string) (*Reader, error) {
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
 		folder := path
 		path = filepath.Join(folder, File)
-		if info, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		info, err = os.Stat(path)
+		if errors.Is(err, fs.ErrNotExist) {
 			return nil, noTrace(folder)
 		}
 	}
@@ -66,7 +68,8 @@ func Open(path string) (*Reader, error) {
 }
 
 func noTrace(folder string) error {
-	if epochs, _ := fs.Glob(os.DirFS(folder), "traces/*.gst"); len(epochs) > 0 { // the pattern is sound
+	epochs, _ := fs.Glob(os.DirFS(folder), "traces/*.gst") // the pattern is sound
+	if len(epochs) > 0 {
 		return badinput.Errorf(folder, 0, "a standing grid has a trace for each epoch; name one, such as %s", filepath.Join(folder, epochs[len(epochs)-1]))
 	}
 	return badinput.Errorf(folder, 0, "it holds no %s; name a run's folder, and leave out --no-trace when you run", File)
@@ -102,7 +105,9 @@ func (r *Reader) readHeader() (err error) {
 		return r.damaged(preambleSize, "it is not the header")
 	}
 	r.start = preambleSize + head.length()
-	return r.readValue(preambleSize, head, &r.Header)
+	err = r.readValue(preambleSize, head, &r.Header)
+	r.Header.Revision = cmp.Or(r.Header.Revision, firstRevision)
+	return err
 }
 
 func (r *Reader) readPreamble() error {

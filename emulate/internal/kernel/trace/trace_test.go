@@ -32,7 +32,7 @@ func must(t failer, err error) {
 	}
 }
 
-var header = Header{Release: "v0", Name: "test", Scenario: []byte("{}"), Skipped: 3}
+var header = Header{Release: "v0", Revision: 7, Name: "test", Scenario: []byte("{}"), Skipped: 3}
 
 // write writes each group of messages as a block. It returns the file, and where
 // the header and each of those blocks end.

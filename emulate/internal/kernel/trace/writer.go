@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -23,14 +24,15 @@ type Writer struct {
 	err      error
 
 	// One block is compressed and written on another core while the next is
-	// filled. Until that is done, these are its alone.
+	// filled. Until that is done, only its goroutine may use these fields.
 	writer      errgroup.Group
 	zstd        *zstd.Encoder
 	data, block []byte
 }
 
-// Create begins a trace at path.
+// Create begins a trace at path. A header that names no revision gets today's.
 func Create(path string, header Header) (*Writer, error) {
+	header.Revision = cmp.Or(header.Revision, Revision)
 	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithWindowSize(blockTarget))
 	if err != nil {
 		return nil, err
@@ -43,7 +45,8 @@ func Create(path string, header Header) (*Writer, error) {
 	w.records.reset()
 	_, err = file.Write(binary.BigEndian.AppendUint32([]byte(magic), Version))
 	w.fail(err)
-	if w.writeValue(headerBlock, &header); w.err != nil {
+	w.writeValue(headerBlock, &header)
+	if w.err != nil {
 		return nil, errors.Join(w.err, file.Close())
 	}
 	return w, nil
@@ -60,7 +63,8 @@ func (w *Writer) Observe(step []protocol.Envelope) error {
 			w.fail(fmt.Errorf("a message at %v follows one at %v", e.Time, w.last))
 			break
 		}
-		if w.last = e.Time; len(w.records.data) == 0 {
+		w.last = e.Time
+		if len(w.records.data) == 0 {
 			w.first = e.Time
 		}
 		w.records.add(e)
@@ -82,7 +86,8 @@ func (w *Writer) Flush() error {
 
 // endBlock waits for the block that is being written, and begins to write the next.
 func (w *Writer) endBlock() {
-	if w.fail(w.writer.Wait()); w.err == nil && len(w.records.data) > 0 {
+	w.fail(w.writer.Wait())
+	if w.err == nil && len(w.records.data) > 0 {
 		head := blockHead{Type: messagesBlock, First: w.first, Last: w.last}
 		w.data, w.records.data = w.records.data, w.data
 		w.writer.Go(func() error { return w.writeBlock(head, w.data) })
@@ -90,8 +95,12 @@ func (w *Writer) endBlock() {
 	w.records.reset()
 }
 
-// Messages yields all the messages so far, as Reader.Messages does.
-func (w *Writer) Messages() Messages {
+// Messages yields all the messages so far.
+func (w *Writer) Messages() Messages { return w.Since(0) }
+
+// Since yields the messages so far from a time on. It reads only the heads of
+// earlier blocks.
+func (w *Writer) Since(from protocol.Time) Messages {
 	return func(yield func(*protocol.Envelope, error) bool) {
 		if err := w.Flush(); err != nil {
 			yield(nil, err)
@@ -103,7 +112,7 @@ func (w *Writer) Messages() Messages {
 			return
 		}
 		defer r.Close()
-		r.Messages(0)(yield)
+		r.Messages(from)(yield)
 	}
 }
 
@@ -123,7 +132,8 @@ func (w *Writer) Close(cause error) error {
 
 func (w *Writer) writeValue(blockType byte, value any) {
 	data, err := protocol.Encode(value)
-	if w.fail(err); w.Flush() == nil {
+	w.fail(err)
+	if w.Flush() == nil {
 		w.fail(w.writeBlock(blockHead{Type: blockType}, data))
 	}
 }
