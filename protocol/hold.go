@@ -1,0 +1,46 @@
+package protocol
+
+// Holder is the actor that keeps the jobs with a Hold until they are eligible, and
+// then submits them to their To. It must be the Owner of every job that another
+// waits for.
+const Holder Address = "holder"
+
+// HolderConfig spawns the Holder.
+type HolderConfig struct{}
+
+// Hold keeps a job out of every queue until all its conditions are met.
+type Hold struct {
+	// After are the jobs that must succeed first. If one does not, the job is killed.
+	After []JobID `msgpack:"after"`
+	// AfterAny are the jobs that must end first, in any way.
+	AfterAny []JobID `msgpack:"after_any"`
+	// Delay is the time that must pass after the last of those has ended.
+	Delay Duration `msgpack:"delay"`
+	// Until is the earliest time. In a job that the Holder has passed on, it is the
+	// time from which nothing but a throttle held it.
+	Until Time `msgpack:"until"`
+	// Array names the array that the job belongs to. At most Throttle of its jobs
+	// are queued or running at a time, if that is set.
+	Array    JobID `msgpack:"array"`
+	Throttle int   `msgpack:"throttle"`
+}
+
+// Recorded is what a log says happened to a job. No policy sees it.
+type Recorded struct {
+	// Wait is the time from the job's submission to its start, or negative if the log
+	// does not say. Held is the part of that before it was eligible.
+	Wait Duration `msgpack:"wait"`
+	Held Duration `msgpack:"held"`
+
+	// The rest is for a job that came before a window of the log, and is submitted
+	// when the window begins.
+
+	// Running starts the job at once, if there is room. Its runtime and walltime are
+	// what was left of them.
+	Running bool `msgpack:"running"`
+	// Age is how long the job had then been eligible in the queue.
+	Age Duration `msgpack:"age"`
+}
+
+// Kind implements Message.
+func (*HolderConfig) Kind() string { return "holder" }
