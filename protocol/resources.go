@@ -41,6 +41,12 @@ func (g *NodeGroup) Capacity() Resources {
 	return r
 }
 
+// Share is what a job holds of each of some nodes. Zero Resources are the whole nodes.
+type Share struct {
+	Nodes NodeSet `msgpack:"nodes"`
+	Resources
+}
+
 // Needs is what a job asks of its nodes. A job without Needs, or with neither
 // Cores nor Tasks, takes whole nodes.
 type Needs struct {

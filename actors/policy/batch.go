@@ -18,6 +18,11 @@ type BatchOptions struct {
 	Options
 	// ByNodes asks that reservations name their nodes, and not only count them.
 	ByNodes bool
+	// Site is the configuration of the batch system.
+	Site *protocol.BatchConfig
+	// Parts are nil unless the site has a Cluster, limits, or a part that its scenario
+	// names. Only a Composed policy may be given limits or named parts.
+	Parts *Parts
 }
 
 // BatchView is a site as its policy sees it.
@@ -25,8 +30,12 @@ type BatchView struct {
 	Now protocol.Time
 	// Free holds the nodes that work and have no job.
 	Free protocol.NodeSet
-	// Running ascends by End, and Queue is in order of arrival. The pointer to
-	// a job stays the same from its arrival to its end.
+	// Nodes ascend by ID. They are there if the site has a Cluster, or if the policy
+	// is Composed.
+	Nodes []Node
+	// Running ascends by End, and Queue is in order of priority and then of arrival.
+	// The pointer to a job stays the same from its arrival to its end. A job that a
+	// higher priority overtakes is Cancelled, and arrives again behind it.
 	//
 	// Running also holds the nodes that grid jobs have claimed. Those come, change
 	// and go without the policy, which only sees Disturbed.
@@ -47,6 +56,16 @@ type BatchView struct {
 	Disturbed bool
 }
 
+// Node is one node of a site.
+type Node struct {
+	ID    int
+	Group *protocol.NodeGroup
+	// Free is what its jobs leave of the group's Capacity.
+	Free protocol.Resources
+	// Down says that it takes no job.
+	Down bool
+}
+
 // BatchJob is a queued or running job.
 type BatchJob struct {
 	ID     protocol.JobID
@@ -56,10 +75,31 @@ type BatchJob struct {
 	// duration. It is positive.
 	Estimate protocol.Duration
 
+	// Spec has all of the job's fields, with the site's defaults, but not what a log
+	// has recorded. Terms are those of Spec, and never nil.
+	Spec  *protocol.Job
+	Terms *protocol.Terms
+	// Partition is nil if the job may use all nodes.
+	Partition *protocol.Partition
+	// Eligible is when it began to wait: its submission, the end of its hold, or its
+	// return to the queue.
+	Eligible protocol.Time
+	// Claimed marks nodes that a grid job has claimed. Its Spec has only an ID.
+	Claimed bool
+
 	// Held and End are the nodes of a running job, and the time by which it is
 	// expected to end. End is in the future.
 	Held protocol.NodeSet
 	End  protocol.Time
+	// Start is when it started. Shares say what it holds of the Held nodes, where
+	// the view has Nodes.
+	Start  protocol.Time
+	Shares []protocol.Share
+
+	// Ran and State say how long a job in the view's Ended has run, and how that
+	// attempt ended. State is empty if the batch system took its start back.
+	Ran   protocol.Duration
+	State protocol.State
 }
 
 // Reservation promises some nodes for a span that has not begun.
@@ -70,7 +110,9 @@ type Reservation struct {
 
 // BatchPlan is a policy's decision.
 type BatchPlan struct {
-	Start []Start
+	// Preempt comes first, so the jobs in Start may use what it frees.
+	Preempt []Preemption
+	Start   []Start
 	// Wait gives reasons for jobs that stay queued. They go into the trace, so
 	// give one when a job arrives, and not at every decision.
 	Wait []Wait
@@ -82,10 +124,26 @@ type BatchPlan struct {
 // Start starts a queued job now.
 type Start struct {
 	Job *BatchJob
-	// Nodes may be left empty, for the lowest-numbered free ones.
+	// Nodes may be left empty, for the lowest-numbered ones that have room.
 	Nodes protocol.NodeSet
+	// Shares, in place of Nodes, also say how the job's tasks are spread.
+	Shares []protocol.Share
 	// Why completes the sentence "It started because ...".
 	Why string
+	// Score is the job's priority, if the policy computes one.
+	Score *protocol.Score
+	// Overrun is how long after its walltime the job is killed.
+	Overrun protocol.Duration
+}
+
+// Preemption ends the attempt of a running job. Unless its partition or QOS has it
+// cancelled, the job is queued again, which uses up none of its retries.
+type Preemption struct {
+	Job *BatchJob
+	// For is the queued job that it makes way for.
+	For *BatchJob
+	// Delay is how long it is held before it is queued.
+	Delay protocol.Duration
 }
 
 // Wait explains why a job stays queued.
@@ -93,6 +151,10 @@ type Wait struct {
 	Job *BatchJob
 	// Why completes the sentence "It waited because ...".
 	Why string
+	// Reason, in place of Why, is a code that becomes a sentence when it is shown.
+	Reason *protocol.Reason
+	// Score is the job's priority, if the policy computes one.
+	Score *protocol.Score
 	// Until is when the job is planned to start, or zero.
 	Until protocol.Time
 }
