@@ -9,6 +9,8 @@ type BatchConfig struct {
 	Elastic bool    `msgpack:"elastic"`
 	Speed   float64 `msgpack:"speed"`
 	Policy  string  `msgpack:"policy"`
+	// Depth is how many of the first queued jobs the policy plans for. Zero is all.
+	Depth int `msgpack:"depth"`
 	// ByNodes makes a reservation name its nodes, and not only count them.
 	ByNodes bool `msgpack:"by_nodes"`
 	// LocalFirst refuses claims while any of the site's own jobs is queued.

@@ -31,6 +31,8 @@ type Claim struct {
 	Until Time `msgpack:"until"`
 	// Malleable says that the nodes may be released one by one.
 	Malleable bool `msgpack:"malleable"`
+	// Lasting is the time until which the nodes must stay at the site.
+	Lasting Time `msgpack:"lasting"`
 }
 
 // Granted gives the nodes of a Claim. They are held until a Release.

@@ -18,7 +18,7 @@ type Command struct {
 const (
 	// Users submit and cancel jobs.
 	Users Address = World + "/users"
-	// Workers get a real site's Launch and Kill, and send it Done and NodesChanged.
+	// Workers get a real site's Launch and Kill, and send it Done and WorkerChanged.
 	Workers Address = World + "/workers"
 )
 
@@ -35,7 +35,47 @@ type Launch struct {
 	Nodes   NodeSet `msgpack:"nodes"`
 	// Peers holds the job's nodes on all sites.
 	Peers NodeSet `msgpack:"peers"`
+	// Hosts are those of the workers that have the Nodes, each named once.
+	Hosts []string `msgpack:"hosts"`
 }
+
+// WorkerChanged tells a real site all that is true of one worker.
+type WorkerChanged struct {
+	Host string `msgpack:"host"`
+	// Nodes are its slots. No other worker ever has them.
+	Nodes NodeSet `msgpack:"nodes"`
+	// Occupied are those of them that run jobs of an earlier epoch.
+	Occupied NodeSet `msgpack:"occupied"`
+	// Until is the end of its life, if that is limited.
+	Until Time `msgpack:"until"`
+	// Unavailable says why it takes no new jobs, and Gone that it never will again.
+	Unavailable string `msgpack:"unavailable"`
+	Gone        bool   `msgpack:"gone"`
+}
+
+// Outlived tells a real site how an attempt has ended that the actors of an
+// earlier epoch started there. The site ends the job, or submits it again.
+type Outlived struct {
+	Job  Job  `msgpack:"job"`
+	Exit Exit `msgpack:"exit"`
+}
+
+// Numbered records the id under which users know a job that an actor has made up,
+// such as the classifier's run of a task.
+type Numbered struct {
+	Jobs []JobID `msgpack:"jobs"`
+	// As has an id for each of the Jobs.
+	As []JobID `msgpack:"as"`
+}
+
+// Kind implements Message.
+func (*WorkerChanged) Kind() string { return "worker-changed" }
+
+// Kind implements Message.
+func (*Outlived) Kind() string { return "outlived" }
+
+// Kind implements Message.
+func (*Numbered) Kind() string { return "numbered" }
 
 // Kind implements Message.
 func (*RealSiteConfig) Kind() string { return "real-site" }

@@ -23,9 +23,17 @@ type Job struct {
 	To Address `msgpack:"to"`
 	// Owner gets the job's Ended message. The default is Record.
 	Owner Address `msgpack:"owner"`
-	Nodes int     `msgpack:"nodes"`
-	// Retries is how often the job is queued again after losing a node.
+	// Return, if set, gets the job back when it has to run again, and when too few
+	// of its site's nodes are working. Else the job waits at that site.
+	Return Address `msgpack:"return"`
+	Nodes  int     `msgpack:"nodes"`
+	// Priority orders a queue, the highest first.
+	Priority int `msgpack:"priority"`
+	// Retries is how often the job is queued again after losing a node, or after
+	// its command has failed.
 	Retries int `msgpack:"retries"`
+	// Past is set for a job that was at another site, or in an earlier epoch.
+	Past *Past `msgpack:"past"`
 	// Profile is the name that a Batsim workload gives to the job's work.
 	Profile string `msgpack:"profile"`
 	// WarmUp leaves the job out of the means of its run.

@@ -67,7 +67,7 @@ type Part struct {
 	Reservable bool    `msgpack:"reservable"`
 }
 
-// Past is what a job carries from one runner to the next.
+// Past is what a job carries from one runner or site to the next.
 type Past struct {
 	// Attempts counts its starts, and Start and End are those of the last.
 	Attempts int    `msgpack:"attempts"`
@@ -79,6 +79,10 @@ type Past struct {
 	// Copies are those of its inputs that have arrived.
 	Copies []Copy `msgpack:"copies"`
 	Tally  Tally  `msgpack:"tally"`
+
+	Setbacks Setbacks `msgpack:"setbacks"`
+	// Recalled says that it has been moved to an idle site since its last attempt.
+	Recalled bool `msgpack:"recalled"`
 }
 
 // Outcome returns the outcome of a job that ends now with this past. That of a

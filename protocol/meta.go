@@ -4,6 +4,9 @@ package protocol
 type MetaConfig struct {
 	Policy string     `msgpack:"policy"`
 	Sites  []SiteInfo `msgpack:"sites"`
+	// Resubmit takes back the jobs that lose their nodes or their site, and passes
+	// over sites that are down. That is always so for commands.
+	Resubmit bool `msgpack:"resubmit"`
 }
 
 // SiteInfo is what a grid scheduler knows of a site beforehand.

@@ -66,6 +66,10 @@ type Exit struct {
 type NodesChanged struct {
 	Down NodeSet `msgpack:"down"`
 	Up   NodeSet `msgpack:"up"`
+	// Closed nodes finish the jobs that they have, and take no more until they are Up.
+	Closed NodeSet `msgpack:"closed"`
+	// Until, if set, makes the Up nodes a Lease that ends then.
+	Until Time `msgpack:"until"`
 }
 
 // Kind implements Message.

@@ -16,7 +16,8 @@ import (
 // Register adds the batch system to r. It finds its policy in r too.
 func Register(r *actors.Registry) {
 	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Done{}, &protocol.NodesChanged{},
-		&protocol.Inquiry{}, &protocol.Watch{}, &protocol.Claim{}, &protocol.Release{}, &alarm.Ring{})
+		&protocol.Inquiry{}, &protocol.Follow{}, &protocol.Recall{}, &protocol.Requeued{},
+		&protocol.Watch{}, &protocol.Claim{}, &protocol.Release{}, &alarm.Ring{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.BatchConfig) (actors.Actor, error) {
 		line := external.NewLine(ctx, r)
 		return line.Connect(&batch{
@@ -25,6 +26,7 @@ func Register(r *actors.Registry) {
 			policy: line.Batch(config.Policy, config.ByNodes),
 			view:   policy.BatchView{Free: config.Nodes},
 			jobs:   map[protocol.JobID]*job{},
+			nodes:  config.Nodes,
 		}), nil
 	})
 }
@@ -34,16 +36,28 @@ type batch struct {
 	site   protocol.Address
 	policy policy.Batch
 
-	view policy.BatchView
-	jobs map[protocol.JobID]*job // those queued or running
-	down protocol.NodeSet
+	// view.Queue has the first jobs of the queue, and backlog the others.
+	view    policy.BatchView
+	backlog backlog
+	held    held
+	jobs    map[protocol.JobID]*job // those queued or running
+	// arrivals counts the jobs that have been queued, each attempt by itself.
+	arrivals int
+
+	// Of all the nodes that the site has had, those that are down take no new job.
+	nodes, down protocol.NodeSet
+	leases      []protocol.Lease
 
 	holdings     []*holding
 	reservations []claim
-	watch        watch
+	watches      []*watch
+	followers    []protocol.Address
+	load         protocol.Load // as the followers last heard it
 
 	inbox    inbox
 	outcomes []outcome          // to be sent at the end of this decision
+	waits    []protocol.Wait    // likewise
+	returns  []departure        // likewise
 	informed []protocol.Address // those whose Forecast still holds
 	wake     protocol.Time      // when the policy wants to decide again, or Never
 	alarm    alarm.Alarm
@@ -56,6 +70,7 @@ type inbox struct {
 	changes []*protocol.NodesChanged
 	submits []*protocol.Submit
 	cancels []*protocol.Cancel
+	recalls []recall
 
 	releases []release
 	claims   []claim
@@ -68,6 +83,11 @@ func (b *batch) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 	case *protocol.Inquiry:
 		b.answerInquiry(ctx, from)
 		return nil
+	case *protocol.Follow:
+		b.follow(ctx, from, m)
+		return nil
+	case *protocol.Recall:
+		b.inbox.recalls = append(b.inbox.recalls, recall{m, from})
 	case *protocol.Done:
 		b.inbox.done = append(b.inbox.done, m)
 	case *protocol.NodesChanged:
@@ -81,7 +101,7 @@ func (b *batch) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 	case *protocol.Release:
 		b.receiveRelease(release{m, from})
 	case *protocol.Watch:
-		b.watch.watcher, b.watch.every, b.watch.urgent = from, m.Every, true
+		b.addWatch(from, m.Every)
 	case *alarm.Ring:
 	default:
 		return actors.Unexpected(msg)
@@ -91,14 +111,14 @@ func (b *batch) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 }
 
 // settle applies completions and releases, then failures and repairs, then
-// arrivals, then cancellations, and makes one decision. Claims come last.
+// arrivals, then cancellations and recalls, and makes one decision. Claims come last.
 func (b *batch) settle(ctx actors.Context) error {
 	b.view.Now = ctx.Now()
 	in := b.inbox
 	b.inbox = inbox{}
 	for _, m := range in.done {
 		for i := range m.Exits {
-			b.complete(&m.Exits[i])
+			b.complete(ctx, m.Exits[i])
 		}
 	}
 	for _, r := range in.releases {
@@ -115,9 +135,12 @@ func (b *batch) settle(ctx actors.Context) error {
 	for _, m := range in.cancels {
 		b.cancel(ctx, m.Job)
 	}
+	for _, r := range in.recalls {
+		b.recall(r)
+	}
 	b.extendOverdue()
 	b.redeem(ctx)
-	if err := b.decide(ctx); err != nil {
+	if err := b.schedule(ctx); err != nil {
 		return fmt.Errorf("policy %q %w", b.config.Policy, err)
 	}
 	for _, c := range in.claims {
@@ -128,6 +151,9 @@ func (b *batch) settle(ctx actors.Context) error {
 	}
 	b.alarm.Set(ctx, min(b.wake, b.nextReservation()))
 	b.report(ctx)
+	b.reportLoad(ctx)
+	b.sendWaits(ctx)
+	b.sendReturns(ctx)
 	b.sendOutcomes(ctx)
 	b.outdateForecasts(ctx)
 	return nil

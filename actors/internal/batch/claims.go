@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/lease"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -95,7 +96,7 @@ func (b *batch) loseClaimed(ctx actors.Context, down protocol.NodeSet) {
 
 // answer grants, reserves or refuses a claim.
 func (b *batch) answer(ctx actors.Context, c claim) {
-	now, free := b.view.Now, b.view.Free.Len()
+	now, free := b.view.Now, lease.Lasting(b.view.Free, b.leases, c.Lasting).Len()
 	switch {
 	case b.config.LocalFirst && len(b.view.Queue) > 0:
 		b.refuse(ctx, c, "the site's own jobs were waiting")
@@ -111,7 +112,7 @@ func (b *batch) answer(ctx actors.Context, c claim) {
 }
 
 func (b *batch) grant(ctx actors.Context, c claim) {
-	now, nodes := b.view.Now, b.view.Free.Lowest(c.Nodes)
+	now, nodes := b.view.Now, b.pick(c.Nodes, c.Lasting)
 	h := b.holdingOf(c.runner)
 	if h == nil {
 		h = &holding{BatchJob: &policy.BatchJob{ID: c.Job, Submit: now}, runner: c.runner}
@@ -132,7 +133,9 @@ func (b *batch) grant(ctx actors.Context, c claim) {
 // would make the same claim again, at this same instant.
 func (b *batch) refuse(ctx actors.Context, c claim, why string) {
 	ctx.Send(c.runner, &protocol.Refused{Job: c.Job, Part: c.Part, Why: why, Rivals: b.rivals(c.Nodes - b.view.Free.Len())})
-	b.watch.urgent = true
+	for _, w := range b.watches {
+		w.urgent = true
+	}
 }
 
 // rivals returns the site's own jobs that started last and hold that many nodes.

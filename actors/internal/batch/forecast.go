@@ -10,7 +10,7 @@ import (
 )
 
 // answerInquiry predicts the free nodes by the jobs' own durations, with each
-// queued job at its earliest fit.
+// planned job at its earliest fit. The backlog follows as if it filled the site.
 func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address) {
 	now := ctx.Now()
 	ends := make([]protocol.Step, len(b.view.Running))
@@ -28,10 +28,17 @@ func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address) {
 	for _, r := range b.view.Reserved {
 		free.Take(r.Start, r.End, r.Nodes)
 	}
+	lastStart := now
 	for _, queued := range b.view.Queue {
 		d := b.expectedDuration(b.jobs[queued.ID])
 		start := free.Earliest(queued.Nodes, d)
 		free.Take(start, start.Add(d), queued.Nodes)
+		if start != protocol.Never {
+			lastStart = max(lastStart, start)
+		}
+	}
+	if working := b.working().Len(); b.backlog.len() > 0 && working > 0 {
+		free.Take(lastStart, lastStart.Add(protocol.Seconds(b.backlog.nodeSeconds/float64(working))), working)
 	}
 	ctx.Send(from, &protocol.Forecast{Steps: free})
 	if !slices.Contains(b.informed, from) {
@@ -40,7 +47,7 @@ func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address) {
 }
 
 func (b *batch) expectedDuration(j *job) protocol.Duration {
-	return j.spec.Bounded(j.Nodes, b.config.Speed)
+	return j.spec.Bounded(j.spec.Nodes, b.config.Speed)
 }
 
 // outdateForecasts sends one notice for each forecast given. A busy site thus

@@ -14,9 +14,11 @@ func (b *batch) Inspect() any {
 		Down     string   `json:"down,omitempty"`
 		Running  []string `json:"running"`
 		Queue    []string `json:"queue"`
+		Backlog  int      `json:"backlog,omitempty"`
 		Reserved []string `json:"reserved,omitempty"`
 		Plan     any      `json:"plan,omitempty"`
 	}{Policy: b.config.Policy, Free: b.view.Free.String(), Down: b.down.String(), Running: []string{}, Queue: []string{}}
+	state.Backlog = len(b.jobs) - len(b.view.Queue) - b.runningJobs()
 	for _, j := range b.view.Running {
 		state.Running = append(state.Running, fmt.Sprintf("%s on nodes %v until %v", j.ID, j.Held, j.End))
 	}
@@ -30,4 +32,14 @@ func (b *batch) Inspect() any {
 		state.Plan = p.Inspect()
 	}
 	return state
+}
+
+// runningJobs counts the site's own, without the nodes that grid jobs have claimed.
+func (b *batch) runningJobs() (n int) {
+	for _, j := range b.view.Running {
+		if b.jobs[j.ID] != nil {
+			n++
+		}
+	}
+	return n
 }

@@ -6,20 +6,54 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/retry"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
 
 // A job is queued or running.
 type job struct {
+	// BatchJob is the job as the policy knows it. It is set while the job is planned
+	// or running.
 	*policy.BatchJob
-	spec     *protocol.Job
+	spec  *protocol.Job
+	place place
+	// arrival orders the queued jobs of one priority.
+	arrival int
+	// index is its place in the heap of the backlog.
+	index int
+	// waitsFor is the last reason that was recorded for its wait. Overtaken says that
+	// a higher priority has pushed it back since.
+	waitsFor  string
+	overtaken bool
+	// recalled says that it has come from another site's queue.
+	recalled bool
+
 	attempts int
+	setbacks protocol.Setbacks
 	start    protocol.Time
 	spans    []protocol.Span // of the attempts that are over
 }
 
-func (j *job) running() bool { return j.Held != nil }
+// A place is where a batch system keeps a job.
+type place uint8
+
+const (
+	nowhere place = iota
+	backlogged
+	onHold
+	planned
+	running
+)
+
+func newJob(spec *protocol.Job) *job {
+	j := &job{spec: spec}
+	if past := spec.Past; past != nil {
+		j.attempts, j.setbacks, j.recalled = past.Attempts, past.Setbacks, past.Recalled
+		j.start, j.spans = past.Start, slices.Clone(past.Spans)
+	}
+	return j
+}
 
 type outcome struct {
 	protocol.Outcome
@@ -30,7 +64,7 @@ type outcome struct {
 func (b *batch) admit(specs []protocol.Job) error {
 	size := b.config.Nodes.Len()
 	for i := range specs {
-		j := &job{spec: &specs[i]}
+		j := newJob(&specs[i])
 		switch {
 		case b.jobs[j.spec.ID] != nil:
 			return fmt.Errorf("job %s was submitted twice", j.spec.ID)
@@ -47,30 +81,28 @@ func (b *batch) admit(specs []protocol.Job) error {
 	return nil
 }
 
-// enqueue puts j at the back of the queue. To the policy, each attempt is a new job.
-func (b *batch) enqueue(j *job) {
-	estimate := j.spec.Walltime
-	if estimate == 0 {
-		estimate = j.spec.Duration(j.spec.Nodes, b.config.Speed)
-	}
-	j.BatchJob = &policy.BatchJob{
-		ID:     j.spec.ID,
-		Submit: j.spec.Submit,
-		Nodes:  j.spec.Nodes,
-		// Even a job that takes no time needs its nodes free for a moment.
-		Estimate: max(estimate, protocol.Microsecond),
-	}
-	b.view.Queue = append(b.view.Queue, j.BatchJob)
-	b.view.Arrived++
-}
-
-func (b *batch) complete(exit *protocol.Exit) {
+func (b *batch) complete(ctx actors.Context, exit protocol.Exit) {
 	j := b.jobs[exit.Job]
-	if j == nil || !j.running() || j.attempts != exit.Attempt {
+	if j == nil || j.place != running || j.attempts != exit.Attempt {
 		return // killed at this instant, too late to withdraw the message
 	}
 	b.vacate(j)
+	if retry.Again(ctx, j.spec, &j.setbacks, &exit) {
+		b.requeue(j, exit.Reason)
+		return
+	}
 	b.finish(j, protocol.Outcome{State: exit.State, Reason: exit.Reason, Result: exit.Result})
+}
+
+// requeue lets a job whose attempt is over wait for the next, here or wherever its
+// grid scheduler sends it.
+func (b *batch) requeue(j *job, why string) {
+	j.recalled = false
+	if j.spec.Return != "" {
+		b.giveBack(j, "", why)
+	} else {
+		b.enqueue(j)
+	}
 }
 
 func (b *batch) cancel(ctx actors.Context, id protocol.JobID) {
@@ -79,44 +111,16 @@ func (b *batch) cancel(ctx actors.Context, id protocol.JobID) {
 	if j == nil {
 		return
 	}
-	if j.running() {
+	wasRunning := j.place == running
+	if wasRunning {
 		b.kill(ctx, j, why)
 	} else {
 		b.dequeue(j)
 	}
 	b.finish(j, protocol.Outcome{State: protocol.Killed, Reason: why})
-}
-
-func (b *batch) dequeue(j *job) {
-	v := &b.view
-	i := slices.Index(v.Queue, j.BatchJob)
-	if i >= len(v.Queue)-v.Arrived {
-		v.Arrived-- // the policy never saw it
-	} else {
-		v.Cancelled = append(v.Cancelled, j.BatchJob)
-	}
-	v.Queue = slices.Delete(v.Queue, i, i+1)
-}
-
-// changeNodes applies failures and repairs. A job on a failed node is killed,
-// and queued again if it has a retry left.
-func (b *batch) changeNodes(ctx actors.Context, m *protocol.NodesChanged) {
-	b.view.Disturbed = true
-	b.down = b.down.Union(m.Down).Minus(m.Up)
-	b.view.Free = b.view.Free.Union(m.Up).Minus(b.down)
-	b.loseClaimed(ctx, m.Down)
-	for _, running := range slices.Clone(b.view.Running) {
-		lost := running.Held.Intersect(m.Down)
-		if lost == nil {
-			continue
-		}
-		j, why := b.jobs[running.ID], "node "+lost.String()+" failed"
-		b.kill(ctx, j, why)
-		if j.attempts <= j.spec.Retries {
-			b.enqueue(j)
-		} else {
-			b.finish(j, protocol.Outcome{State: protocol.Killed, Reason: why})
-		}
+	if !wasRunning && len(j.spans) > 0 {
+		// A job that waited for a retry ends with its last attempt.
+		b.outcomes[len(b.outcomes)-1].Finish = j.spans[len(j.spans)-1].End
 	}
 }
 
@@ -128,6 +132,7 @@ func (b *batch) kill(ctx actors.Context, j *job, why string) {
 // occupy gives j its nodes, which the caller takes from the free ones.
 func (b *batch) occupy(j *job, nodes protocol.NodeSet) {
 	j.attempts++
+	j.place, j.waitsFor = running, ""
 	j.start, j.Held, j.End = b.view.Now, nodes, b.view.Now.Add(j.Estimate)
 	b.insertRunning(j.BatchJob)
 }
@@ -153,9 +158,12 @@ func (b *batch) vacate(j *job) {
 	v := &b.view
 	b.removeRunning(j.BatchJob)
 	v.Ended = append(v.Ended, j.BatchJob)
+	j.place = nowhere
 	working := j.Held
 	if b.down != nil {
 		working = working.Minus(b.down)
+		// The policy has counted on all of them.
+		v.Disturbed = v.Disturbed || working.Len() < j.Nodes
 	}
 	v.Free = v.Free.Union(working)
 	j.spans = append(j.spans, protocol.Span{Site: b.config.Site, Nodes: j.Held, Start: j.start, End: v.Now})
@@ -184,9 +192,6 @@ func (b *batch) extendOverdue() {
 func (b *batch) finish(j *job, o protocol.Outcome) {
 	delete(b.jobs, j.spec.ID)
 	o.Job, o.Attempts, o.Start, o.Finish, o.Spans = j.spec.ID, j.attempts, j.start, b.view.Now, j.spans
-	if j.attempts > 0 && !j.running() {
-		o.Finish = j.spans[len(j.spans)-1].End // cancelled while it waited for a retry
-	}
 	b.outcomes = append(b.outcomes, outcome{o, cmp.Or(j.spec.Owner, protocol.Record)})
 }
 

@@ -20,9 +20,20 @@ type watch struct {
 	pending actors.Ticket
 }
 
+// addWatch begins the watch of a scheduler, or changes the one that it has.
+func (b *batch) addWatch(watcher protocol.Address, every protocol.Duration) {
+	for _, w := range b.watches {
+		if w.watcher == watcher {
+			w.every, w.urgent = every, true
+			return
+		}
+	}
+	b.watches = append(b.watches, &watch{watcher: watcher, every: every, urgent: true})
+}
+
+// report tells the watchers of a change in the nodes that the site's own jobs leave.
 func (b *batch) report(ctx actors.Context) {
-	w := &b.watch
-	if w.watcher == "" {
+	if len(b.watches) == 0 {
 		return
 	}
 	var a protocol.Availability
@@ -32,6 +43,12 @@ func (b *batch) report(ctx actors.Context) {
 	for _, h := range b.holdings {
 		a.Claimed += h.Nodes
 	}
+	for _, w := range b.watches {
+		w.report(ctx, a)
+	}
+}
+
+func (w *watch) report(ctx actors.Context, a protocol.Availability) {
 	if a.Idle+a.Claimed == w.last && !w.urgent {
 		return
 	}
@@ -40,5 +57,5 @@ func (b *batch) report(ctx actors.Context) {
 		at = at.Add((w.every - protocol.Duration(at)%w.every) % w.every)
 	}
 	ctx.Withdraw(w.pending)
-	w.last, w.urgent, w.pending = a.Idle+a.Claimed, false, ctx.SendAt(at, w.watcher, &a)
+	w.last, w.urgent, w.pending = a.Idle+a.Claimed, false, ctx.SendAt(at, w.watcher, new(a))
 }

@@ -21,6 +21,8 @@ type decision struct {
 	holding  bool
 	heldBack int
 	waits    []protocol.Wait
+	// assigned has the jobs that this decision has placed.
+	assigned []*job
 	// err is the first fault of a policy. It fails the run.
 	err error
 }
@@ -65,7 +67,7 @@ func (d *decision) count() {
 	d.countSpare(nil)
 }
 
-// try is place for a decision.
+// try asks the placement policy about a job, and keeps any fault of the policy in d.err.
 func (d *decision) try(j *job, view policy.PlacementView, nodes measure) *plan {
 	p, err := d.place(d.ctx.Now(), j, view, nodes)
 	d.err = cmp.Or(d.err, err)

@@ -63,7 +63,11 @@ func newJob(spec *protocol.Job, arrival int) *job {
 	if spec.Request != nil {
 		j.request = *spec.Request
 	}
+	if spec.Past != nil {
+		j.past = *spec.Past
+	}
 	r := &j.request
+	r.Priority = cmp.Or(r.Priority, spec.Priority)
 	r.Components = slices.Clone(r.Components)
 	if len(r.Components) == 0 {
 		r.Components = []protocol.Component{{Nodes: spec.Nodes}}

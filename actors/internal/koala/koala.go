@@ -27,7 +27,7 @@ func Register(r *actors.Registry) {
 	resize.Register(r)
 	runner.Register(r)
 	network.Register(r)
-	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.SiteJoined{}, &protocol.Availability{},
+	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.SiteJoined{}, &protocol.Availability{}, &protocol.Load{},
 		&protocol.Move{}, &protocol.Started{}, &protocol.Acknowledge{}, &protocol.HandBack{}, &protocol.Ask{},
 		&protocol.Requeue{}, &protocol.Finished{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.KoalaConfig) (actors.Actor, error) {
@@ -62,6 +62,8 @@ type site struct {
 	protocol.SiteInfo
 	// available counts the nodes that the site's own jobs left at its last report.
 	available int
+	// working is what a real site last said of its nodes and their leases.
+	working protocol.Capacity
 
 	// These hold during a decision. Idle nodes are available and given to no job,
 	// coming ones are being released, and spare ones could be.
@@ -90,7 +92,9 @@ func (k *koala) addSite(ctx actors.Context, info protocol.SiteInfo) {
 		return
 	}
 	s := &site{SiteInfo: info}
-	if !info.Real {
+	if info.Real {
+		ctx.Send(protocol.BatchAddress(info.Name), &protocol.Follow{})
+	} else {
 		s.available = info.Nodes
 	}
 	k.sites, k.sitesByName[info.Name] = append(k.sites, s), s
@@ -113,6 +117,8 @@ func (k *koala) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 		k.addSite(ctx, m.Site)
 	case *protocol.Availability:
 		k.sitesByName[from.Name()].available = m.Idle + m.Claimed
+	case *protocol.Load:
+		k.sitesByName[from.Name()].working = m.Working
 	case *protocol.Move:
 		k.jobs[m.Job].moving = m.Parts
 	case *protocol.Started:
@@ -174,7 +180,8 @@ func (k *koala) cancel(ctx actors.Context, m *protocol.Cancel) {
 // requeue puts a job back in its old place.
 func (k *koala) requeue(ctx actors.Context, j *job, m *protocol.Requeue) {
 	k.unplace(j)
-	if j.past = m.Past; j.cancelled {
+	j.past = m.Past
+	if j.cancelled {
 		k.end(ctx, j, protocol.Killed, runner.WhyCancelled)
 		return
 	}

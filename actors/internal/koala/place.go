@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gridstage/gridstage/actors/internal/lease"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -69,10 +70,12 @@ func (k *koala) place(now protocol.Time, j *job, view policy.PlacementView, node
 	for _, s := range k.sites {
 		if j.suits(s) {
 			sites = append(sites, s)
-			view.Sites = append(view.Sites, policy.PlacementSite{Name: s.Name, Idle: max(0, nodes(s)), Speed: s.Speed, Transfer: j.transfer[s]})
+			idle := max(0, nodes(s)-s.tooBrief(j, now))
+			view.Sites = append(view.Sites, policy.PlacementSite{Name: s.Name, Idle: idle, Speed: s.Speed, Transfer: j.transfer[s]})
 		}
 	}
-	if k.offered, k.shown = sites, view.Sites; len(sites) == 0 {
+	k.offered, k.shown = sites, view.Sites
+	if len(sites) == 0 {
 		return nil, nil
 	}
 	answer := k.placement.Place(&view)
@@ -87,6 +90,15 @@ func (k *koala) place(now protocol.Time, j *job, view policy.PlacementView, node
 		p.lots = append(p.lots, lot{part.Component, sites[part.Site], part.Nodes})
 	}
 	return p, nil
+}
+
+// tooBrief counts the nodes of a site that leave before a job would end. KOALA does
+// not know which nodes are idle, and so takes all of these to be.
+func (s *site) tooBrief(j *job, now protocol.Time) int {
+	if s.working.Leases == nil {
+		return 0
+	}
+	return s.working.Nodes - lease.Count(s.working, lease.Need(j.Job, now))
 }
 
 func checkParts(view *policy.PlacementView, parts []policy.Part) error {

@@ -90,8 +90,11 @@ func (d *decision) find(j *job) *plan {
 		}
 		tried = r.total
 	}
-	if d.config.HoldBack && j.alone != nil && d.reach[0].total >= j.least && j.alone.need().within(idle) {
-		return j.alone
+	if d.config.HoldBack && j.alone != nil && d.reach[0].total >= j.least {
+		lasting := func(s *site) int { return s.idle - s.tooBrief(j, d.ctx.Now()) }
+		if j.alone.need().within(lasting) {
+			return j.alone
+		}
 	}
 	return nil
 }
@@ -132,9 +135,11 @@ func (d *decision) wait(j *job, why string) {
 	}
 	j.waitsFor = why
 	wait := protocol.Wait{Job: j.ID, Why: why, Free: d.reach[0].total}
-	for _, earlier := range d.queue[:slices.Index(d.queue, j)] {
-		if earlier.parts == nil {
-			wait.Ahead++
+	// Only this decision's placements are still in the queue.
+	wait.Ahead, _ = slices.BinarySearchFunc(d.queue, j, byPriority)
+	for _, placed := range d.assigned {
+		if byPriority(placed, j) < 0 {
+			wait.Ahead--
 		}
 	}
 	d.waits = append(d.waits, wait)
@@ -152,7 +157,7 @@ func (d *decision) assign(j *job, p *plan) {
 		l.site.idle -= l.nodes
 	}
 	j.why, j.waitsFor = p.why, ""
-	d.placed = insert(d.placed, j, byAge)
+	d.placed, d.assigned = insert(d.placed, j, byAge), append(d.assigned, j)
 }
 
 // fillRanges gives the rigid jobs that were just placed as much of their
@@ -161,7 +166,7 @@ func (d *decision) fillRanges() {
 	for _, j := range d.placed {
 		for _, p := range j.parts {
 			if j.runner == "" && j.request.Malleable == nil {
-				p.give(min(p.max-p.target, max(0, p.site.idle)))
+				p.give(min(p.max-p.target, max(0, p.site.idle-p.site.tooBrief(j, d.ctx.Now()))))
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gridstage/gridstage/actors/internal/lease"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -52,8 +53,17 @@ func (r *runner) claim(i, nodes int, from, until protocol.Time) {
 	p := r.parts[i]
 	p.claiming, p.reserved, p.refusal = nodes, from > r.ctx.Now(), ""
 	r.ctx.Send(protocol.BatchAddress(p.Site), &protocol.Claim{
-		Job: r.job.ID, Part: i, Nodes: nodes, From: from, Until: until, Malleable: r.adapter != nil,
+		Job: r.job.ID, Part: i, Nodes: nodes, From: from, Until: until, Malleable: r.adapter != nil, Lasting: r.lasting(),
 	})
+}
+
+// lasting returns the time until which the job's nodes must stay at their site. Only
+// those of real sites ever leave.
+func (r *runner) lasting() protocol.Time {
+	if r.job.Command == nil {
+		return 0
+	}
+	return lease.Need(r.job, r.ctx.Now())
 }
 
 // claiming reports whether an answer is due that does not wait for a reserved time.

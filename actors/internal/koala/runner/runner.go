@@ -15,6 +15,7 @@ import (
 	"github.com/gridstage/gridstage/actors/internal/alarm"
 	"github.com/gridstage/gridstage/actors/internal/external"
 	"github.com/gridstage/gridstage/actors/internal/koala/adapt"
+	"github.com/gridstage/gridstage/actors/internal/retry"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -211,7 +212,11 @@ func (r *runner) finishIfEnded() {
 	if r.launch != nil || r.stopped {
 		return
 	}
-	if exit, ended := r.app.exit(r.ctx.Now()); ended {
+	switch exit, ended := r.app.exit(r.ctx.Now()); {
+	case !ended:
+	case retry.Again(r.ctx, r.job, &r.past.Setbacks, &exit):
+		r.requeue(exit.Reason)
+	default:
 		r.finish(exit)
 	}
 }

@@ -1,6 +1,6 @@
 // Package real is a site whose nodes are the slots of real workers. To the
-// schedulers it looks like an emulated one. It does not know which worker has
-// which node, nor anything else that a replay would have to do without.
+// schedulers it looks like an emulated one. It is told what is true of each worker,
+// and turns that into the nodes that its batch system may use.
 package real
 
 import (
@@ -10,21 +10,26 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/retry"
 	"github.com/gridstage/gridstage/protocol"
 )
 
 // Register adds the real site to r.
 func Register(r *actors.Registry) {
-	r.Messages(&protocol.Start{}, &protocol.Kill{}, &protocol.Suspend{}, &protocol.Done{}, &protocol.NodesChanged{}, &protocol.Launch{})
+	r.Messages(&protocol.Start{}, &protocol.Kill{}, &protocol.Suspend{}, &protocol.Done{}, &protocol.NodesChanged{},
+		&protocol.WorkerChanged{}, &protocol.Outlived{}, &protocol.Launch{}, &protocol.Numbered{})
 	actors.Register(r, func(_ actors.Context, config *protocol.RealSiteConfig) (actors.Actor, error) {
-		return &site{batch: protocol.BatchAddress(config.Name), runs: map[runID]run{}}, nil
+		return &site{name: config.Name, batch: protocol.BatchAddress(config.Name), runs: map[runID]run{}}, nil
 	})
 }
 
 type site struct {
+	name  string
 	batch protocol.Address
-	up    protocol.NodeSet
-	runs  map[runID]run
+	// up holds the nodes that take jobs.
+	up      protocol.NodeSet
+	workers []*protocol.WorkerChanged
+	runs    map[runID]run
 }
 
 type runID struct {
@@ -58,9 +63,12 @@ func (s *site) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		for _, exit := range m.Exits {
 			s.finish(ctx, exit)
 		}
-	case *protocol.NodesChanged:
-		s.up = s.up.Minus(m.Down).Union(m.Up)
-		ctx.Send(s.batch, m)
+	case *protocol.WorkerChanged:
+		s.changeWorker(ctx, m)
+	case *protocol.NodesChanged: // as the traces of the first release have it
+		s.changeNodes(ctx, m)
+	case *protocol.Outlived:
+		s.judgeOutlived(ctx, m)
 	default:
 		return actors.Unexpected(msg)
 	}
@@ -75,7 +83,51 @@ func (s *site) start(ctx actors.Context, from protocol.Address, r *protocol.Run)
 		s.finish(ctx, protocol.Exit{Job: r.Job, Attempt: r.Attempt, State: protocol.Failed, Reason: "it has no command for a real site to run"})
 		return
 	}
-	ctx.Send(protocol.Workers, &protocol.Launch{Job: r.Job, Attempt: r.Attempt, Nodes: r.Nodes, Peers: r.Peers.Union(r.Nodes)})
+	launch := &protocol.Launch{Job: r.Job, Attempt: r.Attempt, Nodes: r.Nodes, Peers: r.Peers.Union(r.Nodes)}
+	for _, w := range s.workers {
+		if w.Nodes.Intersect(r.Nodes) != nil && !slices.Contains(launch.Hosts, w.Host) {
+			launch.Hosts = append(launch.Hosts, w.Host)
+		}
+	}
+	ctx.Send(protocol.Workers, launch)
+}
+
+// changeWorker never takes a node down, which would kill a job whose process there
+// has ended well. If a job has lost a process, its Done says so.
+func (s *site) changeWorker(ctx actors.Context, w *protocol.WorkerChanged) {
+	s.workers = slices.DeleteFunc(s.workers, func(old *protocol.WorkerChanged) bool { return slices.Equal(old.Nodes, w.Nodes) })
+	if !w.Gone {
+		s.workers = append(s.workers, w)
+	}
+	if w.Gone || w.Unavailable != "" {
+		s.changeNodes(ctx, &protocol.NodesChanged{Closed: w.Nodes})
+	} else {
+		s.changeNodes(ctx, &protocol.NodesChanged{Up: w.Nodes.Minus(w.Occupied), Closed: w.Occupied, Until: w.Until})
+	}
+}
+
+func (s *site) changeNodes(ctx actors.Context, m *protocol.NodesChanged) {
+	s.up = s.up.Minus(m.Down).Minus(m.Closed).Union(m.Up)
+	ctx.Send(s.batch, m)
+}
+
+// judgeOutlived does for an attempt of an earlier epoch what its batch system or
+// runner would have done.
+func (s *site) judgeOutlived(ctx actors.Context, m *protocol.Outlived) {
+	job, exit := m.Job, m.Exit
+	var past protocol.Past
+	if job.Past != nil {
+		past = *job.Past
+	}
+	if retry.Again(ctx, &job, &past.Setbacks, &exit) {
+		job.Past = &past
+		ctx.Send(job.To, &protocol.Submit{Jobs: []protocol.Job{job}, Why: "it was queued again after an attempt of an earlier epoch"})
+		return
+	}
+	ctx.Send(cmp.Or(job.Owner, protocol.Record), &protocol.Ended{Outcomes: []protocol.Outcome{{
+		Job: job.ID, State: exit.State, Reason: exit.Reason, Result: exit.Result, Attempts: past.Attempts,
+		Start: job.Submit, Finish: ctx.Now(), Spans: []protocol.Span{{Site: s.name, Start: job.Submit, End: ctx.Now()}},
+	}}})
 }
 
 func (s *site) finish(ctx actors.Context, exit protocol.Exit) {

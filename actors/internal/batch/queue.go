@@ -1,0 +1,175 @@
+package batch
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+
+	"github.com/gridstage/gridstage/actors/policy"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// The queue is in order of priority, and then of arrival. The policy plans for its
+// first jobs, as many as the site's depth. The others wait in the backlog, where
+// they cost a decision nothing.
+
+const waitsInBacklog = "it was further down the queue than the batch system plans"
+
+func queueOrder(a, b *job) int {
+	return cmp.Or(cmp.Compare(b.spec.Priority, a.spec.Priority), cmp.Compare(a.arrival, b.arrival))
+}
+
+// enqueue puts a job behind all others of its priority.
+func (b *batch) enqueue(j *job) {
+	b.arrivals++
+	j.arrival = b.arrivals
+	if b.backlog.len() == 0 && b.hasRoom() && !b.overtakes(j) {
+		b.plan(j)
+		return
+	}
+	b.backlog.add(j, b.expectedDuration(j))
+	b.backlog.unexplained = append(b.backlog.unexplained, j)
+}
+
+// hasRoom reports whether the policy may be given one more job.
+func (b *batch) hasRoom() bool { return b.config.Depth == 0 || len(b.view.Queue) < b.config.Depth }
+
+// overtakes reports whether a job belongs before the last one that is planned.
+func (b *batch) overtakes(j *job) bool {
+	queue := b.view.Queue
+	return len(queue) > 0 && queueOrder(j, b.jobs[queue[len(queue)-1].ID]) < 0
+}
+
+// promote makes the planned jobs the first of the whole queue. Policies take new
+// jobs only at the back, so those that are overtaken leave and come again.
+func (b *batch) promote() {
+	for b.backlog.len() > 0 {
+		first := b.backlog.first()
+		switch {
+		case !b.couldRun(first):
+			b.backlog.remove(first)
+			b.setAside(first)
+		case b.overtakes(first):
+			last := b.jobs[b.view.Queue[len(b.view.Queue)-1].ID]
+			b.dequeue(last)
+			last.overtaken = true
+			b.backlog.add(last, b.expectedDuration(last))
+		case b.hasRoom():
+			b.backlog.remove(first)
+			b.plan(first)
+		default:
+			b.explainBacklog()
+			return
+		}
+	}
+	b.backlog.unexplained = nil
+}
+
+// explainBacklog records the wait of the jobs that have just come to stay there.
+func (b *batch) explainBacklog() {
+	for _, j := range b.backlog.unexplained {
+		if j.place == backlogged {
+			b.noteWait(j, waitsInBacklog, len(b.view.Queue))
+		}
+	}
+	b.backlog.unexplained = nil
+}
+
+// plan shows a job to the policy, for which each such time is a new job. One that
+// the working nodes could never hold is set aside instead.
+func (b *batch) plan(j *job) {
+	if !b.couldRun(j) {
+		b.setAside(j)
+		return
+	}
+	estimate := j.spec.Walltime
+	if estimate == 0 {
+		estimate = j.spec.Duration(j.spec.Nodes, b.config.Speed)
+	}
+	j.place = planned
+	j.BatchJob = &policy.BatchJob{
+		ID:     j.spec.ID,
+		Submit: j.spec.Submit,
+		Nodes:  j.spec.Nodes,
+		// Even a job that takes no time needs its nodes free for a moment.
+		Estimate: max(estimate, protocol.Microsecond),
+	}
+	b.view.Queue = append(b.view.Queue, j.BatchJob)
+	b.view.Arrived++
+}
+
+// dequeue takes a job out of the queue, wherever it waits.
+func (b *batch) dequeue(j *job) {
+	switch j.place {
+	case backlogged:
+		b.backlog.remove(j)
+	case planned:
+		v := &b.view
+		i := lastIndex(v.Queue, j.BatchJob)
+		if i >= len(v.Queue)-v.Arrived {
+			v.Arrived-- // the policy never saw it
+		} else {
+			v.Cancelled = append(v.Cancelled, j.BatchJob)
+		}
+		v.Queue = slices.Delete(v.Queue, i, i+1)
+	}
+	// The lists of held jobs drop one that is not on hold when they are next read.
+	j.place, j.BatchJob = nowhere, nil
+}
+
+// A backlog is a heap of jobs in the order of the queue.
+type backlog struct {
+	entries entries
+	// nodeSeconds is the work that they are expected to be.
+	nodeSeconds float64
+	// unexplained has the jobs that have arrived since the last decision.
+	unexplained []*job
+}
+
+func (q *backlog) len() int    { return len(q.entries) }
+func (q *backlog) first() *job { return q.entries[0].job }
+
+func (q *backlog) add(j *job, expected protocol.Duration) {
+	work := float64(expected.Seconds() * float64(j.spec.Nodes))
+	j.place = backlogged
+	q.nodeSeconds += work
+	heap.Push(&q.entries, entry{j, work})
+}
+
+func (q *backlog) remove(j *job) {
+	j.place = nowhere
+	q.nodeSeconds -= heap.Remove(&q.entries, j.index).(entry).nodeSeconds
+	if q.len() == 0 {
+		q.nodeSeconds = 0 // whatever rounding has left
+	}
+}
+
+type entry struct {
+	job         *job
+	nodeSeconds float64
+}
+
+// entries implements heap.Interface.
+type entries []entry
+
+func (h entries) Len() int           { return len(h) }
+func (h entries) Less(i, j int) bool { return queueOrder(h[i].job, h[j].job) < 0 }
+
+func (h entries) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].job.index, h[j].job.index = i, j
+}
+
+func (h *entries) Push(x any) {
+	e := x.(entry)
+	e.job.index = len(*h)
+	*h = append(*h, e)
+}
+
+func (h *entries) Pop() any {
+	last := len(*h) - 1
+	e := (*h)[last]
+	(*h)[last] = entry{}
+	*h = (*h)[:last]
+	return e
+}

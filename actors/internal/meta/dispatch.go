@@ -1,0 +1,118 @@
+package meta
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/policy"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+const waitsForSite = "no site had enough working nodes for it"
+
+// inquire asks for the forecasts of the sites that have changed, and that are of
+// use to some task.
+func (m *meta) inquire(ctx actors.Context) {
+	if m.unanswered > 0 || len(m.tasks) == 0 {
+		return
+	}
+	slices.SortFunc(m.outdated, byRank)
+	m.outdated = slices.DeleteFunc(m.outdated, func(s *site) bool {
+		if !slices.ContainsFunc(m.tasks, s.suits) {
+			return false
+		}
+		ctx.Send(s.batch, &protocol.Inquiry{})
+		m.unanswered++
+		return true
+	})
+}
+
+// dispatch sends the tasks on, once every inquiry is answered.
+func (m *meta) dispatch(ctx actors.Context) error {
+	if m.unanswered > 0 || len(m.tasks) == 0 {
+		return nil
+	}
+	var chosen []*site
+	var waits []protocol.Wait
+	for _, task := range m.tasks {
+		m.offer(ctx.Now(), task)
+		if len(m.view.Offers) == 0 {
+			waits = m.strandOrReject(ctx, task, waits)
+			continue
+		}
+		plan := m.policy.Choose(&m.view)
+		if plan.Offer < 0 || plan.Offer >= len(m.view.Offers) {
+			return fmt.Errorf("the policy chose offer %d of %d for job %s", plan.Offer, len(m.view.Offers), task.ID)
+		}
+		offer := m.view.Offers[plan.Offer]
+		s := m.sites[offer.Rank]
+		if s.submit == nil {
+			chosen = append(chosen, s)
+		}
+		s.assign(ctx, task, offer.Completion, plan.Why)
+		m.unbalanced = m.unbalanced || s.Real
+	}
+	m.tasks = nil
+	m.stranded.forgetDrained()
+	slices.SortFunc(chosen, byRank)
+	for _, s := range chosen {
+		ctx.Send(s.batch, s.submit)
+		s.submit = nil
+	}
+	if waits != nil {
+		ctx.Send(protocol.Record, &protocol.Waiting{Jobs: waits})
+	}
+	if m.couldRebalance() {
+		ctx.Settle(actors.GridLevel)
+	}
+	return nil
+}
+
+// offer fills the view for a task. Nothing else goes over all the sites.
+func (m *meta) offer(now protocol.Time, task *protocol.Job) {
+	offers := m.view.Offers[:0]
+	for _, s := range m.sites {
+		if !s.suits(task) || !s.holds(task, now) {
+			continue
+		}
+		if s.free != nil {
+			s.free.Advance(now)
+		}
+		d := s.duration(task)
+		offers = append(offers, policy.Offer{Site: s.Name, Rank: s.rank, Completion: s.free.Earliest(task.Nodes, d).Add(d)})
+	}
+	m.view = policy.MetaView{Now: now, Job: task, Offers: offers}
+}
+
+// strandOrReject deals with a task that no site can take now, and appends its wait
+// if that is news. Workers come and go, so no command is too wide for good.
+func (m *meta) strandOrReject(ctx actors.Context, task *protocol.Job, waits []protocol.Wait) []protocol.Wait {
+	largeEnough := func(s *site) bool { return s.suits(task) && s.Nodes >= task.Nodes }
+	if task.Command == nil && !slices.ContainsFunc(m.sites, largeEnough) {
+		end(ctx, task, protocol.Rejected, fmt.Sprintf("it needs %d nodes, and no site has as many", task.Nodes))
+		return waits
+	}
+	if again := m.stranded.add(task); again {
+		return waits
+	}
+	return append(waits, protocol.Wait{Job: task.ID, Why: waitsForSite})
+}
+
+// assign adds a task to what the site is about to be sent.
+func (s *site) assign(ctx actors.Context, task *protocol.Job, completion protocol.Time, why string) {
+	if completion != protocol.Never {
+		s.free.Take(completion.Add(-s.duration(task)), completion, task.Nodes)
+	}
+	if s.submit != nil && s.submit.Why != why { // a message has one reason
+		ctx.Send(s.batch, s.submit)
+		s.submit = nil
+	}
+	if s.submit == nil {
+		s.submit = &protocol.Submit{Why: why}
+	}
+	s.submit.Jobs, s.submit.Expected = append(s.submit.Jobs, *task), append(s.submit.Expected, completion)
+	if s.followed {
+		s.submit.Jobs[len(s.submit.Jobs)-1].Return = ctx.Self()
+	}
+}

@@ -1,0 +1,81 @@
+package meta
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/batch/timeline"
+	"github.com/gridstage/gridstage/actors/internal/lease"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+type site struct {
+	protocol.SiteInfo
+	rank  int
+	batch protocol.Address
+	// free is the site's last forecast, less the tasks sent since.
+	free timeline.Profile
+	// followed says that the site tells us its load, and gives tasks back. Load is nil
+	// until it first has.
+	followed bool
+	load     *protocol.Load
+	// submit gathers the tasks of one dispatch.
+	submit *protocol.Submit
+}
+
+func byRank(a, b *site) int { return cmp.Compare(a.rank, b.rank) }
+
+// addSite adds a site, or updates one that is known.
+func (m *meta) addSite(ctx actors.Context, info protocol.SiteInfo) {
+	if s := m.byBatch[protocol.BatchAddress(info.Name)]; s != nil {
+		s.SiteInfo = info
+		return
+	}
+	s := &site{SiteInfo: info, rank: len(m.sites), batch: protocol.BatchAddress(info.Name), followed: info.Real || m.resubmit}
+	m.sites, m.outdated = append(m.sites, s), append(m.outdated, s)
+	m.byBatch[s.batch] = s
+	if s.followed {
+		ctx.Send(s.batch, &protocol.Follow{})
+		m.unanswered++
+	}
+}
+
+// noteLoad gives the stranded tasks another try if the site's nodes have changed.
+func (m *meta) noteLoad(ctx actors.Context, s *site, load *protocol.Load) {
+	if s.load == nil {
+		m.unanswered--
+	}
+	if s.load == nil || !lease.Equal(s.load.Working, load.Working) {
+		m.tasks = slices.Concat(m.stranded.drain(), m.tasks)
+	}
+	s.load = load
+	m.unbalanced = m.unbalanced || s.Real
+	if len(m.tasks) > 0 || m.couldRebalance() {
+		ctx.Settle(actors.GridLevel)
+	}
+}
+
+// suits reports whether the site is of the kind that the task needs: commands
+// run on real sites, and nothing else does.
+func (s *site) suits(task *protocol.Job) bool {
+	if task.Command == nil {
+		return !s.Real
+	}
+	return s.Real && (task.Command.Sites == nil || slices.Contains(task.Command.Sites, s.Name))
+}
+
+// holds reports whether the site has enough nodes for a task that it suits. A site
+// that we follow must have them working now.
+func (s *site) holds(task *protocol.Job, now protocol.Time) bool {
+	if s.followed {
+		return lease.Count(s.load.Working, lease.Need(task, now)) >= task.Nodes
+	}
+	return s.Nodes >= task.Nodes
+}
+
+// duration ignores the walltime: a slow site must not look good for killing a
+// task early. It is positive, so that even an empty task waits for nodes.
+func (s *site) duration(task *protocol.Job) protocol.Duration {
+	return max(task.Duration(task.Nodes, s.Speed), protocol.Microsecond)
+}
