@@ -19,6 +19,22 @@ type BatchConfig struct {
 	// one of them for each node, and each takes SubmitCost to submit.
 	Collection bool     `msgpack:"collection"`
 	SubmitCost Duration `msgpack:"submit_cost"`
+
+	// Cluster is nil for a site of whole nodes that are all alike.
+	Cluster    *Cluster    `msgpack:"cluster"`
+	Accounting *Accounting `msgpack:"accounting"`
+	// These name the parts of the policy that are not its defaults.
+	Order   string `msgpack:"order"`
+	Admit   string `msgpack:"admit"`
+	Place   string `msgpack:"place"`
+	Preempt string `msgpack:"preempt"`
+
+	// Multifactor and Slurm are the settings of the order and the policy of those names.
+	Multifactor *Multifactor `msgpack:"multifactor"`
+	Slurm       *Slurm       `msgpack:"slurm"`
+	Usage       []PastUsage  `msgpack:"usage"`
+	// Origin is time zero in Unix seconds, or zero if it has no date.
+	Origin int64 `msgpack:"origin"`
 }
 
 // Inquiry asks a batch system for its Forecast.
@@ -28,6 +44,10 @@ type Inquiry struct{}
 // queued jobs. It holds until the batch system sends Outdated.
 type Forecast struct {
 	Steps []Step `msgpack:"steps"`
+	// A site with a Cluster gives, in place of Steps, what its jobs will hold of each
+	// node, and the nodes that take none.
+	Busy []Span  `msgpack:"busy"`
+	Down NodeSet `msgpack:"down"`
 }
 
 // Step says how many nodes are free from an instant until the next step.

@@ -25,12 +25,24 @@ type Hold struct {
 	Throttle int   `msgpack:"throttle"`
 }
 
+// Eligible returns the time from which nothing but a throttle has held a job that
+// has reached its scheduler.
+func (j *Job) Eligible() Time {
+	if j.Hold == nil {
+		return j.Submit
+	}
+	return max(j.Submit, j.Hold.Until)
+}
+
 // Recorded is what a log says happened to a job. No policy sees it.
 type Recorded struct {
 	// Wait is the time from the job's submission to its start, or negative if the log
 	// does not say. Held is the part of that before it was eligible.
 	Wait Duration `msgpack:"wait"`
 	Held Duration `msgpack:"held"`
+	// Withdrawn, if set, is how long after its submission the job is cancelled. It is
+	// for a job that never started.
+	Withdrawn Duration `msgpack:"withdrawn"`
 
 	// The rest is for a job that came before a window of the log, and is submitted
 	// when the window begins.

@@ -26,7 +26,13 @@ type Job struct {
 	// Return, if set, gets the job back when it has to run again, and when too few
 	// of its site's nodes are working. Else the job waits at that site.
 	Return Address `msgpack:"return"`
-	Nodes  int     `msgpack:"nodes"`
+	// Nodes is how many the job needs. For a job of tasks it is the least number.
+	Nodes int `msgpack:"nodes"`
+	// Needs, Terms, Hold and Recorded are nil where there is nothing to say.
+	Needs    *Needs    `msgpack:"needs"`
+	Terms    *Terms    `msgpack:"terms"`
+	Hold     *Hold     `msgpack:"hold"`
+	Recorded *Recorded `msgpack:"recorded"`
 	// Priority orders a queue, the highest first.
 	Priority int `msgpack:"priority"`
 	// Retries is how often the job is queued again after losing a node, or after
@@ -56,6 +62,8 @@ type Work struct {
 	// end and the job's first node, before and after it computes.
 	StageIn  int64 `msgpack:"stage_in"`
 	StageOut int64 `msgpack:"stage_out"`
+	// Fails makes an emulated job end as Failed when it has computed.
+	Fails bool `msgpack:"fails"`
 	// Task is set for a job whose result is compared between sites.
 	Task *Task `msgpack:"task"`
 	// Command is set for a real job, which runs only on real sites.
@@ -146,14 +154,19 @@ type Outcome struct {
 	Result string `msgpack:"result"`
 	// Tally is set for a job that went through KOALA.
 	Tally *Tally `msgpack:"tally"`
+	// Terms are set if the site has filled in a default that the job's own lack.
+	Terms *Terms `msgpack:"terms"`
 }
 
-// Span is a time during which a job held the same nodes of one site.
+// Span is a time during which a job held the same nodes of one site. A job whose
+// tasks are spread unevenly has several at once.
 type Span struct {
 	Site  string  `msgpack:"site"`
 	Nodes NodeSet `msgpack:"nodes"`
 	Start Time    `msgpack:"start"`
 	End   Time    `msgpack:"end"`
+	// Share is what it held of each of the nodes, or nil if it held them whole.
+	Share *Resources `msgpack:"share"`
 }
 
 // Submit hands jobs to a scheduler.
@@ -177,13 +190,25 @@ type Waiting struct {
 
 // Wait is the reason for one job to wait.
 type Wait struct {
-	Job JobID  `msgpack:"job"`
-	Why string `msgpack:"why"`
+	Job JobID `msgpack:"job"`
+	// Why is the reason in words, unless Reason gives it as a code.
+	Why    string  `msgpack:"why"`
+	Reason *Reason `msgpack:"reason"`
+	// Score is the job's priority, if the policy computes one.
+	Score *Score `msgpack:"score"`
 	// Free and Ahead count the free nodes and the jobs that are queued before it.
 	Free  int `msgpack:"free"`
 	Ahead int `msgpack:"ahead"`
 	// Until is when it is planned to start, if there is such a plan.
 	Until Time `msgpack:"until"`
+}
+
+// Explain completes the sentence "It waited because ...".
+func (w *Wait) Explain() string {
+	if w.Reason != nil {
+		return w.Reason.String()
+	}
+	return w.Why
 }
 
 // Ended tells jobs' owner how they ended.

@@ -18,6 +18,8 @@ type SiteInfo struct {
 	// Real says that workers back the site. Only such a site runs a Command.
 	Real        bool   `msgpack:"real"`
 	Fingerprint string `msgpack:"fingerprint"`
+	// Cluster is that of the site's batch system.
+	Cluster *Cluster `msgpack:"cluster"`
 }
 
 // SiteJoined tells a grid scheduler of a new site, or of a change in one.

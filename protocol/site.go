@@ -36,6 +36,12 @@ type Run struct {
 	Peers NodeSet `msgpack:"peers"`
 	// Why is the policy's reason to start the job now.
 	Why string `msgpack:"why"`
+	// Score is the job's priority, if the policy computes one.
+	Score *Score `msgpack:"score"`
+	// Shares say what the job holds of its nodes, unless it holds them whole.
+	Shares []Share `msgpack:"shares"`
+	// Overrun is how long after its walltime the job is killed.
+	Overrun Duration `msgpack:"overrun"`
 	Work
 }
 
@@ -68,6 +74,9 @@ type NodesChanged struct {
 	Up   NodeSet `msgpack:"up"`
 	// Closed nodes finish the jobs that they have, and take no more until they are Up.
 	Closed NodeSet `msgpack:"closed"`
+	// Group describes the Up nodes that are new to a site with a Cluster. Its Nodes do
+	// not count.
+	Group *NodeGroup `msgpack:"group"`
 	// Until, if set, makes the Up nodes a Lease that ends then.
 	Until Time `msgpack:"until"`
 }

@@ -115,7 +115,9 @@ func (s *site) start(ctx actors.Context, run *protocol.Run) {
 	exit := protocol.Exit{Job: run.Job, Attempt: run.Attempt, State: protocol.Succeeded}
 	computing, output := run.Duration(run.Nodes.Len(), s.config.Speed), run.StageOut
 	if run.Walltime > 0 && computing > run.Walltime {
-		computing, output, exit.State = run.Walltime, 0, protocol.WalltimeReached
+		computing, output, exit.State = min(computing, run.Walltime+run.Overrun), 0, protocol.WalltimeReached
+	} else if run.Fails {
+		exit.State, exit.Reason = protocol.Failed, "its workload says that it fails"
 	} else if run.Task != nil && s.config.Numerics != nil {
 		exit.Result = s.config.Numerics.Result(run.Job, run.Task.ID, ctx.Now())
 	}

@@ -1,0 +1,81 @@
+package pool
+
+import (
+	"slices"
+
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// A line is what one node has free over time. Its steps ascend, neighbours differ,
+// and the last one lasts for ever. It is never empty.
+type line []step
+
+type step struct {
+	at   protocol.Time
+	free protocol.Resources
+}
+
+// index returns the step that holds at a time.
+func (l line) index(at protocol.Time) int {
+	low, high := 1, len(l)
+	for low < high {
+		mid := (low + high) / 2
+		if l[mid].at <= at {
+			low = mid + 1
+		} else {
+			high = mid
+		}
+	}
+	return low - 1
+}
+
+// since drops the steps that are over at a time.
+func (l line) since(now protocol.Time) line { return slices.Delete(l, 0, l.index(now)) }
+
+// least returns what stays free throughout [from, to).
+func (l line) least(from, to protocol.Time) protocol.Resources {
+	return l[l.index(from):].leastUntil(to)
+}
+
+// leastUntil returns what stays free from the first step until a time.
+func (l line) leastUntil(to protocol.Time) protocol.Resources {
+	free := l[0].free
+	for i := 1; i < len(l) && l[i].at < to && free.Cores > 0; i++ {
+		free = lesser(free, l[i].free)
+	}
+	return free
+}
+
+func lesser(a, b protocol.Resources) protocol.Resources {
+	return protocol.Resources{Cores: min(a.Cores, b.Cores), Memory: min(a.Memory, b.Memory), GPUs: min(a.GPUs, b.GPUs)}
+}
+
+// add frees n times an amount during [from, to).
+func (l line) add(from, to protocol.Time, amount protocol.Resources, n int) line {
+	l, first := l.split(from)
+	last := len(l)
+	if to != protocol.Never {
+		l, last = l.split(to)
+	}
+	for i := first; i < last; i++ {
+		l[i].free = l[i].free.Plus(amount, n)
+	}
+	return l.join(last).join(first)
+}
+
+// split returns the index of the step that begins at a time, which it may have to make.
+func (l line) split(at protocol.Time) (line, int) {
+	i := l.index(at)
+	if l[i].at == at {
+		return l, i
+	}
+	return slices.Insert(l, i+1, step{at, l[i].free}), i + 1
+}
+
+// join removes step i if it changes nothing.
+func (l line) join(i int) line {
+	if i > 0 && i < len(l) && l[i].free == l[i-1].free {
+		return slices.Delete(l, i, i+1)
+	}
+	return l
+}

@@ -1,0 +1,167 @@
+// Package pool knows what each node of a site has free, now and in the time to
+// come, and where a job would fit. It does not know the queue, and decides nothing.
+package pool
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/gridstage/gridstage/actors/policy"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Add returns nodes with idle ones added, which are of the group g.
+func Add(nodes []policy.Node, added protocol.NodeSet, g *protocol.NodeGroup) []policy.Node {
+	for _, r := range added {
+		for id := r[0]; id <= r[1]; id++ {
+			nodes = append(nodes, policy.Node{ID: id, Group: g, Free: g.Capacity()})
+		}
+	}
+	slices.SortFunc(nodes, func(a, b policy.Node) int { return cmp.Compare(a.ID, b.ID) })
+	return nodes
+}
+
+// Idle returns the nodes of a cluster that has no job.
+func Idle(c *protocol.Cluster) (nodes []policy.Node) {
+	for i := range c.Groups {
+		nodes = Add(nodes, c.Groups[i].Nodes, &c.Groups[i])
+	}
+	return nodes
+}
+
+// Indexes yields where the members of a set are in nodes. It skips any that are not.
+func Indexes(nodes []policy.Node, set protocol.NodeSet) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, r := range set {
+			i, _ := slices.BinarySearchFunc(nodes, r[0], func(n policy.Node, id int) int { return cmp.Compare(n.ID, id) })
+			for ; i < len(nodes) && nodes[i].ID <= r[1]; i++ {
+				if !yield(i) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Amount returns what a share holds of one of its nodes.
+func Amount(s protocol.Share, n *policy.Node) protocol.Resources {
+	if s.Resources == (protocol.Resources{}) {
+		return n.Group.Capacity()
+	}
+	return s.Resources
+}
+
+// Held returns the nodes of all the shares.
+func Held(shares []protocol.Share) (nodes protocol.NodeSet) {
+	for _, s := range shares {
+		nodes = nodes.Union(s.Nodes)
+	}
+	return nodes
+}
+
+// RoomOn returns what a node with that much free can take of a job. Its Tasks are
+// zero if it can take nothing.
+func RoomOn(job *policy.BatchJob, n *policy.Node, free protocol.Resources) policy.Room {
+	room := policy.Room{Node: n.ID, Group: n.Group, Free: free}
+	if !n.Down && mayUse(job, n.ID) {
+		room.Tasks, _ = job.Spec.Needs.Fit(n.Group, free)
+	}
+	return room
+}
+
+func mayUse(job *policy.BatchJob, node int) bool {
+	if job.Partition == nil {
+		return true
+	}
+	for _, r := range job.Partition.Nodes {
+		if node <= r[1] {
+			return node >= r[0]
+		}
+	}
+	return false
+}
+
+// tasksOf returns how many tasks a job has. One that asks per node has one for each.
+func tasksOf(job *policy.BatchJob) int {
+	if job.Spec.Needs == nil {
+		return job.Nodes
+	}
+	return max(job.Spec.Needs.Tasks, job.Nodes)
+}
+
+// Choose gives a job the first rooms, as few as hold it, and fills each in turn.
+// If those are more nodes than the job allows, it gets the largest rooms instead.
+// The result is nil if the rooms cannot hold the job.
+func Choose(job *policy.BatchJob, rooms []policy.Room) []protocol.Share {
+	rooms = enough(job, rooms)
+	if rooms == nil {
+		return nil
+	}
+	needs, left := job.Spec.Needs, tasksOf(job)
+	type part struct {
+		node   int
+		amount protocol.Resources
+	}
+	parts := make([]part, len(rooms))
+	for i, room := range rooms {
+		tasks := min(room.Tasks, left-(len(rooms)-1-i)) // each later room gets one at least
+		left -= tasks
+		parts[i].node = room.Node
+		if !needs.Whole() {
+			parts[i].amount = needs.On(tasks)
+		}
+	}
+	slices.SortFunc(parts, func(a, b part) int { return cmp.Compare(a.node, b.node) })
+	var shares []protocol.Share
+	for _, p := range parts {
+		i := slices.IndexFunc(shares, func(s protocol.Share) bool { return s.Resources == p.amount })
+		if i < 0 {
+			i, shares = len(shares), append(shares, protocol.Share{Resources: p.amount})
+		}
+		shares[i].Nodes = appendNode(shares[i].Nodes, p.node)
+	}
+	return shares
+}
+
+// enough returns the rooms that Choose takes, or nil.
+func enough(job *policy.BatchJob, rooms []policy.Room) []policy.Room {
+	first := prefix(job, rooms)
+	if first == nil || allows(job, len(first)) {
+		return first
+	}
+	largest := slices.Clone(rooms)
+	slices.SortStableFunc(largest, func(a, b policy.Room) int { return cmp.Compare(b.Tasks, a.Tasks) })
+	first = prefix(job, largest)
+	if !allows(job, len(first)) {
+		return nil
+	}
+	return first
+}
+
+// prefix returns the first rooms that hold the job, or nil.
+func prefix(job *policy.BatchJob, rooms []policy.Room) []policy.Room {
+	left := tasksOf(job)
+	for i, room := range rooms {
+		left -= room.Tasks
+		if left <= 0 && i+1 >= job.Nodes {
+			return rooms[:i+1]
+		}
+	}
+	return nil
+}
+
+// allows reports whether a job may be spread over as many nodes.
+func allows(job *policy.BatchJob, nodes int) bool {
+	needs := job.Spec.Needs
+	return needs == nil || needs.MaxNodes == 0 || nodes <= max(needs.MaxNodes, job.Nodes)
+}
+
+// appendNode adds a node that is higher than all others to a set that is being built.
+func appendNode(set protocol.NodeSet, node int) protocol.NodeSet {
+	if len(set) > 0 && set[len(set)-1][1] == node-1 {
+		set[len(set)-1][1] = node
+		return set
+	}
+	return append(set, [2]int{node, node})
+}

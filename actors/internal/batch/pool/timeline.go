@@ -1,0 +1,199 @@
+package pool
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gridstage/gridstage/actors/policy"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Timeline says what each node has free over the time to come. Reset makes it ready.
+type Timeline struct {
+	// Place, if set, chooses among the nodes that have room.
+	Place policy.Place
+
+	now   protocol.Time
+	nodes []policy.Node
+	lines []line // one for each node
+	// open holds at least the indexes of the nodes that have a free core now, if it is
+	// known. On a busy site those are few, which keeps backfilling cheap.
+	open      []int
+	openKnown bool
+
+	rooms []policy.Room // only kept for its memory
+	sweep sweep         // likewise
+}
+
+// Slot is a time and a place for a job. Start is Never if there is none.
+type Slot struct {
+	Job        *policy.BatchJob
+	Start, End protocol.Time
+	Shares     []protocol.Share
+}
+
+// SlotOf returns the slot of a running job.
+func SlotOf(job *policy.BatchJob) Slot {
+	return Slot{Job: job, Start: job.Start, End: job.End, Shares: job.Shares}
+}
+
+// Reset makes t the timeline of a site on which no more jobs start. It holds until
+// the view's nodes fail or return.
+func (t *Timeline) Reset(v *policy.BatchView) {
+	t.Advance(v.Now)
+	t.nodes = v.Nodes
+	t.lines = slices.Grow(t.lines[:0], len(v.Nodes))[:len(v.Nodes)]
+	for i := range v.Nodes {
+		t.lines[i] = append(t.lines[i][:0], step{v.Now, v.Nodes[i].Free})
+	}
+	for _, job := range v.Running {
+		t.Give(Slot{Start: job.End, End: protocol.Never, Shares: job.Shares})
+	}
+	// An advance reservation only counts whole nodes. Naming them in order of start
+	// finds enough whenever the counts fit.
+	byStart := func(a, b policy.Reservation) int { return cmp.Compare(a.Start, b.Start) }
+	for _, r := range slices.SortedStableFunc(slices.Values(v.Reserved), byStart) {
+		t.Take(Slot{Start: r.Start, End: r.End, Shares: []protocol.Share{{Nodes: t.IdleDuring(r.Start, r.End).Lowest(r.Nodes)}}})
+	}
+}
+
+// Advance forgets the time before now.
+func (t *Timeline) Advance(now protocol.Time) { t.now, t.openKnown = now, false }
+
+// Take marks a slot's shares as busy.
+func (t *Timeline) Take(s Slot) { t.change(s, -1) }
+
+// Give marks a slot's shares as free.
+func (t *Timeline) Give(s Slot) {
+	t.change(s, 1)
+	t.openKnown = t.openKnown && s.Start > t.now
+}
+
+func (t *Timeline) change(s Slot, sign int) {
+	from := max(s.Start, t.now)
+	if from >= s.End {
+		return
+	}
+	for _, share := range s.Shares {
+		for i := range Indexes(t.nodes, share.Nodes) {
+			t.lines[i] = t.lines[i].since(t.now).add(from, s.End, Amount(share, &t.nodes[i]), sign)
+		}
+	}
+}
+
+// IdleDuring returns the working nodes that have no job at any time in [from, to).
+func (t *Timeline) IdleDuring(from, to protocol.Time) (idle protocol.NodeSet) {
+	for i := range t.nodes {
+		n := &t.nodes[i]
+		if !n.Down && t.lines[i].least(from, to) == n.Group.Capacity() {
+			idle = appendNode(idle, n.ID)
+		}
+	}
+	return idle
+}
+
+// Holds reports whether a slot is still free.
+func (t *Timeline) Holds(s Slot) bool {
+	for _, share := range s.Shares {
+		for i := range Indexes(t.nodes, share.Nodes) {
+			free, amount := t.lines[i].least(s.Start, s.End), Amount(share, &t.nodes[i])
+			if t.nodes[i].Down || lesser(free, amount) != amount {
+				return false
+			}
+		}
+	}
+	return s.Start >= t.now && s.Start != protocol.Never
+}
+
+// Rooms returns the nodes that have room for a job during its estimate, if it starts
+// at a time. They ascend, and the next call of any method overwrites them.
+func (t *Timeline) Rooms(job *policy.BatchJob, at protocol.Time) []policy.Room {
+	return t.gather(job, at, false)
+}
+
+// gather is Rooms, which may stop as soon as they hold the job.
+func (t *Timeline) gather(job *policy.BatchJob, at protocol.Time, stopEarly bool) []policy.Room {
+	count := len(t.nodes)
+	if at == t.now {
+		t.findOpen()
+		count = len(t.open)
+	}
+	t.rooms = t.rooms[:0]
+	left := tasksOf(job)
+	for i := range count {
+		if at == t.now {
+			i = t.open[i]
+		}
+		room := t.room(job, i, at)
+		if room.Tasks == 0 {
+			continue
+		}
+		t.rooms = append(t.rooms, room)
+		left -= room.Tasks
+		if stopEarly && left <= 0 && len(t.rooms) >= job.Nodes && allows(job, len(t.rooms)) {
+			break
+		}
+	}
+	return t.rooms
+}
+
+func (t *Timeline) room(job *policy.BatchJob, i int, at protocol.Time) policy.Room {
+	return RoomOn(job, &t.nodes[i], t.lines[i].least(at, at.Add(job.Estimate)))
+}
+
+func (t *Timeline) findOpen() {
+	if t.openKnown {
+		return
+	}
+	t.open, t.openKnown = t.open[:0], true
+	for i, l := range t.lines {
+		if !t.nodes[i].Down && l[l.index(t.now)].free.Cores > 0 {
+			t.open = append(t.open, i)
+		}
+	}
+}
+
+// Fit returns the job's slot if it can start now.
+func (t *Timeline) Fit(job *policy.BatchJob) (Slot, bool) {
+	t.findOpen()
+	if len(t.open) < job.Nodes {
+		return Slot{}, false
+	}
+	return t.fitAt(job, t.now)
+}
+
+func (t *Timeline) fitAt(job *policy.BatchJob, at protocol.Time) (Slot, bool) {
+	rooms := t.gather(job, at, t.Place == nil)
+	if enough(job, rooms) == nil {
+		return Slot{}, false
+	}
+	if t.Place != nil {
+		t.Place.Sort(job, rooms)
+	}
+	return Slot{Job: job, Start: at, End: at.Add(job.Estimate), Shares: Choose(job, rooms)}, true
+}
+
+// MakeWay frees the fewest of the running victims that let a job start now, sparing
+// the later ones first, and returns them and the job's slot. If even all of them are
+// too few, it returns none and leaves the timeline as it was.
+func (t *Timeline) MakeWay(job *policy.BatchJob, victims []*policy.BatchJob) (needed []*policy.BatchJob, slot Slot) {
+	fits := func() bool { return enough(job, t.gather(job, t.now, true)) != nil }
+	freed := 0
+	for ; freed < len(victims) && !fits(); freed++ {
+		t.Give(SlotOf(victims[freed]))
+	}
+	possible := fits()
+	for _, victim := range slices.Backward(victims[:freed]) {
+		t.Take(SlotOf(victim))
+		if possible && !fits() {
+			t.Give(SlotOf(victim))
+			needed = append(needed, victim)
+		}
+	}
+	if needed == nil {
+		return nil, Slot{}
+	}
+	slices.Reverse(needed)
+	slot, _ = t.Fit(job)
+	return needed, slot
+}
