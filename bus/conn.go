@@ -1,16 +1,18 @@
 package bus
 
 import (
+	"cmp"
+	"context"
 	"fmt"
-	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 )
 
 // Endpoint is the address of a bus and the credentials for it. It is a secret:
-// keep it out of logs, arguments and environments. It names no file, so it holds
+// keep it out of logs, arguments and environments. It needs no file, so it holds
 // on any machine.
 type Endpoint struct {
 	// URL may list the servers of a cluster, with commas, and may hold a user
@@ -28,6 +30,14 @@ type Endpoint struct {
 	CA   string `msgpack:"ca"`
 	Cert string `msgpack:"cert"`
 	Key  string `msgpack:"key"`
+	// HandshakeFirst is for a server that expects TLS before it says anything.
+	HandshakeFirst bool `msgpack:"handshake_first"`
+
+	// These name the files on this machine that Creds, Cert and Key came from, if
+	// any. Each connection reads them again, so they can be renewed.
+	CredsFile string `msgpack:"-"`
+	CertFile  string `msgpack:"-"`
+	KeyFile   string `msgpack:"-"`
 }
 
 // String returns the URL without credentials.
@@ -44,9 +54,14 @@ func (e Endpoint) String() string {
 	return strings.Join(servers, ",")
 }
 
-// Conn is a connection to a bus. Once made, it reconnects for ever.
+// Conn is a connection to a bus. Once made, it reconnects until it is refused.
 type Conn struct {
-	nats *nats.Conn
+	nats     *nats.Conn
+	endpoint Endpoint
+	closing  atomic.Bool
+	// accepted ends, by refuse, with the server's first refusal.
+	accepted context.Context
+	refuse   context.CancelCauseFunc
 }
 
 // Connect connects under a name, which the server shows in its monitoring. The
@@ -56,40 +71,38 @@ func Connect(to Endpoint, name string, extra ...nats.Option) (*Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the credentials for the bus at %s: %w", to, err)
 	}
+	c := &Conn{endpoint: to}
+	c.accepted, c.refuse = context.WithCancelCause(context.Background())
 	options = append(options,
 		nats.Name(name),
 		// A busy server may be slow to log us in, but an address that does not
 		// answer at all should soon give way to the next.
 		nats.Timeout(startTimeout),
-		nats.SetCustomDialer(&dialer{net.Dialer{Timeout: 5 * time.Second, Control: to.guard}}),
+		nats.SetCustomDialer(dialer{to}),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(100*time.Millisecond),
 		nats.ReconnectJitter(100*time.Millisecond, 200*time.Millisecond),
-		// The default handler prints. What it reports is a lost message, and
-		// those are sent again.
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+		nats.ErrorHandler(c.noteError),
+		nats.ClosedHandler(c.noteClosed),
 	)
 	// Only a ping shows that a connection was cut without a word. That cannot
 	// happen on loopback, where the pings of a hundred idle actors would add up.
 	if !strings.Contains(to.String(), "//127.0.0.1:") {
 		options = append(options, nats.PingInterval(10*time.Second))
 	}
-	conn, err := nats.Connect(to.URL, append(options, extra...)...)
+	c.nats, err = nats.Connect(to.URL, append(options, extra...)...)
 	if err != nil {
-		return nil, fmt.Errorf("connect to the bus at %s: %w", to, withoutURL(err))
+		err = withoutURL(err)
+		return nil, cmp.Or(to.refusal(err), fmt.Errorf("connect to the bus at %s: %w", to, err))
 	}
-	return &Conn{nats: conn}, nil
-}
-
-type dialer struct{ net.Dialer }
-
-func (d *dialer) Dial(network, address string) (net.Conn, error) {
-	conn, err := d.Dialer.Dial(network, address)
-	return newSocket(conn), err
+	return c, nil
 }
 
 // NATS returns the connection underneath, for what is not a round.
 func (c *Conn) NATS() *nats.Conn { return c.nats }
 
 // Close closes the connection.
-func (c *Conn) Close() { c.nats.Close() }
+func (c *Conn) Close() {
+	c.closing.Store(true)
+	c.nats.Close()
+}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net/netip"
 	"net/url"
+	"os"
 	"strings"
 	"syscall"
 
@@ -21,7 +22,7 @@ func (e Endpoint) options() (options []nats.Option, err error) {
 		options = append(options, nats.Token(e.Token))
 	}
 	if e.Creds != "" {
-		options = append(options, nats.UserCredentialBytes([]byte(e.Creds)))
+		options = append(options, nats.UserJWT(e.userJWT, e.sign))
 	}
 	if e.NKey != "" {
 		pair, err := nkeys.ParseDecoratedUserNKey([]byte(e.NKey))
@@ -41,12 +42,50 @@ func (e Endpoint) options() (options []nats.Option, err error) {
 		}
 		options = append(options, nats.Secure(config))
 	}
+	if e.HandshakeFirst {
+		options = append(options, nats.TLSHandshakeFirst())
+	}
 	return options, nil
+}
+
+// Renewed returns e with what its files hold now. A file that is missing or half
+// written, as it may be while it is replaced, changes nothing.
+func (e Endpoint) Renewed() Endpoint {
+	creds, _ := os.ReadFile(e.CredsFile)
+	if _, err := nkeys.ParseDecoratedUserNKey(creds); err == nil {
+		e.Creds = string(creds)
+	}
+	cert, _ := os.ReadFile(e.CertFile)
+	key, _ := os.ReadFile(e.KeyFile)
+	if _, err := tls.X509KeyPair(cert, key); err == nil {
+		e.Cert, e.Key = string(cert), string(key)
+	}
+	return e
+}
+
+func (e Endpoint) userJWT() (string, error) {
+	return nkeys.ParseDecoratedJWT([]byte(e.Renewed().Creds))
+}
+
+func (e Endpoint) sign(nonce []byte) ([]byte, error) {
+	pair, err := nkeys.ParseDecoratedUserNKey([]byte(e.Renewed().Creds))
+	if err != nil {
+		return nil, err
+	}
+	defer pair.Wipe()
+	return pair.Sign(nonce)
+}
+
+func (e Endpoint) certificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+	e = e.Renewed()
+	pair, err := tls.X509KeyPair([]byte(e.Cert), []byte(e.Key))
+	return &pair, err
 }
 
 // secure reports whether every connection will use TLS.
 func (e Endpoint) secure() bool {
-	return e.Pin != "" || e.CA != "" || e.Cert != "" || strings.Contains(e.URL, "tls://") || strings.Contains(e.URL, "wss://")
+	return e.HandshakeFirst || e.Pin != "" || e.CA != "" || e.Cert != "" ||
+		strings.Contains(e.URL, "tls://") || strings.Contains(e.URL, "wss://")
 }
 
 // guard keeps plain text on this machine. A look at the URL would not do, since a
@@ -65,22 +104,23 @@ func (e Endpoint) tls() (*tls.Config, error) {
 		config.InsecureSkipVerify, config.VerifyConnection = true, e.checkPin
 	}
 	if e.CA != "" {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(e.CA)) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(e.CA)) {
 			return nil, errors.New("the authority's file holds no PEM certificate")
 		}
 	}
 	if e.Cert != "" {
-		pair, err := tls.X509KeyPair([]byte(e.Cert), []byte(e.Key))
-		if err != nil {
+		if _, err := e.certificate(nil); err != nil {
 			return nil, err
 		}
-		config.Certificates = []tls.Certificate{pair}
+		config.GetClientCertificate = e.certificate
 	}
 	return config, nil
 }
 
 func (e Endpoint) checkPin(state tls.ConnectionState) error {
-	if sum := sha256.Sum256(state.PeerCertificates[0].Raw); hex.EncodeToString(sum[:]) != e.Pin {
+	sum := sha256.Sum256(state.PeerCertificates[0].Raw)
+	if hex.EncodeToString(sum[:]) != e.Pin {
 		return &tls.CertificateVerificationError{
 			UnverifiedCertificates: state.PeerCertificates,
 			Err:                    errors.New("it is not the one that the token pins"),

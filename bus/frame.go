@@ -57,8 +57,9 @@ func (c *Conn) publish(subject string, round uint64, data []byte) error {
 		f := frame{round, uint32(part), uint32(parts), uint32(size), data[part*size : min((part+1)*size, len(data))]}
 		// Any other error, such as a broken socket or a full buffer during a
 		// reconnection, is one more way to lose a frame.
-		if err := c.nats.Publish(subject, f.append(b)); errors.Is(err, nats.ErrConnectionClosed) || errors.Is(err, nats.ErrBadSubject) {
-			return err
+		err := c.nats.Publish(subject, f.append(b))
+		if errors.Is(err, nats.ErrConnectionClosed) || errors.Is(err, nats.ErrBadSubject) {
+			return c.explain(err)
 		}
 	}
 	return nil

@@ -40,11 +40,11 @@ func (c *Conn) Dial(subject string) (*Peer, error) {
 	p := &Peer{conn: c, subject: subject, frames: make(chan *nats.Msg, backlog), timer: time.NewTimer(lastResend)}
 	var err error
 	p.sub, err = c.nats.ChanSubscribe(replySubject(subject), p.frames)
-	return p, err
+	return p, c.explain(err)
 }
 
-// Call sends a request and waits for its reply until ctx is done. After an
-// error it is unknown whether the request was handled.
+// Call sends a request and waits for its reply until ctx is done or the bus
+// refuses. After an error it is unknown whether the request was handled.
 func (p *Peer) Call(ctx context.Context, request []byte) ([]byte, error) {
 	p.round++
 	reply := assembly{round: p.round}
@@ -65,6 +65,8 @@ func (p *Peer) await(ctx context.Context, reply *assembly) (data []byte, whole b
 		select {
 		case <-ctx.Done():
 			return nil, false, context.Cause(ctx)
+		case <-p.conn.accepted.Done():
+			return nil, false, context.Cause(p.conn.accepted)
 		case <-p.timer.C:
 			return nil, false, nil
 		case msg := <-p.frames:
@@ -99,13 +101,13 @@ func (p *Peer) Close() {
 	_ = p.sub.Unsubscribe() // it fails only on a closed connection
 }
 
-// Serve answers the calls to subject, one at a time, until ctx is done or
-// handle fails.
+// Serve answers the calls to subject, one at a time, until ctx is done, handle
+// fails or the bus refuses.
 func (c *Conn) Serve(ctx context.Context, subject string, handle func(request []byte) ([]byte, error)) error {
 	frames := make(chan *nats.Msg, backlog)
 	sub, err := c.nats.ChanSubscribe(subject, frames)
 	if err != nil {
-		return err
+		return c.explain(err)
 	}
 	defer func() { _ = sub.Unsubscribe() }()
 
@@ -120,6 +122,8 @@ func (c *Conn) Serve(ctx context.Context, subject string, handle func(request []
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
+		case <-c.accepted.Done():
+			return context.Cause(c.accepted)
 		case msg := <-frames:
 			f, ok := parseFrame(msg.Data)
 			if ok && f.round == answered && f.part == 0 {

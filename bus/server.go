@@ -50,7 +50,8 @@ func Embed() (_ *Server, err error) {
 	}
 	ctx, hangUp := context.WithCancel(context.Background())
 	s.hangUp = hangUp
-	if s.nats.Start(); !s.nats.ReadyForConnections(startTimeout) {
+	s.nats.Start()
+	if !s.nats.ReadyForConnections(startTimeout) {
 		s.Close()
 		return nil, errors.New("embedded nats-server: it did not start")
 	}
@@ -88,7 +89,8 @@ func pass(to, from net.Conn) {
 	buffer := make([]byte, 32<<10)
 	for held := 0; ; {
 		n, err := from.Read(buffer[held:])
-		if held += n; err == nil && held < len(buffer) && !bytes.HasSuffix(buffer[:held], []byte("\n")) {
+		held += n
+		if err == nil && held < len(buffer) && !bytes.HasSuffix(buffer[:held], []byte("\n")) {
 			continue
 		}
 		if _, writeErr := to.Write(buffer[:held]); err != nil || writeErr != nil {

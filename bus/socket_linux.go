@@ -10,7 +10,7 @@ import (
 	"unsafe"
 )
 
-// A socket is a TCP connection that reads and writes without telling Go's
+// A socket is a loopback connection that reads and writes without telling Go's
 // scheduler, which is safe since neither call can block.
 //
 // An ordinary call wakes the scheduler's monitor thread if the process was idle.
@@ -20,13 +20,21 @@ type socket struct {
 	raw syscall.RawConn
 }
 
+// newSocket leaves all but loopback to the standard library. Between machines,
+// the network takes far longer than the monitor.
 func newSocket(conn net.Conn) net.Conn {
-	if tcp, ok := conn.(*net.TCPConn); ok {
-		if raw, err := tcp.SyscallConn(); err == nil {
-			return &socket{conn, raw}
-		}
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok {
+		return conn
 	}
-	return conn
+	if peer, ok := tcp.RemoteAddr().(*net.TCPAddr); !ok || !peer.IP.IsLoopback() {
+		return conn
+	}
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		return conn
+	}
+	return &socket{conn, raw}
 }
 
 // monitored says that the monitor will wake within a second anyway. It must, to
