@@ -11,25 +11,27 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/grid/server"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/emulate/internal/ui/dashboard"
 )
 
-// HTTP are those of a command that can serve the dashboard.
+// HTTP holds the flags of a command that can serve the dashboard.
 type HTTP struct {
 	Address string
 	paused  bool
 }
 
+// Register adds the flags to a command.
 func (f *HTTP) Register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.Address, "http", "", "serve the dashboard at this `address`: a port on loopback, or HOST:PORT")
 	cmd.Flags().BoolVar(&f.paused, "paused", false, "wait after the first instant until the dashboard resumes or steps")
 }
 
 // serve starts the dashboard and prints its link. It returns nil without --http.
-func (f *HTTP) serve(cmd *cobra.Command, config dashboard.Config) (*dashboard.Dashboard, error) {
+func (f *HTTP) serve(cmd *cobra.Command, pacer *clock.Pacer, config dashboard.Config) (*dashboard.Dashboard, error) {
 	if f.Address == "" {
 		if f.paused {
 			return nil, badinput.Errorf("--paused", 0, "only the dashboard could resume the clock; give --http too")
@@ -37,22 +39,24 @@ func (f *HTTP) serve(cmd *cobra.Command, config dashboard.Config) (*dashboard.Da
 		return nil, nil
 	}
 	if f.paused {
-		config.Pacer.SetPaused(true)
+		pacer.SetPaused(true)
 	}
+	config.Pacer = pacer
+	config.Pace = func() dashboard.Pace { return dashboard.Pace(pacer.Pace()) }
 	d, err := dashboard.Serve(f.Address, config)
 	if err != nil {
 		return nil, err
 	}
 	terminal.Say(cmd.ErrOrStderr(), "dashboard: %s", d.URL())
-	if math.IsInf(config.Pacer.Pace().Speed, 1) && !f.paused {
+	if math.IsInf(pacer.Pace().Speed, 1) && !f.paused {
 		terminal.Say(cmd.ErrOrStderr(), "The dashboard ends with the grid. To have time to watch, give --speed or --paused.")
 	}
 	return d, nil
 }
 
-// Watch serves the dashboard, if --http asks for it, as one more of the observers.
-func (f *HTTP) Watch(cmd *cobra.Command, observers *[]engine.Observer, config dashboard.Config) (stop func(), err error) {
-	d, err := f.serve(cmd, config)
+// watch serves the dashboard, if --http asks for it, as one more of the observers.
+func (f *HTTP) watch(cmd *cobra.Command, observers *[]engine.Observer, pacer *clock.Pacer, config dashboard.Config) (stop func(), err error) {
+	d, err := f.serve(cmd, pacer, config)
 	if d == nil {
 		return func() {}, err
 	}
@@ -60,19 +64,29 @@ func (f *HTTP) Watch(cmd *cobra.Command, observers *[]engine.Observer, config da
 	return d.Close, nil
 }
 
-// WatchRun is watch for a run with these options, whose Out may be set later.
+// Watch is WatchReplay with its arguments in a Config.
+func (f *HTTP) Watch(cmd *cobra.Command, observers *[]engine.Observer, config dashboard.Config) (stop func(), err error) {
+	return f.watch(cmd, observers, config.Pacer.(*clock.Pacer), config)
+}
+
+// WatchReplay serves the dashboard of the replay of the trace at path.
+func (f *HTTP) WatchReplay(cmd *cobra.Command, s *scenario.Scenario, path string, pacer *clock.Pacer, observers *[]engine.Observer) (stop func(), err error) {
+	return f.watch(cmd, observers, pacer, dashboard.Config{Scenario: s, Traces: func() []string { return []string{path} }})
+}
+
+// WatchRun serves the dashboard of a run with these options, whose Out may be set later.
 func (f *HTTP) WatchRun(cmd *cobra.Command, s *scenario.Scenario, o *engine.Options) (stop func(), err error) {
-	config := dashboard.Config{Scenario: s, Pacer: o.Pacer}
+	config := dashboard.Config{Scenario: s}
 	if o.Trace {
 		config.Traces = func() []string { return []string{filepath.Join(o.Out, results.TraceFile)} }
 	}
-	return f.Watch(cmd, &o.Observers, config)
+	return f.watch(cmd, &o.Observers, o.Pacer, config)
 }
 
 // WatchGrid serves the dashboard of a standing grid. It returns nil without --http.
 func (f *HTTP) WatchGrid(cmd *cobra.Command, c *server.Config, view server.View) (server.Watcher, error) {
-	d, err := f.serve(cmd, dashboard.Config{
-		Scenario: c.Scenario, Pacer: c.Pacer, Token: view.Secret, Traces: view.Traces,
+	d, err := f.serve(cmd, c.Pacer, dashboard.Config{
+		Scenario: c.Scenario, Token: view.Secret, Traces: view.Traces,
 		Workers: func() (workers []dashboard.Worker) {
 			for _, w := range view.Status().Workers {
 				workers = append(workers, dashboard.Worker{

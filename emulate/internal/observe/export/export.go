@@ -9,7 +9,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
 	"github.com/gridstage/gridstage/emulate/internal/observe/show"
@@ -22,9 +21,9 @@ type encoder interface {
 	end()
 }
 
-var formats = map[string]func(*bufio.Writer, *actors.Registry) encoder{
+var formats = map[string]func(*bufio.Writer, show.Registry) encoder{
 	"perfetto": newPerfetto,
-	"jsonl":    func(w *bufio.Writer, _ *actors.Registry) encoder { return jsonLines{w} },
+	"jsonl":    func(w *bufio.Writer, _ show.Registry) encoder { return jsonLines{w} },
 	"swf":      newSWF,
 }
 
@@ -34,7 +33,7 @@ func Formats() []string { return slices.Sorted(maps.Keys(formats)) }
 // Write writes messages in a format. If they end with an error, what it has
 // written is still well formed. The registry, which may be nil, only makes values
 // easier to read.
-func Write(w io.Writer, format string, messages trace.Messages, registry *actors.Registry) error {
+func Write(w io.Writer, format string, messages trace.Messages, registry show.Registry) error {
 	newEncoder, known := formats[format]
 	if !known {
 		return badinput.Errorf("--format", 0, "%s", badinput.Unknown("format", format, Formats()))
@@ -46,7 +45,8 @@ func Write(w io.Writer, format string, messages trace.Messages, registry *actors
 		if err == nil {
 			err = encoder.add(e)
 		}
-		if failure = err; failure != nil {
+		if err != nil {
+			failure = err
 			break
 		}
 		if _, err := out.Write(nil); err != nil {
@@ -65,9 +65,3 @@ func (j jsonLines) add(e *protocol.Envelope) error {
 }
 
 func (jsonLines) end() {}
-
-var (
-	batchKind  = (*protocol.BatchConfig)(nil).Kind()
-	submitKind = (*protocol.Submit)(nil).Kind()
-	endedKind  = (*protocol.Ended)(nil).Kind()
-)

@@ -4,7 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 
-	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/emulate/internal/observe/jobstate"
 	"github.com/gridstage/gridstage/emulate/internal/observe/show"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -15,6 +15,7 @@ import (
 type perfetto struct {
 	out     *bufio.Writer
 	printer show.Printer
+	jobs    *jobstate.Tracker
 	actors  map[protocol.Address]int
 	sites   map[string]int
 	events  int
@@ -42,8 +43,9 @@ type event struct {
 	Args    map[string]any `json:"args,omitempty"`
 }
 
-func newPerfetto(out *bufio.Writer, registry *actors.Registry) encoder {
+func newPerfetto(out *bufio.Writer, registry show.Registry) encoder {
 	p := &perfetto{out: out, printer: show.Printer{Registry: registry}, actors: map[protocol.Address]int{}, sites: map[string]int{}}
+	p.jobs = jobstate.New(jobstate.Config{OnEvent: p.onEvent})
 	_, _ = out.WriteString(`{"traceEvents":[`)
 	p.emit(event{Phase: "M", Name: "process_name", PID: actorsPID, Args: map[string]any{"name": "actors"}})
 	return p
@@ -58,23 +60,23 @@ func (p *perfetto) add(e *protocol.Envelope) error {
 		Phase: "X", Name: e.Kind, Category: "received", PID: actorsPID, TID: to, Time: at.Add(1), Duration: 1, Flow: flow, FlowIn: true,
 		Args: map[string]any{"time": e.Time.String(), "step": e.Step, "from": e.From, "body": p.printer.Body(e)},
 	})
-	if e.Kind != endedKind {
+	return p.jobs.Apply(e)
+}
+
+// onEvent draws the spans of a job that has ended, even if the part of the trace
+// that is exported lacks its submission.
+func (p *perfetto) onEvent(e *jobstate.Event) error {
+	if e.Kind != jobstate.Ended && e.Kind != jobstate.Unmatched {
 		return nil
 	}
-	m, err := protocol.Open[protocol.Ended](e)
-	if err != nil {
-		return err
-	}
-	for _, o := range m.Outcomes {
-		for _, span := range o.Spans {
-			site := p.site(span.Site)
-			end := event{Phase: "e", Name: "job", Category: "job", PID: site, Time: span.End, ID: p.events}
-			begin := end
-			begin.Phase, begin.Time = "b", span.Start
-			begin.Args = map[string]any{"job": o.Job, "nodes": span.Nodes.String(), "state": o.State}
-			p.emit(begin)
-			p.emit(end)
-		}
+	for _, span := range e.Outcome.Spans {
+		end := event{Phase: "e", Name: "job", Category: "job", PID: p.site(span.Site), Time: span.End}
+		end.ID = p.events // after site, which may have added one
+		begin := end
+		begin.Phase, begin.Time = "b", span.Start
+		begin.Args = map[string]any{"job": e.Outcome.Job, "nodes": span.Nodes.String(), "state": e.Outcome.State}
+		p.emit(begin)
+		p.emit(end)
 	}
 	return nil
 }
@@ -99,7 +101,8 @@ func (p *perfetto) site(name string) int {
 
 func (p *perfetto) emit(e event) {
 	separator := ",\n"
-	if p.events++; p.events == 1 {
+	p.events++
+	if p.events == 1 {
 		separator = "\n"
 	}
 	text, _ := json.Marshal(e) // it holds only strings and integers

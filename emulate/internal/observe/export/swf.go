@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/emulate/internal/observe/jobstate"
+	"github.com/gridstage/gridstage/emulate/internal/observe/show"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -16,76 +17,63 @@ type swf struct {
 	sites []string
 	nodes int
 
-	queue []*swfJob
-	open  map[protocol.JobID]*swfJob
-	rows  int
-}
-
-type swfJob struct {
-	submit   protocol.Time
-	nodes    int
-	walltime protocol.Duration
-	outcome  *protocol.Outcome
+	jobs *jobstate.Tracker
+	// unwritten holds the jobs that have no row yet, and outcomes the ends of some.
+	unwritten []*jobstate.Job
+	outcomes  map[*jobstate.Job]*protocol.Outcome
+	rows      int
 }
 
 // unknown is the format's value for a field that has none.
 const unknown = -1
 
-func newSWF(out *bufio.Writer, _ *actors.Registry) encoder {
-	return &swf{out: out, open: map[protocol.JobID]*swfJob{}}
+func newSWF(out *bufio.Writer, _ show.Registry) encoder {
+	s := &swf{out: out, outcomes: map[*jobstate.Job]*protocol.Outcome{}}
+	s.jobs = jobstate.New(jobstate.Config{OnEvent: s.onEvent})
+	return s
 }
 
+var batchKind = (*protocol.BatchConfig)(nil).Kind()
+
 func (s *swf) add(e *protocol.Envelope) error {
+	if e.Kind != batchKind {
+		return s.jobs.Apply(e)
+	}
+	m, err := protocol.Open[protocol.BatchConfig](e)
+	if err != nil {
+		return err
+	}
+	s.sites = append(s.sites, m.Site)
+	s.nodes += m.Nodes.Len()
+	return nil
+}
+
+func (s *swf) onEvent(e *jobstate.Event) error {
 	switch e.Kind {
-	case batchKind:
-		m, err := protocol.Open[protocol.BatchConfig](e)
-		if err != nil {
-			return err
+	case jobstate.Submitted:
+		s.unwritten = append(s.unwritten, e.Job)
+	case jobstate.Ended:
+		s.outcomes[e.Job] = e.Outcome
+		for len(s.unwritten) > 0 && s.unwritten[0].Phase == jobstate.Over {
+			s.writeOldest()
 		}
-		s.sites, s.nodes = append(s.sites, m.Site), s.nodes+m.Nodes.Len()
-	case submitKind:
-		m, err := protocol.Open[protocol.Submit](e)
-		if err != nil {
-			return err
-		}
-		s.submitted(m.Jobs)
-	case endedKind:
-		m, err := protocol.Open[protocol.Ended](e)
-		if err != nil {
-			return err
-		}
-		s.ended(m.Outcomes)
 	}
 	return nil
 }
 
-func (s *swf) submitted(jobs []protocol.Job) {
-	for _, job := range jobs {
-		if s.open[job.ID] == nil {
-			s.open[job.ID] = &swfJob{submit: job.Submit, nodes: job.Nodes, walltime: job.Walltime}
-			s.queue = append(s.queue, s.open[job.ID])
-		}
-	}
-}
-
-func (s *swf) ended(outcomes []protocol.Outcome) {
-	for _, o := range outcomes {
-		if job := s.open[o.Job]; job != nil {
-			job.outcome = &o
-			delete(s.open, o.Job)
-		}
-	}
-	for ; len(s.queue) > 0 && s.queue[0].outcome != nil; s.queue = s.queue[1:] {
-		s.row(s.queue[0])
-	}
+func (s *swf) writeOldest() {
+	job := s.unwritten[0]
+	s.unwritten = s.unwritten[1:]
+	s.row(job.Job, s.outcomes[job])
+	delete(s.outcomes, job)
 }
 
 func (s *swf) end() {
-	if s.rows == 0 && len(s.queue) == 0 {
+	if s.rows == 0 && len(s.unwritten) == 0 {
 		s.header()
 	}
-	for _, job := range s.queue {
-		s.row(job)
+	for len(s.unwritten) > 0 {
+		s.writeOldest()
 	}
 }
 
@@ -101,14 +89,16 @@ func (s *swf) header() {
 	}
 }
 
-func (s *swf) row(job *swfJob) {
-	if s.rows++; s.rows == 1 {
+// row writes a job. Its outcome is nil if it has not ended.
+func (s *swf) row(job *protocol.Job, o *protocol.Outcome) {
+	s.rows++
+	if s.rows == 1 {
 		s.header()
 	}
 	var wait, run, walltime int64 = unknown, unknown, unknown
 	held, partition := unknown, unknown
-	if o := job.outcome; o != nil && o.Attempts > 0 {
-		wait, run = seconds(o.Start.Sub(job.submit)), positiveSeconds(o.Finish.Sub(o.Start))
+	if o != nil && o.Attempts > 0 {
+		wait, run = seconds(o.Start.Sub(job.Submit)), positiveSeconds(o.Finish.Sub(o.Start))
 		held = 0
 		for _, span := range o.Spans {
 			// These are the nodes that it began its last attempt with.
@@ -120,11 +110,11 @@ func (s *swf) row(job *swfJob) {
 			}
 		}
 	}
-	if job.walltime > 0 {
-		walltime = positiveSeconds(job.walltime)
+	if job.Walltime > 0 {
+		walltime = positiveSeconds(job.Walltime)
 	}
 	s.line("%d %d %d %d %d -1 -1 %d %d -1 %d -1 -1 -1 -1 %d -1 -1",
-		s.rows, seconds(job.submit.Sub(0)), wait, run, held, job.nodes, walltime, status(job.outcome), partition)
+		s.rows, seconds(job.Submit.Sub(0)), wait, run, held, job.Nodes, walltime, status(o), partition)
 }
 
 func (s *swf) line(format string, args ...any) { _, _ = fmt.Fprintf(s.out, format+"\n", args...) }

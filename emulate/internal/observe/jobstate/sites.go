@@ -23,6 +23,21 @@ type Site struct {
 // Holders yields the followed jobs that hold nodes of the site, in no order.
 func (s *Site) Holders() iter.Seq[*Job] { return maps.Keys(s.holders) }
 
+// Busy counts the nodes of which followed jobs hold all or a share.
+func (s *Site) Busy() int {
+	var ranges [][2]int
+	for job := range s.holders {
+		ranges = append(ranges, job.NodesOn(s.Name)...)
+	}
+	slices.SortFunc(ranges, func(a, b [2]int) int { return a[0] - b[0] })
+	busy, uncounted := 0, 0
+	for _, r := range ranges {
+		busy += max(0, r[1]+1-max(r[0], uncounted))
+		uncounted = max(uncounted, r[1]+1)
+	}
+	return busy
+}
+
 // A NodeChange is a change in the working nodes of a site.
 type NodeChange struct {
 	Site                  string

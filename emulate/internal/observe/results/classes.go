@@ -5,7 +5,6 @@ import (
 	"sort"
 	"strconv"
 
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -44,10 +43,9 @@ type Classification struct {
 // faster is the speed-up that counts as one. Below it is only staging.
 const faster = 1.01
 
-// A study follows the iterations of the classifier.
-type study struct {
-	*scenario.Study
-	baseline   protocol.Duration
+// A studyRecorder follows the iterations of the classifier.
+type studyRecorder struct {
+	*Study
 	truth      truth
 	iterations []*iteration
 	classified *protocol.Classified // the latest
@@ -65,12 +63,14 @@ type iteration struct {
 	runs, copies, doubts        int
 	copyTime                    float64 // of nodes, in microseconds
 	confidence, finalConfidence float64
-	hidden                      hidden
+	unnoticed                   unnoticed
 }
 
 func (it *iteration) makespan() protocol.Duration { return it.delivery.Sub(it.start) }
 
-func (s *study) speedup(makespan float64) float64 { return float64(s.baseline) / max(makespan, 1) }
+func (s *studyRecorder) speedup(makespan float64) float64 {
+	return float64(s.Baseline) / max(makespan, 1)
+}
 
 var (
 	classifiedKind = (*protocol.Classified)(nil).Kind()
@@ -78,20 +78,20 @@ var (
 	doubtedKind    = (*protocol.Doubted)(nil).Kind()
 )
 
-// newStudy returns nil for a scenario that classifies no sites.
-func newStudy(dir string, s *scenario.Scenario) (_ *study, err error) {
-	if s.Study == nil {
+// newStudyRecorder returns nil for a run that classifies no sites.
+func newStudyRecorder(dir string, run Run) (s *studyRecorder, err error) {
+	if run.Study == nil {
 		return nil, nil
 	}
-	st := &study{Study: s.Study, baseline: s.BaselineMakespan(), truth: newTruth(s)}
+	s = &studyRecorder{Study: run.Study, truth: newTruth(run.Sites)}
 	if dir != "" {
-		st.tables, err = createStudyTables(dir)
+		s.tables, err = createStudyTables(dir)
 	}
-	return st, err
+	return s, err
 }
 
 // observe takes a message from the classifier to the record.
-func (s *study) observe(e *protocol.Envelope) error {
+func (s *studyRecorder) observe(e *protocol.Envelope) error {
 	switch e.Kind {
 	case classifiedKind:
 		return handle(e, s.classify)
@@ -114,7 +114,7 @@ func handle[M any, P interface {
 	return f(e.Time, m)
 }
 
-func (s *study) iteration(batch string) (*iteration, error) {
+func (s *studyRecorder) iteration(batch string) (*iteration, error) {
 	n, err := strconv.Atoi(batch)
 	if err != nil || n < 1 || n > len(s.iterations) {
 		return nil, fmt.Errorf("the classifier reports on iteration %q, which has not begun", batch)
@@ -122,15 +122,16 @@ func (s *study) iteration(batch string) (*iteration, error) {
 	return s.iterations[n-1], nil
 }
 
-func (s *study) classify(now protocol.Time, m *protocol.Classified) error {
-	if next := len(s.iterations) + 1; m.Batch == strconv.Itoa(next) {
+func (s *studyRecorder) classify(now protocol.Time, m *protocol.Classified) error {
+	next := len(s.iterations) + 1
+	if m.Batch == strconv.Itoa(next) {
 		s.iterations = append(s.iterations, &iteration{number: next, start: now})
 	}
 	s.classified = m
 	return nil
 }
 
-func (s *study) deliver(now protocol.Time, m *protocol.Delivered) error {
+func (s *studyRecorder) deliver(now protocol.Time, m *protocol.Delivered) error {
 	it, err := s.iteration(m.Batch)
 	if err != nil {
 		return err
@@ -150,28 +151,29 @@ func (s *study) deliver(now protocol.Time, m *protocol.Delivered) error {
 		return nil
 	}
 	it.ended, it.end, it.classes = true, now, len(s.classified.Classes)
-	it.hidden, s.unstable = s.truth.accidents(m), m.Unstable
+	it.unnoticed, s.unstable = s.truth.accidents(m), m.Unstable
 	return s.tables.addClasses(it.number, s.classified)
 }
 
-func (s *study) doubt(_ protocol.Time, m *protocol.Doubted) error {
+func (s *studyRecorder) doubt(_ protocol.Time, m *protocol.Doubted) error {
 	it, err := s.iteration(m.Batch)
 	if err != nil {
 		return err
 	}
 	it.doubts += len(m.Results)
-	it.hidden.reveal(m)
+	it.unnoticed.reveal(m)
 	return s.tables.addDoubts(it.number, len(s.iterations), m)
 }
 
 // count charges a job of the classifier to the iteration that submitted it.
-func (s *study) count(job *protocol.Job, o *protocol.Outcome) {
+func (s *studyRecorder) count(job *protocol.Job, o *protocol.Outcome) {
 	next := sort.Search(len(s.iterations), func(i int) bool { return s.iterations[i].start > job.Submit })
 	if next == 0 || o.Attempts == 0 {
 		return
 	}
 	it := s.iterations[next-1]
-	if it.runs++; job.Profile != protocol.RoleTask {
+	it.runs++
+	if job.Profile != protocol.RoleTask {
 		it.copies++
 		for _, span := range o.Spans {
 			it.copyTime += float64(float64(span.Nodes.Len()) * float64(span.End.Sub(span.Start)))
@@ -181,26 +183,30 @@ func (s *study) count(job *protocol.Job, o *protocol.Outcome) {
 
 // close sums up the iterations that have ended. Their rows are written only
 // now, because copies and doubts come after the end of an iteration.
-func (s *study) close() (*Classification, error) {
-	c := &Classification{Goal: s.Goal, Method: s.Method, Alpha: s.Alpha, Rho: s.Rho, BaselineMakespan: s.baseline.Seconds(), Unstable: s.unstable}
+func (s *studyRecorder) close() (*Classification, error) {
+	c := &Classification{Goal: s.Goal, Method: s.Method, Alpha: s.Alpha, Rho: s.Rho, BaselineMakespan: s.Baseline.Seconds(), Unstable: s.unstable}
 	var classes, total, copyTime float64
 	for _, it := range s.iterations {
 		if !it.ended {
 			break
 		}
 		speedup := s.speedup(float64(it.makespan()))
-		if c.MaxSpeedup = max(c.MaxSpeedup, speedup); speedup > faster {
+		c.MaxSpeedup = max(c.MaxSpeedup, speedup)
+		if speedup > faster {
 			c.FasterIterations++
 		}
 		c.Iterations++
 		c.FailedTasks += it.failed
 		c.Copies += it.copies
 		c.Doubts += it.doubts
-		c.UnnoticedAccidents += len(it.hidden)
+		c.UnnoticedAccidents += len(it.unnoticed)
 		c.Makespans = append(c.Makespans, it.makespan().Seconds())
-		classes, total, copyTime = classes+float64(it.classes), total+float64(it.makespan()), copyTime+it.copyTime
+		classes += float64(it.classes)
+		total += float64(it.makespan())
+		copyTime += it.copyTime
 	}
-	if n := float64(c.Iterations); n > 0 {
+	if c.Iterations > 0 {
+		n := float64(c.Iterations)
 		c.MeanClasses, c.MeanMakespan, c.Speedup = classes/n, total/n/float64(protocol.Second), s.speedup(total/n)
 	}
 	c.CopyNodeHours = copyTime / float64(protocol.Hour)

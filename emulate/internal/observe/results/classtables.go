@@ -85,7 +85,7 @@ func (t *studyTables) addDoubts(iteration, foundIn int, m *protocol.Doubted) (er
 	return err
 }
 
-func (t *studyTables) close(s *study, iterations []*iteration) (err error) {
+func (t *studyTables) close(s *studyRecorder, iterations []*iteration) (err error) {
 	if t == nil {
 		return nil
 	}
@@ -94,7 +94,7 @@ func (t *studyTables) close(s *study, iterations []*iteration) (err error) {
 		w.Int(it.number)
 		w.Int(it.classes)
 		w.Duration(it.makespan())
-		w.Duration(s.baseline)
+		w.Duration(s.Baseline)
 		w.Float(s.speedup(float64(it.makespan())))
 		w.Time(it.start)
 		w.Time(it.end)
@@ -105,7 +105,7 @@ func (t *studyTables) close(s *study, iterations []*iteration) (err error) {
 		w.Float(it.confidence)
 		w.Float(it.finalConfidence)
 		w.Int(it.doubts)
-		w.Int(len(it.hidden))
+		w.Int(len(it.unnoticed))
 		w.Int(it.failed)
 		err = w.EndRow()
 	}

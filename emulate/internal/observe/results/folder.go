@@ -28,6 +28,12 @@ const (
 	ReportFile      = "report.html"
 )
 
+// The tables in a sweep's folder.
+const (
+	SweepFile     = "sweep.csv"
+	IntervalsFile = "intervals.csv"
+)
+
 var files = []string{
 	JobsFile, AllocationsFile, SitesFile, IterationsFile, ClassesFile, PairsFile, DoubtsFile,
 	SummaryFile, RuntimeFile, TraceFile, ReportFile,
@@ -84,6 +90,33 @@ func Fresh(name string) (string, error) {
 			return dir, badinput.Wrap(err)
 		}
 	}
+}
+
+// ParseSummary reads the summary.json at path from its bytes. It refuses one of a
+// later version, whose figures may mean something else.
+func ParseSummary(path string, data []byte) (*Summary, error) {
+	// The version is read first, since a later one may give a field another type.
+	var head struct {
+		Version int `json:"version"`
+	}
+	if err := json.Unmarshal(data, &head); err == nil && head.Version > SummaryVersion {
+		return nil, badinput.Errorf(path, 0, "it has version %d, and this release reads up to version %d; use a newer Gridstage", head.Version, SummaryVersion)
+	}
+	summary := new(Summary)
+	if err := json.Unmarshal(data, summary); err != nil {
+		return nil, badinput.Errorf(path, 0, "%v; the file must be as Gridstage wrote it", err)
+	}
+	return summary, nil
+}
+
+// ReadSummary reads the summary of the run whose results are in dir.
+func ReadSummary(dir string) (*Summary, error) {
+	path := filepath.Join(dir, SummaryFile)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, badinput.Wrap(err)
+	}
+	return ParseSummary(path, data)
 }
 
 // WriteJSON writes a value as an indented file.

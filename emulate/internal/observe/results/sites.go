@@ -5,21 +5,20 @@ import (
 	"path/filepath"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/csvout"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
 
 // writeSites describes the sites that the run began with, so that a reader of the
 // folder also knows the nodes that no job used.
-func writeSites(dir string, s *scenario.Scenario) error {
+func writeSites(dir string, sites []Site) error {
 	w, err := csvout.Create(filepath.Join(dir, SitesFile), "site", "domain", "nodes", "node_ids", "speed", "policy")
-	for i := 0; i < len(s.Sites) && err == nil; i++ {
-		site := s.Sites[i]
+	for i := 0; i < len(sites) && err == nil; i++ {
+		site := sites[i]
 		w.Text(site.Name)
 		w.Text(site.Domain)
-		w.Int(site.Computing().Len())
-		w.Text(site.Computing().String())
-		w.Float(float64(site.Speed))
-		w.Text(site.Batch.Policy)
+		w.Int(site.Nodes.Len())
+		w.Text(site.Nodes.String())
+		w.Float(site.Speed)
+		w.Text(site.Policy)
 		err = w.EndRow()
 	}
 	return errors.Join(err, w.Close())

@@ -1,13 +1,20 @@
 package results
 
 import (
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
+
+// SummaryVersion is the version of summary.json that is written, and the newest
+// that is read. It also stands for the CSV files beside it. Adding a field or a
+// column does not raise it.
+const SummaryVersion = 1
 
 // Summary is summary.json. The same scenario gives the same bytes, so nothing
 // of the wall clock or the machine belongs here. Times are in seconds.
 type Summary struct {
+	// Version is SummaryVersion, or 0 in a file of the first release.
+	Version int `json:"version"`
+
 	Scenario string `json:"scenario"`
 	Seed     uint64 `json:"seed"`
 	// Partial marks a run that was interrupted or failed. Unfinished counts the
@@ -108,7 +115,7 @@ func (s *sums) summary() WorkloadSummary {
 // totals adds up all the jobs that have ended.
 type totals struct {
 	sums
-	scenario    *scenario.Scenario
+	run         Run
 	workloads   map[string]*sums
 	states      map[protocol.State]int
 	first, last protocol.Time
@@ -116,8 +123,8 @@ type totals struct {
 	tally       protocol.Tally
 }
 
-func newTotals(s *scenario.Scenario) totals {
-	return totals{scenario: s, workloads: map[string]*sums{}, states: map[protocol.State]int{}, first: protocol.Never}
+func newTotals(run Run) totals {
+	return totals{run: run, workloads: map[string]*sums{}, states: map[protocol.State]int{}, first: protocol.Never}
 }
 
 func (t *totals) add(job *protocol.Job, o *protocol.Outcome) {
@@ -145,9 +152,10 @@ func (t *totals) add(job *protocol.Job, o *protocol.Outcome) {
 func (t *totals) summary() *Summary {
 	makespan, all := max(0, t.last.Sub(t.first)), t.sums.summary()
 	s := &Summary{
-		Scenario:        t.scenario.Name,
-		Seed:            t.scenario.Seed,
-		Sites:           len(t.scenario.Sites),
+		Version:         SummaryVersion,
+		Scenario:        t.run.Name,
+		Seed:            t.run.Seed,
+		Sites:           len(t.run.Sites),
 		Jobs:            t.jobs,
 		Succeeded:       t.states[protocol.Succeeded],
 		Failed:          t.states[protocol.Failed],
@@ -171,8 +179,8 @@ func (t *totals) summary() *Summary {
 			s.Workloads[name] = w.summary()
 		}
 	}
-	for _, site := range t.scenario.Sites {
-		s.Nodes += site.Computing().Len()
+	for _, site := range t.run.Sites {
+		s.Nodes += site.Nodes.Len()
 	}
 	if makespan > 0 && s.Nodes > 0 {
 		s.Utilization = t.nodeTime / float64(makespan) / float64(s.Nodes)

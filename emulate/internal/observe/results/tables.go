@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/csvout"
+	"github.com/gridstage/gridstage/emulate/internal/observe/jobstate"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -59,7 +59,8 @@ func (t *tables) close() error {
 }
 
 func (t *tables) add(job *protocol.Job, o *protocol.Outcome) error {
-	if t.ended = append(t.ended, endedJob{job, o}); len(t.ended) < handOverEvery {
+	t.ended = append(t.ended, endedJob{job, o})
+	if len(t.ended) < handOverEvery {
 		return nil
 	}
 	return t.handOver()
@@ -113,11 +114,11 @@ func (t *tables) write(job *protocol.Job, o *protocol.Outcome) error {
 	w.Int(bit(o.State == protocol.Succeeded))
 	w.Text(string(o.State))
 	addTimes(w, job, o)
-	nodes, sites := lastAttempt(o)
+	nodes, sites := jobstate.LastAttempt(o)
 	w.Text(nodes.String())
 	w.Int(unknown)
 	w.Blank(1)
-	w.Text(sites)
+	w.Text(strings.Join(sites, " "))
 	w.Int(o.Attempts)
 	w.Text(o.Reason)
 	w.Text(kind(job))
@@ -166,18 +167,4 @@ func addTimes(w *csvout.Writer, job *protocol.Job, o *protocol.Outcome) {
 	} else {
 		w.Blank(1)
 	}
-}
-
-// lastAttempt returns all the nodes and sites that the job had since its last start.
-func lastAttempt(o *protocol.Outcome) (protocol.NodeSet, string) {
-	var nodes protocol.NodeSet
-	sites := make([]string, 0, 4)
-	for _, span := range o.Spans {
-		if o.Attempts > 0 && (span.End > o.Start || span.Start == o.Start) {
-			if nodes = nodes.Union(span.Nodes); !slices.Contains(sites, span.Site) {
-				sites = append(sites, span.Site)
-			}
-		}
-	}
-	return nodes, strings.Join(sites, " ")
 }

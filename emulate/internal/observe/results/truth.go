@@ -3,7 +3,6 @@ package results
 import (
 	"slices"
 
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -11,9 +10,9 @@ import (
 // would give for any task.
 type truth map[string]*protocol.Numerics
 
-func newTruth(s *scenario.Scenario) truth {
+func newTruth(sites []Site) truth {
 	t := truth{}
-	for _, site := range s.Sites {
+	for _, site := range sites {
 		t[site.Name] = site.Numerics
 	}
 	return t
@@ -27,10 +26,10 @@ type accident struct {
 	dissent []string
 }
 
-// hidden holds the accidents that no doubt has brought to light.
-type hidden []accident
+// unnoticed holds the accidents that no doubt has brought to light.
+type unnoticed []accident
 
-func (t truth) accidents(m *protocol.Delivered) (all hidden) {
+func (t truth) accidents(m *protocol.Delivered) (all unnoticed) {
 	for _, class := range m.Classes {
 		if len(class.Sites) == 1 {
 			continue
@@ -51,11 +50,11 @@ func (t truth) accidents(m *protocol.Delivered) (all hidden) {
 
 // reveal drops the accidents whose result is listed, and those on which the
 // class agrees without the site that is blamed.
-func (h *hidden) reveal(m *protocol.Doubted) {
-	for i, a := range *h {
-		(*h)[i].dissent = slices.DeleteFunc(a.dissent, func(site string) bool { return site == m.Site })
+func (u *unnoticed) reveal(m *protocol.Doubted) {
+	for i, a := range *u {
+		(*u)[i].dissent = slices.DeleteFunc(a.dissent, func(site string) bool { return site == m.Site })
 	}
-	*h = slices.DeleteFunc(*h, func(a accident) bool {
+	*u = slices.DeleteFunc(*u, func(a accident) bool {
 		return len(a.dissent) == 0 || slices.ContainsFunc(m.Results, func(r protocol.TaskResult) bool { return r.Job == a.job })
 	})
 }

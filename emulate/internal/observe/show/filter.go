@@ -74,8 +74,10 @@ func (f *Filter) namedIn(e *protocol.Envelope) (named bool) {
 		return false
 	}
 	anyString(decode(e), func(s string) bool {
-		if id := protocol.JobID(s); isJob(s, f.Job) {
-			if named = true; !slices.Contains(f.named, id) {
+		if isJob(s, f.Job) {
+			id := protocol.JobID(s)
+			named = true
+			if !slices.Contains(f.named, id) {
 				f.named = append(f.named, id)
 			}
 		}

@@ -7,18 +7,23 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/protocol"
 )
 
 // shortList is how many items of a list are written.
 const shortList = 8
 
+// A Registry knows the types of messages, as *actors.Registry does.
+type Registry interface {
+	// NewMessage returns an empty message of a kind, or nil if the kind is unknown.
+	NewMessage(kind string) protocol.Message
+}
+
 // Printer writes sealed messages for people. What it writes has no character
 // that could drive a terminal.
 type Printer struct {
 	// Registry, if set, tells which numbers of its kinds are times or nodes.
-	Registry *actors.Registry
+	Registry Registry
 	// Job, if set, leaves out the items of a list that are about other jobs.
 	Job string
 	// Full writes all the items of long lists.
@@ -104,7 +109,8 @@ func (p Printer) writeItems(b *strings.Builder, l list) {
 		if foreign || !p.Full && written == shortList {
 			continue
 		}
-		if written++; written > 1 {
+		written++
+		if written > 1 {
 			b.WriteByte(' ')
 		}
 		p.write(b, item)

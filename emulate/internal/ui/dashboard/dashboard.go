@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -28,11 +27,12 @@ const tokenVariable = "GRIDSTAGE_HTTP_TOKEN"
 
 const shortestToken = 16
 
-// Config says what a dashboard shows. Its functions may be nil, and are called
-// from the goroutines of requests.
+// Config says what a dashboard shows. Its functions are called from the goroutines
+// of requests, and all but Pace may be nil.
 type Config struct {
 	Scenario *scenario.Scenario
-	Pacer    *clock.Pacer
+	Pacer    Pacer
+	Pace     func() Pace
 	// Token is used unless tokenVariable gives one. The default is random.
 	Token string
 	// Traces returns the trace, or its segments from the oldest, from which to
@@ -41,6 +41,24 @@ type Config struct {
 	Workers func() []Worker
 	// Health returns what is wrong with the grid.
 	Health func() error
+}
+
+// A Pacer is the controls of the grid's clock.
+type Pacer interface {
+	SetPaused(paused bool)
+	// Step plays one instant, and pauses.
+	Step()
+	SetSpeed(speed float64)
+}
+
+// Pace is the state of the grid's clock.
+type Pace struct {
+	// Speed is in virtual seconds per wall second, and may be infinite.
+	Speed  float64
+	Paused bool
+	Time   protocol.Time
+	// Lag is how late the last instant was, in wall time.
+	Lag, MaxLag time.Duration
 }
 
 // Worker is a machine that lends its slots to a real site.
@@ -63,7 +81,7 @@ type Dashboard struct {
 	explaining chan struct{}
 
 	mu     sync.Mutex
-	grid   grid
+	grid   *grid
 	stream stream
 }
 
@@ -82,7 +100,11 @@ func Serve(address string, config Config) (*Dashboard, error) {
 	if err != nil {
 		return nil, badinput.Errorf("--http", 0, "%v; give another address, or 0 for any free port", err)
 	}
-	d := &Dashboard{config: config, address: listener.Addr().(*net.TCPAddr), explaining: make(chan struct{}, 1), grid: newGrid(config.Scenario)}
+	domains := map[string]string{}
+	for _, site := range config.Scenario.Sites {
+		domains[site.Name] = site.Domain
+	}
+	d := &Dashboard{config: config, address: listener.Addr().(*net.TCPAddr), explaining: make(chan struct{}, 1), grid: newGrid(domains)}
 	d.server = &http.Server{Handler: d.handler(), ReadTimeout: 30 * time.Second, WriteTimeout: 5 * time.Minute, MaxHeaderBytes: 64 << 10}
 	go func() { _ = d.server.Serve(listener) }() // until Close
 	return d, nil
@@ -120,7 +142,7 @@ func (d *Dashboard) Observe(step []protocol.Envelope) error {
 	defer d.mu.Unlock()
 	for i := range step {
 		d.stream.add(&step[i])
-		d.grid.follow(&step[i])
+		_ = d.grid.follow(&step[i])
 	}
 	return nil
 }
@@ -130,5 +152,5 @@ func (d *Dashboard) Observe(step []protocol.Envelope) error {
 func (d *Dashboard) Reset() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.grid.reset()
+	d.grid.jobs.Reset()
 }

@@ -49,6 +49,7 @@ func serve(t *testing.T, config dashboard.Config) *client {
 	if config.Pacer == nil {
 		config.Pacer = clock.NewPacer(math.Inf(1))
 	}
+	config.Pace = func() dashboard.Pace { return dashboard.Pace(config.Pacer.(*clock.Pacer).Pace()) }
 	d, err := dashboard.Serve("0", config)
 	if err != nil {
 		t.Fatal(err)

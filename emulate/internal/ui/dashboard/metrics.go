@@ -22,7 +22,8 @@ type exposition struct {
 // family begins a metric, which is a counter if its name says so.
 func (x *exposition) family(name, help string) *exposition {
 	kind := "gauge"
-	if x.name = "gridstage_" + name; strings.HasSuffix(name, "_total") {
+	x.name = "gridstage_" + name
+	if strings.HasSuffix(name, "_total") {
 		kind = "counter"
 	}
 	fmt.Fprintf(&x.Buffer, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", x.name, help, kind)
@@ -82,7 +83,8 @@ func (d *Dashboard) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 	// The reason is a sentence that may change at each heartbeat, and so is no label.
 	workers, ready := map[string]int{}, map[string]int{}
 	for _, worker := range s.Workers {
-		if workers[worker.Site]++; worker.Unavailable == "" {
+		workers[worker.Site]++
+		if worker.Unavailable == "" {
 			ready[worker.Site]++
 		}
 	}

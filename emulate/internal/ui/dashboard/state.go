@@ -1,10 +1,12 @@
 package dashboard
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
 
+	"github.com/gridstage/gridstage/emulate/internal/observe/jobstate"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -71,7 +73,7 @@ func (d *Dashboard) state() *state {
 	s.Messages = d.stream.total
 	d.mu.Unlock()
 
-	pace := d.config.Pacer.Pace()
+	pace := d.config.Pace()
 	s.Name = d.config.Scenario.Name
 	s.Clock = clockView{Time: pace.Time.Seconds(), Paused: pace.Paused, Lag: pace.Lag.Seconds(), MaxLag: pace.MaxLag.Seconds()}
 	if !math.IsInf(pace.Speed, 1) {
@@ -86,24 +88,23 @@ func (d *Dashboard) state() *state {
 // state leaves no list nil, so that JSON has none as null.
 func (g *grid) state() *state {
 	s := &state{
-		Running: g.running, Queued: len(g.jobs) - g.running,
+		Running: g.jobs.Running(), Queued: g.jobs.Len() - g.jobs.Running(),
 		Ended: maps.Clone(g.ended), Queues: map[string]int{}, Batch: g.classified.Batch,
-		Sites: make([]siteView, len(g.sites)), Jobs: []jobView{}, Classes: []classView{}, Workers: []Worker{},
+		Sites: []siteView{}, Jobs: []jobView{}, Classes: []classView{}, Workers: []Worker{},
 	}
-	for i, site := range g.sites {
-		s.Sites[i] = siteView{
-			Name: site.name, Domain: g.domain(site), Policy: site.policy, Real: site.real,
-			Nodes: site.nodes.Len(), Busy: site.busy, Down: site.down.Len(),
-			Running: site.running, Queued: g.queues[protocol.BatchAddress(site.name)],
-		}
+	for _, site := range g.jobs.Sites() {
+		s.Sites = append(s.Sites, g.viewSite(site))
 	}
-	for at, n := range g.queues {
-		if !isBatch(at) {
+	for at, n := range g.jobs.Queued() {
+		if at.Role() != "batch" {
 			s.Queues[at.Role()] += n
 		}
 	}
-	for e := g.open.Front(); e != nil && len(s.Jobs) < listedJobs; e = e.Next() {
-		s.Jobs = append(s.Jobs, e.Value.(*job).view())
+	for job := range g.jobs.Jobs() {
+		if len(s.Jobs) == listedJobs {
+			break
+		}
+		s.Jobs = append(s.Jobs, viewJob(job))
 	}
 	for _, j := range slices.Backward(g.recent) {
 		s.Jobs = append(s.Jobs, j)
@@ -114,13 +115,26 @@ func (g *grid) state() *state {
 	return s
 }
 
-func (j *job) view() jobView {
-	v := jobView{ID: j.id, State: "QUEUED", At: j.at, Nodes: j.nodes, Submit: j.submit.Seconds(), Why: j.why}
-	if j.running {
-		v.State, v.Nodes = "RUNNING", 0
-		for _, h := range j.held {
-			v.Nodes += h.nodes.Len()
+func (g *grid) viewSite(site *jobstate.Site) siteView {
+	v := siteView{
+		Name: site.Name, Domain: cmp.Or(g.domains[site.Name], site.Name), Policy: site.Policy, Real: site.Real,
+		Nodes: site.Nodes.Len(), Busy: site.Busy(), Down: site.Down.Len(), Queued: g.jobs.Queued()[protocol.BatchAddress(site.Name)],
+	}
+	if site.Real { // a worker's slots leave with it
+		v.Nodes, v.Down = v.Nodes-v.Down, 0
+	}
+	for job := range site.Holders() {
+		if job.Phase == jobstate.Running {
+			v.Running++
 		}
+	}
+	return v
+}
+
+func viewJob(job *jobstate.Job) jobView {
+	v := jobView{ID: job.ID, State: "QUEUED", At: job.At, Nodes: job.Nodes, Submit: job.Submit.Seconds(), Why: job.Why}
+	if job.Phase == jobstate.Running {
+		v.State, v.Nodes = "RUNNING", job.Width()
 	}
 	return v
 }

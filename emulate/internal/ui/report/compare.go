@@ -92,10 +92,11 @@ func (c *comparison) addSummary(at int, r *run) error {
 		}
 	}
 	var object map[string]any
-	data, err := json.Marshal(&r.summary)
+	data, err := json.Marshal(r.summary)
 	if err == nil {
 		err = json.Unmarshal(data, &object)
 	}
+	delete(object, "version") // of the file, and no figure of the run
 	add("", object)
 	return err
 }

@@ -2,9 +2,7 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -61,18 +59,14 @@ func (j *job) measured() bool { return j.started() && !j.warmUp }
 func (j *job) slowdown() float64 { return max(1, (j.finish-j.submit)/max(j.finish-j.start, 10)) }
 
 func readRun(dir string) (*run, error) {
-	r := new(run)
-	path := filepath.Join(dir, results.SummaryFile)
-	if !exists(path) {
+	if !exists(filepath.Join(dir, results.SummaryFile)) {
 		return nil, badinput.Errorf(dir, 0, "there is no %s here; give the --out folder of a run or a sweep that has ended", results.SummaryFile)
 	}
-	data, err := os.ReadFile(path)
+	summary, err := results.ReadSummary(dir)
 	if err != nil {
-		return nil, badinput.Wrap(err)
+		return nil, err
 	}
-	if err := json.Unmarshal(data, &r.summary); err != nil {
-		return nil, badinput.Errorf(path, 0, "%v; %s", err, asWritten)
-	}
+	r := &run{summary: *summary}
 	if err := r.readSites(filepath.Join(dir, results.SitesFile)); err != nil {
 		return nil, err
 	}

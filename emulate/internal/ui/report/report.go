@@ -13,7 +13,6 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/observe/results"
-	"github.com/gridstage/gridstage/emulate/internal/run/sweep"
 	"github.com/gridstage/gridstage/emulate/internal/ui/plot"
 	"github.com/gridstage/gridstage/emulate/internal/ui/web"
 )
@@ -89,7 +88,7 @@ func Write(dir string) error {
 // Build reads the folder of one run, of several, or of one sweep. With forPaper
 // it also draws the Gantt charts as figures, which a page has no use for.
 func Build(dirs []string, w Window, forPaper bool) (*Report, error) {
-	i := slices.IndexFunc(dirs, func(dir string) bool { return exists(filepath.Join(dir, sweep.IntervalsFile)) })
+	i := slices.IndexFunc(dirs, func(dir string) bool { return exists(filepath.Join(dir, results.IntervalsFile)) })
 	switch {
 	case w != Window{} && (i >= 0 || len(dirs) > 1):
 		return nil, badinput.Errorf("", 0, "--from and --to choose a part of one run's Gantt chart; give the folder of one run")

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
-	"github.com/gridstage/gridstage/emulate/internal/run/sweep"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/emulate/internal/ui/plot"
 )
 
@@ -26,13 +26,13 @@ type swept struct {
 }
 
 func ofSweep(dir string) (*Report, error) {
-	s, err := readSweep(filepath.Join(dir, sweep.IntervalsFile))
+	s, err := readSweep(filepath.Join(dir, results.IntervalsFile))
 	if err != nil {
 		return nil, err
 	}
 	report := &Report{Title: "Sweep " + filepath.Base(dir)}
 	points, failed, cause := 0, 0, ""
-	in := openRows(filepath.Join(dir, sweep.TableFile))
+	in := openRows(filepath.Join(dir, results.SweepFile))
 	for fault := in.field("error"); in.next(); points++ {
 		if text := in.text(fault); text != "" {
 			failed, cause = failed+1, cmp.Or(cause, text)
@@ -70,7 +70,7 @@ func ofSweep(dir string) (*Report, error) {
 		report.Notes = append(report.Notes, fmt.Sprintf("The figures have the first %d combinations.", maxBars))
 	}
 	if len(s.combinations) > maxRows {
-		report.Notes = append(report.Notes, fmt.Sprintf("The tables have the first %s; %s has all.", units.Count(maxRows, "combination"), sweep.IntervalsFile))
+		report.Notes = append(report.Notes, fmt.Sprintf("The tables have the first %s; %s has all.", units.Count(maxRows, "combination"), results.IntervalsFile))
 	}
 	report.Sections = []section{means}
 	if len(s.combinations) > 1 {
