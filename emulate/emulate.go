@@ -20,6 +20,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/cli"
 	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -38,7 +39,7 @@ func Load(registry *actors.Registry, name string, settings ...string) (*Scenario
 	if err != nil {
 		return nil, err
 	}
-	s, err := scenario.Load(scenario.Request{Scenario: name, Settings: parsed}, registry)
+	s, err := load.Scenario(load.Request{Scenario: name, Settings: parsed}, registry)
 	if err != nil {
 		return nil, err
 	}

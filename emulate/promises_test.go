@@ -29,7 +29,7 @@ func TestWhatWasReleasedIsStillThere(t *testing.T) {
 	}
 	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
 	present := flagsOf(cli.Command(builtin.Registry()))
-	for _, p := range load(t, packages.NeedTypes|packages.NeedSyntax, "./...") {
+	for _, p := range loadPackages(t, packages.NeedTypes|packages.NeedSyntax, "./...") {
 		if p.Name != "main" && !strings.Contains(p.PkgPath, "/internal/") {
 			present = slices.Concat(present, exportsOf(p.Types), kindsOf(p))
 		}

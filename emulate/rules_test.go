@@ -37,7 +37,7 @@ var pure = []string{
 var impure = regexp.MustCompile(`^(fmt\.Print|math\.(Exp|Log|Pow$|Sin|Cos|Tan|A(sin|cos|tan)|Erf|L?[gG]amma|Cbrt|Hypot|FMA)|` +
 	`math/rand/v2\.([^N]|N$|Norm)|\(\*math/rand/v2\.Rand\)\.(Exp|Norm))`)
 
-func load(t *testing.T, mode packages.LoadMode, pattern string) []*packages.Package {
+func loadPackages(t *testing.T, mode packages.LoadMode, pattern string) []*packages.Package {
 	loaded, err := packages.Load(&packages.Config{Dir: gridtest.Root(), Mode: packages.NeedName | packages.NeedImports | mode}, pattern)
 	if err != nil || len(loaded) == 0 || packages.PrintErrors(loaded) > 0 {
 		t.Fatalf("cannot load %s: %v", pattern, err)
@@ -52,7 +52,7 @@ func layerOf(path string) (layer string, ours bool) {
 }
 
 func TestImportsPointOneWay(t *testing.T) {
-	for _, p := range load(t, 0, "./...") {
+	for _, p := range loadPackages(t, 0, "./...") {
 		from, _ := layerOf(p.PkgPath)
 		allowed, ruled := layers[from]
 		for path := range p.Imports {
@@ -65,7 +65,7 @@ func TestImportsPointOneWay(t *testing.T) {
 }
 
 func TestActorsArePure(t *testing.T) {
-	for _, p := range load(t, packages.NeedSyntax|packages.NeedTypes|packages.NeedTypesInfo, "./actors/...") {
+	for _, p := range loadPackages(t, packages.NeedSyntax|packages.NeedTypes|packages.NeedTypesInfo, "./actors/...") {
 		for _, file := range p.Syntax {
 			ast.PreorderStack(file, nil, func(n ast.Node, stack []ast.Node) bool {
 				if fault := impurity(p.TypesInfo, n, stack); fault != "" {

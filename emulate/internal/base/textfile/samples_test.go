@@ -9,7 +9,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors/builtin"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/spec/workload"
 	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 )
@@ -46,17 +46,17 @@ func TestPublicLogs(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			path := gridtest.Shared(t, "data/"+name)
 			log, err := workload.Scan(path, workload.Options{})
-			if err != nil || log.Jobs != want.jobs || log.SkippedRows() != want.skipped || scenario.KindOf(path) != scenario.KindWorkload {
-				t.Fatalf("a %s of %d jobs, %d skipped, %v; want %+v", scenario.KindOf(path), log.Jobs, log.SkippedRows(), err, want)
+			if err != nil || log.Jobs != want.jobs || log.SkippedRows() != want.skipped || load.KindOf(path) != load.KindWorkload {
+				t.Fatalf("a %s of %d jobs, %d skipped, %v; want %+v", load.KindOf(path), log.Jobs, log.SkippedRows(), err, want)
 			}
-			request := scenario.Request{Workload: path, Limit: 300}
-			s, err := scenario.Load(request, builtin.Registry())
+			request := load.Request{Workload: path, Limit: 300}
+			s, err := load.Scenario(request, builtin.Registry())
 			if want.refused {
 				if err == nil || !strings.Contains(err.Error(), "give --nodes") {
 					t.Fatalf("got %v; want to be asked for --nodes", err)
 				}
 				request.Nodes = log.Widest
-				s, err = scenario.Load(request, builtin.Registry())
+				s, err = load.Scenario(request, builtin.Registry())
 			}
 			if err != nil {
 				t.Fatal(err)

@@ -21,7 +21,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
 	"github.com/gridstage/gridstage/emulate/internal/process/remote"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 )
 
 type upFlags struct {
@@ -86,7 +86,7 @@ func up(a *app.App, cmd *cobra.Command, args []string, f *upFlags) error {
 		request.Scenario = server.LastScenario(c.Dir)
 	}
 	c.Source = request.Scenario
-	if c.Scenario, err = scenario.Load(request, a.Registry); err != nil {
+	if c.Scenario, err = load.Scenario(request, a.Registry); err != nil {
 		return err
 	}
 	if c.Bus, err = f.bus.Parse(); err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/cli/app"
 	"github.com/gridstage/gridstage/emulate/internal/cli/option"
 	"github.com/gridstage/gridstage/emulate/internal/grid/compose"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 )
 
 // Compose returns the compose command.
@@ -29,7 +29,7 @@ func Compose(a *app.App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			s, err := scenario.Load(request, a.Registry)
+			s, err := load.Scenario(request, a.Registry)
 			if err != nil {
 				return err
 			}

@@ -8,12 +8,12 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 )
 
 // Scenario are the flags that change a scenario.
 type Scenario struct {
-	request scenario.Request
+	request load.Request
 	sets    []string
 }
 
@@ -38,11 +38,11 @@ func (f *Scenario) Register(cmd *cobra.Command) {
 	}
 	cmd.MarkFlagsMutuallyExclusive("platform", "nodes")
 	cmd.MarkFlagsMutuallyExclusive("partitions", "nodes")
-	cmd.ValidArgsFunction = cobra.FixedCompletions(scenario.Builtins(), cobra.ShellCompDirectiveDefault)
+	cmd.ValidArgsFunction = cobra.FixedCompletions(load.Builtins(), cobra.ShellCompDirectiveDefault)
 }
 
 // Parse returns the request that the flags and an optional argument make.
-func (f *Scenario) Parse(cmd *cobra.Command, args []string) (scenario.Request, error) {
+func (f *Scenario) Parse(cmd *cobra.Command, args []string) (load.Request, error) {
 	r := f.request
 	if len(args) > 0 {
 		r.Scenario = args[0]

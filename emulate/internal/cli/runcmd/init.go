@@ -10,7 +10,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 )
 
 // Init returns the init command.
@@ -19,14 +19,14 @@ func Init() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:       "init NAME",
 		Short:     "Write a built-in scenario, commented, to start from",
-		Long:      "Write the built-in scenario NAME to NAME.yaml. NAME is one of " + strings.Join(scenario.Builtins(), ", ") + ".",
+		Long:      "Write the built-in scenario NAME to NAME.yaml. NAME is one of " + strings.Join(load.Builtins(), ", ") + ".",
 		Example:   "  gridstage init grid5000 && gridstage run grid5000.yaml",
 		Args:      cobra.ExactArgs(1),
-		ValidArgs: scenario.Builtins(),
+		ValidArgs: load.Builtins(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			text, ok := scenario.Builtin(args[0])
+			text, ok := load.Builtin(args[0])
 			if !ok {
-				return badinput.Errorf("", 0, "%s", badinput.Unknown("built-in scenario", args[0], scenario.Builtins()))
+				return badinput.Errorf("", 0, "%s", badinput.Unknown("built-in scenario", args[0], load.Builtins()))
 			}
 			path := args[0] + ".yaml"
 			if _, err := os.Lstat(path); !force && !errors.Is(err, fs.ErrNotExist) {

@@ -15,7 +15,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 )
 
 type runFlags struct {
@@ -36,7 +36,7 @@ func Run(a *app.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [SCENARIO]",
 		Short: "Emulate a scenario and write its results",
-		Long:  "Emulate a scenario, which is a file or one of " + strings.Join(scenario.Builtins(), ", ") + ", and write its results.",
+		Long:  "Emulate a scenario, which is a file or one of " + strings.Join(load.Builtins(), ", ") + ", and write its results.",
 		Example: `  gridstage run
   gridstage run --workload KTH-SP2.swf.gz --policy easy
   gridstage run my.yaml --set batch.policy=fcfs --speed 1000 --out fcfs`,
@@ -70,7 +70,7 @@ func run(a *app.App, cmd *cobra.Command, args []string, f *runFlags) error {
 	if err != nil {
 		return err
 	}
-	s, err := scenario.Load(request, a.Registry)
+	s, err := load.Scenario(request, a.Registry)
 	if err != nil {
 		return err
 	}

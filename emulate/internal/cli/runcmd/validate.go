@@ -14,14 +14,14 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/cli/app"
 	"github.com/gridstage/gridstage/emulate/internal/cli/option"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/spec/platform"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/emulate/internal/spec/workload"
 )
 
 // contents is what validate reports. A workload has no sites, and a platform no jobs.
 type contents struct {
-	Kind       scenario.Kind         `json:"kind"`
+	Kind       load.Kind             `json:"kind"`
 	Format     string                `json:"format,omitempty"`
 	Sites      []siteContents        `json:"sites,omitempty"`
 	Jobs       *int                  `json:"jobs,omitempty"`
@@ -80,12 +80,12 @@ func Validate(a *app.App) *cobra.Command {
 }
 
 // examine reads a log or a platform alone, unless the flags make a scenario of it.
-func examine(a *app.App, r scenario.Request) (*contents, error) {
+func examine(a *app.App, r load.Request) (*contents, error) {
 	if r.Scenario != "" {
-		switch kind := scenario.KindOf(r.Scenario); {
-		case kind == scenario.KindPlatform && r.Platform == "" && r.Nodes == 0:
+		switch kind := load.KindOf(r.Scenario); {
+		case kind == load.KindPlatform && r.Platform == "" && r.Nodes == 0:
 			r.Scenario, r.Platform = "", r.Scenario
-		case kind == scenario.KindWorkload && r.Workload == "":
+		case kind == load.KindWorkload && r.Workload == "":
 			r.Scenario, r.Workload = "", r.Scenario
 		}
 	}
@@ -96,11 +96,11 @@ func examine(a *app.App, r scenario.Request) (*contents, error) {
 	case r.Platform == "" && r.Nodes == 0:
 		return examineWorkload(r)
 	}
-	s, err := scenario.Load(r, a.Registry)
+	s, err := load.Scenario(r, a.Registry)
 	if err != nil {
 		return nil, err
 	}
-	c := &contents{Kind: scenario.KindScenario, Jobs: new(s.ExpectedJobs()), Skipped: new(s.Skipped()), Notes: s.Notes}
+	c := &contents{Kind: load.KindScenario, Jobs: new(s.ExpectedJobs()), Skipped: new(s.Skipped()), Notes: s.Notes}
 	for _, site := range s.Sites {
 		c.addSite(&site.Site)
 	}
@@ -116,20 +116,20 @@ func examinePlatform(name string) (*contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &contents{Kind: scenario.KindPlatform, Notes: append(notes, p.Notes()...)}
+	c := &contents{Kind: load.KindPlatform, Notes: append(notes, p.Notes()...)}
 	for i := range p.Sites {
 		c.addSite(&p.Sites[i])
 	}
 	return c, nil
 }
 
-func examineWorkload(r scenario.Request) (*contents, error) {
-	log, err := scenario.ScanLog(r)
+func examineWorkload(r load.Request) (*contents, error) {
+	log, err := load.Log(r)
 	if err != nil {
 		return nil, err
 	}
 	return &contents{
-		Kind: scenario.KindWorkload, Format: log.Format, Jobs: &log.Jobs, Skipped: new(log.SkippedRows()), Skips: log.Skipped,
+		Kind: load.KindWorkload, Format: log.Format, Jobs: &log.Jobs, Skipped: new(log.SkippedRows()), Skips: log.Skipped,
 		Widest: log.Widest, Nodes: log.Nodes, Partitions: log.Partitions, Notes: log.Notes,
 	}, nil
 }
@@ -147,7 +147,7 @@ func (c *contents) print(w io.Writer, name string) {
 	}
 	if c.Sites != nil {
 		terminal.Say(w, "  %s, %s", units.Count(len(c.Sites), "site"), units.Count(c.Nodes, "node"))
-		if c.Kind == scenario.KindPlatform {
+		if c.Kind == load.KindPlatform {
 			// Their names are ours if the file is SimGrid's, and a scenario needs them.
 			listSome(w, c.Sites, func(s siteContents) string {
 				return fmt.Sprintf("%s: %s of %.6gGf, in the domain %s", s.Name, units.Count(s.Nodes, "node"), s.Speed/1e9, s.Domain)

@@ -11,6 +11,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/spec/rsl"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
@@ -27,11 +28,10 @@ func (c *Client) ReadJobs(ctx context.Context, path string, registry *actors.Reg
 	if err != nil {
 		return Submission{}, nil, err
 	}
-	s, err := scenario.Restore(grid.Name, grid.Scenario, nil, registry)
+	s, err := load.Restore(grid.Name, grid.Scenario, nil, registry)
 	if err != nil {
 		return Submission{}, nil, err
 	}
-	s.Stand(grid.RealSites...)
 	var jobs []scenario.Job
 	if rsl.Recognizes(data) {
 		jobs, notes, err = parseRSL(path, data, grid.RealSites)
@@ -41,11 +41,11 @@ func (c *Client) ReadJobs(ctx context.Context, path string, registry *actors.Reg
 	if err != nil {
 		return Submission{}, nil, err
 	}
-	resolved, err := resolve(s, jobs)
+	resolved, err := resolve(scenario.NewResolver(s, grid.RealSites), jobs)
 	return Submission{Dir: filepath.Dir(path), Jobs: resolved}, notes, err
 }
 
-func resolve(s *scenario.Scenario, jobs []scenario.Job) (resolved []Job, err error) {
+func resolve(resolver *scenario.Resolver, jobs []scenario.Job) (resolved []Job, err error) {
 	lines := map[string]int{}
 	for i := range jobs {
 		j := &jobs[i]
@@ -56,7 +56,7 @@ func resolve(s *scenario.Scenario, jobs []scenario.Job) (resolved []Job, err err
 			return nil, j.At("id").Errorf("job id %q is already used on line %d; give each job its own id", j.ID, line)
 		}
 		lines[j.ID] = j.At("id").Line
-		job, err := s.Resolve(j)
+		job, err := resolver.Resolve(j)
 		if err != nil {
 			return nil, err
 		}

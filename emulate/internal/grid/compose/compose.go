@@ -15,6 +15,8 @@ import (
 	"text/template"
 
 	"github.com/gridstage/gridstage/emulate/internal/process/remote"
+	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -49,20 +51,20 @@ type host struct{ Service, Takes string }
 
 // Write writes the Compose file of a scenario.
 func Write(w io.Writer, s *scenario.Scenario, o Options) (err error) {
-	if err := s.CheckPortable(); err != nil {
+	if err := load.CheckPortable(s); err != nil {
 		return err
 	}
 	f := file{Options: o, RealSite: realSite}
-	var cast []scenario.Member
+	plan := compile.Scenario(s, compile.Options{Standing: o.Live})
+	cast := plan.Cast()
 	if o.Live {
 		if err := s.CheckRealSite("--live", realSite); err != nil {
 			return err
 		}
-		s.Stand(realSite)
-		cast = s.RealCast(realSite)
+		cast = append(cast, plan.RealCast(realSite)...)
 	}
-	f.Hosts = hosts(append(s.Cast(), cast...))
-	for _, path := range s.Inputs() {
+	f.Hosts = hosts(cast)
+	for _, path := range load.Inputs(s) {
 		if f.Dir, err = os.Getwd(); err != nil {
 			return err
 		}
@@ -82,7 +84,7 @@ func Write(w io.Writer, s *scenario.Scenario, o Options) (err error) {
 
 // hosts names a service for each actor. Sources stay beside the clock, which reads
 // their files.
-func hosts(cast []scenario.Member) (all []host) {
+func hosts(cast []compile.Member) (all []host) {
 	notInName := regexp.MustCompile(`[^a-z0-9]+`)
 	taken := map[string]bool{"bus": true, "clock": true, "worker": true, "runners": true, "": true}
 	for _, m := range cast {

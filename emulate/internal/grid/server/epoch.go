@@ -10,12 +10,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
-	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
-	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
-	"github.com/gridstage/gridstage/emulate/internal/process/external"
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
-	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/run/session"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -35,7 +32,7 @@ type epoch struct {
 	*grid
 	// background says that the scenario's own workloads run, from their beginning.
 	background bool
-	clock      *clock.Clock
+	session    *session.Session
 	trace      *trace.Writer
 	size       int64 // of the messages so far
 	// stamped is the instant of the last inputs that were not post-dated. The door
@@ -115,22 +112,9 @@ func (e *epoch) run(actors pool.Config) (err error) {
 		e.watcher.Reset()
 	}
 
-	s := e.Scenario
-	ports := host.New(host.Config{Registry: s.Registry, Seed: s.Seed, Log: e.Log})
-	e.clock = clock.New(clock.Config{Stage: stage, Ports: ports, Observe: e.observe, Latency: s.Latency(), MaxSteps: s.Control.MaxSteps})
-	loader, schedulers := engine.NewLoader(s, s.Feeds()), external.NewPort(ctx, s)
-	defer loader.Close()
-	defer func() { err = cmp.Or(err, schedulers.Close()) }()
-	ports.Attach(protocol.Loader, loader)
-	ports.Attach(protocol.External, schedulers)
-	e.clock.Open(protocol.Loader)
-	e.clock.Open(protocol.External)
-	for _, m := range s.Cast() {
-		if e.background || !m.Producer {
-			e.clock.Spawn(0, m.Address, m.Config)
-		}
-	}
-	if err := e.clock.Instant(ctx); err != nil {
+	e.session = session.Open(ctx, session.Config{Plan: e.plan, Stage: stage, Observe: e.observe, NoProducers: !e.background, Log: e.Log})
+	defer func() { err = cmp.Or(err, e.session.Close()) }()
+	if err := e.session.Instant(ctx); err != nil {
 		return err
 	}
 	e.Pacer.Restart(0)
@@ -145,8 +129,8 @@ func (e *epoch) loop(ctx context.Context) error {
 		if over || err != nil {
 			return err
 		}
-		if next, _ := e.clock.Next(); e.Pacer.Wait(e.life, next, e.wake) {
-			if err := e.clock.Instant(ctx); err != nil {
+		if next, _ := e.session.Next(); e.Pacer.Wait(e.life, next, e.wake) {
+			if err := e.session.Instant(ctx); err != nil {
 				return err
 			}
 		}
@@ -163,7 +147,7 @@ func (e *epoch) pause() (over bool, err error) {
 		err = e.trace.Flush()
 		e.flushed.raise()
 	}
-	if !e.door.stirred || e.stamped > e.clock.Now() {
+	if !e.door.stirred || e.stamped > e.session.Now() {
 		return false, err
 	}
 	// An emulated job would have to begin again, so it gets some time to end.
@@ -174,16 +158,16 @@ func (e *epoch) pause() (over bool, err error) {
 		e.slowed = commands
 		e.Pacer.SetRealTime(commands)
 	}
-	next, _ := e.clock.Next()
-	at := max(e.clock.Now()+1, min(e.Pacer.Now(), next))
+	next, _ := e.session.Next()
+	at := max(e.session.Now()+1, min(e.Pacer.Now(), next))
 	for _, in := range e.advance(at) {
 		if in.notBefore <= at {
 			e.stamped = at
 		}
 		if in.spawn {
-			e.clock.Spawn(at, in.to, in.message)
+			e.session.Spawn(at, in.to, in.message)
 		} else {
-			e.clock.Input(max(at, in.notBefore), in.from, in.to, in.message)
+			e.session.Input(max(at, in.notBefore), in.from, in.to, in.message)
 		}
 	}
 	return false, err

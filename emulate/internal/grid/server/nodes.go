@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -68,7 +68,7 @@ func (g *grid) balanceNodes(now time.Time) {
 		}
 		if site.up != site.told {
 			site.told = site.up
-			joined := &protocol.SiteJoined{Site: scenario.RealInfo(name, site.up)}
+			joined := &protocol.SiteJoined{Site: compile.RealInfo(name, site.up)}
 			d.tell(protocol.Operator, protocol.Meta, joined)
 			d.tell(protocol.Operator, protocol.Koala, joined)
 		}
@@ -80,7 +80,7 @@ func (g *grid) addNodes(w *worker) {
 	d := g.door
 	if d.sites[w.site] == nil {
 		d.sites[w.site] = new(realSite)
-		for _, m := range g.Scenario.RealCast(w.site) {
+		for _, m := range g.plan.RealCast(w.site) {
 			d.inputs = append(d.inputs, input{to: m.Address, message: m.Config, spawn: true})
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/compare"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/classifier"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -194,7 +194,7 @@ func (g *grid) classes(_ context.Context, _ api.Grant, q *api.ClassQuery) (*[]ap
 		c, sites := &answers[i], slices.Clone(present)
 		for _, h := range known[i].Sites { // a site keeps its class while it has no workers
 			if _, found := siteNamed(present, h.Name); !found {
-				site := scenario.RealInfo(h.Name, 0)
+				site := compile.RealInfo(h.Name, 0)
 				site.Fingerprint = h.Fingerprint
 				sites = append(sites, site)
 			}

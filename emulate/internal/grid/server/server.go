@@ -31,6 +31,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
 
@@ -96,6 +97,7 @@ var errDown = errors.New("the grid was taken down")
 
 type grid struct {
 	Config
+	plan    *compile.Plan
 	gate    *busserver.Gate
 	ledger  *ledger.Ledger
 	watcher Watcher
@@ -144,9 +146,9 @@ func newGrid(c Config) *grid {
 	c.Log, c.Pacer = cmp.Or(c.Log, zap.NewNop()), cmp.Or(c.Pacer, clock.NewPacer(1))
 	c.Grace, c.SegmentSize = cmp.Or(c.Grace, DefaultGrace), cmp.Or(c.SegmentSize, DefaultSegmentSize)
 	c.KeepSegments = cmp.Or(c.KeepSegments, DefaultKeepSegments)
-	c.Scenario.Stand()
 	return &grid{
-		Config: c, started: api.Now(), wake: make(chan struct{}, 1),
+		Config: c, plan: compile.Scenario(c.Scenario, compile.Options{Standing: true}),
+		started: api.Now(), wake: make(chan struct{}, 1),
 		book: newBook(), workers: map[string]*worker{}, strikes: map[api.ID]int{},
 	}
 }

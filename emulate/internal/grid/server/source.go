@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/disk"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 )
 
 const sourceFile = "last-scenario"
@@ -20,7 +20,7 @@ func LastScenario(dir string) string {
 
 func (g *grid) rememberScenario() (err error) {
 	source := g.Source
-	if _, builtin := scenario.Builtin(source); !builtin && source != "" {
+	if _, builtin := load.Builtin(source); !builtin && source != "" {
 		if source, err = filepath.Abs(source); err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/classifier"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -111,7 +111,7 @@ func (g *grid) studySites(now time.Time) (sites []protocol.SiteInfo) {
 			continue
 		}
 		before, seen := found[w.site]
-		site := scenario.RealInfo(w.site, before.Nodes+w.machine.Slots)
+		site := compile.RealInfo(w.site, before.Nodes+w.machine.Slots)
 		if site.Fingerprint = fingerprintOf(w); seen && site.Fingerprint != before.Fingerprint {
 			site.Fingerprint = "mixed at " + w.site
 		}
@@ -206,7 +206,7 @@ func (a *application) siteNews(sites []protocol.SiteInfo) (news []protocol.Messa
 	}
 	for _, site := range a.told {
 		if _, present := siteNamed(sites, site.Name); !present {
-			news = append(news, &protocol.SiteJoined{Site: scenario.RealInfo(site.Name, 0)})
+			news = append(news, &protocol.SiteJoined{Site: compile.RealInfo(site.Name, 0)})
 		}
 	}
 	a.told = sites

@@ -1,13 +1,13 @@
 package host
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
 
 	"go.uber.org/zap"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/emulate/internal/base/seed"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -73,7 +73,7 @@ func (c *cell) Stop() {
 
 func (c *cell) Rand() *rand.Rand {
 	if c.rand == nil {
-		c.rand = NewRand(c.host.config.Seed, string(c.self))
+		c.rand = seed.Rand(c.host.config.Seed, string(c.self))
 	}
 	return c.rand
 }
@@ -83,10 +83,4 @@ func (c *cell) Log() *zap.Logger {
 		return zap.NewNop()
 	}
 	return c.host.config.Log.With(zap.String("actor", string(c.self)), zap.Stringer("at", c.host.now))
-}
-
-// NewRand returns the generator that a seed gives to a name. Generators of
-// different names are independent, so adding one changes no other.
-func NewRand(seed uint64, name string) *rand.Rand {
-	return rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Appendf(nil, "%d %s", seed, name))))
 }

@@ -13,8 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"time"
-
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
 
 // An invitation is the file that tells a scheduler how to attach. Only its owner
@@ -43,13 +41,13 @@ func (g guest) release(time.Time) string {
 
 // accept waits for the first process that knows the token. Then the socket and
 // the invitation go away.
-func accept(ctx context.Context, spec *scenario.External) (link, error) {
-	listener, err := net.Listen(spec.Socket())
+func accept(ctx context.Context, spec *Scheduler) (link, error) {
+	listener, err := net.Listen(spec.Network, spec.Address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot attach: %w", err)
 	}
 	defer func() { _ = listener.Close() }()
-	path, token := spec.Path(spec.Attach), rand.Text()
+	path, token := spec.Attach, rand.Text()
 	if err := invite(path, listener.Addr(), token); err != nil {
 		return nil, fmt.Errorf("cannot attach: %w", err)
 	}
@@ -58,7 +56,7 @@ func accept(ctx context.Context, spec *scenario.External) (link, error) {
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if patience := spec.Patience(); patience > 0 {
+	if patience := spec.Patience; patience > 0 {
 		defer time.AfterFunc(patience, cancel).Stop()
 	}
 	admitted := make(chan link)
@@ -72,7 +70,7 @@ func accept(ctx context.Context, spec *scenario.External) (link, error) {
 	case g := <-admitted:
 		return g, nil
 	case <-ctx.Done():
-		return nil, fmt.Errorf("did not attach within %v; it must connect as %s says, and send the token as its first line", spec.Patience(), path)
+		return nil, fmt.Errorf("did not attach within %v; it must connect as %s says, and send the token as its first line", spec.Patience, path)
 	}
 }
 

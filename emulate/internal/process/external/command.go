@@ -7,8 +7,6 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
-
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
 
 // A command is a scheduler that we started. Its link is its standard input and
@@ -18,7 +16,7 @@ type command struct {
 	stdin, stdout *os.File
 }
 
-func start(spec *scenario.External) (link, error) {
+func start(spec *Scheduler) (link, error) {
 	cmd := exec.Command(spec.Command[0], spec.Command[1:]...)
 	cmd.Dir, cmd.Stderr = spec.Dir, os.Stderr
 	// In a group of its own it misses a Ctrl-C, which is ours to handle, and can

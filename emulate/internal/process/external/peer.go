@@ -9,8 +9,6 @@ import (
 	"os"
 	"strings"
 	"time"
-
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
 
 const (
@@ -39,8 +37,8 @@ type peer struct {
 	err      error
 }
 
-func connect(ctx context.Context, spec *scenario.External) *peer {
-	p := &peer{patience: spec.Patience()}
+func connect(ctx context.Context, spec *Scheduler) *peer {
+	p := &peer{patience: spec.Patience}
 	switch {
 	case spec.Recorded:
 		// A trace may come from anyone.

@@ -10,7 +10,6 @@ import (
 	"fmt"
 
 	"github.com/gridstage/gridstage/actors"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -21,14 +20,14 @@ const version = 1
 // Port answers the questions to protocol.External. It starts a scheduler at its
 // first question, so one that a scenario defines but does not use costs nothing.
 type Port struct {
-	ctx      context.Context // ends a wait; Receive has no other way to get it
-	scenario *scenario.Scenario
-	peers    map[string]*peer
+	ctx    context.Context // ends a wait; Receive has no other way to get it
+	config Config
+	peers  map[string]*peer
 }
 
-// NewPort returns the port to the schedulers of a scenario.
-func NewPort(ctx context.Context, s *scenario.Scenario) *Port {
-	return &Port{ctx: ctx, scenario: s, peers: map[string]*peer{}}
+// NewPort returns the port to some schedulers.
+func NewPort(ctx context.Context, config Config) *Port {
+	return &Port{ctx: ctx, config: config, peers: map[string]*peer{}}
 }
 
 // Receive implements actors.Actor. Virtual time stands still while it waits.
@@ -56,8 +55,8 @@ func (p *Port) ask(q *protocol.Question) (string, error) {
 
 // open returns a peer that has been greeted, or else one that has failed.
 func (p *Port) open(name string) *peer {
-	for i := range p.scenario.External {
-		if spec := &p.scenario.External[i]; spec.Name == name {
+	for i := range p.config.Schedulers {
+		if spec := &p.config.Schedulers[i]; spec.Name == name {
 			peer := connect(p.ctx, spec)
 			peer.greet(p.ctx, p.hello(name))
 			return peer
@@ -78,8 +77,8 @@ func (p *Port) hello(name string) string {
 		Scheduler string `json:"scheduler"`
 		Seed      uint64 `json:"seed"`
 		Sites     []site `json:"sites"`
-	}{Ask: "hello", Version: version, Scheduler: name, Seed: p.scenario.Seed}
-	for _, s := range p.scenario.SiteInfos() {
+	}{Ask: "hello", Version: version, Scheduler: name, Seed: p.config.Seed}
+	for _, s := range p.config.Sites {
 		hello.Sites = append(hello.Sites, site{s.Name, s.Nodes, s.Speed})
 	}
 	text, _ := json.Marshal(hello) // the scenario has refused speeds that are no number
@@ -90,7 +89,7 @@ func (p *Port) hello(name string) string {
 // was asked for, since its answers have then been taken for the wrong questions.
 func (p *Port) Close() error {
 	var errs []error
-	for _, spec := range p.scenario.External {
+	for _, spec := range p.config.Schedulers {
 		if peer := p.peers[spec.Name]; peer != nil {
 			if err := peer.close(); err != nil {
 				errs = append(errs, fmt.Errorf("scheduler %q %w", spec.Name, err))

@@ -1,5 +1,5 @@
 // Package engine runs one scenario from its first message to its output files.
-// It wires the clock to a stage, a trace and the results. It knows nothing of
+// It plays a session, and records its trace and results. It knows nothing of
 // the command line, or of what any actor does.
 package engine
 
@@ -9,7 +9,6 @@ import (
 	"errors"
 	"math"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -17,12 +16,12 @@ import (
 	"github.com/gridstage/gridstage/bus"
 	"github.com/gridstage/gridstage/emulate/internal/base/version"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
-	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
 	"github.com/gridstage/gridstage/emulate/internal/observe/results"
-	"github.com/gridstage/gridstage/emulate/internal/process/external"
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
 	"github.com/gridstage/gridstage/emulate/internal/process/remote"
+	"github.com/gridstage/gridstage/emulate/internal/run/session"
+	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -87,6 +86,7 @@ type Runtime struct {
 type run struct {
 	Options
 	scenario *scenario.Scenario
+	plan     *compile.Plan
 	recorder *results.Recorder
 	trace    *trace.Writer
 	pool     *pool.Pool
@@ -99,8 +99,11 @@ type run struct {
 func Run(ctx context.Context, s *scenario.Scenario, o Options) (result *Result, err error) {
 	r := &run{Options: o, scenario: s, began: time.Now(), runtime: Runtime{Release: version.String(), Processes: 1}}
 	r.Log, r.Pacer = cmp.Or(o.Log, zap.NewNop()), cmp.Or(o.Pacer, clock.NewPacer(math.Inf(1)))
-	if r.Feeds == nil {
-		r.Feeds, r.Skipped = s.Feeds(), s.Skipped()
+	r.plan = compile.Scenario(s, compile.Options{})
+	if o.Feeds != nil {
+		r.plan.Feeds = o.Feeds
+	} else {
+		r.Skipped = s.Skipped()
 	}
 	if r.recorder, err = results.New(o.Out, s); err != nil {
 		return nil, err
@@ -126,54 +129,38 @@ func (r *run) openTrace() error {
 }
 
 func (r *run) play(ctx context.Context) (err error) {
-	s := r.scenario
-	local := host.Config{Registry: s.Registry, Seed: s.Seed, Log: r.Log, ByReference: !r.Trace}
-	stage, closeStage, err := r.openStage(local)
+	stage, closeStage, err := r.openStage()
 	if err != nil {
 		return err
 	}
 	defer closeStage()
 
-	loader, ports := NewLoader(s, r.Feeds), host.New(local)
-	defer loader.Close()
-	ports.Attach(protocol.Loader, loader)
-	schedulers := external.NewPort(ctx, s)
-	defer func() { err = cmp.Or(err, schedulers.Close()) }()
-	ports.Attach(protocol.External, schedulers)
-
-	c := clock.New(clock.Config{Stage: stage, Ports: ports, Observe: r.observe, Latency: s.Latency(), MaxSteps: s.Control.MaxSteps})
-	c.Open(protocol.Loader)
-	c.Open(protocol.External)
-	var producers []protocol.Address
-	for _, m := range s.Cast() {
-		if c.Spawn(0, m.Address, m.Config); m.Producer {
-			producers = append(producers, m.Address)
-		}
-	}
+	s := session.Open(ctx, session.Config{Plan: r.plan, Stage: stage, Observe: r.observe, ByReference: !r.Trace, Log: r.Log})
+	defer func() { err = cmp.Or(err, s.Close()) }()
 	// Pacing begins once the grid is up, so that starting processes is no lag.
-	if err := c.Instant(ctx); err != nil {
+	if err := s.Instant(ctx); err != nil {
 		return err
 	}
 	r.runtime.StartupSeconds = time.Since(r.began).Seconds()
 	r.Pacer.Restart(0)
-	return r.loop(ctx, c, producers)
+	return r.loop(ctx, s)
 }
 
 // loop plays instants until no job is left and no producer can bring one.
-func (r *run) loop(ctx context.Context, c *clock.Clock, producers []protocol.Address) error {
+func (r *run) loop(ctx context.Context, s *session.Session) error {
 	flush := make(chan struct{}, 1)
 	defer every(flushEvery, flush)()
-	for r.recorder.Open() > 0 || slices.ContainsFunc(producers, c.Alive) {
-		next, _ := c.Next()
+	for r.recorder.Open() > 0 || s.Producing() {
+		next, _ := s.Next()
 		if next == protocol.Never {
 			if r.recorder.Open() > 0 {
-				return r.recorder.Stuck(c.Now())
+				return r.recorder.Stuck(s.Now())
 			}
 			return nil
 		}
 		var err error
 		if r.Pacer.Wait(ctx, next, flush) {
-			err = c.Instant(ctx)
+			err = s.Instant(ctx)
 		} else if err = context.Cause(ctx); err == nil && r.trace != nil {
 			err = r.trace.Flush()
 		}
@@ -181,7 +168,7 @@ func (r *run) loop(ctx context.Context, c *clock.Clock, producers []protocol.Add
 			return err
 		}
 		if r.Progress != nil {
-			r.Progress(c.Now(), r.recorder.Ended())
+			r.Progress(s.Now(), r.recorder.Ended())
 		}
 	}
 	return nil

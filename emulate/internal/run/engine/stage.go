@@ -5,15 +5,15 @@ import (
 
 	"github.com/gridstage/gridstage/bus"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
-	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
 	"github.com/gridstage/gridstage/emulate/internal/process/remote"
 )
 
 // openStage returns the place where the actors will run, and how to clear it.
-func (r *run) openStage(local host.Config) (stage clock.Stage, closeStage func(), err error) {
+// The stage is nil for this process.
+func (r *run) openStage() (stage clock.Stage, closeStage func(), err error) {
 	if r.Processes == 0 || r.Processes == 1 {
-		return host.New(local), func() {}, nil
+		return nil, func() {}, nil
 	}
 	endpoint, closeServer := r.Bus, func() {}
 	connect := func(name string) (*bus.Conn, error) { return bus.Connect(r.Bus, name) }

@@ -18,6 +18,9 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/run/session"
+	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -34,7 +37,7 @@ func Open(path string, registry *actors.Registry) (*Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := scenario.Restore(reader.Header.Name, reader.Header.Scenario, nil, registry)
+	s, err := load.Restore(reader.Header.Name, reader.Header.Scenario, nil, registry)
 	if err != nil {
 		reader.Close()
 		return nil, badinput.Errorf(reader.Path(), 0, "this program cannot run the recorded scenario (%v); use the one that wrote the trace, of release %s",
@@ -89,7 +92,7 @@ func (r *Recording) Start(o Options) (*Player, error) {
 	p.record = newRecord(r.Reader, o.Actor)
 	p.host = host.New(host.Config{Registry: s.Registry, Seed: s.Seed, Log: o.Log})
 	p.stage = &stage{host: p.host, only: o.Actor, living: map[protocol.Address]bool{}}
-	p.clock = clock.New(clock.Config{Stage: p.stage, Observe: p.observe, Latency: s.Latency(), MaxSteps: s.Control.MaxSteps})
+	p.clock = session.Recorded(session.Config{Plan: compile.Scenario(s, compile.Options{}), Stage: p.stage, Observe: p.observe})
 	o.Pacer.Restart(0)
 	return p, nil
 }

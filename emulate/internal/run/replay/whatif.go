@@ -6,6 +6,8 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -25,12 +27,12 @@ func (r *Recording) WhatIf(settings []yamldoc.Setting) (*scenario.Scenario, []sc
 			return nil, nil, s.Value.Errorf("a replay has a pace of its own; use --speed")
 		}
 	}
-	s, err := scenario.Restore(r.Header.Name, r.Header.Scenario, settings, r.Scenario.Registry)
+	s, err := load.Restore(r.Header.Name, r.Header.Scenario, settings, r.Scenario.Registry)
 	if err != nil {
 		return nil, nil, err
 	}
 	cast := map[protocol.Address]bool{}
-	for _, m := range s.Cast() {
+	for _, m := range compile.Scenario(s, compile.Options{}).Cast() {
 		cast[m.Address] = true
 	}
 	feeds := s.Feeds()

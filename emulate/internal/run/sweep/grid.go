@@ -20,7 +20,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/client"
 	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -81,13 +81,13 @@ func (g *gridJobs) submit(ctx context.Context, p *Plan, points []*Point, keep bo
 // pack writes a point's scenario to a folder in dir, and returns it and its logs
 // as the inputs of a job.
 func (p *Plan) pack(point *Point, dir, folder string) (inputs []string, err error) {
-	s, err := scenario.Load(point.Request, p.registry)
+	s, err := load.Scenario(point.Request, p.registry)
 	if err != nil {
 		return nil, err
 	}
 	// The scenario takes its name from its file.
 	inputs = []string{path.Join(folder, s.Name+".json")}
-	text, err := s.Portable(func(log string) (string, error) {
+	text, err := load.Portable(s, func(log string) (string, error) {
 		// An input from elsewhere lands at the top of the job's folder.
 		log, err := filepath.Abs(log)
 		if !slices.Contains(inputs, log) {

@@ -16,6 +16,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
 	"github.com/gridstage/gridstage/emulate/internal/base/version"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
 
@@ -75,7 +76,7 @@ type Point struct {
 	Values []string
 	Seed   uint64
 	// Request loads the point's scenario.
-	Request scenario.Request
+	Request load.Request
 
 	// identity is the same for points that must give the same result.
 	identity string
@@ -84,7 +85,7 @@ type Point struct {
 
 // NewPlan checks each combination of the axes' values. Each is repeated with
 // the scenario's seed and those that follow it, so that runs are paired by seed.
-func NewPlan(base scenario.Request, axes []Axis, repeat int, registry *actors.Registry) (*Plan, error) {
+func NewPlan(base load.Request, axes []Axis, repeat int, registry *actors.Registry) (*Plan, error) {
 	if repeat < 1 {
 		return nil, badinput.Errorf("--repeat", 0, "give 1 or more, not %d", repeat)
 	}
@@ -116,7 +117,7 @@ func NewPlan(base scenario.Request, axes []Axis, repeat int, registry *actors.Re
 	return p, nil
 }
 
-func (p *Plan) add(request scenario.Request, values []string) error {
+func (p *Plan) add(request load.Request, values []string) error {
 	for i, value := range values {
 		setting, err := yamldoc.ParseSetting("--vary", p.Axes[i].Key+"="+value)
 		if err != nil {
@@ -124,7 +125,7 @@ func (p *Plan) add(request scenario.Request, values []string) error {
 		}
 		request.Settings = append(slices.Clip(request.Settings), setting)
 	}
-	s, err := scenario.Load(request, p.registry)
+	s, err := load.Scenario(request, p.registry)
 	if err != nil {
 		return err
 	}

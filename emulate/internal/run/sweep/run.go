@@ -15,7 +15,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/client"
 	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 )
 
 // The files of a sweep's folder.
@@ -110,7 +110,7 @@ func (p *Plan) runPoint(ctx context.Context, point *Point, o *Options) (json.Raw
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	s, err := scenario.Load(point.Request, p.registry)
+	s, err := load.Scenario(point.Request, p.registry)
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors/builtin"
 	"github.com/gridstage/gridstage/emulate/internal/run/sweep"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 )
 
@@ -32,7 +32,7 @@ platform: {sites: [{name: a, nodes: 8}]}
 workloads: [{generate: {jobs: 50, every: 1m, mix: [{runtime: 1m, spread: 20, max_nodes: 8}]}}]`)
 	run := func(ctx context.Context, o sweep.Options) (sweep.Tally, error) {
 		axes := []sweep.Axis{{Key: "batch.policy", Values: []string{"fcfs", "easy"}}}
-		plan, err := sweep.NewPlan(scenario.Request{Scenario: path}, axes, 3, builtin.Registry())
+		plan, err := sweep.NewPlan(load.Request{Scenario: path}, axes, 3, builtin.Registry())
 		if err != nil {
 			t.Fatal(err)
 		}

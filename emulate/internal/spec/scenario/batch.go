@@ -68,17 +68,3 @@ func (s *Scenario) noteOverrides() {
 		}
 	}
 }
-
-func (s *Site) batchConfig() *protocol.BatchConfig {
-	return &protocol.BatchConfig{
-		Site:    s.Name,
-		Nodes:   s.Computing(),
-		Speed:   float64(s.Speed),
-		Policy:  s.Batch.Policy,
-		ByNodes: s.Batch.Reserve == "nodes",
-
-		LocalFirst: s.Batch.LocalFirst,
-		Collection: s.Batch.Resizing == "collection",
-		SubmitCost: s.Batch.SubmitCost,
-	}
-}

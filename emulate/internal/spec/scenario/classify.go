@@ -142,48 +142,11 @@ func (c *Study) checkNumbers(sites int) error {
 	return nil
 }
 
-func (c *Study) on(part string) bool {
-	return c.Method == protocol.Informed && slices.Contains(c.Parts, part)
-}
-
-func (c *Study) method() protocol.Method {
-	m := protocol.Method{Name: c.Method, Goal: c.Goal, Alpha: c.Alpha, Site: c.Site, Oracle: c.Oracle}
-	if c.on("replication") {
-		m.Parts.Budget = c.Budget
-	}
-	if c.on("fingerprints") {
-		m.Parts.Fingerprints, m.Parts.Audit = true, c.Audit
-	}
-	if c.on("review") {
-		m.Parts.Review, m.Parts.Target = true, c.Target
-	}
-	if c.on("repeats") {
-		m.Parts.Repeats = c.Repeats
-	}
-	m.Parts.Fewest = c.on("partition")
-	return m
-}
-
-func (t *StudyTask) job() protocol.Job {
+// Job returns the task as a job, without an ID.
+func (t *StudyTask) Job() protocol.Job {
 	return protocol.Job{Nodes: 1, Retries: t.Retries, Work: protocol.Work{
 		Flop: float64(t.Flop), Walltime: t.Walltime, StageIn: int64(t.StageIn), StageOut: int64(t.StageOut),
 	}}
-}
-
-func (s *Scenario) classifyCast() []Member {
-	c := s.Study
-	if c == nil {
-		return nil
-	}
-	config := &protocol.ClassifierConfig{
-		Sites: s.SiteInfos(), Policy: s.Meta.Policy, Upgrades: c.on("upgrades"),
-		Study: &protocol.Study{Method: c.method(), Iterations: c.Iterations, Tasks: c.Tasks, Task: c.Task.job(), Pause: c.Pause},
-	}
-	// By default a fingerprint gives the domain away.
-	for i := 0; i < len(config.Sites) && !c.on("fingerprints"); i++ {
-		config.Sites[i].Fingerprint = ""
-	}
-	return []Member{{Address: protocol.Classifier, Config: config, Producer: true}}
 }
 
 // classifyJobs returns the least number of jobs that the classifier submits.
@@ -215,7 +178,7 @@ func (s *Scenario) BaselineMakespan() (longest protocol.Duration) {
 			return cmp.Compare(oracle([]protocol.SiteInfo{a}), oracle([]protocol.SiteInfo{b}))
 		})}
 	}
-	task := c.Task.job()
+	task := c.Task.Job()
 	for _, site := range sites {
 		bytes := task.StageIn
 		if task.Duration(1, site.Speed) <= task.Walltime {

@@ -102,8 +102,8 @@ func (s *Scenario) addFailure(e *Event) error {
 	return nil
 }
 
-// CheckCancels needs the jobs, so it costs one more pass over the feeds of a
-// scenario that cancels any. Load calls it, and Restore cannot.
+// CheckCancels checks that each cancelled job exists by then. That costs a pass over
+// the feeds of a scenario that cancels any. Check calls it if it has the logs.
 func (s *Scenario) CheckCancels(feeds []Feed) error {
 	if len(s.cancels) == 0 {
 		return nil

@@ -57,7 +57,7 @@ func (s *Scenario) checkGenerate(w *Workload) error {
 			}
 			t.To = w.To
 		}
-		job, err := s.Resolve(&t.Job)
+		job, err := s.resolve(&t.Job)
 		if err != nil {
 			return err
 		}

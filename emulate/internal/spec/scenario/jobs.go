@@ -45,7 +45,7 @@ func (s *Scenario) checkJobs() error {
 		}
 		lines[j.ID] = j.At("id").Line
 		var err error
-		if j.resolved, err = s.Resolve(j); err != nil {
+		if j.resolved, err = s.resolve(j); err != nil {
 			return err
 		}
 		j.resolved.ID = protocol.NewJobID(inlineWorkload, j.ID)
@@ -54,8 +54,8 @@ func (s *Scenario) checkJobs() error {
 	return nil
 }
 
-// Resolve checks a job, and returns it as a message has it, but without an ID.
-func (s *Scenario) Resolve(j *Job) (job protocol.Job, err error) {
+// resolve checks a job, and returns it as a message has it, but without an ID.
+func (s *Scenario) resolve(j *Job) (job protocol.Job, err error) {
 	if err := j.check(); err != nil {
 		return job, err
 	}

@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
@@ -92,43 +91,4 @@ func (s *Scenario) checkFiles() error {
 		}
 	}
 	return nil
-}
-
-func (s *Scenario) koalaCast() []Member {
-	if !s.destinations[protocol.Koala] {
-		return nil
-	}
-	k := &s.Koala
-	config := &protocol.KoalaConfig{
-		Placement: k.Placement, Resize: k.Resize, FavourWaiting: k.Favour == "waiting", HoldBack: k.HoldBack, Poll: k.Poll,
-		Runner: protocol.RunnerSettings{
-			Incremental: k.Claiming == "incremental", ClaimAfter: k.ClaimAfter, ClaimTries: k.ClaimTries,
-			ShrinkDeadline: k.ShrinkDeadline, Slowdown: k.Slowdown,
-		},
-		Sites: s.SiteInfos(),
-	}
-	for _, site := range s.Sites {
-		if site.Batch.AdvanceReservations {
-			config.Reservable = append(config.Reservable, site.Name)
-		}
-	}
-	cast := []Member{{Address: protocol.Koala, Config: config}}
-	if len(s.Files) == 0 {
-		return cast
-	}
-	for _, f := range s.Files {
-		config.Files = append(config.Files, protocol.File{Name: f.Name, Bytes: int64(f.Size), Replicas: slices.Clone(f.Replicas)})
-	}
-	config.Topology = s.topology()
-	return append(cast, Member{Address: protocol.Network, Config: &protocol.NetworkConfig{Topology: config.Topology}})
-}
-
-func (s *Scenario) topology() (t protocol.Topology) {
-	for _, site := range s.Sites {
-		t.Uplinks = append(t.Uplinks, protocol.Link{From: site.Name, To: site.Domain, Bandwidth: float64(site.Uplink), Latency: site.Latency})
-	}
-	for _, l := range s.Links {
-		t.Links = append(t.Links, protocol.Link{From: l.From, To: l.To, Bandwidth: float64(l.Bandwidth), Latency: l.Latency})
-	}
-	return t
 }

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gridstage/gridstage/emulate/internal/base/seed"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
-	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -35,7 +35,7 @@ func (s *Scenario) checkUpgrade(e *Event) error {
 
 // addNumerics gives the sites the paper's model of accidents, and their upgrades.
 func (s *Scenario) addNumerics() {
-	key := func(environment string) uint64 { return host.NewRand(s.Seed, "numerics "+environment).Uint64() }
+	key := func(environment string) uint64 { return seed.Rand(s.Seed, "numerics "+environment).Uint64() }
 	// Two draws of this chance differ with probability rho. It is the paper's
 	// (1 - sqrt(1 - 2 rho)) / 2, in a form that keeps its digits for a small rho.
 	chance := s.Study.Rho / (1 + math.Sqrt(1-float64(2*s.Study.Rho)))

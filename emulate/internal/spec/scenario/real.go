@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
@@ -22,7 +23,7 @@ func (j *Job) isReal() bool { return j.Command != nil || j.Has("command") }
 // resolveReal completes a job that has a command.
 func (s *Scenario) resolveReal(j *Job, job *protocol.Job) error {
 	switch {
-	case !s.destinations[protocol.Workers]:
+	case !s.standing:
 		return j.At("command").Errorf("a command needs real workers; give this job to gridstage submit, on a grid that is up")
 	case len(j.Command) == 0:
 		return j.At("command").Errorf("the command is empty; give a list such as [echo, hello]")
@@ -36,40 +37,32 @@ func (s *Scenario) resolveReal(j *Job, job *protocol.Job) error {
 	return nil
 }
 
-// Stand makes s the scenario of a standing grid. Its cast then holds every grid
-// scheduler, since jobs may come for any, and Resolve takes jobs with a command
-// and knows the real sites that are named here.
-func (s *Scenario) Stand(realSites ...string) {
-	for _, a := range []protocol.Address{protocol.Meta, protocol.Koala, protocol.Workers} {
-		s.destinations[a] = true
-	}
+// A Resolver checks the jobs that users submit to a standing grid. Unlike a
+// scenario's own jobs, those may have a command, and may name a real site.
+type Resolver struct{ grid Scenario }
+
+// NewResolver returns the resolver of a standing grid that has these real sites.
+func NewResolver(s *Scenario, realSites []string) *Resolver {
+	grid := *s
+	grid.standing, grid.sitesByName, grid.destinations = true, maps.Clone(s.sitesByName), map[protocol.Address]bool{}
 	for _, name := range realSites {
-		s.sitesByName[name] = s.realSite(name)
+		grid.sitesByName[name] = s.RealSite(name)
 	}
+	return &Resolver{grid}
 }
 
-// realSpeed is nominal: a command is planned by its time, not by its flop.
-const realSpeed = 1e9
+// Resolve checks a job, and returns it as a message has it, but without an ID.
+func (r *Resolver) Resolve(j *Job) (protocol.Job, error) { return r.grid.resolve(j) }
 
-func (s *Scenario) realSite(name string) *Site {
-	site := &Site{Site: platform.Site{Name: name, Speed: realSpeed}, Batch: s.Batch}
+// RealSpeed is that of every real site. It is nominal: a command is planned by its
+// time, not by its flop.
+const RealSpeed = 1e9
+
+// RealSite returns a real site as it is before any worker has joined.
+func (s *Scenario) RealSite(name string) *Site {
+	site := &Site{Site: platform.Site{Name: name, Speed: RealSpeed}, Batch: s.Batch}
 	site.Batch.FrontendNodes = 0
 	return site
-}
-
-// RealCast returns the actors of a real site, which has no nodes yet.
-func (s *Scenario) RealCast(name string) []Member {
-	batch := s.realSite(name).batchConfig()
-	batch.Elastic = true
-	return []Member{
-		{Address: protocol.SiteAddress(name), Config: &protocol.RealSiteConfig{Name: name}},
-		{Address: protocol.BatchAddress(name), Config: batch},
-	}
-}
-
-// RealInfo returns a real site as a grid scheduler knows it.
-func RealInfo(name string, nodes int) protocol.SiteInfo {
-	return protocol.SiteInfo{Name: name, Nodes: nodes, Speed: realSpeed, Real: true}
 }
 
 // CheckRealSite returns bad input unless a real site may have this name. Source

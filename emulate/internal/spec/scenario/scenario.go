@@ -1,10 +1,11 @@
-// Package scenario turns what a user wrote into what a grid needs: the actors to
-// spawn, and the jobs to feed them. It finds every fault that it can before any
-// process starts. It does not run anything.
+// Package scenario holds the keys that a user may write, and checks them. It finds
+// every fault that it can before any process starts. Package load reads the files,
+// and package compile turns a checked scenario into actors.
 package scenario
 
 import (
 	"cmp"
+	"encoding/json"
 	"math"
 	"slices"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/emulate/internal/spec/platform"
+	"github.com/gridstage/gridstage/emulate/internal/spec/workload"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -50,7 +52,8 @@ type Control struct {
 	MaxSteps int `yaml:"max_steps"`
 }
 
-// Scenario is a File that has been checked.
+// Scenario is a File that has been checked. Nothing changes it afterwards, so any
+// number of runs may share it.
 type Scenario struct {
 	File
 	// Name is that of the built-in scenario, or of the file without its ending.
@@ -64,28 +67,44 @@ type Scenario struct {
 	// Notes say what was skipped, approximated or ignored in the user's files.
 	Notes []string
 
-	root         *yamldoc.Node
+	root *yamldoc.Node
+	// standing is set only in the private copy of a Resolver.
+	standing     bool
 	sitesByName  map[string]*Site
 	fastest      units.Speed
 	destinations map[protocol.Address]bool
 	cancels      map[protocol.JobID][]protocol.Time
 }
 
-// check decodes a document whose platform is written out, and checks all that
-// needs no other file.
-func check(name string, root *yamldoc.Node, registry *actors.Registry) (*Scenario, error) {
-	s := &Scenario{Name: name, Registry: registry, root: root, destinations: map[protocol.Address]bool{}, File: File{
+// A Document is a scenario before it is checked. Its platform is written out.
+type Document struct {
+	Name string
+	Root *yamldoc.Node
+	// Notes say what was approximated or ignored on the way to Root.
+	Notes []string
+	// ScanLog is nil for a scenario whose jobs are in a trace, and not in its logs.
+	ScanLog LogScanner
+}
+
+// A LogScanner reads the file of a workload through. Work that must be timed on
+// some machine is timed on the given site.
+type LogScanner func(w *Workload, on *platform.Site) (*workload.Log, error)
+
+// Check decodes a document, fills in its defaults, and checks it.
+func Check(doc Document, registry *actors.Registry) (*Scenario, error) {
+	s := &Scenario{Name: doc.Name, Registry: registry, Notes: slices.Clone(doc.Notes), root: doc.Root, destinations: map[protocol.Address]bool{}}
+	s.File = File{
 		Version: Version,
 		Seed:    1,
 		Control: Control{MaxSteps: 100_000},
 		Batch:   defaultBatch,
 		Koala:   defaultKoala,
 		Meta:    Meta{Policy: "mct"},
-	}}
-	if err := checkVersion(root); err != nil {
+	}
+	if err := CheckVersion(doc.Root); err != nil {
 		return nil, err
 	}
-	if err := yamldoc.Decode(root, &s.File); err != nil {
+	if err := yamldoc.Decode(doc.Root, &s.File); err != nil {
 		return nil, err
 	}
 	for _, step := range []func() error{
@@ -96,10 +115,16 @@ func check(name string, root *yamldoc.Node, registry *actors.Registry) (*Scenari
 			return nil, err
 		}
 	}
+	if doc.ScanLog != nil {
+		if err := s.checkLogs(doc.ScanLog); err != nil {
+			return nil, err
+		}
+	}
 	return s, nil
 }
 
-func checkVersion(root *yamldoc.Node) error {
+// CheckVersion refuses a document that is too new for this release.
+func CheckVersion(root *yamldoc.Node) error {
 	return yamldoc.CheckVersion(root, "scenarios", Version)
 }
 
@@ -109,6 +134,15 @@ func (s *Scenario) checkControl() error {
 	}
 	return nil
 }
+
+// Root returns the document that was checked.
+func (s *Scenario) Root() *yamldoc.Node { return s.root }
+
+// Text returns the scenario as JSON that needs no other file to be restored.
+func (s *Scenario) Text() ([]byte, error) { return json.Marshal(s.root) }
+
+// SubmitsTo reports whether any of the scenario's jobs may go to a scheduler.
+func (s *Scenario) SubmitsTo(scheduler protocol.Address) bool { return s.destinations[scheduler] }
 
 // Pace returns the scenario's clock speed, which by default is the highest.
 func (s *Scenario) Pace() float64 { return cmp.Or(float64(s.Speed), math.Inf(1)) }

@@ -7,9 +7,9 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/gridstage/gridstage/emulate/internal/base/seed"
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
-	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -86,7 +86,7 @@ func (s *Scenario) shaped(w *Workload, jobs iter.Seq2[protocol.Job, error]) iter
 	return func(yield func(protocol.Job, error) bool) {
 		// Each job draws one number whatever the share, so that a larger share
 		// contains the smaller.
-		r, first := host.NewRand(s.Seed, "malleable "+w.Name), protocol.Never
+		r, first := seed.Rand(s.Seed, "malleable "+w.Name), protocol.Never
 		for job, err := range jobs {
 			first = min(first, job.Submit)
 			since := job.Submit.Sub(first)

@@ -5,8 +5,8 @@ import (
 
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/seed"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
-	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
 	"github.com/gridstage/gridstage/emulate/internal/spec/platform"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -52,7 +52,7 @@ func (s *Scenario) checkSites() error {
 	if err != nil {
 		return err
 	}
-	s.Notes = p.Notes()
+	s.Notes = append(s.Notes, p.Notes()...)
 	if p.Sites, err = s.pick(p.Sites); err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (s *Scenario) pick(sites []platform.Site) ([]platform.Site, error) {
 	if s.Pick < 1 || s.Pick > len(sites) {
 		return nil, s.At("pick").Errorf("pick is %d; the platform has %d sites, so give from 1 to that", s.Pick, len(sites))
 	}
-	indexes := host.NewRand(s.Seed, "pick").Perm(len(sites))[:s.Pick]
+	indexes := seed.Rand(s.Seed, "pick").Perm(len(sites))[:s.Pick]
 	slices.Sort(indexes)
 	picked := make([]platform.Site, s.Pick)
 	for i, index := range indexes {
@@ -106,10 +106,4 @@ func (s *Scenario) SiteInfos() []protocol.SiteInfo {
 		infos[i] = protocol.SiteInfo{Name: site.Name, Nodes: site.Computing().Len(), Speed: float64(site.Speed), Fingerprint: site.Fingerprint}
 	}
 	return infos
-}
-
-func (s *Scenario) siteConfig(site *Site) *protocol.SiteConfig {
-	return &protocol.SiteConfig{
-		Name: site.Name, Speed: float64(site.Speed), Bandwidth: float64(site.Bandwidth), Failures: site.Failures, Numerics: site.Numerics,
-	}
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"iter"
 
+	"github.com/gridstage/gridstage/emulate/internal/base/seed"
 	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
-	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
 	"github.com/gridstage/gridstage/emulate/internal/spec/platform"
 	"github.com/gridstage/gridstage/emulate/internal/spec/workload"
 	"github.com/gridstage/gridstage/protocol"
@@ -96,7 +96,7 @@ func (s *Scenario) feed(w *Workload) Feed {
 	} else if w.generator != nil {
 		feed.Count = w.generator.Jobs
 		entries = func(yield func(workload.Entry, error) bool) {
-			w.generator.All(host.NewRand(s.Seed, "workload "+w.Name))(yield)
+			w.generator.All(seed.Rand(s.Seed, "workload "+w.Name))(yield)
 		}
 	}
 	feed.Jobs = s.shaped(w, func(yield func(protocol.Job, error) bool) {

@@ -43,7 +43,7 @@ func validator(t *testing.T) func(text []byte) error {
 
 func TestOurScenariosFit(t *testing.T) {
 	validate := validator(t)
-	for _, pattern := range []string{"emulate/testdata/cases/*.yaml", "emulate/internal/spec/scenario/builtin/*.yaml", "examples/*/scenario.yaml"} {
+	for _, pattern := range []string{"emulate/testdata/cases/*.yaml", "emulate/internal/spec/load/builtin/*.yaml", "examples/*/scenario.yaml"} {
 		paths, _ := filepath.Glob(filepath.Join(gridtest.Root(), pattern))
 		if paths == nil {
 			t.Errorf("nothing matches %s", pattern)

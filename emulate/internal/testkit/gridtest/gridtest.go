@@ -19,6 +19,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
 
@@ -117,7 +118,7 @@ func Load(t TB, name string, sets ...string) *scenario.Scenario {
 	t.Helper()
 	settings, err := yamldoc.ParseSettings("--set", sets)
 	must(t, err)
-	s, err := scenario.Load(scenario.Request{Scenario: name, Settings: settings}, registry)
+	s, err := load.Scenario(load.Request{Scenario: name, Settings: settings}, registry)
 	must(t, err)
 	return s
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 )
 
@@ -79,7 +79,7 @@ func TestBadInputNamesItsLine(t *testing.T) {
 		workload("malleable: {share: 2}"): "from 0 to 1",
 		workload("malleable: {min: 2}"):   "a factor of each job's width",
 	} {
-		_, err := scenario.Load(scenario.Request{Scenario: gridtest.Write(t, "s.yaml", grid+line)}, registry)
+		_, err := load.Scenario(load.Request{Scenario: gridtest.Write(t, "s.yaml", grid+line)}, registry)
 		if !badinput.Is(err) || !strings.Contains(err.Error(), "s.yaml:4:") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s:\n got %v\nwant %s", line, err, want)
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/emulate/internal/run/sweep"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 )
 
 // Table III.
@@ -88,7 +88,7 @@ func (e experiment) sweep(ctx context.Context, dir string, iterations int, value
 		axes = append(axes, sweep.Axis{Key: key, Values: values[i]})
 	}
 	length := yamldoc.Setting{Path: []string{"classify", "iterations"}, Value: yamldoc.From("-iterations", iterations)}
-	plan, err := sweep.NewPlan(scenario.Request{Scenario: "variability", Settings: []yamldoc.Setting{length}}, axes, repetitions, builtin.Registry())
+	plan, err := sweep.NewPlan(load.Request{Scenario: "variability", Settings: []yamldoc.Setting{length}}, axes, repetitions, builtin.Registry())
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package scenario_test
+package load_test
 
 import (
 	"os"
@@ -8,7 +8,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors/builtin"
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 )
 
 func TestAFaultIsNamedWithItsFileAndLine(t *testing.T) {
@@ -55,7 +55,7 @@ func TestAFaultIsNamedWithItsFileAndLine(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := scenario.Load(scenario.Request{Scenario: path}, builtin.Registry()); !badinput.Is(err) || !strings.HasPrefix(err.Error(), path+":"+want) {
+		if _, err := load.Scenario(load.Request{Scenario: path}, builtin.Registry()); !badinput.Is(err) || !strings.HasPrefix(err.Error(), path+":"+want) {
 			t.Errorf("%s\ngives %v\nwant  %s", text, err, want)
 		}
 	}

@@ -1,22 +1,22 @@
-package engine
+package session
 
 import (
 	"fmt"
 	"iter"
 
 	"github.com/gridstage/gridstage/actors"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
 	"github.com/gridstage/gridstage/protocol"
 )
 
 // pageSize shows in the trace, so it cannot depend on anything.
 const pageSize = 512
 
-// Loader is the port through which workloads enter the grid. It answers each
+// A loader is the port through which workloads enter the grid. It answers each
 // source with the next page of its jobs.
-type Loader struct {
-	scenario *scenario.Scenario
-	feeds    map[protocol.Address]pulledFeed
+type loader struct {
+	cancels func(protocol.JobID) []protocol.Time
+	feeds   map[protocol.Address]pulledFeed
 }
 
 type pulledFeed struct {
@@ -24,10 +24,9 @@ type pulledFeed struct {
 	stop func()
 }
 
-// NewLoader returns a loader of feeds, with the cancellations of a scenario.
-func NewLoader(s *scenario.Scenario, feeds []scenario.Feed) *Loader {
-	l := &Loader{scenario: s, feeds: map[protocol.Address]pulledFeed{}}
-	for _, feed := range feeds {
+func newLoader(plan *compile.Plan) *loader {
+	l := &loader{cancels: plan.Cancels, feeds: map[protocol.Address]pulledFeed{}}
+	for _, feed := range plan.Feeds {
 		next, stop := iter.Pull2(feed.Jobs)
 		l.feeds[protocol.SourceAddress(feed.Name)] = pulledFeed{next, stop}
 	}
@@ -35,7 +34,7 @@ func NewLoader(s *scenario.Scenario, feeds []scenario.Feed) *Loader {
 }
 
 // Receive implements actors.Actor.
-func (l *Loader) Receive(ctx actors.Context, from protocol.Address, _ protocol.Message) error {
+func (l *loader) Receive(ctx actors.Context, from protocol.Address, _ protocol.Message) error {
 	feed, ok := l.feeds[from]
 	if !ok {
 		return fmt.Errorf("%s has no workload", from)
@@ -46,11 +45,12 @@ func (l *Loader) Receive(ctx actors.Context, from protocol.Address, _ protocol.M
 		if err != nil {
 			return err
 		}
-		if page.Last = !more; page.Last {
+		if !more {
+			page.Last = true
 			break
 		}
 		page.Jobs = append(page.Jobs, job)
-		for _, at := range l.scenario.Cancels(job.ID) {
+		for _, at := range l.cancels(job.ID) {
 			page.Cancels = append(page.Cancels, protocol.PlannedCancel{At: at, To: job.To, Job: job.ID})
 		}
 	}
@@ -58,8 +58,8 @@ func (l *Loader) Receive(ctx actors.Context, from protocol.Address, _ protocol.M
 	return nil
 }
 
-// Close releases the files.
-func (l *Loader) Close() {
+// close releases the files.
+func (l *loader) close() {
 	for _, feed := range l.feeds {
 		feed.stop()
 	}

@@ -1,4 +1,4 @@
-package scenario
+package load
 
 import (
 	"encoding/json"
@@ -8,10 +8,11 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
 
 // Inputs returns the paths of the files from which s was loaded.
-func (s *Scenario) Inputs() []string {
+func Inputs(s *scenario.Scenario) []string {
 	sources := map[string]bool{}
 	var visit func(*yamldoc.Node)
 	visit = func(n *yamldoc.Node) {
@@ -20,7 +21,7 @@ func (s *Scenario) Inputs() []string {
 			visit(item)
 		}
 	}
-	visit(s.root)
+	visit(s.Root())
 	for _, w := range s.Workloads {
 		if w.Log != nil {
 			sources[w.Log.Path] = true
@@ -43,7 +44,7 @@ func isFile(path string) bool {
 }
 
 // CheckPortable returns bad input unless s needs nothing but its Inputs.
-func (s *Scenario) CheckPortable() error {
+func CheckPortable(s *scenario.Scenario) error {
 	if len(s.External) > 0 {
 		return s.External[0].At("name").Errorf("an external scheduler runs only on this machine, so the scenario cannot be sent elsewhere")
 	}
@@ -57,8 +58,8 @@ func (s *Scenario) CheckPortable() error {
 
 // Portable returns s as one file that gives the same results on another machine.
 // There, each log must be at the path that move returns for its path here.
-func (s *Scenario) Portable(move func(log string) (string, error)) ([]byte, error) {
-	root, err := s.root, s.CheckPortable()
+func Portable(s *scenario.Scenario, move func(log string) (string, error)) ([]byte, error) {
+	root, err := s.Root(), CheckPortable(s)
 	for i, w := range s.Workloads {
 		if err != nil || w.Log == nil {
 			continue

@@ -1,0 +1,107 @@
+// Package session wires a plan to a clock: the stage where the actors run, the
+// ports through which they reach workloads and outside schedulers, and the cast.
+// A run, a replay and an epoch of a standing grid are each one session. When to
+// play an instant, and what to record of it, is for the caller to say.
+package session
+
+import (
+	"context"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
+	"github.com/gridstage/gridstage/emulate/internal/process/external"
+	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Config holds what a session works with. Only Plan is required.
+type Config struct {
+	Plan *compile.Plan
+	// Stage is where the actors run. The default is a host in this process.
+	Stage clock.Stage
+	// Observe is what clock.Config.Observe describes.
+	Observe func(step []protocol.Envelope) error
+	// ByReference is what host.Config.ByReference describes. It holds for the ports
+	// and for the default stage.
+	ByReference bool
+	// NoProducers leaves out the actors that bring the scenario's own jobs.
+	NoProducers bool
+	Log         *zap.Logger
+}
+
+// A Session is one life of a plan's actors, with the clock that plays it. It is not
+// for concurrent use.
+type Session struct {
+	*clock.Clock
+	producers  []protocol.Address
+	loader     *loader
+	schedulers *external.Port
+}
+
+// Open returns a session whose first instant spawns the cast. Nothing has been
+// played yet, and no file or process is opened until an actor asks for it. When ctx
+// ends, so does any wait for an outside scheduler.
+func Open(ctx context.Context, c Config) *Session {
+	ports := c.newHost()
+	s := &Session{Clock: c.newClock(ports), loader: newLoader(c.Plan), schedulers: external.NewPort(ctx, externalConfig(c.Plan))}
+	ports.Attach(protocol.Loader, s.loader)
+	ports.Attach(protocol.External, s.schedulers)
+	s.Open(protocol.Loader)
+	s.Open(protocol.External)
+	for _, m := range c.Plan.Cast() {
+		if m.Producer && c.NoProducers {
+			continue
+		}
+		s.Spawn(0, m.Address, m.Config)
+		if m.Producer {
+			s.producers = append(s.producers, m.Address)
+		}
+	}
+	return s
+}
+
+// Recorded returns the clock of a session that is played again from its trace. It
+// has no ports and no cast: the caller injects all that came from outside, the first
+// spawns included. There is nothing to close.
+func Recorded(c Config) *clock.Clock { return c.newClock(nil) }
+
+func (c *Config) newHost() *host.Host {
+	return host.New(host.Config{Registry: c.Plan.Registry, Seed: c.Plan.Seed, Log: c.Log, ByReference: c.ByReference})
+}
+
+func (c *Config) newClock(ports clock.Stage) *clock.Clock {
+	config := clock.Config{Stage: c.Stage, Ports: ports, Observe: c.Observe, Latency: c.Plan.Latency, MaxSteps: c.Plan.MaxSteps}
+	if config.Stage == nil {
+		config.Stage = c.newHost()
+	}
+	if config.Observe == nil {
+		config.Observe = func([]protocol.Envelope) error { return nil }
+	}
+	return clock.New(config)
+}
+
+func externalConfig(plan *compile.Plan) external.Config {
+	config := external.Config{Seed: plan.Seed, Sites: plan.Sites}
+	for _, e := range plan.External {
+		scheduler := external.Scheduler{Name: e.Name, Command: e.Command, Dir: e.Dir, Patience: e.Patience(), Recorded: e.Recorded}
+		if e.Attach != "" {
+			scheduler.Attach = e.Path(e.Attach)
+			scheduler.Network, scheduler.Address = e.Socket()
+		}
+		config.Schedulers = append(config.Schedulers, scheduler)
+	}
+	return config
+}
+
+// Producing reports whether an actor of the cast may still bring new jobs.
+func (s *Session) Producing() bool { return slices.ContainsFunc(s.producers, s.Alive) }
+
+// Close releases the workloads' files and ends the outside schedulers. A stage that
+// the caller gave is the caller's to close.
+func (s *Session) Close() error {
+	s.loader.close()
+	return s.schedulers.Close()
+}

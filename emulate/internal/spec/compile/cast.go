@@ -1,0 +1,47 @@
+package compile
+
+import (
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// A Member is an actor that no other actor spawns.
+type Member struct {
+	Address protocol.Address
+	Config  protocol.Message
+	// Producer says that the actor may bring new jobs until it stops. A run ends when
+	// all producers have stopped and all jobs have ended.
+	Producer bool
+}
+
+// Cast returns the actors that exist from the start. An actor may keep the lists in
+// its configuration, so each call builds them anew.
+func (p *Plan) Cast() []Member {
+	s := p.scenario
+	var cast []Member
+	for _, site := range s.Sites {
+		cast = append(cast,
+			Member{Address: protocol.SiteAddress(site.Name), Config: siteConfig(site)},
+			Member{Address: protocol.BatchAddress(site.Name), Config: p.batchConfig(site)})
+	}
+	if p.needs(protocol.Meta) {
+		cast = append(cast, Member{Address: protocol.Meta, Config: &protocol.MetaConfig{Policy: s.Meta.Policy, Sites: s.SiteInfos()}})
+	}
+	if p.needs(protocol.Koala) {
+		cast = append(cast, koalaCast(s)...)
+	}
+	if s.Study != nil {
+		cast = append(cast, classifier(s))
+	}
+	for _, feed := range p.Feeds {
+		cast = append(cast, Member{Address: protocol.SourceAddress(feed.Name), Config: &protocol.SourceConfig{}, Producer: true})
+	}
+	for _, a := range s.Actors {
+		cast = append(cast, Member{Address: protocol.Address(a.Name), Config: a.Message, Producer: a.Producer})
+	}
+	return cast
+}
+
+// needs reports whether jobs may come for a grid scheduler.
+func (p *Plan) needs(scheduler protocol.Address) bool {
+	return p.options.Standing || p.scenario.SubmitsTo(scheduler)
+}

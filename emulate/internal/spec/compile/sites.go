@@ -1,0 +1,47 @@
+package compile
+
+import (
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+func siteConfig(site *scenario.Site) *protocol.SiteConfig {
+	return &protocol.SiteConfig{
+		Name: site.Name, Speed: float64(site.Speed), Bandwidth: float64(site.Bandwidth), Failures: site.Failures, Numerics: site.Numerics,
+	}
+}
+
+func (p *Plan) batchConfig(site *scenario.Site) *protocol.BatchConfig {
+	return &protocol.BatchConfig{
+		Site:    site.Name,
+		Nodes:   site.Computing(),
+		Speed:   float64(site.Speed),
+		Policy:  site.Batch.Policy,
+		ByNodes: site.Batch.Reserve == "nodes",
+
+		LocalFirst: site.Batch.LocalFirst,
+		Collection: site.Batch.Resizing == "collection",
+		SubmitCost: site.Batch.SubmitCost,
+	}
+}
+
+// RealCast returns the actors of a real site, which has no nodes yet.
+func (p *Plan) RealCast(name string) []Member {
+	batch := p.batchConfig(p.scenario.RealSite(name))
+	batch.Elastic = true
+	return []Member{
+		{Address: protocol.SiteAddress(name), Config: &protocol.RealSiteConfig{Name: name}},
+		{Address: protocol.BatchAddress(name), Config: batch},
+	}
+}
+
+// FirstRealNode returns the lowest number that no node of an emulated site has.
+func (p *Plan) FirstRealNode() int {
+	last := p.scenario.Sites[len(p.scenario.Sites)-1]
+	return last.FirstNode + last.Nodes
+}
+
+// RealInfo returns a real site as a grid scheduler knows it.
+func RealInfo(name string, nodes int) protocol.SiteInfo {
+	return protocol.SiteInfo{Name: name, Nodes: nodes, Speed: scenario.RealSpeed, Real: true}
+}
