@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 )
 
 // Error names the place of a fault, its cause, and if possible the cure.
@@ -48,45 +47,4 @@ func Wrap(err error) error {
 func Is(err error) bool {
 	_, ok := errors.AsType[*Error](err)
 	return ok
-}
-
-// Unknown describes a name that is not among the known ones, and suggests the
-// nearest. What is a noun such as "site".
-func Unknown(what, name string, known []string) string {
-	const listed = 12
-	best, bestDistance := "", len(name)/3+2
-	for _, k := range known {
-		if d := distance(strings.ToLower(name), strings.ToLower(k)); d < bestDistance && d < len(k) {
-			best, bestDistance = k, d
-		}
-	}
-	text := fmt.Sprintf("unknown %s %q", what, name)
-	switch {
-	case best != "":
-		return fmt.Sprintf("%s; did you mean %q?", text, best)
-	case len(known) == 0:
-		return text + "; there is none"
-	case len(known) > listed:
-		return fmt.Sprintf("%s; use one of %s and %d more", text, strings.Join(known[:listed], ", "), len(known)-listed)
-	}
-	return text + "; use one of " + strings.Join(known, ", ")
-}
-
-// distance is Levenshtein's, over bytes.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -43,7 +43,8 @@ func open(path string) (io.ReadCloser, error) {
 func keep(path string) (_ *io.SectionReader, err error) {
 	stream := os.Stdin
 	if path != Stdin {
-		if stream, err = os.Open(path); err != nil {
+		stream, err = os.Open(path)
+		if err != nil {
 			return nil, err
 		}
 		defer func() { _ = stream.Close() }()

@@ -23,7 +23,8 @@ func decode(stored io.Reader) io.Reader {
 	r := bufio.NewReader(stored)
 	head, _ := r.Peek(4) // what fails here fails again in the first read
 	var wide transform.Transformer
-	switch mark := string(head); {
+	mark := string(head)
+	switch {
 	case mark == "\xff\xfe\x00\x00":
 		wide = utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM).NewDecoder()
 	case mark == "\x00\x00\xfe\xff":
@@ -53,7 +54,8 @@ func (t *tidier) Transform(dst, src []byte, atEOF bool) (written, read int, err 
 		if len(dst)-written < utf8.UTFMax {
 			return written, read, transform.ErrShortDst
 		}
-		if n := copy(dst[written:], rest[:plainPrefix(rest)]); n > 0 {
+		n := copy(dst[written:], rest[:plainPrefix(rest)])
+		if n > 0 {
 			written, read, t.afterReturn = written+n, read+n, false
 			continue
 		}

@@ -46,7 +46,8 @@ func Stem(path string) string {
 		return "stdin"
 	}
 	name := filepath.Base(path)
-	if ending := filepath.Ext(name); slices.Contains([]string{".gz", ".bz2", ".xz", ".zst"}, strings.ToLower(ending)) {
+	ending := filepath.Ext(name)
+	if slices.Contains([]string{".gz", ".bz2", ".xz", ".zst"}, strings.ToLower(ending)) {
 		name = strings.TrimSuffix(name, ending)
 	}
 	return strings.TrimSuffix(name, filepath.Ext(name))
@@ -94,7 +95,8 @@ func Head(path string, n int) ([]byte, error) {
 
 func decompress(r *bufio.Reader) (plain io.Reader, err error) {
 	head, _ := r.Peek(6) // what fails here fails again in the first read
-	switch magic := string(head); {
+	magic := string(head)
+	switch {
 	case strings.HasPrefix(magic, "\x1f\x8b"):
 		plain, err = gzip.NewReader(r)
 	case strings.HasPrefix(magic, "BZh"):

@@ -15,8 +15,8 @@ const MaxDuration = 1000 * 365 * protocol.Day
 var (
 	bareNumber   = lazy(`^` + number + `$`)
 	durationTerm = lazy(`^(` + number + `)\pZ*([a-zµμ]+)\pZ*`)
-	// clockTime is Slurm's [days-]hours:minutes:seconds.
-	clockTime = lazy(`^(?:(\d+)-)?(\d+):([0-5]?\d):([0-5]?\d(?:\.\d+)?)$`)
+	// clockTime is Slurm's [days-]hours:minutes:seconds, or Python's "2 days, 1:30:00".
+	clockTime = lazy(`^(?:(\d+)(?:-| days?,? ))?(\d+):([0-5]?\d):([0-5]?\d(?:\.\d+)?)$`)
 	// daysAndHours is its days-hours[:minutes].
 	daysAndHours = lazy(`^(\d+)-(\d\d?)(?::([0-5]?\d))?$`)
 	halfClock    = lazy(`^\d+:\d+$`)
@@ -56,10 +56,12 @@ func parseSeconds(text string) (seconds float64, ok bool) {
 	if !strings.Contains(text, ":") && bareNumber().MatchString(text) {
 		return value(text), true
 	}
-	if m := clockTime().FindStringSubmatch(text); m != nil {
+	m := clockTime().FindStringSubmatch(text)
+	if m != nil {
 		return ((value(m[1])*24+value(m[2]))*60+value(m[3]))*60 + value(m[4]), true
 	}
-	if m := daysAndHours().FindStringSubmatch(text); m != nil && value(m[2]) < 24 {
+	m = daysAndHours().FindStringSubmatch(text)
+	if m != nil && value(m[2]) < 24 {
 		return ((value(m[1])*24+value(m[2]))*60 + value(m[3])) * 60, true
 	}
 	for rest := text; ; {
@@ -68,7 +70,8 @@ func parseSeconds(text string) (seconds float64, ok bool) {
 			return 0, false
 		}
 		seconds += float64(value(m[1]) * durationUnits[m[2]])
-		if rest = rest[len(m[0]):]; rest == "" {
+		rest = rest[len(m[0]):]
+		if rest == "" {
 			return seconds, true
 		}
 	}

@@ -31,7 +31,8 @@ func ParseNodes(text string) (protocol.NodeSet, error) {
 	slices.SortFunc(ranges, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
 	var nodes protocol.NodeSet
 	for _, r := range ranges {
-		if n := len(nodes); n > 0 && r[0] <= nodes[n-1][1]+1 {
+		n := len(nodes)
+		if n > 0 && r[0] <= nodes[n-1][1]+1 {
 			nodes[n-1][1] = max(nodes[n-1][1], r[1])
 		} else {
 			nodes = append(nodes, r)

@@ -40,7 +40,8 @@ func parse(text []byte, what, example string, units map[string]float64) (float64
 	unit := 0.0
 	if m != nil {
 		// Letter case tells bits from bytes, and says nothing about flop.
-		if unit = units[m[5]]; unit == 0 && units["f"] != 0 {
+		unit = units[m[5]]
+		if unit == 0 && units["f"] != 0 {
 			unit = units[strings.ToLower(m[5])]
 		}
 	}
@@ -48,7 +49,8 @@ func parse(text []byte, what, example string, units map[string]float64) (float64
 		return 0, fmt.Errorf("%.40q is not %s; write it like %s", text, what, example)
 	}
 	value, _ := strconv.ParseFloat(m[1], 64) // out of range gives +Inf
-	if prefix := m[2] + m[3]; prefix != "" {
+	prefix := m[2] + m[3]
+	if prefix != "" {
 		power := strings.Index("KMGTPEZY", strings.ToUpper(prefix[:1])) + 1
 		if m[4] != "" {
 			value = math.Ldexp(value, 10*power)
@@ -91,7 +93,8 @@ func (f *Flop) UnmarshalText(text []byte) error {
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (s *Speed) UnmarshalText(text []byte) error {
 	value, err := parse(text, "a speed", "10Gf", speedUnits)
-	if *s = Speed(value); err == nil && value < 1 {
+	*s = Speed(value)
+	if err == nil && value < 1 {
 		err = fmt.Errorf("a speed must be 1f or more, not %s", text)
 	}
 	return err
@@ -110,7 +113,8 @@ func (b *Bytes) UnmarshalText(text []byte) error {
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (b *Bandwidth) UnmarshalText(text []byte) error {
 	value, err := parse(text, "a bandwidth", "10Gbps or 125MBps", bandwidthUnits)
-	if *b = Bandwidth(value); err == nil && value < 1 {
+	*b = Bandwidth(value)
+	if err == nil && value < 1 {
 		err = fmt.Errorf("a bandwidth must be 1Bps or more, not %s", text)
 	}
 	return err

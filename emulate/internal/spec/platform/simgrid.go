@@ -27,7 +27,10 @@ type simGrid struct {
 	points map[string]*point
 	links  map[string]channel
 	// routes are read last, when all that they name is known.
-	routes []*element
+	routes []zoneRoute
+	// relays holds the routes of the zones in which a path may take several, by the
+	// ids at their ends.
+	relays map[string][]hop
 	notes  []*note
 }
 
@@ -64,8 +67,9 @@ func parseSimGrid(file string, text []byte) (n *yamldoc.Node, notes []string, er
 	if err != nil {
 		return nil, nil, err
 	}
-	g := &simGrid{file: file, names: NewNamer(), points: map[string]*point{}, links: map[string]channel{}}
-	if version, _ := strconv.ParseFloat(root.get("version"), 64); version < 3 || version >= 5 {
+	g := &simGrid{file: file, names: NewNamer(), points: map[string]*point{}, links: map[string]channel{}, relays: map[string][]hop{}}
+	version, _ := strconv.ParseFloat(root.get("version"), 64) // what is no number gives 0
+	if version < 3 || version >= 5 {
 		g.fail(root, "we read SimGrid platforms of versions 3 to 4.1, not %.20q; simgrid_update_xml converts older ones", root.get("version"))
 	}
 	g.readZone(root, nil, true)
@@ -95,8 +99,18 @@ func (g *simGrid) note(line int, text, part string) {
 	if i < 0 {
 		i, g.notes = len(g.notes), append(g.notes, &note{text: text, line: line})
 	}
-	if n := g.notes[i]; part != "" && !slices.Contains(n.parts[:min(len(n.parts), partsCompared)], part) {
+	n := g.notes[i]
+	if part != "" && !slices.Contains(n.parts[:min(len(n.parts), partsCompared)], part) {
 		n.parts = append(n.parts, part)
+	}
+}
+
+// noteIgnored names those of some attributes that an element has.
+func (g *simGrid) noteIgnored(e *element, attributes ...string) {
+	for _, name := range attributes {
+		if e.get(name) != "" {
+			g.note(e.line, "ignored", "the attribute "+name)
+		}
 	}
 }
 
@@ -136,7 +150,7 @@ func (g *simGrid) readZone(zone *element, domain *point, outermost bool) {
 		case "link", "backbone":
 			g.readLink(e)
 		case "route", "zoneroute", "asroute", "host_link":
-			g.routes = append(g.routes, e)
+			g.routes = append(g.routes, zoneRoute{e, relays(zone)})
 		case "include":
 			g.fail(e, "<include> is not followed; put the content of %.80q in its place", e.get("file"))
 		default:
@@ -153,6 +167,11 @@ func plainName(e *element) string {
 
 func (g *simGrid) define(e *element, p *point) {
 	id := g.need(e, "id")
+	if e.tag == "cabinet" {
+		// SimGrid gives a cabinet's id to nothing, so several may have the same.
+		g.points[id] = cmp.Or(g.points[id], p)
+		return
+	}
 	if g.points[id] != nil {
 		g.fail(e, "the id %.80q is used twice", id)
 	}
@@ -182,7 +201,8 @@ func (g *simGrid) document(root *element, links []simLink) *yamldoc.Node {
 	mapping := func(line int, pairs ...any) *yamldoc.Node {
 		n := &yamldoc.Node{Kind: yamldoc.Mapping, File: g.file, Line: line}
 		for pair := range slices.Chunk(pairs, 2) {
-			if text := fmt.Sprint(pair[1]); text != "0" || pair[1] == "0" {
+			text := fmt.Sprint(pair[1])
+			if text != "0" || pair[1] == "0" {
 				n.Keys = append(n.Keys, &yamldoc.Node{Kind: yamldoc.Scalar, Text: fmt.Sprint(pair[0]), File: g.file, Line: line})
 				n.Items = append(n.Items, &yamldoc.Node{Kind: yamldoc.Scalar, Text: text, File: g.file, Line: line})
 			}

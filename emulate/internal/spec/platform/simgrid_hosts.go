@@ -20,7 +20,7 @@ func (g *simGrid) readCluster(e *element, domain *point) {
 	s.nodes = g.count(e)
 	g.read(e, e.get("bw"), &s.bandwidth)
 	g.read(e, e.get("bb_bw"), &s.backbone)
-	g.christen(s, plainName(e), domain)
+	g.nameSite(s, plainName(e), domain)
 	g.note(e.line, "inside a site only a node's bandwidth counts, not latencies, backbones or topologies", "")
 }
 
@@ -51,7 +51,8 @@ func (g *simGrid) readHost(e *element, domain *point, pools *hostPools) {
 		pools.sites, pools.byKind[kind] = append(pools.sites, s), s
 	}
 	g.define(e, s.point)
-	if s.hosts = append(s.hosts, e.get("id")); e.tag == "cabinet" {
+	s.hosts = append(s.hosts, e.get("id"))
+	if e.tag == "cabinet" {
 		s.nodes += g.count(e)
 	} else {
 		s.nodes++
@@ -71,7 +72,7 @@ func (g *simGrid) namePools(zone *element, domain *point, pools []*simSite) {
 		} else if len(s.hosts) > 1 {
 			name = cmp.Or(sharedStem(s.hosts), name)
 		}
-		g.christen(s, name, domain)
+		g.nameSite(s, name, domain)
 		if len(pools) > 1 {
 			g.note(s.line, "the hosts of one zone differ in speed or cores, so each kind is a site, and only KOALA spreads a job over several", s.name)
 		}
@@ -95,9 +96,9 @@ func (g *simGrid) addSite(e *element, p *point) *simSite {
 	return p.site
 }
 
-// christen names a site. One outside any domain is a domain of its own, and the
+// nameSite names a site. One outside any domain is a domain of its own, and the
 // first that wants the name of its domain may share it.
-func (g *simGrid) christen(s *simSite, name string, domain *point) {
+func (g *simGrid) nameSite(s *simSite, name string, domain *point) {
 	if domain != nil && domain.name == name && !domain.nameShared {
 		s.name, domain.nameShared = name, true
 	} else {
@@ -106,8 +107,8 @@ func (g *simGrid) christen(s *simSite, name string, domain *point) {
 	s.domain = cmp.Or(domain, s.point)
 }
 
-// leftOut reports whether a host is one on which Batsim runs no job. It notes what
-// we ignore of the others.
+// leftOut reports whether a host is one that runs no job. It notes what we ignore
+// of the other hosts.
 func (g *simGrid) leftOut(e *element) bool {
 	role := ""
 	for _, child := range e.children {
@@ -124,30 +125,43 @@ func (g *simGrid) leftOut(e *element) bool {
 		g.note(e.line, "left out, as Batsim runs no job on its master and storage hosts", e.get("id"))
 		return true
 	}
+	if isZero(g.firstSpeed(e)) {
+		g.note(e.line, "left out, as a host with a speed of 0 can run no job", e.get("id"))
+		return true
+	}
 	if cmp.Or(e.get("core"), "1") != "1" {
 		g.note(e.line, "a host is one node with the speed of one core, whatever its cores", e.get("id"))
 	}
-	for _, name := range []string{"availability", "availability_file", "speed_file", "state", "state_file", "coordinates"} {
-		if e.get(name) != "" {
-			g.note(e.line, "ignored", "the attribute "+name)
-		}
-	}
+	g.noteIgnored(e, "availability", "availability_file", "speed_file", "state", "state_file", "coordinates", "limiter_link")
 	return false
 }
 
-// speed returns that of the power state in which a host begins.
+// speed returns the speed of a host, which is 0 after a fault.
 func (g *simGrid) speed(e *element) (speed units.Speed) {
+	g.read(e, g.firstSpeed(e), &speed)
+	return speed
+}
+
+// firstSpeed returns the speed of the power state in which a host begins, as it is written.
+func (g *simGrid) firstSpeed(e *element) string {
 	states := strings.Split(g.need(e, "speed", "power"), ",")
-	state, err := strconv.Atoi(cmp.Or(e.get("pstate"), "0"))
+	written := cmp.Or(e.get("pstate"), "0")
+	// The DTD's own default is 0.0.
+	state, err := strconv.Atoi(strings.TrimSuffix(written, ".0"))
 	if err != nil || state < 0 || state >= len(states) || states[state] == "" {
-		g.fail(e, "<%s> %.80q has no speed for the power state %.20q", e.tag, e.get("id"), cmp.Or(e.get("pstate"), "0"))
-		return 0
+		g.fail(e, "<%s> %.80q has no speed for the power state %.20q", e.tag, e.get("id"), written)
+		return ""
 	}
 	if len(states) > 1 {
 		g.note(e.line, "a host stays in the power state in which it begins", "")
 	}
-	g.read(e, states[state], &speed)
-	return speed
+	return states[state]
+}
+
+// isZero reports whether a speed is written as 0, with any unit.
+func isZero(speed string) bool {
+	var flop units.Flop
+	return flop.UnmarshalText([]byte(speed)) == nil && flop == 0
 }
 
 // count returns how many hosts a radical such as 1-29,58-60 names.

@@ -47,6 +47,7 @@ func (g *simGrid) readLink(e *element) {
 	g.read(e, first, &c.bandwidth)
 	g.read(e, e.get("latency"), &c.latency)
 	g.links[g.need(e, "id")] = c
+	g.noteIgnored(e, "bandwidth_file", "latency_file", "state", "state_file")
 	if strings.EqualFold(e.get("sharing_policy"), "FATPIPE") {
 		g.note(e.line, "FATPIPE links are shared like any other", e.get("id"))
 	}
@@ -66,13 +67,23 @@ func (g *simGrid) defineZone(e *element, domain *point, sites []*simSite) {
 func (g *simGrid) connect() []simLink {
 	var wide []simLink
 	joined := map[[2]*point]bool{}
-	for _, e := range g.routes {
+	for _, written := range g.routes {
+		e := written.element
 		route := g.readRoute(e)
 		from, to := route.from, route.to
 		if g.err != nil {
 			return nil
 		}
-		switch outerFrom, outerTo := cmp.Or(from.domain, from), cmp.Or(to.domain, to); {
+		if written.relayed {
+			src, dst := e.get("src"), e.get("dst")
+			g.relays[src] = append(g.relays[src], hop{dst, route.bandwidth})
+			g.relays[dst] = append(g.relays[dst], hop{src, route.bandwidth})
+		}
+		if strings.EqualFold(e.get("symmetrical"), "no") && e.get("src") != e.get("dst") {
+			g.note(e.line, "a route serves both directions, and of two between the same domains the first counts, though these are not symmetrical", e.get("src")+" to "+e.get("dst"))
+		}
+		outerFrom, outerTo := cmp.Or(from.domain, from), cmp.Or(to.domain, to)
+		switch {
 		case from == to:
 			// A route from a host to itself says nothing about its site.
 			if from.site != nil && (e.tag == "host_link" || e.get("src") != e.get("dst")) {
@@ -88,8 +99,51 @@ func (g *simGrid) connect() []simLink {
 			wide = append(wide, route)
 		}
 	}
+	for _, s := range g.sites {
+		s.bandwidth = narrower(s.bandwidth, g.narrowestRelay(s.hosts))
+	}
 	g.findUplinks()
 	return g.checkWideArea(wide)
+}
+
+// A zoneRoute is a route as the file has it.
+type zoneRoute struct {
+	element *element
+	// relayed is set if the route may be one of several on a path.
+	relayed bool
+}
+
+// relays reports whether SimGrid joins a zone's routes into longer paths.
+func relays(zone *element) bool {
+	routing := strings.ToLower(zone.get("routing"))
+	return routing == "floyd" || strings.HasPrefix(routing, "dijkstra")
+}
+
+// A hop is a route from some host or router to the next.
+type hop struct {
+	to        string
+	bandwidth units.Bandwidth
+}
+
+// narrowestRelay returns the least bandwidth on the shortest paths from the first of
+// some hosts to the others, or 0 if there is no such path.
+func (g *simGrid) narrowestRelay(hosts []string) (narrowest units.Bandwidth) {
+	if len(hosts) < 2 {
+		return 0
+	}
+	paths := map[string]units.Bandwidth{hosts[0]: 0}
+	for queue := []string{hosts[0]}; len(queue) > 0; queue = queue[1:] {
+		for _, next := range g.relays[queue[0]] {
+			if _, reached := paths[next.to]; !reached {
+				paths[next.to] = narrower(paths[queue[0]], next.bandwidth)
+				queue = append(queue, next.to)
+			}
+		}
+	}
+	for _, host := range hosts {
+		narrowest = narrower(narrowest, paths[host])
+	}
+	return narrowest
 }
 
 func (g *simGrid) readRoute(e *element) simLink {
@@ -129,7 +183,8 @@ func (g *simGrid) link(e *element, id string) channel {
 	if c, ok := g.links[strings.TrimSuffix(strings.TrimSuffix(id, "_UP"), "_DOWN")]; ok {
 		return c
 	}
-	if cluster, _, _ := strings.Cut(strings.TrimSuffix(id, "_backbone"), "_link_"); cluster == id || g.points[cluster] == nil {
+	cluster, _, _ := strings.Cut(strings.TrimSuffix(id, "_backbone"), "_link_")
+	if cluster == id || g.points[cluster] == nil {
 		g.fail(e, "there is no link %.80q", id)
 	}
 	return channel{}
@@ -166,7 +221,8 @@ func (g *simGrid) checkWideArea(links []simLink) (kept []simLink) {
 	}
 	reached, domains := map[*point]bool{}, 0
 	for _, p := range reach(g.sites[0].domain, neighbours) {
-		if reached[p] = true; p.domain == nil {
+		reached[p] = true
+		if p.domain == nil {
 			p.name = g.names.Name(p.name + "-router")
 		} else {
 			domains++

@@ -26,6 +26,10 @@ func describe(p *Platform) string {
 	return strings.Join(parts, ", ")
 }
 
+var asymmetric = xmlOf(`<zone id="w" routing="Full"><cluster id="a" radical="1-2" speed="1Gf"/><cluster id="b" radical="1-2" speed="1Gf" limiter_link="1MBps"/>
+	<link id="fast" bandwidth="1GBps"/><link id="slow" bandwidth="1MBps" bandwidth_file="x.profile" state_file="y.profile"/>
+	<zoneRoute src="a" dst="b" symmetrical="NO"><link_ctn id="fast"/></zoneRoute><zoneRoute src="b" dst="a" symmetrical="NO"><link_ctn id="slow"/></zoneRoute></zone>`)
+
 var simGridFiles = []struct{ name, text, want, note string }{
 	{
 		"cluster", xmlOf(`<cluster id="AS_c.org" suffix=".org" radical="1-3, 7,9-10" speed="1Gf,2Gf" pstate="1" core="8" bw="1Gbps" bb_bw="2.5GBps"/>`),
@@ -60,6 +64,24 @@ var simGridFiles = []struct{ name, text, want, note string }{
 			<zoneRoute src="AS_lyon" dst="nice" gw_src="gate" gw_dst="out"><link_ctn id="wan"/><link_ctn id="meta_backbone"/></zoneRoute></zone>`),
 		"lyon@lyon 2 1 125 30 0.003s, meta-2@nice 1 1 125 1250 0s, lyon-nice 1073.741824 0.005s", "f.xml:4: ignored: <config>",
 	},
+	{
+		"hosts around a router", xmlOf(`<zone id="lab" routing="Floyd"><host id="n1" speed="1Gf"/><host id="n2" speed="1Gf"/><router id="switch"/><router id="far"/>
+			<link id="l1" bandwidth="2MBps"/><link id="l2" bandwidth="1MBps"/><link id="l3" bandwidth="1kBps"/><route src="far" dst="switch"><link_ctn id="l3"/></route>
+			<route src="n1" dst="switch"><link_ctn id="l1"/></route><route src="n2" dst="switch"><link_ctn id="l2"/></route></zone>`),
+		"lab@lab 2 1 1 1250 0s", "",
+	},
+	{"one route for each direction", asymmetric, "a@a 2 1 125 1250 0s, b@b 2 1 125 1250 0s, a-b 1000 0s", "though these are not symmetrical: a to b, b to a"},
+	{"profiles of a link", asymmetric, "a@a 2 1 125 1250 0s, b@b 2 1 125 1250 0s, a-b 1000 0s", "the attribute limiter_link, the attribute bandwidth_file, the attribute state_file"},
+	{
+		"cabinets with one id", xmlOf(`<zone id="all"><zone id="east"><cabinet id="rack" speed="1Gf" radical="1-4"/></zone>
+			<zone id="west"><cabinet id="rack" speed="1Gf" radical="1-4"/></zone></zone>`),
+		"east@east 4 1 125 1250 0s, west@west 4 1 125 1250 0s", "",
+	},
+	{
+		"a host of no speed", xmlOf(`<zone id="all"><zone id="control"><host id="scheduler" speed="0Gf"/></zone><cluster id="compute" radical="1-8" speed="100Gf"/></zone>`),
+		"compute@compute 8 100 125 1250 0s", "a host with a speed of 0 can run no job: scheduler",
+	},
+	{"the DTD's power state", xmlOf(`<zone id="lab"><host id="n1" speed="1Gf" pstate="0.0"/><host id="n2" speed="1Gf"/></zone>`), "lab@lab 2 1 125 1250 0s", ""},
 	{
 		"no routes", xmlOf(`<zone id="p2p" routing="Vivaldi"><peer id="a" speed="1Gf" bw_in="1MBps"/><peer id="b" speed="2Gf"/></zone>`),
 		"a@a 1 1 1 1250 0s, b@b 1 2 125 1250 0s", "routes do not join all domains",

@@ -41,7 +41,7 @@ func (e *element) get(names ...string) string {
 // no entity that a file defines.
 func parseXML(file string, text []byte) (*element, error) {
 	decoder := xml.NewDecoder(bytes.NewReader(text))
-	// Whatever the file declares, package input has made it UTF-8.
+	// Whatever the file declares, package textfile has made it UTF-8.
 	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
 	top := new(element)
 	open, elements := []*element{top}, 0
@@ -57,7 +57,8 @@ func parseXML(file string, text []byte) (*element, error) {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			if elements++; elements > maxXMLElements || len(open) > maxXMLDepth {
+			elements++
+			if elements > maxXMLElements || len(open) > maxXMLDepth {
 				return nil, badinput.Errorf(file, line, "a platform may have %d elements, nested %d deep", maxXMLElements, maxXMLDepth)
 			}
 			for i := range token.Attr {

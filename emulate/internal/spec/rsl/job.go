@@ -24,6 +24,9 @@ func (r *Request) Command() (*yamldoc.Node, error) {
 		if c.executable == "" {
 			return nil, c.errorf("the component names no executable")
 		}
+		if c.unresolved != nil {
+			return nil, c.unresolved
+		}
 		if c.executable != first.executable || !slices.Equal(c.arguments, first.arguments) || !slices.Equal(c.env, first.env) {
 			return nil, c.errorf("the components of a real job all run one command, and this one has another; let one program choose by its rank")
 		}
@@ -44,7 +47,8 @@ func (r *Request) keys() *yamldoc.Node {
 	for _, c := range r.components {
 		n := c.node(yamldoc.Mapping, "")
 		least, most := c.nodes()
-		if put(n, "nodes", c.scalar(strconv.Itoa(least))); most > least {
+		put(n, "nodes", c.scalar(strconv.Itoa(least)))
+		if most > least {
 			put(n, "max_nodes", c.scalar(strconv.Itoa(most)))
 		}
 		if c.label != "" {

@@ -1,6 +1,7 @@
 package rsl
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -23,6 +24,8 @@ type value struct {
 	position
 	text string
 	list []value
+	// remote names a variable in the text whose value only a site of Globus knows.
+	remote string
 }
 
 // A parser substitutes variables as it reads. A definition holds from where it is
@@ -34,7 +37,15 @@ type parser struct {
 	made      int // bytes of text
 }
 
-type variable struct{ name, text string }
+type variable struct {
+	name string
+	value
+}
+
+// isDefinedByGRAM reports whether a job manager of Globus defines a variable.
+func isDefinedByGRAM(name string) bool {
+	return strings.HasPrefix(name, "GLOBUS_") || slices.Contains([]string{"HOME", "LOGNAME", "SCRATCH_DIRECTORY", "X509_CERT_DIR"}, name)
+}
 
 func (p *parser) peek() token { return p.tokens[0] }
 
@@ -52,14 +63,16 @@ func (p *parser) parenthesized(inside func() error) error {
 	if open.kind != "(" {
 		return open.errorf("expected (, found %s", open)
 	}
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		return open.errorf("parentheses nest more than %d deep", maxDepth)
 	}
 	if err := inside(); err != nil {
 		return err
 	}
 	p.depth--
-	switch t := p.take(); t.kind {
+	t := p.take()
+	switch t.kind {
 	case ")":
 		return nil
 	case endOfText:
@@ -71,20 +84,23 @@ func (p *parser) parenthesized(inside func() error) error {
 
 // request reads the whole text. The & before a row of relations may be left out.
 func (p *parser) request() (c clause, err error) {
-	if first := p.peek(); first.kind == "(" {
+	first := p.peek()
+	if first.kind == "(" {
 		first.kind = "&"
 		c, err = p.compound(first)
 	} else {
 		c, err = p.clause()
 	}
-	if t := p.peek(); err == nil && t.kind != endOfText {
+	t := p.peek()
+	if err == nil && t.kind != endOfText {
 		err = t.errorf("found %s after the end of the request", t)
 	}
 	return c, err
 }
 
 func (p *parser) clause() (clause, error) {
-	switch t := p.take(); {
+	t := p.take()
+	switch {
 	case t.kind == "&" || t.kind == "+":
 		return p.compound(t)
 	case t.kind == "|":
@@ -113,7 +129,8 @@ func (p *parser) compound(operator token) (clause, error) {
 }
 
 func (p *parser) relation(attribute token) (c clause, err error) {
-	if t := p.take(); t.kind != "=" {
+	t := p.take()
+	if t.kind != "=" {
 		return c, t.errorf("expected = after %s, found %s", attribute, t)
 	}
 	define := func(value) error { return nil }
@@ -126,8 +143,10 @@ func (p *parser) relation(attribute token) (c clause, err error) {
 }
 
 func (p *parser) define(v value) error {
-	name, text, err := v.pair()
-	p.variables = append(p.variables, variable{name, text})
+	name, _, err := v.pair()
+	if err == nil {
+		p.variables = append(p.variables, variable{name, v.list[1]})
+	}
 	return err
 }
 
@@ -138,7 +157,7 @@ func (p *parser) values(seen func(value) error) (values []value, err error) {
 		if t.kind == "(" {
 			v.list, err = p.list()
 		} else {
-			v.text, err = p.text()
+			v, err = p.text()
 		}
 		if err == nil && seen != nil {
 			err = seen(v)
@@ -161,50 +180,77 @@ func (p *parser) list() (values []value, err error) {
 
 // text reads literals and variables that are joined by #. Next to a variable, the #
 // may be left out if no space takes its place.
-func (p *parser) text() (string, error) {
+func (p *parser) text() (value, error) {
+	joined := value{position: p.peek().position}
 	var text strings.Builder
 	for {
 		t := p.take()
-		piece := t.text
-		switch {
-		case t.kind == "$":
-			var err error
-			if piece, err = p.reference(t); err != nil {
-				return "", err
-			}
-		case !t.literal():
-			return "", t.errorf("expected a value, found %s", t)
+		piece, err := p.piece(t)
+		if err != nil {
+			return value{}, err
 		}
-		if p.made += len(piece); p.made > maxText {
-			return "", t.errorf("the request comes to more than %d MiB of text", maxText>>20)
+		p.made += len(piece.text)
+		if p.made > maxText {
+			return value{}, t.errorf("the request comes to more than %d MiB of text", maxText>>20)
 		}
-		text.WriteString(piece)
-		if next := p.peek(); next.kind == "#" {
+		text.WriteString(piece.text)
+		joined.remote = cmp.Or(joined.remote, piece.remote)
+		next := p.peek()
+		if next.kind == "#" {
 			p.take()
 		} else if next.spaced || next.kind != "$" && (t.kind != "$" || !next.literal()) {
-			return text.String(), nil
+			joined.text = text.String()
+			return joined, nil
 		}
 	}
 }
 
+// piece returns the literal that a token is, or the variable that it begins.
+func (p *parser) piece(t token) (value, error) {
+	switch {
+	case t.kind == "$":
+		return p.reference(t)
+	case !t.literal():
+		return value{}, t.errorf("expected a value, found %s", t)
+	}
+	return value{text: t.text}, nil
+}
+
 // reference reads what follows the dollar of $(NAME) or $(NAME DEFAULT).
-func (p *parser) reference(dollar token) (string, error) {
+func (p *parser) reference(dollar token) (value, error) {
 	values, err := p.list()
 	if err != nil {
-		return "", err
+		return value{}, err
 	}
 	if len(values) > 2 || slices.ContainsFunc(values, func(v value) bool { return v.list != nil }) {
-		return "", dollar.errorf("write a variable as $(NAME) or $(NAME DEFAULT)")
+		return value{}, dollar.errorf("write a variable as $(NAME) or $(NAME DEFAULT)")
 	}
+	name := values[0].text
 	for _, v := range slices.Backward(p.variables) {
-		if v.name == values[0].text {
-			return v.text, nil
+		if v.name == name {
+			return v.value, nil
 		}
 	}
-	if len(values) == 2 {
-		return values[1].text, nil
+	switch {
+	case len(values) == 2:
+		return values[1], nil
+	case isDefinedByGRAM(name):
+		return value{text: "$(" + name + ")", remote: name}, nil
 	}
-	return "", dollar.errorf("variable %.40q is not defined; define it earlier, with (%s=(NAME VALUE))", values[0].text, substitution)
+	return value{}, dollar.errorf("variable %.40q is not defined; define it earlier, with (%s=(NAME VALUE))", name, substitution)
+}
+
+// unresolved returns the error for the first variable in some values that has no value here.
+func unresolved(values []value) error {
+	for _, v := range values {
+		if v.remote != "" {
+			return v.errorf("only a site of Globus knows $(%s); define it earlier, with (%s=(%[1]s VALUE))", v.remote, substitution)
+		}
+		if err := unresolved(v.list); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (v value) pair() (name, text string, err error) {

@@ -32,6 +32,8 @@ type component struct {
 	label, executable string
 	site              value
 	arguments, env    []string
+	// unresolved is set if the command uses a variable that has no value here.
+	unresolved error
 	// The numbers are zero where the request gives none.
 	count, hostCount, minCount, maxCount int
 	minutes                              int
@@ -135,7 +137,11 @@ func canonical(name string) string { return strings.ToLower(strings.ReplaceAll(n
 
 func (r *Request) set(c *component, relation clause) (err error) {
 	var v value
-	switch name := canonical(relation.head.text); name {
+	name := canonical(relation.head.text)
+	if name == "executable" || name == "arguments" || name == "environment" {
+		c.unresolved = cmp.Or(c.unresolved, unresolved(relation.values))
+	}
+	switch name {
 	case "count":
 		c.count, err = relation.number()
 	case "hostcount":
@@ -178,7 +184,8 @@ func (r *Request) set(c *component, relation clause) (err error) {
 }
 
 func (cl clause) single() (value, error) {
-	if v := cl.values[0]; len(cl.values) == 1 && v.list == nil {
+	v := cl.values[0]
+	if len(cl.values) == 1 && v.list == nil {
 		return v, nil
 	}
 	return value{}, cl.values[len(cl.values)-1].errorf("%s takes a single value; quote one that has spaces", cl.head)
@@ -226,7 +233,8 @@ func (c *component) nodes() (least, most int) {
 
 func (c *component) check() error {
 	least, most := c.nodes()
-	if count := cmp.Or(c.hostCount, c.count, least); count < least || count > most {
+	count := cmp.Or(c.hostCount, c.count, least)
+	if count < least || count > most {
 		return c.errorf("the component's sizes contradict each other; give minCount <= count <= maxCount")
 	}
 	return nil

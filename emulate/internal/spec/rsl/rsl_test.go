@@ -17,6 +17,8 @@ const twoSites = `(* The first component is fixed to a site. *)
 var jobs = map[string]string{
 	twoSites: `{"components":[{"label":"solver","nodes":"8","site":"delft"},{"max_nodes":"4","nodes":"2"}],"runtime":"15m","to":"koala","walltime":"15m"}`,
 
+	"&(executable=/bin/date)(count=2)(maxWallTime=5)(directory=$(HOME))": `{"components":[{"nodes":"2"}],"runtime":"5m","to":"koala","walltime":"5m"}`,
+
 	"count=3":                                `{"components":[{"nodes":"3"}],"to":"koala"}`,
 	"\ufeff(count=3)\r\n(label=x)":           `{"components":[{"label":"x","nodes":"3"}],"to":"koala"}`,
 	"&(count=8)(hostCount=2)":                `{"components":[{"nodes":"2"}],"to":"koala"}`,
@@ -145,4 +147,11 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("the error names no place: %v", err)
 		}
 	})
+}
+
+func TestARealCommandCannotUseTheVariablesOfGlobus(t *testing.T) {
+	r := parse(t, "&(rsl_substitution=(TOP $(HOME)/work))(executable=a)(environment=(DIR $(TOP)/x))")
+	if _, err := r.Command(); !badinput.Is(err) || !strings.Contains(err.Error(), "only a site of Globus knows $(HOME)") {
+		t.Errorf("got %v", err)
+	}
 }

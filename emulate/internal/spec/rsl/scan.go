@@ -57,7 +57,8 @@ type scanner struct {
 func (s *scanner) take(n int) string {
 	text := s.rest[:n]
 	for i, r := range text {
-		if s.column++; r == '\n' || r == '\r' && !strings.HasPrefix(s.rest[i+1:], "\n") {
+		s.column++
+		if r == '\n' || r == '\r' && !strings.HasPrefix(s.rest[i+1:], "\n") {
 			s.line, s.column = s.line+1, 1
 		}
 	}
@@ -73,18 +74,21 @@ func scan(file, text string) (tokens []token, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if tokens = append(tokens, t); t.kind == endOfText {
+		tokens = append(tokens, t)
+		if t.kind == endOfText {
 			return tokens, nil
 		}
 	}
 }
 
 func (s *scanner) next() (t token, err error) {
-	if t.spaced, err = s.skipSpace(); err != nil {
+	t.spaced, err = s.skipSpace()
+	if err != nil {
 		return t, err
 	}
 	t.position = s.position
-	switch first, _ := utf8.DecodeRuneInString(s.rest); {
+	first, _ := utf8.DecodeRuneInString(s.rest)
+	switch {
 	case s.rest == "":
 		t.kind = endOfText
 	case first == '"' || first == '\'' || first == '^':
@@ -145,7 +149,8 @@ func (s *scanner) quoted() (string, error) {
 			return "", start.errorf("this string is never closed")
 		}
 		text.WriteString(s.take(n))
-		if s.take(size); !strings.HasPrefix(s.rest, delimiter) {
+		s.take(size)
+		if !strings.HasPrefix(s.rest, delimiter) {
 			return text.String(), nil
 		}
 		text.WriteString(s.take(size))
