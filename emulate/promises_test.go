@@ -16,9 +16,14 @@ import (
 
 	"github.com/gridstage/gridstage/actors/builtin"
 	"github.com/gridstage/gridstage/emulate/internal/cli"
+	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
+	"github.com/gridstage/gridstage/emulate/internal/testkit/release"
 )
 
-var promise = flag.Bool("promise", false, "add new exported names and flags to testdata/promises.txt")
+var (
+	promise  = flag.Bool("promise", false, "add the names that are new to testdata/promises.txt")
+	released = flag.Bool("released", false, "survey the last release in place of today's code, to promise what the survey had missed")
+)
 
 // A line of promises.txt is there for good: programs are written against it.
 func TestWhatWasReleasedIsStillThere(t *testing.T) {
@@ -28,18 +33,17 @@ func TestWhatWasReleasedIsStillThere(t *testing.T) {
 		t.Fatal(err)
 	}
 	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
-	present := flagsOf(cli.Command(builtin.Registry()))
-	for _, p := range loadPackages(t, packages.NeedTypes|packages.NeedSyntax, "./...") {
-		if p.Name != "main" && !strings.Contains(p.PkgPath, "/internal/") {
-			present = slices.Concat(present, exportsOf(p.Types), kindsOf(p))
-		}
-	}
-	for _, line := range promised {
-		if !slices.Contains(present, line) {
+	var present []string
+	if *released {
+		last := release.All[len(release.All)-1]
+		present = slices.Concat(namesIn(t, last.Source(t)), outputsOf(t, last.Program(t)))
+	} else {
+		present = slices.Concat(flagsOf(cli.Command(builtin.Registry())), namesIn(t, gridtest.Root()), outputsOf(t, release.Today))
+		for _, line := range without(promised, present) {
 			t.Errorf("this is gone or has changed: %s", line)
 		}
 	}
-	added := slices.DeleteFunc(present, func(line string) bool { return slices.Contains(promised, line) })
+	added := without(present, promised)
 	if *promise {
 		all := slices.Sorted(slices.Values(slices.Concat(promised, added)))
 		if err := os.WriteFile(file, []byte(strings.Join(all, "\n")+"\n"), 0o666); err != nil {
@@ -48,6 +52,24 @@ func TestWhatWasReleasedIsStillThere(t *testing.T) {
 	} else if len(added) > 0 {
 		t.Errorf("these are new; if they are to stay for good, run this test with -promise:\n%s", strings.Join(added, "\n"))
 	}
+}
+
+func without(lines, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(others, line) })
+}
+
+// namesIn lists the exported names and the messages of a checkout.
+func namesIn(t *testing.T, root string) (lines []string) {
+	loaded, err := packages.Load(&packages.Config{Dir: root, Mode: packages.NeedName | packages.NeedTypes | packages.NeedSyntax}, "./...")
+	if err != nil || len(loaded) == 0 || packages.PrintErrors(loaded) > 0 {
+		t.Fatalf("cannot load %s: %v", root, err)
+	}
+	for _, p := range loaded {
+		if p.Name != "main" && !strings.Contains(p.PkgPath, "/internal/") {
+			lines = slices.Concat(lines, exportsOf(p.Types), kindsOf(p))
+		}
+	}
+	return lines
 }
 
 func flagsOf(cmd *cobra.Command) (lines []string) {
@@ -86,6 +108,9 @@ func exportsOf(p *types.Package) (lines []string) {
 			switch u := named.Underlying().(type) {
 			case *types.Struct:
 				lines = append(lines, path+" struct")
+				if types.Comparable(u) {
+					lines = append(lines, path+" is comparable")
+				}
 				for i := range u.NumFields() {
 					add(path+".", u.Field(i), u.Tag(i))
 				}
