@@ -14,11 +14,12 @@ const catchUpBytes = 256 << 10
 
 // A member is a living actor.
 type member struct {
-	slot *slot
-	born stamp
-	sent runningHash
+	group *group
+	born  stamp
+	sent  runningHash
 }
 
+// A stamp is a place in the order of delivery.
 type stamp struct {
 	time protocol.Time
 	step int
@@ -47,25 +48,28 @@ func (h *runningHash) add(e *protocol.Envelope) {
 // catchUp feeds a new process the messages that its actors got before this
 // round. What they send in reply was sent long ago: it is checked and dropped.
 // Once it returns, the process is known to have come up.
-func (s *slot) catchUp(ctx context.Context) error {
-	p, now := s.pool, stampOf(&s.round.Envelopes[0])
+func (g *group) catchUp(ctx context.Context) error {
+	p, now := g.pool, stampOf(&g.round.Envelopes[0])
+	oldest := now.time
 	resent := map[protocol.Address]*runningHash{}
-	for _, a := range s.members {
-		if p.members[a].born.before(now) {
+	for _, a := range g.members {
+		born := p.members[a].born
+		if born.before(now) {
 			resent[a] = new(runningHash)
+			oldest = min(oldest, born.time)
 		}
 	}
-	// The history is one file for all slots, so do not hold it while a process starts.
-	if err := s.feed(ctx, &request{Past: true}, resent); err != nil || len(resent) == 0 {
+	// The history is one file for all groups, so do not hold it while a process starts.
+	if err := g.feed(ctx, &request{Past: true}, resent); err != nil || len(resent) == 0 {
 		return err
 	}
 	p.historyMu.Lock()
 	defer p.historyMu.Unlock()
 
 	past, size := &request{Past: true}, 0
-	for e, err := range p.config.History() {
+	for e, err := range p.config.HistorySince(oldest) {
 		if err != nil {
-			return fmt.Errorf("catch up %s: %w", s.members[0], err)
+			return fmt.Errorf("catch up %s: %w", g.members[0], err)
 		}
 		if !stampOf(e).before(now) {
 			break
@@ -75,17 +79,18 @@ func (s *slot) catchUp(ctx context.Context) error {
 		}
 		past.Envelopes = append(past.Envelopes, *e)
 		past.Envelopes[len(past.Envelopes)-1].Body = slices.Clone(e.Body)
-		if size += len(e.Body) + 64; size >= catchUpBytes {
-			if err := s.feed(ctx, past, resent); err != nil {
+		size += len(e.Body) + 64
+		if size >= catchUpBytes {
+			if err := g.feed(ctx, past, resent); err != nil {
 				return err
 			}
 			past.Envelopes, size = past.Envelopes[:0], 0
 		}
 	}
-	if err := s.feed(ctx, past, resent); err != nil {
+	if err := g.feed(ctx, past, resent); err != nil {
 		return err
 	}
-	for _, a := range s.members {
+	for _, a := range g.members {
 		if h := resent[a]; h != nil && *h != p.members[a].sent {
 			return fmt.Errorf("actor %s is not deterministic: rebuilt at %v from the same messages, it sent other ones", a, now.time)
 		}
@@ -93,8 +98,8 @@ func (s *slot) catchUp(ctx context.Context) error {
 	return nil
 }
 
-func (s *slot) feed(ctx context.Context, past *request, resent map[protocol.Address]*runningHash) error {
-	effects, err := s.call(ctx, past)
+func (g *group) feed(ctx context.Context, past *request, resent map[protocol.Address]*runningHash) error {
+	effects, err := g.call(ctx, past)
 	if err != nil {
 		return err
 	}

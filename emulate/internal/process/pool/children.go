@@ -2,6 +2,7 @@ package pool
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,8 +35,9 @@ type Children struct {
 }
 
 // orders reach a child on its standard input, where no other user can read the
-// credentials. The pipe then stays open. The system closes it however the parent
-// ends, and the child takes that as its signal to go.
+// credentials. That socket then stays open. The system closes it however the parent
+// ends, and the child takes that as its signal to go. A child that the bus refuses
+// writes the reason back.
 type orders struct {
 	Children
 	Assignment
@@ -58,16 +60,31 @@ func (c Children) Launch(_ context.Context, a Assignment) (Process, error) {
 		// In a group of its own the child misses a Ctrl-C, which is the parent's to handle.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}
-	stdin, err := cmd.StdinPipe()
+	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
+	defer func() { _ = theirs.Close() }()
+	cmd.Stdin = theirs
 	if err := cmd.Start(); err != nil {
-		return nil, err
+		return nil, errors.Join(err, ours.Close())
 	}
 	// This fails only if the child is dead already, which Wait reports.
-	_ = json.NewEncoder(stdin).Encode(orders{c, a})
-	return child{cmd}, nil
+	_ = json.NewEncoder(ours).Encode(orders{c, a})
+	return child{cmd, ours}, nil
+}
+
+func socketPair() (ours, theirs *os.File, err error) {
+	// No other child may inherit an end, and macOS cannot set that flag at once.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	syscall.CloseOnExec(ends[0])
+	syscall.CloseOnExec(ends[1])
+	return os.NewFile(uintptr(ends[0]), "a child's socket"), os.NewFile(uintptr(ends[1]), "the parent's socket"), nil
 }
 
 // isSecret reports whether a variable may hold a token, which no actor needs.
@@ -85,15 +102,32 @@ func self() (string, error) {
 	return os.Executable()
 }
 
-type child struct{ cmd *exec.Cmd }
+// exitRefused is the status of a child that the bus refuses. It is EX_NOPERM of sysexits.h.
+const exitRefused = 77
+
+// A Refusal is the text of a bus.ErrRefused that another process has met.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+func (Refusal) Unwrap() error   { return bus.ErrRefused }
+
+type child struct {
+	cmd    *exec.Cmd
+	socket *os.File
+}
 
 func (c child) Kill() { _ = c.cmd.Process.Kill() }
 
 func (c child) Wait() error {
-	if err := c.cmd.Wait(); err != nil {
-		return err
+	defer func() { _ = c.socket.Close() }()
+	err := c.cmd.Wait()
+	if c.cmd.ProcessState.ExitCode() == exitRefused {
+		reason, _ := io.ReadAll(c.socket) // with none, the status was an actor's own
+		if len(reason) > 0 {
+			return Refusal(reason)
+		}
 	}
-	return errors.New("exit status 0")
+	return cmp.Or(err, errors.New("exit status 0"))
 }
 
 // state reads the state of each thread, where there is /proc.
@@ -103,7 +137,8 @@ func (c child) state() state {
 	for _, path := range threads {
 		// The state follows the program's name, which is in parentheses.
 		stat, _ := os.ReadFile(path) // the thread may have ended
-		if i := bytes.LastIndexByte(stat, ')') + 2; i < len(stat) {
+		i := bytes.LastIndexByte(stat, ')') + 2
+		if i < len(stat) {
 			switch stat[i] {
 			case 'R', 'D', 't':
 				return runnable
@@ -121,17 +156,21 @@ func ServeIfChild(registry *actors.Registry) {
 	if len(os.Args) != 3 || os.Args[1] != childArgument {
 		return
 	}
-	fmt.Fprintf(os.Stderr, "gridstage: the process of %s: %v\n", os.Args[2], serveChild(registry))
+	err := serveChild(registry)
+	if errors.Is(err, bus.ErrRefused) {
+		_, _ = os.Stdin.WriteString(err.Error()) // the parent may be gone
+		os.Exit(exitRefused)
+	}
+	fmt.Fprintf(os.Stderr, "gridstage: the process of %s: %v\n", os.Args[2], err)
 	os.Exit(1)
 }
 
 func serveChild(registry *actors.Registry) error {
-	stopSampler()
-	// A pipe that blocks would cost a thread.
+	// A read that blocks would cost a thread.
 	if err := syscall.SetNonblock(syscall.Stdin, true); err != nil {
 		return err
 	}
-	parent := os.NewFile(uintptr(syscall.Stdin), "the parent's pipe")
+	parent := os.NewFile(uintptr(syscall.Stdin), "the parent's socket")
 	var o orders
 	if err := json.NewDecoder(parent).Decode(&o); errors.Is(err, io.EOF) {
 		os.Exit(0)
@@ -143,17 +182,21 @@ func serveChild(registry *actors.Registry) error {
 		os.Exit(0) // even if an actor is stuck in a loop
 	}()
 	log := logging.New(o.LogLevel)
-	return Serve(context.Background(), connect(o, log), o.Assignment, registry, log)
+	conn, err := connect(o, log)
+	if err != nil {
+		return err
+	}
+	return Serve(context.Background(), conn, o.Assignment, registry, log)
 }
 
-// connect tries until it succeeds, since the bus may be restarting. If the bus
-// works for the parent and not for us, the parent finds us hung.
-func connect(o orders, log *zap.Logger) *bus.Conn {
+// connect tries until it succeeds or is refused, since the bus may be restarting.
+// If the bus works for the parent and not for us, the parent finds us hung.
+func connect(o orders, log *zap.Logger) (*bus.Conn, error) {
 	const pause, quietTries = 100 * time.Millisecond, 50
 	for tries := 1; ; tries++ {
 		conn, err := bus.Connect(o.Bus, string(o.Actor))
-		if err == nil {
-			return conn
+		if err == nil || errors.Is(err, bus.ErrRefused) {
+			return conn, err
 		}
 		if tries == quietTries {
 			log.Warn("still trying to connect", zap.String("actor", string(o.Actor)), zap.Error(err))

@@ -25,13 +25,18 @@ type Config struct {
 	Conn     *bus.Conn
 	Launcher Launcher
 	Seed     uint64
-	// Limit is the most processes to use. Zero gives each actor its own.
+	// Limit is the most processes to use. Zero gives each actor its own, up to
+	// MaxEach. The limit on open files may lower either.
 	Limit int
+	// IdleLife is how long a process with no actors is kept. Zero is the default.
+	IdleLife time.Duration
 	// LookAhead lets a lone actor play several instants in one round. Set it only
 	// if no input can come unasked.
 	LookAhead bool
-	// History yields all the messages so far, to rebuild the actors of a dead
-	// process. Without it, a dead process fails the run.
+	// HistorySince yields the messages so far from a time on, to rebuild the actors
+	// of a dead process. Without it, a dead process fails the run.
+	HistorySince func(from protocol.Time) iter.Seq2[*protocol.Envelope, error]
+	// History is HistorySince for a caller that can only begin at the start.
 	History  func() iter.Seq2[*protocol.Envelope, error]
 	Patience Patience
 	Log      *zap.Logger
@@ -60,37 +65,45 @@ type Process interface {
 	Kill()
 }
 
-// A Choosy Launcher says which actors may reuse a process that it has started.
-type Choosy interface {
-	Suits(p Process, a protocol.Address) bool
-}
-
 // Pool is a clock.Stage. Only Processes, Restarts and Waiting may be called
 // concurrently.
 type Pool struct {
 	config  Config
 	prefix  string // of our subjects, so that runs can share a bus
-	slots   []*slot
-	idle    []*slot
+	ceiling int
 	members map[protocol.Address]*member
 
-	roundMu sync.Mutex // lets Waiting read these two, and the slots' rounds
-	active  []*slot    // those with a part in this round
-	began   time.Time
+	// mu guards these fields and the groups' rounds, against Waiting and the timers
+	// of idle groups.
+	mu          sync.Mutex
+	groups      []*group
+	idle        []*group // those with no actors, oldest first
+	active      []*group // those with a part in this round
+	began       time.Time
+	mostGroups  int
+	saidPacking bool
 
-	historyMu           sync.Mutex
-	processes, launches atomic.Int64
-	restarts            atomic.Int64
+	retiring           sync.WaitGroup
+	historyMu          sync.Mutex
+	launches, restarts atomic.Int64
 }
 
 // New returns a pool, which starts processes as actors are spawned.
 func New(config Config) *Pool {
 	config.Log = cmp.Or(config.Log, zap.NewNop())
-	return &Pool{config: config, prefix: "gridstage." + rand.Text(), members: map[protocol.Address]*member{}}
+	config.IdleLife = cmp.Or(config.IdleLife, defaultIdleLife)
+	if config.History != nil {
+		config.HistorySince = func(protocol.Time) iter.Seq2[*protocol.Envelope, error] { return config.History() }
+	}
+	return &Pool{config: config, prefix: "gridstage." + rand.Text(), ceiling: ceiling(config.Limit), members: map[protocol.Address]*member{}}
 }
 
-// Processes returns how many processes the pool keeps.
-func (p *Pool) Processes() int { return int(p.processes.Load()) }
+// Processes returns the most processes that the pool has had at a time.
+func (p *Pool) Processes() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.mostGroups
+}
 
 // Restarts returns how many processes it has replaced.
 func (p *Pool) Restarts() int { return int(p.restarts.Load()) }
@@ -103,12 +116,12 @@ type Wait struct {
 
 // Waiting returns the actors that the clock is waiting for, by address.
 func (p *Pool) Waiting() (waits []Wait) {
-	p.roundMu.Lock()
-	defer p.roundMu.Unlock()
-	for _, s := range p.active {
-		if s.owing.Load() {
-			for i := range s.round.Envelopes {
-				waits = append(waits, Wait{s.round.Envelopes[i].To, p.began})
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, g := range p.active {
+		if g.awaited.Load() {
+			for i := range g.round.Envelopes {
+				waits = append(waits, Wait{g.round.Envelopes[i].To, p.began})
 			}
 		}
 	}
@@ -118,11 +131,12 @@ func (p *Pool) Waiting() (waits []Wait) {
 
 // Close ends all processes, and waits until they are gone.
 func (p *Pool) Close() {
-	var wg sync.WaitGroup
-	for _, s := range p.slots {
-		wg.Go(s.retire)
+	p.mu.Lock()
+	for len(p.groups) > 0 {
+		p.dissolve(p.groups[0])
 	}
-	wg.Wait()
+	p.mu.Unlock()
+	p.retiring.Wait()
 }
 
 // Play implements clock.Stage. The processes work at the same time.
@@ -131,89 +145,67 @@ func (p *Pool) Play(ctx context.Context, round *clock.Round, effects *clock.Effe
 	// The first error ends the round, even if another process would never answer.
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	play := func(s *slot) {
-		if err := s.play(ctx); err != nil {
+	play := func(g *group) {
+		if err := g.play(ctx); err != nil {
 			fail(err)
 		}
 	}
 	var wg sync.WaitGroup
-	for _, s := range p.active[1:] {
-		wg.Go(func() { play(s) })
+	for _, g := range p.active[1:] {
+		wg.Go(func() { play(g) })
 	}
 	play(p.active[0])
 	wg.Wait()
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	for _, s := range p.active {
-		effects.Merge(&s.effects)
-		p.note(s)
+	for _, g := range p.active {
+		effects.Merge(&g.effects)
+		p.recordEffects(g)
 	}
 	return nil
 }
 
-// split gives each slot its part of the round, and places new actors.
+// split gives each group its part of the round, and places new actors.
 func (p *Pool) split(round *clock.Round) {
-	p.roundMu.Lock()
-	defer p.roundMu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.began = time.Now()
-	for _, s := range p.active {
-		s.round.Envelopes = s.round.Envelopes[:0]
+	for _, g := range p.active {
+		g.round.Envelopes = g.round.Envelopes[:0]
 	}
 	p.active = p.active[:0]
 	for i := range round.Envelopes {
 		e := &round.Envelopes[i]
 		if e.Spawn {
-			s := p.place(e.To)
-			p.members[e.To] = &member{slot: s, born: stampOf(e)}
-			s.members = append(s.members, e.To)
+			g := p.place(e.To)
+			p.members[e.To] = &member{group: g, born: stampOf(e)}
+			g.members = append(g.members, e.To)
 		}
-		s := p.members[e.To].slot
-		if len(s.round.Envelopes) == 0 {
-			p.active = append(p.active, s)
-			s.owing.Store(true)
+		g := p.members[e.To].group
+		if len(g.round.Envelopes) == 0 {
+			p.active = append(p.active, g)
+			g.awaited.Store(true)
 		}
-		s.round = clock.Round{Envelopes: append(s.round.Envelopes, *e), Alone: round.Alone, Ahead: round.Ahead}
+		g.round = clock.Round{Envelopes: append(g.round.Envelopes, *e), Alone: round.Alone, Ahead: round.Ahead}
 	}
 }
 
-// place prefers a process whose actors have all stopped, then a new one, and
-// then the one with the fewest actors.
-func (p *Pool) place(a protocol.Address) *slot {
-	full := p.config.Limit > 0 && len(p.slots) == p.config.Limit
-	for i, s := range slices.Backward(p.idle) {
-		if c, choosy := p.config.Launcher.(Choosy); !choosy || c.Suits(s.worker.process, a) {
-			p.idle = slices.Delete(p.idle, i, i+1)
-			return s
-		}
-	}
-	if last := len(p.idle) - 1; full && last >= 0 {
-		s := p.idle[last]
-		p.idle = p.idle[:last]
-		s.retire() // for a process that is launched for a
-		return s
-	}
-	if !full {
-		p.slots = append(p.slots, &slot{pool: p})
-		p.processes.Add(1)
-		return p.slots[len(p.slots)-1]
-	}
-	return slices.MinFunc(p.slots, func(a, b *slot) int { return len(a.members) - len(b.members) })
-}
-
-// note keeps what is needed to rebuild the actors of a slot that has played.
-func (p *Pool) note(s *slot) {
-	for i := range s.effects.Sends {
-		e := &s.effects.Sends[i]
+// recordEffects keeps what is needed to rebuild the actors of a group that has played.
+func (p *Pool) recordEffects(g *group) {
+	for i := range g.effects.Sends {
+		e := &g.effects.Sends[i]
 		if m := p.members[e.From]; m != nil {
 			m.sent.add(e)
 		}
 	}
-	for _, a := range s.effects.Stopped {
+	for _, a := range g.effects.Stopped {
 		delete(p.members, a)
-		s.members = slices.DeleteFunc(s.members, func(m protocol.Address) bool { return m == a })
+		g.members = slices.DeleteFunc(g.members, func(m protocol.Address) bool { return m == a })
 	}
-	if len(s.members) == 0 {
-		p.idle = append(p.idle, s)
+	if len(g.members) == 0 {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.beginIdleness(g)
 	}
 }

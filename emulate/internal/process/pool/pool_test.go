@@ -49,18 +49,20 @@ type rogue struct {
 	// Once names a file. The fault happens only if that does not exist, and makes it.
 	Once  string `msgpack:"once"`
 	Count int    `msgpack:"count"`
+	// Born is the time from which it counts.
+	Born protocol.Duration `msgpack:"born"`
 }
 
 func (*rogue) Kind() string { return "rogue" }
 
 func newRogue(ctx actors.Context, config *rogue) (actors.Actor, error) {
-	ctx.SendAt(protocol.Time(protocol.Second), ctx.Self(), &rogue{})
+	ctx.SendAt(protocol.Time(config.Born+protocol.Second), ctx.Self(), &rogue{})
 	return new(*config), nil
 }
 
 func (r *rogue) Receive(ctx actors.Context, from protocol.Address, _ protocol.Message) error {
 	wakeUp := from == protocol.Clock
-	if ctx.Now() == protocol.Time(3*protocol.Second) && wakeUp == r.AtWakeUp {
+	if ctx.Now() == protocol.Time(r.Born+3*protocol.Second) && wakeUp == r.AtWakeUp {
 		r.misbehave()
 	}
 	if !wakeUp {
@@ -71,7 +73,8 @@ func (r *rogue) Receive(ctx actors.Context, from protocol.Address, _ protocol.Me
 	if r.Fault == "exit and vary" {
 		tick.Once = fmt.Sprint(os.Getpid())
 	}
-	if r.Count++; r.Count == 5 {
+	r.Count++
+	if r.Count == 5 {
 		ctx.Stop()
 	} else {
 		ctx.SendAt(ctx.Now().Add(protocol.Second), ctx.Self(), tick)
@@ -101,7 +104,7 @@ func (r *rogue) misbehave() {
 			runtime.Gosched()
 		}
 	case "work":
-		for began := time.Now(); time.Since(began) < 2*hasty.Beat*time.Duration(hasty.Beats); {
+		for began := time.Now(); time.Since(began) < 2*hasty.Interval*time.Duration(hasty.Checks); {
 			runtime.Gosched()
 		}
 	}
@@ -109,7 +112,7 @@ func (r *rogue) misbehave() {
 
 // hasty may give up a sound process on a loaded machine. These tests allow that,
 // except while the process is at work.
-var hasty = pool.Patience{Beat: 20 * time.Millisecond, Beats: 25}
+var hasty = pool.Patience{Interval: 20 * time.Millisecond, Checks: 25}
 
 // A rig is a pool under a clock.
 type rig struct {
@@ -117,6 +120,19 @@ type rig struct {
 	clock *clock.Clock
 	trace *trace.Writer
 	logs  *observer.ObservedLogs
+	// reread counts the messages that the pool has read back from the trace.
+	reread int
+}
+
+func (r *rig) history(from protocol.Time) trace.Messages {
+	return func(yield func(*protocol.Envelope, error) bool) {
+		for e, err := range r.trace.Since(from) {
+			r.reread++
+			if !yield(e, err) {
+				return
+			}
+		}
+	}
 }
 
 // newRig completes config. Wrap, if set, wraps its launcher.
@@ -133,7 +149,7 @@ func newRig(t *testing.T, config pool.Config, wrap func(pool.Launcher) pool.Laun
 	must(t, err)
 	t.Cleanup(func() { _ = r.trace.Close(nil) })
 	core, logs := observer.New(zap.WarnLevel)
-	config.Launcher, config.History, config.Log = pool.Children{Bus: server.Endpoint()}, r.trace.Messages, zap.New(core)
+	config.Launcher, config.HistorySince, config.Log = pool.Children{Bus: server.Endpoint()}, r.history, zap.New(core)
 	if wrap != nil {
 		config.Launcher = wrap(config.Launcher)
 	}
@@ -152,8 +168,9 @@ func (r *rig) run(ctx context.Context) (err error) {
 
 // counts returns what an actor's timers have carried.
 func (r *rig) counts(t *testing.T, a protocol.Address) (counts []int) {
-	for e, err := range r.trace.Messages() {
-		if must(t, err); e.From == a {
+	for e, err := range r.trace.Since(0) {
+		must(t, err)
+		if e.From == a {
 			m, err := protocol.Open[rogue](e)
 			must(t, err)
 			counts = append(counts, m.Count)
@@ -206,7 +223,7 @@ func TestTheMessageThatAlwaysKillsIsNamed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, pool.Config{Limit: 1, Patience: pool.Patience{Beat: hasty.Beat, Beats: 1e6, CPU: 100 * time.Millisecond}}, nil)
+			r := newRig(t, pool.Config{Limit: 1, Patience: pool.Patience{Interval: hasty.Interval, Checks: 1e6, CPU: 100 * time.Millisecond}}, nil)
 			// All share a process, and the culprit's message is neither first nor last.
 			r.clock.Spawn(0, "a", &rogue{})
 			r.clock.Spawn(0, "b", &c.rogue)
@@ -233,6 +250,25 @@ func TestAMessageThatKillsWhilePlayedAheadIsNamedAtItsOwnTime(t *testing.T) {
 	}
 	if first := r.logs.All()[0].ContextMap()["at"]; first != "2.5s" {
 		t.Errorf("the first process died at %v", first)
+	}
+}
+
+func TestAYoungProcessIsCaughtUpFromItsBirth(t *testing.T) {
+	t.Parallel()
+	reread := func(elders int) int {
+		r := newRig(t, pool.Config{Limit: 1}, nil)
+		for i := range elders {
+			r.clock.Spawn(0, protocol.Address(fmt.Sprint("elder/", i)), &rogue{})
+		}
+		r.clock.Spawn(protocol.Time(protocol.Hour), "young", &rogue{Fault: "exit", Born: protocol.Hour, Once: filepath.Join(t.TempDir(), "once")})
+		must(t, r.run(t.Context()))
+		if got := r.counts(t, "young"); !slices.Equal(got, []int{0, 1, 2, 3, 4}) {
+			t.Errorf("the actor counted %v", got)
+		}
+		return r.reread
+	}
+	if alone, late := reread(0), reread(100); alone == 0 || late != alone {
+		t.Errorf("catching up read %d messages, and %d after 100 other actors had come and gone", alone, late)
 	}
 }
 
@@ -296,7 +332,8 @@ func TestWaitingForAMachineIsNoHang(t *testing.T) {
 	err := witness.run(t.Context())
 	blamed := r.logs.FilterField(zap.String("actor", "far")).Len()
 	close(appeared)
-	if must(t, errors.Join(err, <-done)); blamed > 0 || r.pool.Waiting() != nil {
+	must(t, errors.Join(err, <-done))
+	if blamed > 0 || r.pool.Waiting() != nil {
 		t.Errorf("the far process was given up %d times, and the clock waits for %v", blamed, r.pool.Waiting())
 	}
 }
@@ -316,20 +353,41 @@ func (c *choosy) Launch(ctx context.Context, a pool.Assignment) (pool.Process, e
 
 func (c *choosy) Suits(p pool.Process, a protocol.Address) bool { return c.roles[p] == a.Role() }
 
+func (*choosy) Alike(a, b protocol.Address) bool { return a.Role() == b.Role() }
+
 func TestAnIdleProcessIsReusedOnlyForActorsThatItSuits(t *testing.T) {
 	t.Parallel()
 	for limit := range 2 {
 		c := &choosy{roles: map[pool.Process]string{}}
-		r := newRig(t, pool.Config{Limit: limit}, func(l pool.Launcher) pool.Launcher {
+		r := newRig(t, pool.Config{Limit: limit, IdleLife: time.Hour}, func(l pool.Launcher) pool.Launcher {
 			c.Launcher = l
 			return c
 		})
 		for i, a := range []protocol.Address{"x/1", "x/2", "y/1"} {
 			r.clock.Spawn(protocol.Time(i)*protocol.Time(protocol.Minute), a, &rogue{})
 		}
-		if must(t, r.run(t.Context())); !slices.Equal(c.launched, []protocol.Address{"x/1", "y/1"}) {
+		must(t, r.run(t.Context()))
+		if !slices.Equal(c.launched, []protocol.Address{"x/1", "y/1"}) {
 			t.Errorf("with a limit of %d, processes were launched for %v", limit, c.launched)
 		}
+	}
+}
+
+func TestAProcessThatTheBusRefusesIsNotReplaced(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, pool.Config{}, func(l pool.Launcher) pool.Launcher {
+		other, err := bus.Embed()
+		must(t, err)
+		defer other.Close()
+		// These children come to the rig's server with another's credentials.
+		strangers := pool.Children{Bus: other.Endpoint()}
+		strangers.Bus.URL = l.(pool.Children).Bus.URL
+		return strangers
+	})
+	r.clock.Spawn(0, "a", &rogue{})
+	err := r.run(t.Context())
+	if !errors.Is(err, bus.ErrRefused) || !strings.Contains(err.Error(), "give credentials that it accepts") || r.pool.Restarts() > 0 {
+		t.Errorf("after %d restarts: %v", r.pool.Restarts(), err)
 	}
 }
 

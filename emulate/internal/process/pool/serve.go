@@ -16,20 +16,20 @@ import (
 func Serve(ctx context.Context, conn *bus.Conn, a Assignment, registry *actors.Registry, log *zap.Logger) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	var (
-		wg    sync.WaitGroup
-		heart heart
+		wg      sync.WaitGroup
+		current activity
 	)
 	defer wg.Wait()
 	defer stop(nil)
 	wg.Go(func() {
-		stop(conn.Serve(ctx, pulseSubject(a.Subject), func([]byte) ([]byte, error) { return protocol.Encode(heart.pulse()) }))
+		stop(conn.Serve(ctx, heartbeatSubject(a.Subject), func([]byte) ([]byte, error) { return protocol.Encode(current.heartbeat()) }))
 	})
 
 	h := host.New(host.Config{Registry: registry, Seed: a.Seed, Log: log})
 	var answer reply
 	return conn.Serve(ctx, a.Subject, func(data []byte) ([]byte, error) {
-		heart.edges.Add(1)
-		defer heart.edges.Add(1)
+		current.edges.Add(1)
+		defer current.edges.Add(1)
 		var r request
 		if err := protocol.Decode(data, &r); err != nil {
 			return nil, err

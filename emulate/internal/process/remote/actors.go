@@ -27,11 +27,11 @@ func (s Actors) Check(flag string) error {
 }
 
 // Has reports whether an actor is in the set.
-func (s Actors) Has(a protocol.Address) bool { return s.claim(a) > 0 }
+func (s Actors) Has(a protocol.Address) bool { return s.exactness(a) > 0 }
 
-// claim is 0 for an actor outside the set, and the higher the more exactly the
+// exactness is 0 for an actor outside the set, and the higher the more exactly the
 // set names it.
-func (s Actors) claim(a protocol.Address) int {
+func (s Actors) exactness(a protocol.Address) int {
 	flat := func(text string) string { return strings.ReplaceAll(text, "/", "\x00") }
 	narrower := func(pattern string) bool {
 		matches, _ := path.Match(flat(pattern), flat(string(a)))

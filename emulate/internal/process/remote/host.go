@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/gridstage/gridstage/bus"
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
 )
 
@@ -41,33 +43,39 @@ type caller struct {
 	exits             []exit
 }
 
-// Serve works until ctx is done. It then ends its processes and says so, which
-// moves their actors at once.
+// Serve works until ctx is done or the bus refuses it. It then ends its processes
+// and says so, which moves their actors at once.
 func (h *Host) Serve(ctx context.Context) error {
+	ctx, stop := h.Conn.Watch(ctx)
+	defer stop()
 	h.id, h.callers = rand.Text(), map[string]*caller{}
-	stopOrders, err := listen(&h.Link, h.orderSubject(h.id), func(o *orders) { h.obey(ctx, o) })
+	stopOrders, err := listen(&h.Link, h.orderSubject(h.id), func(o *orders) { h.applyOrders(ctx, o) })
 	if err != nil {
 		return err
 	}
 	defer stopOrders()
-	stopRoll, err := listen(&h.Link, h.rollSubject(), h.answer)
+	stopRoll, err := listen(&h.Link, h.rollSubject(), h.answerRollCall)
 	if err != nil {
 		return err
 	}
 	defer stopRoll()
-	for tick := time.Tick(cmp.Or(h.Beat, defaultBeat)); ; {
+	tick := time.Tick(cmp.Or(h.Beat, defaultBeat))
+	for {
 		select {
 		case <-tick:
 			h.endOrphans()
 		case <-ctx.Done():
 			h.leave()
 			h.children.Wait()
+			if err := context.Cause(ctx); errors.Is(err, bus.ErrRefused) {
+				return err
+			}
 			return nil
 		}
 	}
 }
 
-func (h *Host) answer(call *rollCall) {
+func (h *Host) answerRollCall(call *rollCall) {
 	if call.Checking != "" && call.Checking != h.Name {
 		return
 	}
@@ -94,7 +102,7 @@ func (h *Host) report(to string, c *caller) {
 	})
 }
 
-func (h *Host) obey(ctx context.Context, all *orders) {
+func (h *Host) applyOrders(ctx context.Context, all *orders) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	c := h.callers[all.Caller]
@@ -128,7 +136,7 @@ func (c *caller) keepOnly(wanted []order) {
 func (h *Host) start(ctx context.Context, from string, c *caller, o order) {
 	p, err := h.Local.Launch(ctx, o.Assignment)
 	if err != nil {
-		c.exits = append(c.exits, exit{o.Number, err.Error()})
+		c.exits = append(c.exits, exit{Order: o.Number, Why: err.Error()})
 		return
 	}
 	h.Log.Info("started a process", zap.String("actor", string(o.Assignment.Actor)))
@@ -139,7 +147,7 @@ func (h *Host) start(ctx context.Context, from string, c *caller, o order) {
 		defer h.mu.Unlock()
 		if c.running[o.Number] != nil {
 			delete(c.running, o.Number)
-			c.exits = append(c.exits, exit{o.Number, why.Error()})
+			c.exits = append(c.exits, exit{Order: o.Number, Why: why.Error(), Refused: errors.Is(why, bus.ErrRefused)})
 			h.report(from, c)
 		}
 	})
@@ -172,6 +180,8 @@ func (h *Host) leave() {
 // Check returns nil once a host of that name answers a roll call, and an error if
 // none has in the time that a launcher would wait.
 func Check(ctx context.Context, link Link, name string) error {
+	ctx, stopWatching := link.Conn.Watch(ctx)
+	defer stopWatching()
 	id, found := rand.Text(), make(chan struct{}, 1)
 	stop, err := listen(&link, link.reportSubject(id), func(*report) {
 		if len(found) == 0 {

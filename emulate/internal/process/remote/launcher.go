@@ -20,8 +20,8 @@ import (
 const (
 	// firstBeats lets all hosts that are up answer before the first is chosen.
 	firstBeats = 2
-	// doubtful is the silence after which a host gets no new actors.
-	doubtful = 3
+	// maxSilence is the silence after which a host gets no new actors.
+	maxSilence = 3
 	// warnAfter is how many beats an actor waits for a host before that is logged.
 	warnAfter = 5
 )
@@ -55,7 +55,7 @@ type knownHost struct {
 func NewLauncher(link Link, remote Actors, local pool.Launcher, log *zap.Logger) (*Launcher, error) {
 	l := &Launcher{link: link, id: rand.Text(), remote: remote, local: local, log: log,
 		hosts: map[string]*knownHost{}, changed: make(chan struct{})}
-	stopListening, err := listen(&link, link.reportSubject(l.id), l.hear)
+	stopListening, err := listen(&link, link.reportSubject(l.id), l.handleReport)
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +65,10 @@ func NewLauncher(link Link, remote Actors, local pool.Launcher, log *zap.Logger)
 		stopListening()
 	}
 	go func() {
-		for tick := time.Tick(cmp.Or(link.Beat, defaultBeat)); ctx.Err() == nil; <-tick {
+		tick := time.Tick(cmp.Or(link.Beat, defaultBeat))
+		for ctx.Err() == nil {
 			l.callRoll()
+			<-tick
 		}
 	}()
 	return l, nil
@@ -82,12 +84,14 @@ func (l *Launcher) Launch(ctx context.Context, a pool.Assignment) (pool.Process,
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for since, warned := l.beats, false; ; {
-		if h := l.choose(a.Actor); h != nil {
+	since, warned := l.beats, false
+	for {
+		h := l.choose(a.Actor)
+		if h != nil {
 			l.counter++
 			p := &process{launcher: l, host: h, order: order{l.counter, a}, ended: make(chan struct{})}
 			h.processes[p.Number] = p
-			l.instruct(h)
+			l.sendOrders(h)
 			l.log.Info("placed an actor", zap.String("actor", string(a.Actor)), zap.String("host", h.Name))
 			return p, nil
 		}
@@ -101,7 +105,8 @@ func (l *Launcher) Launch(ctx context.Context, a pool.Assignment) (pool.Process,
 		case <-changed:
 		case <-ctx.Done():
 		}
-		if l.mu.Lock(); ctx.Err() != nil {
+		l.mu.Lock()
+		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
 	}
@@ -116,20 +121,35 @@ func (l *Launcher) Suits(p pool.Process, a protocol.Address) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	best := l.choose(a)
-	return best != nil && hosted.host.Takes.claim(a) >= best.Takes.claim(a)
+	return best != nil && hosted.host.Takes.exactness(a) >= best.Takes.exactness(a)
+}
+
+// Alike implements pool.Choosy, as far as the hosts are known.
+func (l *Launcher) Alike(a, b protocol.Address) bool {
+	if !l.remote.Has(a) || !l.remote.Has(b) {
+		return l.remote.Has(a) == l.remote.Has(b)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, h := range l.hosts {
+		if h.Takes.exactness(a) != h.Takes.exactness(b) {
+			return false
+		}
+	}
+	return true
 }
 
 // choose returns the host that names the actor most exactly, and of those the one
 // with the fewest processes.
 func (l *Launcher) choose(a protocol.Address) *knownHost {
 	able := slices.DeleteFunc(slices.Collect(maps.Values(l.hosts)), func(h *knownHost) bool {
-		return h.silence > doubtful || h.Release != l.link.Release || !h.Takes.Has(a)
+		return h.silence > maxSilence || h.Release != l.link.Release || !h.Takes.Has(a)
 	})
 	if len(able) == 0 || l.beats < firstBeats {
 		return nil
 	}
 	return slices.MinFunc(able, func(g, h *knownHost) int {
-		return cmp.Or(h.Takes.claim(a)-g.Takes.claim(a), len(g.processes)-len(h.processes))
+		return cmp.Or(h.Takes.exactness(a)-g.Takes.exactness(a), len(g.processes)-len(h.processes))
 	})
 }
 
@@ -141,9 +161,10 @@ func (l *Launcher) callRoll() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, h := range l.hosts {
-		if h.silence++; h.silence > hostPatience {
+		h.silence++
+		if h.silence > hostPatience {
 			l.drop(h, "fell silent")
-		} else if h.silence > doubtful && l.hasSuccessor(h) {
+		} else if h.silence > maxSilence && l.hasSuccessor(h) {
 			l.drop(h, "was restarted")
 		}
 	}
@@ -173,7 +194,7 @@ func (l *Launcher) drop(h *knownHost, why string) {
 	}
 }
 
-func (l *Launcher) hear(r *report) {
+func (l *Launcher) handleReport(r *report) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	h := l.hosts[r.Host]
@@ -185,13 +206,18 @@ func (l *Launcher) hear(r *report) {
 			l.log.Warn("a host of another release gets no actors", zap.String("host", r.Name), zap.String("release", r.Release))
 		}
 	}
-	if h.report, h.silence = *r, 0; r.Leaving {
+	h.report, h.silence = *r, 0
+	if r.Leaving {
 		l.drop(h, "has left")
 		return
 	}
 	for _, e := range r.Exits {
 		if p := h.processes[e.Order]; p != nil {
-			p.end(fmt.Errorf("%s, on the host %s", e.Why, h.Name))
+			cause := errors.New(e.Why)
+			if e.Refused {
+				cause = pool.Refusal(e.Why)
+			}
+			p.end(fmt.Errorf("%w, on the host %s", cause, h.Name))
 		}
 	}
 	for number, p := range h.processes {
@@ -200,11 +226,11 @@ func (l *Launcher) hear(r *report) {
 		}
 	}
 	if len(r.Exits) > 0 || !slices.Equal(r.Running, slices.Sorted(maps.Keys(h.processes))) {
-		l.instruct(h)
+		l.sendOrders(h)
 	}
 }
 
-func (l *Launcher) instruct(h *knownHost) {
+func (l *Launcher) sendOrders(h *knownHost) {
 	l.counter++
 	all := orders{Caller: l.id, Revision: l.counter}
 	for _, number := range slices.Sorted(maps.Keys(h.processes)) {
@@ -240,6 +266,6 @@ func (p *process) Kill() {
 	defer p.launcher.mu.Unlock()
 	if p.cause == nil {
 		p.end(errors.New("killed"))
-		p.launcher.instruct(p.host)
+		p.launcher.sendOrders(p.host)
 	}
 }

@@ -53,7 +53,8 @@ func (l *Link) send(subject string, notice any) {
 // listen is bus.Conn.Listen for notices of one type. It drops what is not one.
 func listen[T any](l *Link, subject string, handle func(*T)) (stop func(), err error) {
 	return l.Conn.Listen(subject, func(data []byte) {
-		if notice := new(T); protocol.Decode(data, notice) == nil {
+		notice := new(T)
+		if protocol.Decode(data, notice) == nil {
 			handle(notice)
 		}
 	})
@@ -86,6 +87,8 @@ type report struct {
 type exit struct {
 	Order uint64 `msgpack:"order"`
 	Why   string `msgpack:"why"`
+	// Refused says that the bus has turned the process down for good.
+	Refused bool `msgpack:"refused"`
 }
 
 // orders list all the processes that a launcher wants of a host, oldest first.

@@ -156,6 +156,9 @@ func TestPlacement(t *testing.T) {
 		l.Suits(site, "koala/2") || l.Suits(meta, "koala/2") || l.Suits(runner, "koala") {
 		t.Error("a process would be reused for the wrong actors")
 	}
+	if !l.Alike("koala/1", "koala/2") || !l.Alike("meta", "koala") || l.Alike("site/a", "site/b") || l.Alike("meta", "koala/1") {
+		t.Error("the wrong actors would share a process")
+	}
 	site.Kill()
 	g.endsWith(site, "killed")
 	pinned.await(t)

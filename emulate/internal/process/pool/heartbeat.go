@@ -6,34 +6,34 @@ import (
 	"time"
 )
 
-// A pulse is a process's answer to "are you there?". It comes from a goroutine
+// A heartbeat is a process's answer to "are you there?". It comes from a goroutine
 // of its own, so a process gives it even while an actor computes.
-type pulse struct {
+type heartbeat struct {
 	// Working says that the actors have a request in hand, and CPU is what the
 	// process has used since they got it.
 	Working bool          `msgpack:"working"`
 	CPU     time.Duration `msgpack:"cpu"`
 }
 
-func pulseSubject(subject string) string { return subject + ".pulse" }
+func heartbeatSubject(subject string) string { return subject + ".heartbeat" }
 
-// A heart knows what its process is doing.
-type heart struct {
+// An activity tracks whether the process is handling a request.
+type activity struct {
 	// edges counts the beginnings and ends of requests, so it is odd during one.
 	edges atomic.Uint64
 
 	// The CPU time is read only when someone asks, since most requests take less
-	// than the system call would. It was origin at the first pulse of request seen.
+	// than the system call would. It was origin at the first heartbeat of request seen.
 	seen   uint64
 	origin time.Duration
 }
 
-func (h *heart) pulse() pulse {
-	edges, now := h.edges.Load(), cpuTime()
-	if edges != h.seen {
-		h.seen, h.origin = edges, now
+func (a *activity) heartbeat() heartbeat {
+	edges, now := a.edges.Load(), cpuTime()
+	if edges != a.seen {
+		a.seen, a.origin = edges, now
 	}
-	return pulse{Working: edges%2 == 1, CPU: now - h.origin}
+	return heartbeat{Working: edges%2 == 1, CPU: now - a.origin}
 }
 
 func cpuTime() time.Duration {
