@@ -90,9 +90,9 @@ services:
       args:
         BUILDER: ${GRIDSTAGE_BUILDER:-golang:1.26}
         BASE: ${GRIDSTAGE_WORKER_BASE:-scratch}
-    command: [worker, --join, "@/tokens/worker/token", --work-dir, /work, --slots, "${GRIDSTAGE_SLOTS:-2}"]
+    command: [worker, --join, "@/tokens/worker/token", --work-dir, /work, --drain-timeout, 30s, --slots, "${GRIDSTAGE_SLOTS:-2}"]
     init: true
-    stop_grace_period: 1m
+    stop_grace_period: 1m # longer than the drain, so that the worker can hand its jobs back
     volumes: ["worker-token:/tokens/worker:ro", /work]
     networks: [gate]
     depends_on: {clock: {condition: service_healthy}}

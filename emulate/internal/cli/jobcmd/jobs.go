@@ -38,6 +38,8 @@ type jobRow struct {
 	Submitted api.Stamp      `json:"submitted"`
 	Started   api.Stamp      `json:"started,omitzero"`
 	Finished  api.Stamp      `json:"finished,omitzero"`
+	// LeftOut describes what lay among the outputs and was not returned.
+	LeftOut []string `json:"left_out,omitempty"`
 	// A run has its Task and Role, and a task its Results.
 	Task    string        `json:"task,omitempty"`
 	Role    string        `json:"role,omitempty"`
@@ -48,6 +50,7 @@ func rowOf(j *api.Job) jobRow {
 	row := jobRow{
 		ID: j.ID.String(), State: j.State, Site: j.Site, Reason: j.Reason, Batch: j.Batch, Name: j.Name, Nodes: max(j.Spec.Nodes, len(j.Parts)),
 		Attempts: j.Attempt, Submitted: j.Submitted, Started: j.Started, Finished: j.Finished, Role: j.Role, Results: j.Findings,
+		LeftOut: client.LeftOut(j),
 	}
 	if j.Task != 0 {
 		row.Task = j.Task.String()
@@ -129,6 +132,18 @@ func allRows(conn connect.Connection, open bool) ([]jobRow, error) {
 	return rows, nil
 }
 
+// why is the last column of the list. It names only the first thing that was left out.
+func (r *jobRow) why() string {
+	if len(r.LeftOut) == 0 {
+		return r.remark()
+	}
+	note := "left out of its outputs: " + r.LeftOut[0]
+	if len(r.LeftOut) > 1 {
+		note += ", and more that fetch lists"
+	}
+	return strings.TrimPrefix(r.remark()+"; "+note, "; ")
+}
+
 func printJobs(conn connect.Connection, rows []jobRow) error {
 	const widest = 40
 	table := terminal.NewColumns(conn.Out, "ID", "STATE", "SITE", "NODES", "TIME", "JOB", "WHY")
@@ -138,7 +153,7 @@ func printJobs(conn connect.Connection, rows []jobRow) error {
 			what = string(letters[:widest-3]) + "..."
 		}
 		took := cmp.Or(r.Finished, api.Now()).Time().Sub(cmp.Or(r.Started, r.Submitted).Time())
-		table.Row(r.ID, string(r.State), cmp.Or(r.Site, "-"), strconv.Itoa(r.Nodes), terminal.HumanTime(max(took, 0).Round(time.Second)), what, r.remark())
+		table.Row(r.ID, string(r.State), cmp.Or(r.Site, "-"), strconv.Itoa(r.Nodes), terminal.HumanTime(max(took, 0).Round(time.Second)), what, r.why())
 	}
 	return table.Flush()
 }
@@ -216,6 +231,9 @@ func fetch(conn connect.Connection, j *api.Job, dir string, force bool) error {
 	files, err := conn.Fetch(conn.Ctx, j, dir, force)
 	for _, file := range files {
 		terminal.Say(conn.Out, "%s", file)
+	}
+	for _, line := range client.LeftOut(j) {
+		terminal.Say(conn.Err, "left out of the outputs of job %s: %s", jobTitle(j), line)
 	}
 	switch {
 	case errors.Is(err, bundle.ErrExists):

@@ -23,12 +23,12 @@ import (
 )
 
 type submitFlags struct {
-	job             protocol.Job
-	command         protocol.Command
-	to, each, batch string
-	walltime        option.WallTime
-	wait            bool
-	study           studyFlags
+	job                protocol.Job
+	command            protocol.Command
+	to, each, batch    string
+	walltime           option.WallTime
+	wait, rerunChanged bool
+	study              studyFlags
 }
 
 // commandFlags describe a command. A file says all that for each of its jobs.
@@ -63,6 +63,7 @@ func Submit(a *app.App) *cobra.Command {
 	flags.StringArrayVar(&f.command.Outputs, "output", nil, "a file or folder that the job must leave, by its `path`; may be repeated")
 	flags.StringVar(&f.each, "each", "", "run the command for each line of this `file` (- for standard input), with the line in place of {}")
 	flags.StringVar(&f.batch, "name", "", "make the jobs a `batch`; submitted again, it runs only what has not succeeded")
+	flags.BoolVar(&f.rerunChanged, "rerun-changed", false, "replace the batch's jobs whose command or inputs differ, and cancel those under way; without it they are an error")
 	flags.BoolVar(&f.wait, "wait", false, "wait for the end, and exit with the status of the first job that did not succeed")
 	f.study.register(cmd)
 	return connect.OnGrid(cmd, func(conn connect.Connection, args []string) (err error) {
@@ -81,7 +82,10 @@ func Submit(a *app.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		submission.Batch = f.batch
+		if f.rerunChanged && f.batch == "" {
+			return badinput.Errorf("--rerun-changed", 0, "this flag is for a batch; give its --name")
+		}
+		submission.Batch, submission.RerunChanged = f.batch, f.rerunChanged
 		if submission.Plan, err = f.study.parse(cmd, args); err != nil {
 			return err
 		}
@@ -139,7 +143,7 @@ func submit(conn connect.Connection, submission client.Submission, wait bool) er
 			submission.Batch, units.Count(accepted.New, "job"), len(accepted.Jobs)-accepted.New)
 	}
 	if accepted.Changed > 0 {
-		terminal.Say(conn.Err, "%d of those had another command or other inputs; to run them again, use a new --name", accepted.Changed)
+		return badinput.Errorf("--name", 0, "%d of those had another command or other inputs, and this grid's release cannot replace them; use a new name", accepted.Changed)
 	}
 	warn(conn, accepted.Notes)
 	if !wait {

@@ -35,7 +35,8 @@ func Worker(a *app.App) *cobra.Command {
 		Use:   "worker --join TOKEN",
 		Short: "Run a grid's commands on this machine",
 		Long: "Add this machine's slots to a real site of a standing grid. The worker only dials out. Whoever can submit to " +
-			"the grid can run anything as this user. SIGTERM or Ctrl-C drains it; a second one kills it, and its jobs are queued again.",
+			"the grid can run anything as this user. SIGTERM or Ctrl-C drains it; a second one kills it, and its jobs are queued again. " +
+			"So they are after SIGTERM to all its processes, as systemd and scancel send it.",
 		Example: `  gridstage worker --join @lab.token --slots 8
   gridstage worker --join @lab.token --wrap 'apptainer exec image.sif' --lifetime 11h50m --idle-exit 10m`,
 		Args: cobra.NoArgs,
@@ -60,6 +61,7 @@ func Worker(a *app.App) *cobra.Command {
 	flags.StringVar(&c.Host, "host", "", "the `name` by which a job's processes reach this machine (default: its host name)")
 	flags.Var((*option.WallTime)(&c.Lifetime), "lifetime", "exit after this long, and take only jobs whose walltime fits")
 	flags.Var((*option.WallTime)(&c.IdleExit), "idle-exit", "exit after this long with no job")
+	flags.Var((*option.WallTime)(&c.DrainTimeout), "drain-timeout", "after SIGTERM, let jobs go on for this long, and then have them queued again (default: no limit)")
 	flags.Var((*option.ByteSize)(&c.MinFree), "min-free", "take no jobs while --work-dir has less space than this")
 	flags.BoolVar(&f.check, "check", false, "only see whether a worker in --work-dir is connected")
 	return cmd
@@ -99,6 +101,6 @@ func Watchdog() *cobra.Command {
 		Use:    worker.WatchdogCommand,
 		Hidden: true,
 		Args:   cobra.NoArgs,
-		RunE:   func(cmd *cobra.Command, _ []string) error { return worker.Watch(cmd.InOrStdin()) },
+		RunE:   func(cmd *cobra.Command, _ []string) error { return worker.Watch(cmd.InOrStdin(), cmd.OutOrStdout()) },
 	}
 }

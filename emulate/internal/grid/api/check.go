@@ -50,6 +50,17 @@ func (s *Submission) Check() error {
 	return nil
 }
 
+// RefuseChanged returns the error for a batch that is submitted again with other
+// work for these jobs, which have succeeded or are under way.
+func RefuseChanged(batch string, changed []ID) error {
+	which := "job " + changed[0].String()
+	if len(changed) > 1 {
+		which += fmt.Sprintf(" and %d more", len(changed)-1)
+	}
+	return badinput.Errorf("", 0, "batch %s already has %s with another command or other inputs, so nothing was submitted; "+
+		"add --rerun-changed to replace what differs, or use a new --name", batch, which)
+}
+
 // Errorf returns bad input that names the job, if it has a name.
 func (r *Request) Errorf(format string, args ...any) error {
 	if r.Name == "" {

@@ -4,6 +4,8 @@
 package api
 
 import (
+	"bytes"
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -53,6 +55,19 @@ type Request struct {
 	Spec protocol.Job `msgpack:"spec"`
 	// Inputs are bundles, which a worker unpacks in the job's folder.
 	Inputs []Blob `msgpack:"inputs"`
+}
+
+// SameWork reports whether two requests would give the same result. For commands
+// it ignores where, when and for how long they may run, and where their inputs lay.
+func (r *Request) SameWork(other *Request) bool {
+	a, b := r.Spec.Command, other.Spec.Command
+	if a == nil || b == nil {
+		return r.Spec.Nodes == other.Spec.Nodes && reflect.DeepEqual(r.Spec.Work, other.Spec.Work)
+	}
+	sameBlob := func(x, y Blob) bool { return bytes.Equal(x.Inline, y.Inline) && slices.Equal(x.Chunks, y.Chunks) }
+	return r.Spec.Nodes == other.Spec.Nodes &&
+		slices.Equal(a.Args, b.Args) && slices.Equal(a.Env, b.Env) && slices.Equal(a.Outputs, b.Outputs) &&
+		slices.EqualFunc(r.Inputs, other.Inputs, sameBlob)
 }
 
 // Job is the ledger's record of a job.
@@ -184,6 +199,20 @@ type Result struct {
 	Spent protocol.Duration `msgpack:"spent"`
 	// Digest identifies the content of the outputs, if the Task asked for that.
 	Digest string `msgpack:"digest"`
+	// LeftOut describes what lay among the outputs and is not in the bundle, such
+	// as a link that leads out of the job's folder. It has a few lines at most.
+	LeftOut []string `msgpack:"left_out"`
+	// Interrupted says that the process ended because its worker was being shut
+	// down. The attempt then counts as one that lost its worker.
+	Interrupted bool `msgpack:"interrupted"`
+}
+
+// Brief returns what a list of jobs shows of a result, which is usually nil.
+func (r *Result) Brief() *Result {
+	if r == nil || len(r.LeftOut) == 0 {
+		return nil
+	}
+	return &Result{Verdict: r.Verdict, LeftOut: r.LeftOut}
 }
 
 // Log returns one of the two that the process printed, or nil for no result.

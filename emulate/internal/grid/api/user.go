@@ -49,6 +49,9 @@ type Submission struct {
 	Batch string    `msgpack:"batch"`
 	Jobs  []Request `msgpack:"jobs"`
 	Plan  *Plan     `msgpack:"plan"`
+	// RerunChanged replaces the jobs of the batch whose command or inputs are not
+	// those requested. Without it such a submission is refused.
+	RerunChanged bool `msgpack:"rerun_changed"`
 }
 
 // Accepted has the job of each request. In a batch that may be an earlier one,
@@ -57,6 +60,7 @@ type Accepted struct {
 	Jobs []ID `msgpack:"jobs"`
 	New  int  `msgpack:"new"`
 	// Changed counts the earlier jobs whose command or inputs are not those requested.
+	// Only older grids accept such a submission.
 	Changed int `msgpack:"changed"`
 	// Notes are warnings about a Plan.
 	Notes []string `msgpack:"notes"`

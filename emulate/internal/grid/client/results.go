@@ -47,6 +47,22 @@ func (c *Client) Fetch(ctx context.Context, j *api.Job, dir string, force bool) 
 	return files, nil
 }
 
+// LeftOut describes what lay among a job's outputs and was not returned.
+func LeftOut(j *api.Job) (lines []string) {
+	for rank, part := range j.Parts {
+		if part.Result == nil {
+			continue
+		}
+		for _, line := range part.Result.LeftOut {
+			if len(j.Parts) > 1 {
+				line = fmt.Sprintf("%s (rank %d)", line, rank)
+			}
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
 func within(name, folder string) bool {
 	return folder == "." || name == folder || strings.HasPrefix(name, folder+"/")
 }

@@ -22,6 +22,9 @@ type Submission struct {
 	// Batch, if set, names them. Those whose Name it has already are run again
 	// only if they have ended without success.
 	Batch string
+	// RerunChanged also replaces those whose command or inputs differ, and cancels
+	// them if they are under way. Without it, the grid refuses such a submission.
+	RerunChanged bool
 	// Dir is what the paths of inputs are relative to.
 	Dir  string
 	Jobs []Job
@@ -36,40 +39,63 @@ type Job struct {
 }
 
 // Submit stores the jobs' inputs, and returns when the jobs are on the grid's disk.
+// The answer's notes include what was left out of the inputs.
 func (c *Client) Submit(ctx context.Context, s Submission) (*api.Accepted, error) {
-	blob, err := c.putSubmission(ctx, s, true)
+	request, err := s.request()
 	if err != nil {
 		return nil, err
 	}
-	return api.Submit.Call(ctx, c.Conn, &blob)
+	leftOut, err := c.putInputs(ctx, s.Dir, request.Jobs)
+	if err != nil {
+		return nil, err
+	}
+	blob, err := c.putSubmission(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	accepted, err := api.Submit.Call(ctx, c.Conn, &blob)
+	if err != nil {
+		return nil, err
+	}
+	for _, line := range leftOut {
+		accepted.Notes = append(accepted.Notes, "left out of the inputs: "+line)
+	}
+	return accepted, nil
 }
 
 // Predict says what a submission with a Plan would take. It sends no inputs.
 func (c *Client) Predict(ctx context.Context, s Submission) (*api.Forecast, error) {
-	blob, err := c.putSubmission(ctx, s, false)
+	request, err := s.request()
+	if err != nil {
+		return nil, err
+	}
+	blob, err := c.putSubmission(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	return api.Predict.Call(ctx, c.Conn, &blob)
 }
 
-func (c *Client) putSubmission(ctx context.Context, s Submission, withInputs bool) (api.Blob, error) {
-	request := &api.Submission{Nonce: rand.Text(), Batch: s.Batch, Plan: s.Plan}
+// request checks the submission, and returns it as the grid takes it, less its inputs.
+func (s *Submission) request() (*api.Submission, error) {
+	request := &api.Submission{Nonce: rand.Text(), Batch: s.Batch, Plan: s.Plan, RerunChanged: s.RerunChanged}
 	for _, j := range s.Jobs {
 		j.To = cmp.Or(j.To, protocol.Meta)
 		request.Jobs = append(request.Jobs, api.Request{Name: j.Name, Spec: j.Job})
 	}
-	err := request.Check()
+	if err := request.Check(); err != nil {
+		return nil, err
+	}
 	// All inputs are looked for first, so that a slip in the last costs no transfer.
-	for i := 0; i < len(request.Jobs) && err == nil; i++ {
-		err = checkInputs(s.Dir, &request.Jobs[i])
+	for i := range request.Jobs {
+		if err := checkInputs(s.Dir, &request.Jobs[i]); err != nil {
+			return nil, err
+		}
 	}
-	if err == nil && withInputs {
-		err = c.putInputs(ctx, s.Dir, request.Jobs)
-	}
-	if err != nil {
-		return api.Blob{}, err
-	}
+	return request, nil
+}
+
+func (c *Client) putSubmission(ctx context.Context, request *api.Submission) (api.Blob, error) {
 	return api.Files{Conn: c.Conn}.Put(ctx, func(w io.Writer) error {
 		data, err := protocol.Encode(request)
 		if err == nil {
@@ -80,21 +106,22 @@ func (c *Client) putSubmission(ctx context.Context, s Submission, withInputs boo
 }
 
 // putInputs stores each input once, however many jobs have it.
-func (c *Client) putInputs(ctx context.Context, dir string, jobs []api.Request) error {
+func (c *Client) putInputs(ctx context.Context, dir string, jobs []api.Request) (leftOut []string, err error) {
+	var omissions bundle.Omissions
 	blobs := map[string]api.Blob{}
 	for i := range jobs {
 		for _, input := range inputsOf(&jobs[i]) {
 			if _, stored := blobs[input]; !stored {
-				blob, err := c.putInput(ctx, locate(dir, input), nameInJob(input))
+				blob, err := c.putInput(ctx, locate(dir, input), nameInJob(input), &omissions)
 				if err != nil {
-					return err
+					return nil, err
 				}
 				blobs[input] = blob
 			}
 			jobs[i].Inputs = append(jobs[i].Inputs, blobs[input])
 		}
 	}
-	return nil
+	return omissions.Lines(), nil
 }
 
 func inputsOf(r *api.Request) []string {
@@ -141,15 +168,18 @@ func nameInJob(input string) string {
 	return "."
 }
 
-func (c *Client) putInput(ctx context.Context, path, name string) (api.Blob, error) {
+func (c *Client) putInput(ctx context.Context, path, name string, leftOut *bundle.Omissions) (api.Blob, error) {
 	blob, err := api.Files{Conn: c.Conn}.Put(ctx, func(w io.Writer) error {
 		packer := bundle.NewPacker(w)
+		packer.LeftOut = leftOut
 		if err := packer.Add(inputSource{}, path, name); err != nil {
 			return err
 		}
 		return packer.Close()
 	})
-	if _, ours := errors.AsType[*fs.PathError](err); ours {
+	_, unreadable := errors.AsType[*fs.PathError](err)
+	_, unfit := errors.AsType[*bundle.UnfitError](err)
+	if unreadable || unfit {
 		err = badinput.Wrap(err)
 	}
 	return blob, err

@@ -47,6 +47,10 @@ func (g *grid) record(w *worker, id api.PartID, result *api.Result) {
 	if j == nil {
 		return
 	}
+	if result.Interrupted {
+		g.abandon(j, "was shut down")
+		return
+	}
 	delete(w.parts, id)
 	j.Parts[id.Rank].Result = result
 	g.ledger.Claim(result.Chunks())

@@ -83,7 +83,7 @@ func (g *grid) list(ctx context.Context, _ api.Grant, l *api.Listing) (*api.Page
 		j := jobs[len(page.Jobs)].Copy()
 		j.Inputs = nil
 		for i := range j.Parts {
-			j.Parts[i].Result = nil
+			j.Parts[i].Result = j.Parts[i].Result.Brief()
 		}
 		page.Jobs, size = append(page.Jobs, j), size+sizeOf(&j)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"reflect"
 	"slices"
 	"time"
 
@@ -36,7 +35,7 @@ func (g *grid) submit(ctx context.Context, _ api.Grant, blob *api.Blob) (*api.Ac
 		return nil, err
 	}
 	accepted := &api.Accepted{Jobs: make([]api.ID, len(s.Jobs))}
-	var earlier []api.ID
+	var earlier earlierJobs
 	if s.Batch != "" {
 		g.submitting.Lock()
 		defer g.submitting.Unlock()
@@ -53,7 +52,11 @@ func (g *grid) submit(ctx context.Context, _ api.Grant, blob *api.Blob) (*api.Ac
 	if err != nil {
 		return nil, err
 	}
-	g.accept(s, accepted, earlier)
+	if len(earlier.changed) > 0 && !s.RerunChanged {
+		return nil, api.RefuseChanged(s.Batch, earlier.changed)
+	}
+	g.cancelOpen(earlier.changed)
+	g.accept(s, accepted, earlier.others)
 	g.queueStudy(study, accepted.New)
 	g.ledger.Claim(blob.Chunks)
 	return accepted, nil
@@ -111,12 +114,19 @@ func (g *grid) misdirected(job *protocol.Job, realSites []string) string {
 	return ""
 }
 
-// reuse fills in the jobs of a batch that need not run again. It returns those of
-// the batch that this submission does not name.
-func (g *grid) reuse(ctx context.Context, s *api.Submission, accepted *api.Accepted) (others []api.ID, err error) {
+// earlierJobs are those of a batch that a new submission of it does not reuse.
+type earlierJobs struct {
+	// others are not named by the submission, and stay in the batch.
+	others []api.ID
+	// changed have succeeded or are under way, with other work than is now requested.
+	changed []api.ID
+}
+
+// reuse fills in the jobs of a batch that need not run again.
+func (g *grid) reuse(ctx context.Context, s *api.Submission, accepted *api.Accepted) (earlier earlierJobs, err error) {
 	ids, err := g.batch(ctx, s.Batch)
 	if err != nil {
-		return nil, err
+		return earlier, err
 	}
 	requested := make(map[string]int, len(s.Jobs))
 	for i := range s.Jobs {
@@ -129,21 +139,26 @@ func (g *grid) reuse(ctx context.Context, s *api.Submission, accepted *api.Accep
 	for _, id := range ids {
 		j, err := jobs.find(ctx, id)
 		if err != nil {
-			return nil, err
+			return earlier, err
 		}
 		if j == nil {
 			continue
 		}
 		i, named := requested[j.Name]
-		if !named {
-			others = append(others, id)
-		} else if repeated || !j.Ended() || j.State == protocol.Succeeded {
-			if accepted.Jobs[i] = id; !repeated && !reflect.DeepEqual(j.Request, s.Jobs[i]) {
-				accepted.Changed++
-			}
+		switch {
+		case !named:
+			earlier.others = append(earlier.others, id)
+		case repeated:
+			accepted.Jobs[i] = id
+		case j.Ended() && j.State != protocol.Succeeded:
+			// It runs again, whatever it was.
+		case j.SameWork(&s.Jobs[i]):
+			accepted.Jobs[i] = id
+		default:
+			earlier.changed = append(earlier.changed, id)
 		}
 	}
-	return others, nil
+	return earlier, nil
 }
 
 // repeat answers a submission that was accepted before.
@@ -191,12 +206,17 @@ func (g *grid) accept(s *api.Submission, accepted *api.Accepted, others []api.ID
 func (g *grid) cancelJobs(_ context.Context, _ api.Grant, s *api.Selection) (*api.None, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.cancelOpen(s.Jobs)
+	return &api.None{}, nil
+}
+
+// cancelOpen cancels those of the jobs that have not ended.
+func (g *grid) cancelOpen(ids []api.ID) {
 	now := time.Now()
 	// From the back, each leaves its line at no cost.
-	for _, id := range slices.Backward(s.Jobs) {
+	for _, id := range slices.Backward(ids) {
 		if j := g.book.open(id); j != nil {
 			g.cancel(j, now)
 		}
 	}
-	return &api.None{}, nil
 }

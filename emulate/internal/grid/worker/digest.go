@@ -45,7 +45,7 @@ func (p *part) copyOutputs(to *os.Root) error {
 	r, w := io.Pipe()
 	defer func() { _ = r.Close() }()
 	go func() {
-		_, err := p.packOutputs(w)
+		_, _, err := p.packOutputs(w)
 		w.CloseWithError(err)
 	}()
 	_, err := bundle.Unpack(r, to, bundle.Options{})

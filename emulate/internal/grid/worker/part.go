@@ -11,6 +11,8 @@ import (
 	"path"
 	"path/filepath"
 	"sync/atomic"
+	"syscall"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -52,30 +54,61 @@ func (w *worker) newPart(id api.PartID, task *api.Task) *part {
 	return p
 }
 
+// run takes the part from its inputs to its result, which it hands to the worker.
 func (p *part) run() {
 	defer p.clear()
-	result := new(api.Result)
-	if err := p.prepare(); err != nil {
-		result.Verdict = failure("its inputs could not be staged: %v", err)
-	} else {
-		if p.task.Malleable {
-			result.Verdict = p.executeMalleable(result)
-		} else {
-			result.Verdict = p.execute()
-		}
-		if err := p.collect(result); err != nil && result.Verdict.State == protocol.Succeeded {
-			result.Verdict = failure("%v", err)
-		}
-	}
-	if p.task.Digest && result.Verdict.State == protocol.Succeeded {
-		var err error
-		if result.Digest, err = p.digest(); err != nil {
-			result.Verdict = failure("its outputs could not be compared: %v", err)
-		}
-	}
+	defer context.AfterFunc(p.worker.shutdown.evicting, p.stop)()
+	result := p.produce()
 	p.worker.Log.Info("a process ended", zap.Stringer("job", p.id.Job), zap.Int("rank", p.id.Rank),
 		zap.String("state", string(result.Verdict.State)), zap.String("reason", result.Verdict.Reason))
 	p.worker.finished(p, result)
+}
+
+func (p *part) produce() *api.Result {
+	result := new(api.Result)
+	began := time.Now()
+	staged := p.prepare()
+	switch {
+	case staged != nil:
+		result.Verdict = failure("its inputs could not be staged: %v", staged)
+	case p.task.Malleable:
+		result.Verdict = p.executeMalleable(result)
+	default:
+		result.Verdict = p.execute()
+	}
+	if p.interrupted(result, time.Since(began)) {
+		// The verdict is for a grid of a release that does not know Interrupted.
+		return &api.Result{Interrupted: true, Verdict: failure("its worker was shut down")}
+	}
+	if staged != nil {
+		return result
+	}
+	if err := p.collect(result); err != nil && result.Verdict.State == protocol.Succeeded {
+		result.Verdict = failure("%v", err)
+	} else if err != nil {
+		result.Verdict.Reason += ", and " + err.Error()
+	}
+	if p.task.Digest && result.Verdict.State == protocol.Succeeded {
+		digest, err := p.digest()
+		if err != nil {
+			// A shutdown ends the filters of a comparison as it does a job.
+			result.Verdict = failure("its outputs could not be compared: %v", err)
+			result.Interrupted = p.interrupted(result, 0)
+		}
+		result.Digest = digest
+	}
+	return result
+}
+
+// interrupted reports whether a result is only that of the worker's shutdown.
+func (p *part) interrupted(r *api.Result, ran time.Duration) bool {
+	switch {
+	case r.Saved != nil, r.Verdict.State == protocol.WalltimeReached:
+		return false
+	case p.stopping.Err() != nil: // the signal was the worker's own
+		return p.worker.shutdown.evicting.Err() != nil
+	}
+	return p.worker.shutdown.caused(r.Verdict, ran)
 }
 
 func failure(format string, args ...any) api.Verdict {
@@ -115,7 +148,7 @@ func (p *part) collect(r *api.Result) error {
 	r.Stderr, stderrErr = p.putLog(p.stderr.Load())
 	if len(p.task.Command.Outputs) > 0 && r.Saved == nil {
 		r.Outputs, outputsErr = p.files.Put(p.wanted, func(w io.Writer) (err error) {
-			r.Missing, err = p.packOutputs(w)
+			r.Missing, r.LeftOut, err = p.packOutputs(w)
 			return err
 		})
 	}
@@ -136,16 +169,25 @@ func (p *part) putLog(f *os.File) (api.Blob, error) {
 	})
 }
 
-func (p *part) packOutputs(w io.Writer) (missing []string, err error) {
+// packOutputs writes a bundle of the declared outputs. An output that is itself
+// left out is also missing.
+func (p *part) packOutputs(w io.Writer) (missing, leftOut []string, err error) {
 	packer := bundle.NewPacker(w)
+	packer.LeftOut = new(bundle.Omissions)
 	for _, name := range p.task.Command.Outputs {
-		if _, err := p.folder.Stat(name); errors.Is(err, fs.ErrNotExist) {
+		if _, err := p.folder.Lstat(name); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) {
 			missing = append(missing, name)
-		} else if err := packer.Add(p.folder, name, path.Clean(name)); err != nil {
-			return nil, err
+			continue
+		}
+		err := packer.Add(p.folder, name, path.Clean(name))
+		if unfit, ok := errors.AsType[*bundle.UnfitError](err); ok {
+			packer.LeftOut.Add(unfit)
+			missing = append(missing, name)
+		} else if err != nil {
+			return nil, nil, err
 		}
 	}
-	return missing, packer.Close()
+	return missing, packer.LeftOut.Lines(), packer.Close()
 }
 
 // peek returns the next bytes that the process has printed, or none once it is cleared.

@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -18,12 +20,15 @@ import (
 // WatchdogCommand is the argument with which this program must call Watch.
 const WatchdogCommand = "worker-watchdog"
 
-// mourning is how long a watchdog tries to tell the grid of its worker's death.
-const mourning = time.Minute
+// reportPatience is how long a watchdog tries to tell the grid of its worker's death.
+const reportPatience = time.Minute
 
 // A watchdog is a process that outlives its worker. To the grid, a dead worker
 // looks like one that is cut off, whose jobs must be left alone for the grace.
 // The watchdog knows better: it kills the jobs, and has them queued again at once.
+//
+// It writes a byte to its standard output when it is ready, and another for each
+// signal to stop, which nobody sends it unless the whole process tree is to end.
 type watchdog struct {
 	cmd *exec.Cmd
 	mu  sync.Mutex
@@ -37,7 +42,9 @@ type briefing struct {
 	Token, Worker, Home string
 }
 
-func startWatchdog(t token.Token, worker, home string) (*watchdog, error) {
+// startWatchdog returns once the watchdog is safe from SIGTERM. It calls signalled
+// if the watchdog gets that signal.
+func startWatchdog(t token.Token, worker, home string, signalled func()) (*watchdog, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -50,11 +57,24 @@ func startWatchdog(t token.Token, worker, home string) (*watchdog, error) {
 	if err != nil {
 		return nil, err
 	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	d := &watchdog{cmd: cmd, in: json.NewEncoder(stdin)}
 	d.tell(briefing{t.Text(), worker, home})
+	notices := bufio.NewReader(stdout)
+	if _, err := notices.ReadByte(); err != nil {
+		return nil, cmp.Or(cmd.Wait(), err)
+	}
+	go func() {
+		if _, err := notices.ReadByte(); err == nil {
+			signalled()
+		}
+	}()
 	return d, nil
 }
 
@@ -74,16 +94,24 @@ func (d *watchdog) dismiss() {
 
 // Watch is the watchdog. It acts when its input ends, as that does however the
 // worker dies.
-func Watch(input io.Reader) error {
-	// A batch system sends these to all of an allocation's processes.
-	signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+func Watch(input io.Reader, output io.Writer) error {
+	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE) // the worker may be dead when we write
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		for {
+			_, _ = output.Write([]byte{'\n'})
+			<-signals
+		}
+	}()
 	in := json.NewDecoder(input)
 	var b briefing
 	if err := in.Decode(&b); err != nil {
 		return err
 	}
 	groups := map[int]bool{}
-	for group := 0; in.Decode(&group) == nil; {
+	var group int
+	for in.Decode(&group) == nil {
 		if group > 1 {
 			groups[group] = true
 		} else {
@@ -105,9 +133,9 @@ func reportDeath(b briefing) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), mourning)
+	ctx, cancel := context.WithTimeout(context.Background(), reportPatience)
 	defer cancel()
-	conn, err := api.Dial(ctx, t, mourning)
+	conn, err := api.Dial(ctx, t, reportPatience)
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,9 @@ const (
 	partingPatience = 5 * time.Second
 	// reportSize bounds the chunks that one report names. The other results wait.
 	reportSize = 100_000
+	// resultSize and leftOutSize are the most that the rest of a result, and a line
+	// of its LeftOut, take of a report, counted in names of chunks.
+	resultSize, leftOutSize = 100, 200
 )
 
 // Config says what a worker offers.
@@ -44,6 +47,9 @@ type Config struct {
 	Label string
 	// Lifetime and IdleExit end the worker. Zero is never.
 	Lifetime, IdleExit time.Duration
+	// DrainTimeout is how long jobs may go on after the worker is told to stop.
+	// Then they are queued again. Zero is no limit.
+	DrainTimeout time.Duration
 	// MinFree is the space in WorkDir below which it takes no jobs.
 	MinFree int64
 	// Say tells the operator what the worker is doing.
@@ -56,6 +62,7 @@ type worker struct {
 	name     string
 	home     *home
 	watchdog *watchdog
+	shutdown *shutdown
 	// Files have a connection of their own, so that they hold up no heartbeat.
 	conn, files *api.Conn
 	expires     time.Time
@@ -63,8 +70,8 @@ type worker struct {
 	// its own, although the grid has given its slot away.
 	slots   chan struct{}
 	running sync.WaitGroup
-	// hush withdraws the notice that the loss of the connection would print.
-	hush func() bool
+	// cancelLossNotice withdraws the notice that the loss of the connection would print.
+	cancelLossNotice func() bool
 	// fingerprint is taken once, at the start.
 	fingerprint api.Fingerprint
 
@@ -84,7 +91,8 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	w := &worker{
 		Config: config, name: strings.ToLower(rand.Text()[:10]), slots: make(chan struct{}, config.Slots),
-		parts: map[api.PartID]*part{}, interrupt: func() {}, hush: func() bool { return false },
+		shutdown: newShutdown(ctx, config.DrainTimeout),
+		parts:    map[api.PartID]*part{}, interrupt: func() {}, cancelLossNotice: func() bool { return false },
 	}
 	life := context.WithoutCancel(ctx)
 	if w.Lifetime > 0 {
@@ -106,15 +114,16 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer w.files.Close()
-	if w.watchdog, err = startWatchdog(w.Token, w.name, w.home.path); err != nil {
+	if w.watchdog, err = startWatchdog(w.Token, w.name, w.home.path, w.shutdown.evict); err != nil {
 		return fmt.Errorf("start the watchdog: %w", err)
 	}
 	defer w.watchdog.dismiss()
 	if err := w.conn.ServeLogs(w.name, w.readLog); err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { w.drain("it was told to stop") })()
-	w.buryPredecessors(ctx)
+	defer context.AfterFunc(w.shutdown.asked, func() { w.drain(toldToStop) })()
+	defer context.AfterFunc(w.shutdown.evicting, func() { w.Say("shutting down; the jobs that still run are queued again") })()
+	w.reportDeadPredecessors(ctx)
 	w.lastBusy = time.Now() // the wait for the grid was no idleness
 	return w.leave(w.work(life))
 }
@@ -129,9 +138,9 @@ func (w *worker) dial(ctx context.Context) (*api.Conn, error) {
 	return api.Dial(ctx, w.Token, joinPatience)
 }
 
-// buryPredecessors tells the grid of workers that died here with their watchdog,
+// reportDeadPredecessors tells the grid of workers that died here with their watchdog,
 // as in a container that was restarted. Their jobs then need not wait out the grace.
-func (w *worker) buryPredecessors(ctx context.Context) {
+func (w *worker) reportDeadPredecessors(ctx context.Context) {
 	for name, dead := range abandonedHomes(w.WorkDir, w.Token.ID) {
 		if _, err := api.Leave.Call(ctx, w.conn, &api.Farewell{Worker: name, Why: "died"}); err == nil {
 			dead.remove()
@@ -170,7 +179,7 @@ func (w *worker) work(life context.Context) error {
 			if !joined {
 				w.Say("joined site %s as %s, with %s", w.Token.Site, w.Host, report.Machine.Size())
 				link = w.conn.Link()
-				w.hush = context.AfterFunc(link, func() { w.Say("lost the grid; the jobs go on, and the worker keeps dialling") })
+				w.cancelLossNotice = context.AfterFunc(link, func() { w.Say("lost the grid; the jobs go on, and the worker keeps dialling") })
 			}
 			w.home.markConnected()
 			if w.obey(orders) == 0 && report.Unavailable == draining {
@@ -187,7 +196,10 @@ func (w *worker) work(life context.Context) error {
 	}
 }
 
-const draining = "it is draining"
+const (
+	draining   = "it is draining"
+	toldToStop = "it was told to stop"
+)
 
 // report returns all that the worker has, and a context for sending that, which
 // ends when it is out of date.
@@ -205,13 +217,15 @@ func (w *worker) report(life context.Context, seq uint64) (*api.Report, context.
 	for id, p := range w.parts {
 		held := api.Held{ID: id, Stopping: p.stopping.Err() != nil, Suspending: p.suspending.Err() != nil}
 		if p.result != nil && room > 0 {
-			held.Result, room = p.result, room-len(p.result.Chunks())-100
+			held.Result = p.result
+			room -= len(p.result.Chunks()) + resultSize + leftOutSize*len(p.result.LeftOut)
 		}
 		r.Parts = append(r.Parts, held)
 	}
 	// A report is made anew now and then, since the lifetime in it grows stale.
 	timeout := 10 * api.Heartbeat
-	switch idle := len(w.parts) == 0; {
+	idle := len(w.parts) == 0
+	switch {
 	case w.draining && idle:
 		r.Unavailable, r.Urgent, timeout = draining, true, partingPatience
 	case w.draining:
@@ -241,7 +255,8 @@ func (w *worker) obey(orders *api.Orders) int {
 			p = w.newPart(order.ID, order.Task)
 			w.running.Go(p.run)
 		}
-		if kept[order.ID] = p; order.Stop {
+		kept[order.ID] = p
+		if order.Stop {
 			p.stop()
 		}
 		if order.Suspend || w.draining {
@@ -265,6 +280,9 @@ func (w *worker) idleFor(d time.Duration) bool {
 
 // finished keeps a result until the grid no longer asks for it.
 func (w *worker) finished(p *part, result *api.Result) {
+	if result.Interrupted {
+		w.drain(toldToStop) // first, or the report would offer the slot to the same job
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	p.result = result
@@ -273,7 +291,7 @@ func (w *worker) finished(p *part, result *api.Result) {
 
 // leave kills what still runs, and tells the grid.
 func (w *worker) leave(cause error) error {
-	w.hush()
+	w.cancelLossNotice()
 	w.obey(&api.Orders{})
 	w.running.Wait()
 	why := "left"

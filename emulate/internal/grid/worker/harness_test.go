@@ -1,0 +1,180 @@
+package worker_test
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/gridstage/gridstage/actors/builtin"
+	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+func TestMain(m *testing.M) { gridtest.Main(m, builtin.Registry()) }
+
+func TestCommands(t *testing.T) {
+	t.Parallel()
+	gridtest.Scripts(t, "testdata")
+}
+
+// A lab is a standing grid with one real site, used only through commands.
+type lab struct {
+	*testing.T
+	dir string
+}
+
+func newLab(t *testing.T) *lab {
+	t.Helper()
+	l := &lab{T: t, dir: gridtest.TempDir(t)}
+	l.write("s.yaml", "platform: {sites: [{name: emulated, nodes: 1}]}")
+	l.start("the grid is up", "up", "s.yaml", "--dir", "grid", "--processes", "1", "--write-token", "site:lab=lab.token")
+	return l
+}
+
+func (l *lab) must(err error) {
+	l.Helper()
+	if err != nil {
+		l.Fatal(err)
+	}
+}
+
+func (l *lab) write(name, text string) {
+	l.Helper()
+	l.must(os.WriteFile(filepath.Join(l.dir, name), []byte(text), 0o666))
+}
+
+// read returns "" for a file that is not there yet.
+func (l *lab) read(name string) string {
+	data, _ := os.ReadFile(filepath.Join(l.dir, name))
+	return string(data)
+}
+
+func (l *lab) command(args ...string) *exec.Cmd {
+	cmd := exec.Command("gridstage", args...)
+	cmd.Dir, cmd.Env = l.dir, append(os.Environ(), "GRIDSTAGE_GRID=grid")
+	return cmd
+}
+
+func (l *lab) run(args ...string) string {
+	l.Helper()
+	out, err := l.command(args...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		l.Fatalf("gridstage %s: %v\n%s", args[0], err, exit.Stderr)
+	}
+	l.must(err)
+	return strings.TrimSpace(string(out))
+}
+
+// A daemon is a command that runs until the test ends.
+type daemon struct {
+	*exec.Cmd
+	log    string
+	exited chan struct{}
+}
+
+// start returns once the command has printed ready.
+func (l *lab) start(ready string, args ...string) *daemon {
+	l.Helper()
+	log, err := os.CreateTemp(l.dir, "*.log")
+	l.must(err)
+	d := &daemon{Cmd: l.command(args...), log: filepath.Base(log.Name()), exited: make(chan struct{})}
+	d.Stdout, d.Stderr = log, log
+	l.must(errors.Join(d.Start(), log.Close()))
+	go func() {
+		_ = d.Wait()
+		close(d.exited)
+	}()
+	l.Cleanup(func() {
+		if !d.hasExited() {
+			// A watchdog that finds no grid would outlive the test.
+			signalAll(syscall.SIGKILL, append(descendants(d.Process.Pid), d.Process.Pid))
+			<-d.exited
+		}
+		if l.Failed() {
+			l.Logf("gridstage %s:\n%s", args[0], l.read(d.log))
+		}
+	})
+	l.awaitLine(d, ready)
+	return d
+}
+
+func (d *daemon) hasExited() bool {
+	select {
+	case <-d.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+func (l *lab) awaitLine(d *daemon, text string) {
+	l.Helper()
+	printed := func() bool { return strings.Contains(l.read(d.log), text) }
+	gridtest.Eventually(l, "a command prints "+text, func() bool { return d.hasExited() || printed() })
+	if !printed() {
+		l.Fatalf("a command exited before it printed %q", text)
+	}
+}
+
+// worker starts one with two slots, whose jobs find the test's folder in $T.
+func (l *lab) worker(flags ...string) *daemon {
+	l.Helper()
+	args := []string{"worker", "--join", "@lab.token", "--slots", "2", "--work-dir", "work", "--min-free", "0", "--env", "T=" + l.dir}
+	return l.start("joined site", append(args, flags...)...)
+}
+
+type job struct {
+	State    protocol.State
+	Reason   string
+	Attempts int
+}
+
+func (l *lab) job(id string) job {
+	l.Helper()
+	var jobs []job
+	l.must(json.Unmarshal([]byte(l.run("jobs", "--json", id)), &jobs))
+	return jobs[0]
+}
+
+// expect waits until a job no longer runs, and checks what has become of it.
+func (l *lab) expect(id string, state protocol.State, attempts int) {
+	l.Helper()
+	var j job
+	gridtest.Eventually(l, "job "+id+" no longer runs", func() bool {
+		j = l.job(id)
+		return j.State != "RUNNING"
+	})
+	if j.State != state || j.Attempts != attempts {
+		l.Fatalf("job %s is %+v, want %s after %d attempts", id, j, state, attempts)
+	}
+}
+
+// pgrep returns the children of a process whose command lines match.
+func pgrep(parent int, pattern string) (pids []int) {
+	out, _ := exec.Command("pgrep", "-P", strconv.Itoa(parent), "-f", pattern).Output() // it fails if there is none
+	for field := range strings.FieldsSeq(string(out)) {
+		if pid, err := strconv.Atoi(field); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func descendants(parent int) (pids []int) {
+	for _, child := range pgrep(parent, ".") {
+		pids = append(append(pids, child), descendants(child)...)
+	}
+	return pids
+}
+
+func signalAll(signal syscall.Signal, pids []int) {
+	for _, pid := range pids {
+		_ = syscall.Kill(pid, signal) // it may have ended from another's signal
+	}
+}
