@@ -9,6 +9,9 @@ type Kind uint8
 const (
 	// Submitted is a job's first Submit: Why.
 	Submitted Kind = iota + 1
+	// Outlived takes the place of Submitted for a job whose attempt began in an earlier
+	// epoch and has just ended: Site, Exit. Ended or Requeued follows.
+	Outlived
 	// Sent passes the job from one scheduler to another: Why, Expected.
 	Sent
 	// Waiting gives a scheduler's reason not to start the job: Why, Wait.
@@ -18,7 +21,7 @@ const (
 	Moved
 	// Granted gives nodes to a job of KOALA: Site, Nodes, Expected (when they are ready).
 	Granted
-	// Started begins an attempt: Why, and Site and Nodes if a batch system runs the
+	// Started begins an attempt: Why, and Site, Nodes and Run if a batch system runs the
 	// job, or else Sizes. It is a retry if Job.Attempt is more than 1.
 	Started
 	// Launched hands a site's part of an attempt to real workers: Site, Nodes, Launch.
@@ -30,8 +33,11 @@ const (
 	// Killed is a batch system's end of an attempt: Site, Why, Attempt. The job is
 	// queued there again, unless another event follows at once.
 	Killed
-	// Requeued gives the job back to KOALA's queue: Why.
+	// Requeued queues the job again, after an attempt or after KOALA's placement: Why.
 	Requeued
+	// Returned gives the job back from a site to the scheduler that sent it: Site, Why,
+	// and For if it is wanted for an idle site.
+	Returned
 	// Resized changes the size of a malleable job: Why, Sizes, Resize.
 	Resized
 	// Ended is a job's last event: Why, Outcome.
@@ -54,6 +60,7 @@ type Event struct {
 	// Why is the reason that the sender gave, if any.
 	Why     string
 	Site    string
+	For     string
 	Nodes   protocol.NodeSet
 	Attempt int
 	// Sizes counts the nodes of each of Job.Parts.
@@ -63,6 +70,8 @@ type Event struct {
 	// Shrunk says that the job goes on without the nodes.
 	Shrunk bool
 
+	Run       *protocol.Run
+	Exit      *protocol.Exit
 	Wait      *protocol.Wait
 	Placement *protocol.Placement
 	Launch    *protocol.Launch

@@ -15,6 +15,8 @@ func init() {
 	register((*Tracker).launch)
 	register((*Tracker).kill)
 	register((*Tracker).done)
+	register((*Tracker).requeued)
+	register((*Tracker).returned)
 
 	register((*Tracker).placed)
 	register((*Tracker).moved)
@@ -33,19 +35,40 @@ func (t *Tracker) submit(m *protocol.Submit) {
 	for i := range m.Jobs {
 		request := &m.Jobs[i]
 		if job := t.jobs[request.ID]; job != nil {
-			expected := protocol.Never
-			if i < len(m.Expected) {
-				expected = m.Expected[i]
-			}
-			job.Why = ""
-			t.move(job, t.message.To, Queued)
-			t.emit(Event{Kind: Sent, Job: job, Why: m.Why, Expected: expected})
+			t.sent(job, m, i)
 		} else if t.follows(request.ID) {
-			job := &Job{Job: request, At: t.message.To}
+			job := &Job{Job: request, At: t.message.To, EligibleAt: request.Submit}
+			if job.At == protocol.Holder {
+				job.EligibleAt = protocol.Never
+			}
 			t.add(job)
 			t.emit(Event{Kind: Submitted, Job: job, Why: m.Why})
 		}
 	}
+}
+
+// sent passes on an open job, which is the i-th of a Submit.
+func (t *Tracker) sent(job *Job, m *protocol.Submit, i int) {
+	expected := protocol.Never
+	if i < len(m.Expected) {
+		expected = m.Expected[i]
+	}
+	if job.At == protocol.Holder {
+		job.EligibleAt = t.message.Time
+	}
+	job.Why = ""
+	t.move(job, t.message.To, Queued)
+	t.emit(Event{Kind: Sent, Job: job, Why: m.Why, Expected: expected})
+}
+
+func (t *Tracker) outlived(m *protocol.Outlived) {
+	if t.jobs[m.Job.ID] != nil || !t.follows(m.Job.ID) {
+		return
+	}
+	site := t.message.To.Name()
+	job := &Job{Job: &m.Job, At: protocol.BatchAddress(site), Phase: Running, EligibleAt: m.Job.Submit, Attempt: m.Exit.Attempt}
+	t.add(job)
+	t.emit(Event{Kind: Outlived, Job: job, Site: site, Exit: &m.Exit})
 }
 
 func (t *Tracker) ended(m *protocol.Ended) {
@@ -66,8 +89,8 @@ func (t *Tracker) waiting(m *protocol.Waiting) {
 	for i := range m.Jobs {
 		wait := &m.Jobs[i]
 		if job := t.jobs[wait.Job]; job != nil {
-			job.Why = wait.Why
-			t.emit(Event{Kind: Waiting, Job: job, Why: wait.Why, Wait: wait})
+			job.Why = wait.Explain()
+			t.emit(Event{Kind: Waiting, Job: job, Why: job.Why, Wait: wait})
 		}
 	}
 }
@@ -80,10 +103,10 @@ func (t *Tracker) start(m *protocol.Start) {
 	for i := range m.Runs {
 		run := &m.Runs[i]
 		if job := t.jobs[run.Job]; job != nil {
-			job.Attempt, job.Why = run.Attempt, ""
+			job.Attempt, job.Why, job.Shares = run.Attempt, "", run.Shares
 			t.move(job, job.At, Running)
 			t.take(job, site, run.Nodes)
-			t.emit(Event{Kind: Started, Job: job, Why: run.Why, Site: site, Nodes: run.Nodes})
+			t.emit(Event{Kind: Started, Job: job, Why: run.Why, Site: site, Nodes: run.Nodes, Run: run})
 		}
 	}
 }
@@ -102,9 +125,7 @@ func (t *Tracker) kill(m *protocol.Kill) {
 	case t.message.To == protocol.Workers:
 		t.emit(Event{Kind: Aborted, Job: job, Why: m.Why, Site: site, Attempt: m.Attempt})
 	case isBatch(t.message.From) && job.Attempt == m.Attempt:
-		t.releaseAll(job)
-		job.Why = m.Why
-		t.move(job, job.At, Queued)
+		t.queueAgain(job, job.At, m.Why)
 		t.emit(Event{Kind: Killed, Job: job, Why: m.Why, Site: site, Attempt: m.Attempt})
 	}
 }
@@ -119,4 +140,26 @@ func (t *Tracker) done(m *protocol.Done) {
 			t.releaseAll(job)
 		}
 	}
+}
+
+func (t *Tracker) requeued(m *protocol.Requeued) {
+	if job := t.jobs[m.Job]; job != nil {
+		t.queueAgain(job, job.At, m.Why)
+		t.emit(Event{Kind: Requeued, Job: job, Why: m.Why})
+	}
+}
+
+func (t *Tracker) returned(m *protocol.Returned) {
+	for i := range m.Jobs {
+		if job := t.jobs[m.Jobs[i].ID]; job != nil {
+			t.queueAgain(job, t.message.To, m.Why)
+			t.emit(Event{Kind: Returned, Job: job, Why: m.Why, Site: t.message.From.Name(), For: m.For})
+		}
+	}
+}
+
+func (t *Tracker) queueAgain(job *Job, at protocol.Address, why string) {
+	t.releaseAll(job)
+	job.Why, job.Shares = why, nil
+	t.move(job, at, Queued)
 }

@@ -30,6 +30,9 @@ type Job struct {
 	// At is the scheduler that has the job now.
 	At    protocol.Address
 	Phase Phase
+	// EligibleAt is when the job could first queue. It is protocol.Never while the
+	// Holder keeps the job.
+	EligibleAt protocol.Time
 
 	// The remaining fields need Config.Progress.
 
@@ -41,6 +44,8 @@ type Job struct {
 	Parts []protocol.Part
 	// Held has the job's nodes, with one entry for each site.
 	Held []Holding
+	// Shares are what it has of those nodes, unless it has them whole.
+	Shares []protocol.Share
 
 	older, newer *Job
 }

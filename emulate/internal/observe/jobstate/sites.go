@@ -16,6 +16,10 @@ type Site struct {
 	// Nodes are all that the site has had, and Down those that do not work now.
 	// On a real site, Down holds the slots of workers that have left.
 	Nodes, Down protocol.NodeSet
+	// Closed nodes finish the jobs that they have, and take no more.
+	Closed protocol.NodeSet
+	// Origin is time zero in Unix seconds, or zero if it has no date.
+	Origin int64
 
 	holders map[*Job]struct{}
 }
@@ -40,8 +44,11 @@ func (s *Site) Busy() int {
 
 // A NodeChange is a change in the working nodes of a site.
 type NodeChange struct {
-	Site                  string
-	Lost, Repaired, Added protocol.NodeSet
+	Site string
+	Time protocol.Time
+	From protocol.Address
+	// Repaired were down or closed, and Added are new.
+	Lost, Closed, Repaired, Added protocol.NodeSet
 }
 
 // Sites returns the sites in the order in which they appeared. It needs
@@ -63,7 +70,7 @@ func (t *Tracker) ensureSite(name string) *Site {
 
 func (t *Tracker) batchConfig(m *protocol.BatchConfig) {
 	site := t.ensureSite(m.Site)
-	site.Nodes, site.Policy = m.Nodes, m.Policy
+	site.Nodes, site.Policy, site.Origin = m.Nodes, m.Policy, m.Origin
 }
 
 func (t *Tracker) realSiteConfig(m *protocol.RealSiteConfig) { t.ensureSite(m.Name).Real = true }
@@ -73,11 +80,15 @@ func (t *Tracker) nodesChanged(m *protocol.NodesChanged) {
 		return // a real site passes the message on to its batch system
 	}
 	site := t.ensureSite(t.message.To.Name())
-	repaired := site.Down.Intersect(m.Up)
-	site.Nodes = site.Nodes.Union(m.Up)
+	change := NodeChange{
+		Site: site.Name, Time: t.message.Time, From: t.message.From, Lost: m.Down, Closed: m.Closed,
+		Repaired: site.Down.Union(site.Closed).Intersect(m.Up), Added: m.Up.Minus(site.Nodes),
+	}
+	site.Nodes = site.Nodes.Union(m.Up).Union(m.Closed)
 	site.Down = site.Down.Union(m.Down).Minus(m.Up)
+	site.Closed = site.Closed.Union(m.Closed).Minus(m.Up).Minus(m.Down)
 	if t.config.OnNodes != nil {
-		t.config.OnNodes(NodeChange{Site: site.Name, Lost: m.Down, Repaired: repaired, Added: m.Up.Minus(repaired)})
+		t.config.OnNodes(change)
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 // Config says what a Tracker follows, and whom it tells.
 type Config struct {
 	// Progress follows all that happens between a job's submission and its end,
-	// and the sites' nodes. Without it only Submit and Ended are decoded, and the
-	// only events are Submitted, Sent, Ended and Unmatched.
+	// and the sites' nodes. Without it only the messages that bring and end jobs are
+	// decoded, and the only events are Submitted, Outlived, Sent, Ended and Unmatched.
 	Progress bool
 	// Follow selects the jobs to follow. Nil selects all.
 	Follow func(protocol.JobID) bool
@@ -74,8 +74,9 @@ func (t *Tracker) Observe(step []protocol.Envelope) error {
 }
 
 var (
-	submitKind = (*protocol.Submit)(nil).Kind()
-	endedKind  = (*protocol.Ended)(nil).Kind()
+	submitKind   = (*protocol.Submit)(nil).Kind()
+	endedKind    = (*protocol.Ended)(nil).Kind()
+	outlivedKind = (*protocol.Outlived)(nil).Kind()
 )
 
 // Apply takes one message. It fails if the message cannot be decoded, or if
@@ -86,6 +87,8 @@ func (t *Tracker) Apply(e *protocol.Envelope) error {
 		return apply(t, e, (*Tracker).submit)
 	case e.Kind == endedKind:
 		return apply(t, e, (*Tracker).ended)
+	case e.Kind == outlivedKind:
+		return apply(t, e, (*Tracker).outlived)
 	case !t.config.Progress:
 		return nil
 	}

@@ -18,6 +18,7 @@ const (
 	JobsFile        = "jobs.csv"
 	AllocationsFile = "allocations.csv"
 	SitesFile       = "sites.csv"
+	NodeGroupsFile  = "node_groups.csv"
 	IterationsFile  = "iterations.csv"
 	ClassesFile     = "classes.csv"
 	PairsFile       = "pairs.csv"
@@ -35,7 +36,7 @@ const (
 )
 
 var files = []string{
-	JobsFile, AllocationsFile, SitesFile, IterationsFile, ClassesFile, PairsFile, DoubtsFile,
+	JobsFile, AllocationsFile, SitesFile, NodeGroupsFile, IterationsFile, ClassesFile, PairsFile, DoubtsFile,
 	SummaryFile, RuntimeFile, TraceFile, ReportFile,
 }
 

@@ -17,18 +17,21 @@ import (
 // Recorder sums up and writes each job as it ends. It holds only the jobs that
 // are in the grid.
 type Recorder struct {
-	jobs   *jobstate.Tracker
-	tables *tables // nil if no files are written
-	totals totals
-	study  *studyRecorder // nil unless the run classifies sites
+	run      Run
+	platform *platform
+	jobs     *jobstate.Tracker
+	tables   *tables // nil if no files are written
+	totals   totals
+	study    *studyRecorder // nil unless the run classifies sites
 }
 
 // NewRecorder returns a recorder that writes into dir, or no files if dir is empty.
 func NewRecorder(dir string, run Run) (r *Recorder, err error) {
-	r = &Recorder{totals: newTotals(run)}
+	r = &Recorder{run: run, platform: newPlatform(run.Sites)}
+	r.totals = newTotals(r.platform)
 	r.jobs = jobstate.New(jobstate.Config{OnEvent: r.onEvent})
 	if dir != "" {
-		if err := writeSites(dir, run.Sites); err != nil {
+		if err := r.platform.writeSites(dir); err != nil {
 			return nil, err
 		}
 		if r.tables, err = createTables(dir); err != nil {
@@ -44,15 +47,22 @@ func NewRecorder(dir string, run Run) (r *Recorder, err error) {
 // Observe takes the messages of a step.
 func (r *Recorder) Observe(step []protocol.Envelope) error {
 	for i := range step {
-		e := &step[i]
-		if err := r.jobs.Apply(e); err != nil {
+		if err := r.observe(&step[i]); err != nil {
 			return err
 		}
-		if r.study != nil && e.From == protocol.Classifier {
-			if err := r.study.observe(e); err != nil {
-				return err
-			}
-		}
+	}
+	return nil
+}
+
+func (r *Recorder) observe(e *protocol.Envelope) error {
+	if err := r.jobs.Apply(e); err != nil {
+		return err
+	}
+	switch {
+	case e.Spawn:
+		return r.platform.observe(e)
+	case r.study != nil && e.From == protocol.Classifier:
+		return r.study.observe(e)
 	}
 	return nil
 }
@@ -60,22 +70,22 @@ func (r *Recorder) Observe(step []protocol.Envelope) error {
 func (r *Recorder) onEvent(e *jobstate.Event) error {
 	switch e.Kind {
 	case jobstate.Ended:
-		return r.ended(e.Job.Job, e.Outcome)
+		return r.ended(endedJob{Job: e.Job.Job, outcome: e.Outcome, eligible: e.Job.EligibleAt})
 	case jobstate.Unmatched:
 		return fmt.Errorf("%s ended job %s at %v, which was never submitted or had ended before", e.From, e.Outcome.Job, e.Time)
 	}
 	return nil
 }
 
-func (r *Recorder) ended(job *protocol.Job, o *protocol.Outcome) error {
-	r.totals.add(job, o)
+func (r *Recorder) ended(job endedJob) error {
+	r.totals.add(&job)
 	if r.study != nil && job.Owner == protocol.Classifier {
-		r.study.count(job, o)
+		r.study.count(job.Job, job.outcome)
 	}
 	if r.tables == nil {
 		return nil
 	}
-	return r.tables.add(job, o)
+	return r.tables.add(job)
 }
 
 // Open returns how many jobs have been submitted and have not ended.
@@ -112,6 +122,8 @@ type Closing struct {
 // Close ends the files, and writes and returns the summary.
 func (r *Recorder) Close(c Closing) (*Summary, error) {
 	s := r.totals.summary()
+	s.Scenario, s.Seed = r.run.Name, r.run.Seed
+	s.Recorded = r.totals.log.result(s, r.platform)
 	s.Digest, s.Skipped, s.Partial, s.Unfinished = c.Digest, c.Skipped, c.Partial, r.jobs.Len()
 	var err error
 	if r.study != nil {
@@ -120,7 +132,7 @@ func (r *Recorder) Close(c Closing) (*Summary, error) {
 	if r.tables == nil {
 		return s, err
 	}
-	err = errors.Join(err, r.tables.close())
+	err = errors.Join(err, r.tables.close(), r.platform.writeNodeGroups(r.tables.dir))
 	s.Partial = s.Partial || err != nil
 	return s, errors.Join(err, WriteJSON(r.tables.dir, SummaryFile, s))
 }

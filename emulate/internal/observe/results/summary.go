@@ -1,7 +1,8 @@
 package results
 
 import (
-	"github.com/gridstage/gridstage/protocol"
+	"iter"
+	"time"
 )
 
 // SummaryVersion is the version of summary.json that is written, and the newest
@@ -17,6 +18,10 @@ type Summary struct {
 
 	Scenario string `json:"scenario"`
 	Seed     uint64 `json:"seed"`
+	// Policies names those that had a say, by kind: batch, order, meta and so on.
+	Policies map[string]string `json:"policies,omitempty"`
+	// Origin is the date of time zero, if a log gives one.
+	Origin time.Time `json:"origin,omitzero"`
 	// Partial marks a run that was interrupted or failed. Unfinished counts the
 	// jobs that it left in the grid, which have no row in jobs.csv.
 	Partial    bool `json:"partial"`
@@ -35,9 +40,11 @@ type Summary struct {
 	Rejected        int `json:"rejected"`
 
 	// Makespan runs from the first submission to the last end.
-	Makespan    float64 `json:"makespan"`
-	NodeHours   float64 `json:"node_hours"`
-	Utilization float64 `json:"utilization"`
+	Makespan float64 `json:"makespan"`
+	// NodeHours and Utilization count a shared node by the part of it that was held.
+	NodeHours   float64   `json:"node_hours"`
+	Utilization float64   `json:"utilization"`
+	Resources   Resources `json:"resources,omitzero"`
 
 	Means
 	// WarmUpJobs counts those that the means leave out for being in a warm-up.
@@ -54,6 +61,9 @@ type Summary struct {
 	// Workloads is set if there are several.
 	Workloads map[string]WorkloadSummary `json:"workloads,omitempty"`
 
+	// Recorded is set if a log has start times.
+	Recorded *Recorded `json:"recorded,omitempty"`
+
 	Classification *Classification `json:"classification,omitempty"`
 
 	Digest string `json:"digest,omitempty"`
@@ -65,125 +75,44 @@ type Means struct {
 	MaxWait             float64 `json:"max_wait"`
 	MeanResponse        float64 `json:"mean_response"`
 	MeanBoundedSlowdown float64 `json:"mean_bounded_slowdown"`
+	// Each percentile is the wait of a job, and at most 0.1% above the exact one.
+	MedianWait float64 `json:"median_wait"`
+	P90Wait    float64 `json:"p90_wait"`
+	P99Wait    float64 `json:"p99_wait"`
 }
 
 // WorkloadSummary is the part of a Summary that one workload has by itself.
 type WorkloadSummary struct {
 	Jobs      int     `json:"jobs"`
+	Killed    int     `json:"killed"`
+	Rejected  int     `json:"rejected"`
 	NodeHours float64 `json:"node_hours"`
 	Means
 }
 
-// slowdownBound keeps very short jobs from dominating the mean slowdown.
-const slowdownBound = 10 * protocol.Second
-
-// sums adds up some jobs that have ended. Its times are in microseconds, as floats
-// since they can pass the range of an int64.
-type sums struct {
-	jobs, measured int
-	maxWait        protocol.Duration
-
-	wait, response, slowdown, nodeTime float64
+// Resources says how much of each resource was used. One that no node has is nil.
+type Resources struct {
+	Cores  *ResourceUse `json:"cores,omitempty"`
+	Memory *ResourceUse `json:"memory,omitempty"`
+	GPUs   *ResourceUse `json:"gpus,omitempty"`
 }
 
-func (s *sums) add(job *protocol.Job, o *protocol.Outcome) {
-	s.jobs++
-	for _, span := range o.Spans {
-		s.nodeTime += float64(float64(span.Nodes.Len()) * float64(span.End.Sub(span.Start)))
-	}
-	if o.Attempts == 0 || job.WarmUp {
-		return
-	}
-	wait, response := o.Start.Sub(job.Submit), o.Finish.Sub(job.Submit)
-	s.measured++
-	s.wait += float64(wait)
-	s.maxWait = max(s.maxWait, wait)
-	s.response += float64(response)
-	s.slowdown += max(1, float64(response)/float64(max(o.Finish.Sub(o.Start), slowdownBound)))
-}
-
-func (s *sums) summary() WorkloadSummary {
-	n := float64(max(s.measured, 1))
-	return WorkloadSummary{Jobs: s.jobs, NodeHours: s.nodeTime / float64(protocol.Hour), Means: Means{
-		MeanWait:            s.wait / n / float64(protocol.Second),
-		MaxWait:             s.maxWait.Seconds(),
-		MeanResponse:        s.response / n / float64(protocol.Second),
-		MeanBoundedSlowdown: s.slowdown / n,
-	}}
-}
-
-// totals adds up all the jobs that have ended.
-type totals struct {
-	sums
-	run         Run
-	workloads   map[string]*sums
-	states      map[protocol.State]int
-	first, last protocol.Time
-	warmUp      int
-	tally       protocol.Tally
-}
-
-func newTotals(run Run) totals {
-	return totals{run: run, workloads: map[string]*sums{}, states: map[protocol.State]int{}, first: protocol.Never}
-}
-
-func (t *totals) add(job *protocol.Job, o *protocol.Outcome) {
-	t.sums.add(job, o)
-	workload, _ := job.ID.Split()
-	if t.workloads[workload] == nil {
-		t.workloads[workload] = new(sums)
-	}
-	t.workloads[workload].add(job, o)
-	t.states[o.State]++
-	t.first, t.last = min(t.first, job.Submit), max(t.last, o.Finish)
-	if job.WarmUp {
-		t.warmUp++
-	}
-	if o.Tally != nil {
-		t.tally.Grows += o.Tally.Grows
-		t.tally.Shrinks += o.Tally.Shrinks
-		t.tally.Requeues += o.Tally.Requeues
-		t.tally.Submissions += o.Tally.Submissions
-		t.tally.Paused += o.Tally.Paused
-		t.tally.Redone += o.Tally.Redone
-	}
-}
-
-func (t *totals) summary() *Summary {
-	makespan, all := max(0, t.last.Sub(t.first)), t.sums.summary()
-	s := &Summary{
-		Version:         SummaryVersion,
-		Scenario:        t.run.Name,
-		Seed:            t.run.Seed,
-		Sites:           len(t.run.Sites),
-		Jobs:            t.jobs,
-		Succeeded:       t.states[protocol.Succeeded],
-		Failed:          t.states[protocol.Failed],
-		WalltimeReached: t.states[protocol.WalltimeReached],
-		Killed:          t.states[protocol.Killed],
-		Rejected:        t.states[protocol.Rejected],
-		Makespan:        makespan.Seconds(),
-		NodeHours:       all.NodeHours,
-		Means:           all.Means,
-		WarmUpJobs:      t.warmUp,
-		Grows:           t.tally.Grows,
-		Shrinks:         t.tally.Shrinks,
-		Requeues:        t.tally.Requeues,
-		Submissions:     t.tally.Submissions,
-		PausedSeconds:   t.tally.Paused.Seconds(),
-		RedoneSeconds:   t.tally.Redone.Seconds(),
-	}
-	if len(t.workloads) > 1 {
-		s.Workloads = map[string]WorkloadSummary{}
-		for name, w := range t.workloads {
-			s.Workloads[name] = w.summary()
+// All yields the resources that nodes have, by their names in a sentence.
+func (r Resources) All() iter.Seq2[string, *ResourceUse] {
+	return func(yield func(string, *ResourceUse) bool) {
+		names := []string{"cores", "memory", "GPUs"}
+		for i, use := range []*ResourceUse{r.Cores, r.Memory, r.GPUs} {
+			if use != nil && !yield(names[i], use) {
+				return
+			}
 		}
 	}
-	for _, site := range t.run.Sites {
-		s.Nodes += site.Nodes.Len()
-	}
-	if makespan > 0 && s.Nodes > 0 {
-		s.Utilization = t.nodeTime / float64(makespan) / float64(s.Nodes)
-	}
-	return s
+}
+
+// ResourceUse is the use of one resource. Memory is in bytes.
+type ResourceUse struct {
+	// Total is what all nodes have, and Hours what jobs held multiplied by the time.
+	Total       int64   `json:"total"`
+	Hours       float64 `json:"hours"`
+	Utilization float64 `json:"utilization"`
 }

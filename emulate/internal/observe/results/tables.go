@@ -19,9 +19,10 @@ var jobColumns = []string{
 	"success", "final_state", "starting_time", "execution_time", "finish_time", "waiting_time", "turnaround_time",
 	"stretch", "allocated_resources", "consumed_energy", "metadata",
 	"site", "attempts", "reason", "kind", "grows", "shrinks", "requeues", "warm_up",
+	"user", "account", "partition", "cores", "memory", "gpus", "eligible_time", "recorded_wait", "qos",
 }
 
-var allocationColumns = []string{"job_id", "site", "nodes", "start", "end", "node_ids", "workload_name"}
+var allocationColumns = []string{"job_id", "site", "nodes", "start", "end", "node_ids", "workload_name", "cores", "memory", "gpus"}
 
 // unknown is Batsim's value for no walltime, and for energy that is not modelled.
 const unknown = -1
@@ -34,11 +35,6 @@ type tables struct {
 
 	ended, handedOver []endedJob
 	writer            errgroup.Group
-}
-
-type endedJob struct {
-	job     *protocol.Job
-	outcome *protocol.Outcome
 }
 
 const handOverEvery = 1024
@@ -58,8 +54,8 @@ func (t *tables) close() error {
 	return errors.Join(cmp.Or(t.handOver(), t.writer.Wait()), t.jobs.Close(), t.allocations.Close())
 }
 
-func (t *tables) add(job *protocol.Job, o *protocol.Outcome) error {
-	t.ended = append(t.ended, endedJob{job, o})
+func (t *tables) add(job endedJob) error {
+	t.ended = append(t.ended, job)
 	if len(t.ended) < handOverEvery {
 		return nil
 	}
@@ -74,8 +70,8 @@ func (t *tables) handOver() error {
 	t.ended, t.handedOver = t.handedOver[:0], t.ended
 	t.writer.Go(func() error {
 		defer clear(t.handedOver)
-		for _, e := range t.handedOver {
-			if err := t.write(e.job, e.outcome); err != nil {
+		for i := range t.handedOver {
+			if err := t.write(&t.handedOver[i]); err != nil {
 				return err
 			}
 		}
@@ -84,10 +80,17 @@ func (t *tables) handOver() error {
 	return nil
 }
 
-func (t *tables) write(job *protocol.Job, o *protocol.Outcome) error {
+func (t *tables) write(job *endedJob) error {
+	if err := t.writeAllocations(job); err != nil {
+		return err
+	}
+	return t.writeJob(job)
+}
+
+func (t *tables) writeAllocations(job *endedJob) error {
+	w := t.allocations
 	workload, name := job.ID.Split()
-	for _, span := range o.Spans {
-		w := t.allocations
+	for _, span := range job.outcome.Spans {
 		w.Text(name)
 		w.Text(span.Site)
 		w.Int(span.Nodes.Len())
@@ -95,15 +98,26 @@ func (t *tables) write(job *protocol.Job, o *protocol.Outcome) error {
 		w.Time(span.End)
 		w.Text(span.Nodes.String())
 		w.Text(workload)
+		if IsWhole(span.Share) {
+			w.Blank(3)
+		} else {
+			w.Int(span.Share.Cores)
+			w.Int(int(span.Share.Memory))
+			w.Int(span.Share.GPUs)
+		}
 		if err := w.EndRow(); err != nil {
 			return err
 		}
 	}
+	return nil
+}
 
-	w := t.jobs
+func (t *tables) writeJob(job *endedJob) error {
+	w, o := t.jobs, job.outcome
+	workload, name := job.ID.Split()
 	w.Text(name)
 	w.Text(workload)
-	w.Text(profile(job))
+	w.Text(profile(job.Job))
 	w.Time(job.Submit)
 	w.Int(job.Nodes)
 	if job.Walltime > 0 {
@@ -113,7 +127,7 @@ func (t *tables) write(job *protocol.Job, o *protocol.Outcome) error {
 	}
 	w.Int(bit(o.State == protocol.Succeeded))
 	w.Text(string(o.State))
-	addTimes(w, job, o)
+	addTimes(w, job.Job, o)
 	nodes, sites := jobstate.LastAttempt(o)
 	w.Text(nodes.String())
 	w.Int(unknown)
@@ -121,18 +135,39 @@ func (t *tables) write(job *protocol.Job, o *protocol.Outcome) error {
 	w.Text(strings.Join(sites, " "))
 	w.Int(o.Attempts)
 	w.Text(o.Reason)
-	w.Text(kind(job))
+	w.Text(kind(job.Job))
 	tally := cmp.Or(o.Tally, &protocol.Tally{})
 	w.Int(tally.Grows)
 	w.Int(tally.Shrinks)
 	w.Int(tally.Requeues)
 	w.Int(bit(job.WarmUp))
+
+	terms, asked := termsOf(job.Job, o), requested(job.Job, nodes.Len())
+	w.Text(terms.User)
+	w.Text(terms.Account)
+	w.Text(terms.Partition)
+	addStated(w, int64(asked.Cores))
+	addStated(w, asked.Memory)
+	addStated(w, int64(asked.GPUs))
+	if job.eligible == protocol.Never {
+		w.Blank(1)
+	} else {
+		w.Time(job.eligible)
+	}
+	if wait, known := RecordedWait(job.Job); known {
+		w.Duration(wait)
+	} else {
+		w.Blank(1)
+	}
+	w.Text(terms.QOS)
 	return w.EndRow()
 }
 
+func isMalleable(job *protocol.Job) bool { return job.Request != nil && job.Request.Malleable != nil }
+
 // kind returns the role of the scheduler that a job was submitted to, or malleable.
 func kind(job *protocol.Job) string {
-	if job.Request != nil && job.Request.Malleable != nil {
+	if isMalleable(job) {
 		return "malleable"
 	}
 	return job.To.Role()
