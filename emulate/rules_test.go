@@ -26,6 +26,28 @@ var layers = map[string][]string{
 	"cmd":      {"actors", "emulate"},
 }
 
+// innerLayers says what the packages under emulate/internal may import from this
+// module, beside protocol and their own folder. A folder stands for all that is in
+// it, and the longest key that holds a package is its rule.
+var innerLayers = map[string][]string{
+	"base":        nil,
+	"kernel":      {"base", "actors"},
+	"spec":        {"base", "actors"},
+	"compare":     {"base"},
+	"observe":     {"base", "kernel/trace", "actors"},
+	"process":     {"base", "kernel", "bus", "actors"},
+	"run":         {"base", "kernel", "spec", "compare", "observe", "process", "bus", "actors"},
+	"ui":          {"base", "spec", "observe", "actors"},
+	"run/sweep":   {"base", "kernel", "spec", "observe", "run", "grid/api", "grid/client", "actors"},
+	"grid":        {"base", "kernel", "spec", "compare", "observe", "process", "run", "ui", "bus", "actors"},
+	"grid/worker": {"base", "compare", "grid/api", "grid/token", "grid/bundle"},
+	"cli":         {"base", "kernel", "spec", "compare", "observe", "process", "run", "ui", "grid", "bus", "actors"},
+	"testkit":     {"base", "kernel", "spec", "compare", "observe", "process", "run", "ui", "grid", "cli", "bus", "actors", "emulate"},
+}
+
+// notInKernel matches what the kernel must not import, however indirectly.
+var notInKernel = regexp.MustCompile(`nats-io|yaml`)
+
 // pure lists all that actors may import from other projects.
 var pure = []string{
 	"bytes", "cmp", "container/heap", "crypto/sha256", "encoding/binary", "encoding/hex", "encoding/json", "errors", "fmt", "hash/fnv", "iter",
@@ -60,6 +82,50 @@ func TestImportsPointOneWay(t *testing.T) {
 			if ruled && ours && to != from && !slices.Contains(allowed, to) || from == "actors" && !ours && !slices.Contains(pure, path) {
 				t.Errorf("%s imports %s", p.PkgPath, path)
 			}
+		}
+	}
+}
+
+// shortPath returns the path of one of our packages as innerLayers writes it.
+func shortPath(path string) (short string, ours bool) {
+	short, ours = strings.CutPrefix(path, module)
+	return strings.TrimPrefix(short, "emulate/internal/"), ours
+}
+
+func isWithin(path, folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") }
+
+// innerLayerOf returns the key of innerLayers that rules a package, or "".
+func innerLayerOf(path string) (layer string) {
+	for folder := range innerLayers {
+		if isWithin(path, folder) && len(folder) > len(layer) {
+			layer = folder
+		}
+	}
+	return layer
+}
+
+func TestInnerLayersImportDownwards(t *testing.T) {
+	for _, p := range loadPackages(t, 0, "./emulate/internal/...") {
+		from, _ := shortPath(p.PkgPath)
+		layer := innerLayerOf(from)
+		if layer == "" {
+			t.Errorf("%s is in no layer", from)
+			continue
+		}
+		allowed := append([]string{"protocol", layer}, innerLayers[layer]...)
+		for path := range p.Imports {
+			to, ours := shortPath(path)
+			if ours && !slices.ContainsFunc(allowed, func(folder string) bool { return isWithin(to, folder) }) {
+				t.Errorf("%s imports %s", from, to)
+			}
+		}
+	}
+}
+
+func TestTheKernelKnowsNoBusAndNoYAML(t *testing.T) {
+	for p := range packages.Postorder(loadPackages(t, packages.NeedDeps, "./emulate/internal/kernel/...")) {
+		if notInKernel.MatchString(p.PkgPath) {
+			t.Errorf("the kernel depends on %s", p.PkgPath)
 		}
 	}
 }
