@@ -59,7 +59,8 @@ func (n *Node) index(key string) int {
 }
 
 // With returns a copy of n, which may be nil, that has value at path. An element
-// of a list is named by its index, or by its name or id.
+// of a list is named by its index, or by its name or id. A mapping that is given
+// for a name that the list lacks is added to the list, with that name.
 func (n *Node) With(path []string, value *Node) (*Node, error) {
 	if len(path) == 0 {
 		return value, nil
@@ -74,7 +75,12 @@ func (n *Node) With(path []string, value *Node) (*Node, error) {
 	case changed.Kind == Scalar:
 		return nil, value.Errorf("%q has no part %q", n.Text, path[0])
 	case changed.Kind == List:
-		if i = changed.element(path[0]); i < 0 {
+		i = changed.element(path[0])
+		if i < 0 && len(path) == 1 && value.Kind == Mapping && !isIndex(path[0]) {
+			changed.Items = append(changed.Items, changed.named(value, path[0]))
+			return &changed, nil
+		}
+		if i < 0 {
 			return nil, value.Errorf("the list has no element %q; name one of its %d by index from 0, name or id", path[0], len(n.Items))
 		}
 	case i < 0:
@@ -85,6 +91,22 @@ func (n *Node) With(path []string, value *Node) (*Node, error) {
 	var err error
 	changed.Items[i], err = changed.Items[i].With(path[1:], value)
 	return &changed, err
+}
+
+func isIndex(key string) bool {
+	_, err := strconv.Atoi(key)
+	return err == nil
+}
+
+// named returns a mapping with its name, under the key by which the list n names
+// its elements.
+func (n *Node) named(mapping *Node, name string) *Node {
+	key := "name"
+	if len(n.Items) > 0 && n.Items[0].Get("id") != nil {
+		key = "id"
+	}
+	named, _ := mapping.With([]string{key}, From(mapping.File, name)) // a mapping takes any key
+	return named
 }
 
 func (n *Node) element(name string) int {
@@ -147,6 +169,16 @@ func From(file string, value any) *Node {
 type Setting struct {
 	Path  []string
 	Value *Node
+}
+
+// String returns the setting as KEY=VALUE.
+func (s Setting) String() string {
+	value := s.Value.Text
+	if s.Value.Kind != Scalar {
+		text, _ := s.Value.MarshalJSON() // it holds nothing but strings
+		value = string(text)
+	}
+	return strings.Join(s.Path, ".") + "=" + value
 }
 
 // ParseSetting reads KEY=VALUE, where the key has dots and the value is YAML.

@@ -81,6 +81,9 @@ func run(a *app.App, cmd *cobra.Command, args []string, f *runFlags) error {
 		Trace: !f.noTrace, Processes: int(f.processes), Bus: endpoint, Remote: f.remote.Actors,
 		Pacer: clock.NewPacer(s.Pace()), Log: a.Log,
 	}
+	for _, setting := range request.Settings {
+		options.Overrides = append(options.Overrides, setting.String())
+	}
 	// The dashboard comes first, so that a port in use costs no earlier results.
 	stopWatching, err := f.http.WatchRun(cmd, s, &options)
 	if err != nil {

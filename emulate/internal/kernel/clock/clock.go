@@ -104,6 +104,13 @@ func (c *Clock) Next() (protocol.Time, int) {
 	return protocol.Never, 0
 }
 
+// Overrun reports whether all that is left are messages that fall due after the
+// end of virtual time, and so will never be delivered.
+func (c *Clock) Overrun() bool {
+	next, _ := c.Next()
+	return next == protocol.Never && c.later.peek() != nil
+}
+
 // Instant plays all the steps of the next instant, if there is one.
 func (c *Clock) Instant(ctx context.Context) error {
 	instant, _ := c.Next()

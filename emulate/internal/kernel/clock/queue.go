@@ -64,7 +64,8 @@ func (q *queue) instants(n int, suits func(*protocol.Envelope) bool) []protocol.
 	}
 	whole := make([]protocol.Envelope, 0, len(taken))
 	for _, e := range taken {
-		if heap.Push(&q.entries, e); next == nil || e.Time < next.Time {
+		heap.Push(&q.entries, e)
+		if next == nil || e.Time < next.Time {
 			whole = append(whole, e.Envelope)
 		}
 	}

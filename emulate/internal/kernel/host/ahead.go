@@ -12,7 +12,8 @@ import (
 // and returns the effects of each. Every one saves a round on the bus.
 func (h *Host) PlayAhead(last *clock.Effects, ahead []protocol.Envelope) (later []clock.Effects) {
 	for horizon := protocol.Never; len(ahead) > 0; last = &later[len(later)-1] {
-		if horizon = min(horizon, undisturbedUntil(last, ahead)); ahead[0].Time >= horizon {
+		horizon = min(horizon, undisturbedUntil(last, ahead))
+		if ahead[0].Time >= horizon {
 			break
 		}
 		n := 1

@@ -73,7 +73,8 @@ func (h *Host) Play(_ context.Context, round *clock.Round, effects *clock.Effect
 func (h *Host) play(round *clock.Round, effects *clock.Effects) {
 	h.effects = effects
 	for i := range round.Envelopes {
-		if h.deliver(&round.Envelopes[i]); effects.Failure != nil {
+		h.deliver(&round.Envelopes[i])
+		if effects.Failure != nil {
 			return
 		}
 	}

@@ -53,6 +53,8 @@ type Options struct {
 	// skipped rows. That is how the submissions of a trace are run again.
 	Feeds   []scenario.Feed
 	Skipped int
+	// Overrides are the settings of the command line, for runtime.json.
+	Overrides []string
 	// Observers see every step after the trace and the results have.
 	Observers []Observer
 	// Progress is told the time and the number of ended jobs after each instant.
@@ -81,6 +83,8 @@ type Runtime struct {
 	Processes     int     `json:"processes"`
 	Restarts      int     `json:"restarts"`
 	MaxLagSeconds float64 `json:"max_lag_seconds"`
+	// Overrides holds each KEY=VALUE by which the command line changed the scenario.
+	Overrides []string `json:"overrides,omitempty"`
 }
 
 type run struct {
@@ -97,7 +101,7 @@ type run struct {
 // Run runs a scenario. If that fails or ctx ends it, Run still writes what it
 // has, and returns a partial Result beside the error.
 func Run(ctx context.Context, s *scenario.Scenario, o Options) (result *Result, err error) {
-	r := &run{Options: o, scenario: s, began: time.Now(), runtime: Runtime{Release: version.String(), Processes: 1}}
+	r := &run{Options: o, scenario: s, began: time.Now(), runtime: Runtime{Release: version.String(), Processes: 1, Overrides: o.Overrides}}
 	r.Log, r.Pacer = cmp.Or(o.Log, zap.NewNop()), cmp.Or(o.Pacer, clock.NewPacer(math.Inf(1)))
 	r.plan = compile.Scenario(s, compile.Options{})
 	if o.Feeds != nil {
@@ -105,7 +109,7 @@ func Run(ctx context.Context, s *scenario.Scenario, o Options) (result *Result, 
 	} else {
 		r.Skipped = s.Skipped()
 	}
-	if r.recorder, err = results.New(o.Out, s); err != nil {
+	if r.recorder, err = results.NewRecorder(o.Out, Describe(s)); err != nil {
 		return nil, err
 	}
 	if err = r.openTrace(); err == nil {
@@ -154,14 +158,17 @@ func (r *run) loop(ctx context.Context, s *session.Session) error {
 		next, _ := s.Next()
 		if next == protocol.Never {
 			if r.recorder.Open() > 0 {
-				return r.recorder.Stuck(s.Now())
+				return r.stuck(s)
 			}
 			return nil
 		}
 		var err error
-		if r.Pacer.Wait(ctx, next, flush) {
+		switch {
+		case r.Pacer.Wait(ctx, next, flush):
 			err = s.Instant(ctx)
-		} else if err = context.Cause(ctx); err == nil && r.trace != nil {
+		case ctx.Err() != nil:
+			err = context.Cause(ctx)
+		case r.trace != nil:
 			err = r.trace.Flush()
 		}
 		if err != nil {
@@ -207,7 +214,7 @@ func (r *run) observe(step []protocol.Envelope) error {
 			return err
 		}
 	}
-	return nil
+	return r.checkOpenJobs(step[0].Time)
 }
 
 // close writes the files of a run that ended for cause, which is nil if it came

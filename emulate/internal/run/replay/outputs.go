@@ -30,7 +30,7 @@ func openOutputs(r *Recording, dir string) (o *outputs, err error) {
 			return nil, err
 		}
 	}
-	if o.recorder, err = results.New(dir, r.Scenario); err != nil && o.trace != nil {
+	if o.recorder, err = results.NewRecorder(dir, engine.Describe(r.Scenario)); err != nil && o.trace != nil {
 		err = errors.Join(err, o.trace.Close(err))
 	}
 	return o, err

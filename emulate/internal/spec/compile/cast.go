@@ -24,7 +24,7 @@ func (p *Plan) Cast() []Member {
 			Member{Address: protocol.BatchAddress(site.Name), Config: p.batchConfig(site)})
 	}
 	if p.needs(protocol.Meta) {
-		cast = append(cast, Member{Address: protocol.Meta, Config: &protocol.MetaConfig{Policy: s.Meta.Policy, Sites: s.SiteInfos()}})
+		cast = append(cast, Member{Address: protocol.Meta, Config: &protocol.MetaConfig{Policy: s.Meta.Policy, Sites: s.SiteInfos(), Resubmit: s.Meta.Resubmit}})
 	}
 	if p.needs(protocol.Koala) {
 		cast = append(cast, koalaCast(s)...)

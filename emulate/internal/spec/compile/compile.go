@@ -11,7 +11,7 @@ import (
 // Options say what a scenario is compiled for. The zero value is for a run.
 type Options struct {
 	// Standing is for a standing grid. Jobs may then come for any grid scheduler, so
-	// all of them are in the cast.
+	// all of them are in the cast, and batch systems by default plan to a bounded depth.
 	Standing bool
 }
 

@@ -17,12 +17,26 @@ func (p *Plan) batchConfig(site *scenario.Site) *protocol.BatchConfig {
 		Nodes:   site.Computing(),
 		Speed:   float64(site.Speed),
 		Policy:  site.Batch.Policy,
+		Depth:   p.depth(site),
 		ByNodes: site.Batch.Reserve == "nodes",
 
 		LocalFirst: site.Batch.LocalFirst,
 		Collection: site.Batch.Resizing == "collection",
 		SubmitCost: site.Batch.SubmitCost,
 	}
+}
+
+// standingDepth keeps a standing grid quick to answer, however many jobs it is given.
+const standingDepth = 500
+
+func (p *Plan) depth(site *scenario.Site) int {
+	switch {
+	case site.Batch.Depth != nil:
+		return *site.Batch.Depth
+	case p.options.Standing:
+		return standingDepth
+	}
+	return 0
 }
 
 // RealCast returns the actors of a real site, which has no nodes yet.

@@ -19,6 +19,9 @@ type Batch struct {
 	// Reserve is "count", or "nodes" for reservations that name their nodes.
 	Reserve       string `yaml:"reserve"`
 	FrontendNodes int    `yaml:"frontend_nodes"`
+	// Depth is how many of the first queued jobs the policy plans for. Zero is all,
+	// and nil leaves it to the kind of grid.
+	Depth *int `yaml:"depth"`
 
 	// The rest is for KOALA's claims. See protocol.BatchConfig.
 	AdvanceReservations bool              `yaml:"advance_reservations"`
@@ -33,6 +36,7 @@ var defaultBatch = Batch{Policy: "conservative", Reserve: "count", Resizing: "na
 func (s *Scenario) checkBatch(site *Site) error {
 	b := &site.Batch
 	if site.Site.Batch != nil {
+		b.unshare()
 		if err := yamldoc.Decode(site.Site.Batch, b); err != nil {
 			return err
 		}
@@ -42,11 +46,21 @@ func (s *Scenario) checkBatch(site *Site) error {
 		return at("frontend_nodes").Errorf("frontend_nodes is %d; site %q has %d nodes, and needs one to compute",
 			b.FrontendNodes, site.Name, site.Nodes)
 	}
+	if b.Depth != nil && *b.Depth < 0 {
+		return at("depth").Errorf("depth is how many queued jobs to plan for; give a positive number, or 0 for all")
+	}
 	return cmp.Or(
 		oneOf(at("policy"), "batch policy", b.Policy, policies[policy.NewBatch](s)...),
 		oneOf(at("reserve"), "way to reserve", b.Reserve, "count", "nodes"),
 		oneOf(at("resizing"), "way to resize", b.Resizing, "native", "collection"),
 	)
+}
+
+// unshare gives b its own copy of what it points to, since decoding writes there.
+func (b *Batch) unshare() {
+	if b.Depth != nil {
+		b.Depth = new(*b.Depth)
+	}
 }
 
 // noteOverrides names the sites that a flag's batch setting does not reach.

@@ -68,7 +68,39 @@ func (s *Scenario) checkGenerate(w *Workload) error {
 			Job: job, Share: cmp.Or(t.Share, 1), MaxNodes: t.MaxNodes, Spread: t.Spread, Local: local,
 		})
 	}
-	return nil
+	return s.checkBacklog(w)
+}
+
+// checkBacklog refuses a generator whose jobs arrive so much faster than the grid
+// can end them that too many would be held at once. The estimate favours the grid:
+// no node ever idles, and every job is the shortest and narrowest of its kind.
+func (s *Scenario) checkBacklog(w *Workload) error {
+	g := w.generator
+	var shares, nodeSeconds, nodes float64
+	for i := range g.Mix {
+		t := &g.Mix[i]
+		shares += t.Share
+		nodeSeconds += t.Share * s.leastNodeSeconds(&t.Job)
+	}
+	for _, site := range s.Sites {
+		nodes += float64(site.Computing().Len())
+	}
+	span := float64(g.Jobs) * g.Every.Seconds() / cmp.Or(w.Load, 1)
+	backlog := float64(g.Jobs)
+	if span > 0 {
+		backlog -= nodes * span / (nodeSeconds / shares)
+	}
+	if backlog <= float64(s.Control.MaxJobs) {
+		return nil
+	}
+	return w.Generate.At("jobs").Errorf("about %.0f of these jobs would be queued at once, and a run holds at most %d; "+
+		"generate fewer, space them out with every, or raise control.max_jobs", backlog, s.Control.MaxJobs)
+}
+
+// leastNodeSeconds returns a lower bound of the time for which a job holds nodes,
+// summed over those nodes.
+func (s *Scenario) leastNodeSeconds(job *protocol.Job) float64 {
+	return float64(job.Nodes) * s.leastTime(job).Seconds()
 }
 
 func (t *Template) check() error {

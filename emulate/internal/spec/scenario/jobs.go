@@ -24,6 +24,7 @@ type Job struct {
 	Flop     units.Flop        `yaml:"flop"`
 	Speedup  Speedup           `yaml:"speedup"`
 	Walltime protocol.Duration `yaml:"walltime"`
+	Priority int               `yaml:"priority"`
 	Retries  int               `yaml:"retries"`
 	StageIn  units.Bytes       `yaml:"stage_in"`
 	StageOut units.Bytes       `yaml:"stage_out"`
@@ -67,9 +68,13 @@ func (s *Scenario) resolve(j *Job) (job protocol.Job, err error) {
 		StageIn:  int64(j.StageIn),
 		StageOut: int64(j.StageOut),
 	}}
-	if key := j.koalaKey(); key != "" && j.To == "" {
+	if j.To == "" && j.impliesKoala() {
 		j.To = toKoala
-	} else if key != "" && j.To != toKoala {
+	}
+	if j.To != toKoala {
+		job.Priority = j.Priority // KOALA finds it in the request
+	}
+	if key := j.koalaKey(); key != "" && j.To != toKoala {
 		return job, j.At(key).Errorf("only KOALA serves a job with %s; give it to: koala", key)
 	}
 	if job.To, err = s.destination(j.At("to"), j.To); err == nil && j.To == toKoala {

@@ -10,13 +10,12 @@ import (
 type KoalaJob struct {
 	Components []Component `yaml:"components"`
 	Flexible   bool        `yaml:"flexible"`
-	Priority   int         `yaml:"priority"`
 	Inputs     []string    `yaml:"inputs"`
 	Slowdown   float64     `yaml:"slowdown"`
 	Malleable  *Malleable  `yaml:"malleable"`
 }
 
-var koalaKeys = []string{"components", "flexible", "priority", "inputs", "slowdown", "malleable"}
+var koalaKeys = []string{"components", "flexible", "inputs", "slowdown", "malleable"}
 
 // Component is a part of a job as a user writes it. See protocol.Component.
 type Component struct {
@@ -38,12 +37,16 @@ func (j *Job) koalaKey() string {
 	return ""
 }
 
+// impliesKoala reports whether a job that names no scheduler goes to KOALA. Any
+// scheduler takes a priority, but scenarios rely on it to mean KOALA.
+func (j *Job) impliesKoala() bool { return j.koalaKey() != "" || j.Has("priority") }
+
 // resolveRequest completes a job for KOALA.
 func (s *Scenario) resolveRequest(j *Job, job *protocol.Job) (err error) {
 	switch {
 	case j.Has("stage_in") || j.Has("stage_out"):
 		return j.At("to").Errorf("KOALA does not stage inside a site; leave out stage_in and stage_out, and name the job's files in inputs")
-	case j.koalaKey() == "":
+	case j.koalaKey() == "" && !j.Has("priority"):
 		return nil
 	case j.Has("components") && (j.Has("nodes") || j.Flexible):
 		return j.At("components").Errorf("a job with components can have neither nodes nor flexible; keep one")
@@ -68,7 +71,8 @@ func (s *Scenario) resolveRequest(j *Job, job *protocol.Job) (err error) {
 		r.Components = append(r.Components, protocol.Component{Label: c.Label, Nodes: c.Nodes, MaxNodes: c.MaxNodes, Site: c.Site})
 		job.Nodes += c.Nodes
 	}
-	if job.Request = r; j.Malleable != nil {
+	job.Request = r
+	if j.Malleable != nil {
 		return s.resolveMalleable(j, job)
 	}
 	return nil

@@ -50,6 +50,8 @@ type Control struct {
 	Latency protocol.Duration `yaml:"latency"`
 	// MaxSteps fails a run in which one instant does not settle.
 	MaxSteps int `yaml:"max_steps"`
+	// MaxJobs fails a run in which more jobs are queued or running at once.
+	MaxJobs int `yaml:"max_jobs"`
 }
 
 // Scenario is a File that has been checked. Nothing changes it afterwards, so any
@@ -96,7 +98,7 @@ func Check(doc Document, registry *actors.Registry) (*Scenario, error) {
 	s.File = File{
 		Version: Version,
 		Seed:    1,
-		Control: Control{MaxSteps: 100_000},
+		Control: Control{MaxSteps: 100_000, MaxJobs: 10_000_000},
 		Batch:   defaultBatch,
 		Koala:   defaultKoala,
 		Meta:    Meta{Policy: "mct"},
@@ -131,6 +133,9 @@ func CheckVersion(root *yamldoc.Node) error {
 func (s *Scenario) checkControl() error {
 	if s.Control.MaxSteps < 1 {
 		return s.Control.At("max_steps").Errorf("max_steps must be positive")
+	}
+	if s.Control.MaxJobs < 1 {
+		return s.Control.At("max_jobs").Errorf("max_jobs must be positive")
 	}
 	return nil
 }

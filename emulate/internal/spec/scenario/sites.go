@@ -31,6 +31,8 @@ func (s *Site) Computing() protocol.NodeSet {
 type Meta struct {
 	yamldoc.Place
 	Policy string `yaml:"policy"`
+	// Resubmit is what protocol.MetaConfig.Resubmit describes.
+	Resubmit bool `yaml:"resubmit"`
 }
 
 func (s *Scenario) checkMeta() error {
