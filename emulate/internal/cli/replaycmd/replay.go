@@ -22,7 +22,6 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/observe/show"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
 	"github.com/gridstage/gridstage/emulate/internal/run/replay"
-	"github.com/gridstage/gridstage/emulate/internal/ui/dashboard"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -100,9 +99,7 @@ func replayTrace(a *app.App, cmd *cobra.Command, path string, f *replayFlags) er
 	}
 
 	options := replay.Options{Actor: protocol.Address(f.actor), Pacer: clock.NewPacer(float64(pace)), Log: a.Log}
-	stopWatching, err := f.http.Watch(cmd, &options.Observers, dashboard.Config{
-		Scenario: recording.Scenario, Pacer: options.Pacer, Traces: func() []string { return []string{recording.Path()} },
-	})
+	stopWatching, err := f.http.WatchReplay(cmd, recording.Scenario, recording.Path(), options.Pacer, &options.Observers)
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ type sweepFlags struct {
 	vary     []string
 	repeat   int
 	grid     string
+	baseline string
 	options  sweep.Options
 }
 
@@ -44,6 +45,7 @@ func Sweep(a *app.App) *cobra.Command {
 	f.scenario.Register(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.vary, "vary", nil, "a setting and its values, as `KEY=A,B,...`; may be repeated")
+	flags.StringVar(&f.baseline, "baseline", "", "take differences from this varied value, as `KEY=VALUE` (default: the first policy, else the first value)")
 	flags.IntVar(&f.repeat, "repeat", 1, "run each combination with `N` consecutive seeds")
 	flags.StringVar(&f.options.Out, "out", "", "the `folder` for the results (default: a new one under runs/)")
 	flags.BoolVar(&f.options.Force, "force", false, "start again, and replace the results in that folder")
@@ -60,15 +62,17 @@ func runSweep(a *app.App, cmd *cobra.Command, args []string, f *sweepFlags) erro
 	if err != nil {
 		return err
 	}
+	f.options.Warn = func(text string) { terminal.Say(cmd.ErrOrStderr(), "%s", text) }
 	for _, note := range plan.Notes {
-		terminal.Say(cmd.ErrOrStderr(), "%s", note)
+		f.options.Warn(note)
 	}
 	if cmd.Flags().Changed("grid") {
-		if f.options.Grid, err = client.Dial(cmd.Context(), f.grid); err != nil {
+		conn, err := client.Dial(cmd.Context(), f.grid)
+		if err != nil {
 			return err
 		}
-		defer f.options.Grid.Close()
-		f.options.Warn = func(text string) { terminal.Say(cmd.ErrOrStderr(), "%s", text) }
+		defer conn.Close()
+		f.options.Grid = standingGrid{conn}
 	}
 	if f.options.Out == "" {
 		if f.options.Out, err = results.Fresh(plan.Name + "-sweep"); err != nil {
@@ -92,6 +96,7 @@ func runSweep(a *app.App, cmd *cobra.Command, args []string, f *sweepFlags) erro
 	}
 	terminal.Say(cmd.OutOrStdout(), "%s: %s\n  table      %s\n  intervals  %s", plan.Name, done,
 		filepath.Join(f.options.Out, sweep.TableFile), filepath.Join(f.options.Out, sweep.IntervalsFile))
+	printResult(cmd.OutOrStdout(), plan)
 	for _, point := range plan.Points {
 		if _, err := point.Summary(); err != nil {
 			return fmt.Errorf("%s failed, as the table's error column says; the first is %w", units.Count(tally.Failed, "point"), err)
@@ -112,7 +117,11 @@ func planSweep(a *app.App, cmd *cobra.Command, args []string, f *sweepFlags) (*s
 	if err != nil {
 		return nil, err
 	}
-	return sweep.NewPlan(request, axes, f.repeat, a.Registry)
+	plan, err := sweep.NewPlan(request, axes, f.repeat, a.Registry)
+	if err == nil && cmd.Flags().Changed("baseline") {
+		err = plan.SetBaseline(f.baseline)
+	}
+	return plan, err
 }
 
 // collectLessOften trades memory for time. A sweep keeps only a few megabytes, so

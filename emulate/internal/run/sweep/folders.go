@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,7 +12,7 @@ import (
 const (
 	// pointsFolder holds the folder of each point that is kept.
 	pointsFolder = "points"
-	// identityFile says whose results such a folder has, once they are whole.
+	// identityFile says whose results such a folder has. It is written once they are whole.
 	identityFile = ".identity"
 )
 
@@ -20,10 +21,15 @@ func (p *Point) folder(out string) string {
 }
 
 // kept reports whether the point's folder holds its results.
-func (p *Point) kept(out string) bool { return identityOf(p.folder(out)) == p.identity }
+func (p *Point) kept(out string) bool { return identityOf(p.folder(out)) == p.keptIdentity() }
+
+// keptIdentity also tells apart the results of one point under different code.
+func (p *Point) keptIdentity() string {
+	return fmt.Sprint(p.identity(), " ", p.origin.program, " ", p.origin.schedulers)
+}
 
 func (p *Point) markKept(out string) error {
-	return os.WriteFile(filepath.Join(p.folder(out), identityFile), []byte(p.identity), 0o666)
+	return os.WriteFile(filepath.Join(p.folder(out), identityFile), []byte(p.keptIdentity()), 0o666)
 }
 
 func identityOf(folder string) string {
@@ -49,7 +55,7 @@ func (p *Plan) renumber(out string) error {
 		case point.kept(out):
 			settled[point.folder(out)] = true
 		default:
-			wanting[point.identity] = point
+			wanting[point.keptIdentity()] = point
 		}
 	}
 	// All step aside first, because one may be where another belongs.

@@ -1,11 +1,9 @@
 package sweep
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path"
@@ -16,13 +14,27 @@ import (
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/version"
-	"github.com/gridstage/gridstage/emulate/internal/grid/api"
-	"github.com/gridstage/gridstage/emulate/internal/grid/client"
 	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
 	"github.com/gridstage/gridstage/emulate/internal/spec/load"
-	"github.com/gridstage/gridstage/protocol"
 )
+
+// A Grid runs commands on other machines. It is safe for concurrent use.
+type Grid interface {
+	// Submit queues jobs whose relative inputs are in dir, and returns an id for each.
+	Submit(ctx context.Context, dir string, jobs []Job) ([]JobID, error)
+	// Fetch waits until a job has ended, and writes its outputs into dir. If the job
+	// has not succeeded, the error says why.
+	Fetch(ctx context.Context, id JobID, dir string) error
+	// Cancel ends those of the jobs that have not ended.
+	Cancel(ctx context.Context, ids []JobID) error
+}
+
+// A Job is a command for one core, with the files that it reads and writes.
+type Job struct{ Args, Inputs, Outputs []string }
+
+// JobID is a Grid's number for a job.
+type JobID uint64
 
 const (
 	// submitted is how many points make one submission, which sends each log once.
@@ -35,12 +47,12 @@ const (
 
 // gridJobs are the points of a sweep, as jobs that run `gridstage run`.
 type gridJobs struct {
-	*client.Client
+	grid     Grid
 	warnOnce sync.Once
 
 	mu sync.Mutex
-	// ids has the points whose jobs are not known to have ended.
-	ids map[*Point]api.ID
+	// ids has the points whose jobs have not been fetched.
+	ids map[*Point]JobID
 }
 
 // submit queues all the points, so that workers which join later get some too.
@@ -53,7 +65,7 @@ func (g *gridJobs) submit(ctx context.Context, p *Plan, points []*Point, keep bo
 
 	inputs := map[int][]string{}
 	for some := range slices.Chunk(points, submitted) {
-		submission := client.Submission{Dir: dir}
+		var jobs []Job
 		for _, point := range some {
 			combination := (point.Number - 1) / p.Repeat
 			if inputs[combination] == nil {
@@ -61,14 +73,14 @@ func (g *gridJobs) submit(ctx context.Context, p *Plan, points []*Point, keep bo
 					return err
 				}
 			}
-			submission.Jobs = append(submission.Jobs, point.job(inputs[combination], keep))
+			jobs = append(jobs, point.job(inputs[combination], keep))
 		}
 		// Cut short, a submission might be accepted without our learning what to cancel.
-		accepted, err := g.Submit(context.WithoutCancel(ctx), submission)
+		ids, err := g.grid.Submit(context.WithoutCancel(ctx), dir, jobs)
 		if err != nil {
 			return err
 		}
-		for i, id := range accepted.Jobs {
+		for i, id := range ids {
 			g.ids[some[i]] = id
 		}
 		if err := context.Cause(ctx); err != nil {
@@ -104,57 +116,45 @@ func (p *Plan) pack(point *Point, dir, folder string) (inputs []string, err erro
 	return inputs, os.WriteFile(filepath.Join(dir, inputs[0]), text, 0o666)
 }
 
-func (p *Point) job(inputs []string, keep bool) client.Job {
-	command := &protocol.Command{Inputs: inputs, Outputs: []string{jobOut}, Args: []string{
+func (p *Point) job(inputs []string, keep bool) Job {
+	job := Job{Inputs: inputs, Outputs: []string{jobOut}, Args: []string{
 		"gridstage", "run", inputs[0], "--seed", strconv.FormatUint(p.Seed, 10),
 		"--speed", "max", "--processes", "1", "--no-report", "--out", jobOut,
 	}}
 	if !keep {
-		command.Args = append(command.Args, "--no-trace")
-		command.Outputs = []string{path.Join(jobOut, results.SummaryFile), path.Join(jobOut, results.RuntimeFile)}
+		job.Args = append(job.Args, "--no-trace")
+		job.Outputs = []string{path.Join(jobOut, results.SummaryFile), path.Join(jobOut, results.RuntimeFile)}
 	}
-	return client.Job{Job: protocol.Job{To: protocol.Meta, Nodes: 1, Work: protocol.Work{Command: command}}}
+	return job
 }
 
-// await returns the summary of a point once its job has ended.
-func (g *gridJobs) await(ctx context.Context, point *Point, o *Options) (json.RawMessage, error) {
-	g.mu.Lock()
-	id := g.ids[point]
-	g.mu.Unlock()
-	jobs, err := g.Wait(ctx, []api.ID{id})
-	if err != nil {
-		return nil, err
-	}
-	g.mu.Lock()
-	delete(g.ids, point)
-	g.mu.Unlock()
-	if job := &jobs[0]; job.State != protocol.Succeeded {
-		var complaint bytes.Buffer
-		_ = g.Logs(ctx, id, client.LogOptions{}, io.Discard, &complaint) // the reason will do without
-		return nil, fmt.Errorf("job %v is %s because %s %.1000s", id, job.State, job.Reason, bytes.TrimSpace(complaint.Bytes()))
-	}
-
+// await returns the outcome of a point once its job has ended.
+func (g *gridJobs) await(ctx context.Context, point *Point, o *Options) (result outcome, err error) {
 	dir, err := os.MkdirTemp(o.Out, ".fetching-")
 	if err != nil {
-		return nil, err
+		return result, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if _, err := g.Fetch(ctx, &jobs[0], dir, false); err != nil {
-		return nil, err
+	id, err := g.fetch(ctx, point, dir)
+	if err != nil {
+		return result, err
 	}
 	out := filepath.Join(dir, jobOut)
-	var summary json.RawMessage
 	var runtime engine.Runtime
-	for name, value := range map[string]any{results.SummaryFile: &summary, results.RuntimeFile: &runtime} {
+	for name, value := range map[string]any{results.SummaryFile: &result.summary, results.RuntimeFile: &runtime} {
 		data, err := os.ReadFile(filepath.Join(out, name))
 		if err == nil {
 			err = json.Unmarshal(data, value)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the %s of job %v: %w", name, id, err)
+			return result, fmt.Errorf("the %s of job %v: %w", name, id, err)
 		}
 	}
-	if runtime.Release != version.String() && o.Warn != nil {
+	if _, err := results.ParseSummary(fmt.Sprintf("the summary of job %v", id), result.summary); err != nil {
+		return result, err
+	}
+	if runtime.Release != version.String() {
+		result.workerRelease = runtime.Release
 		g.warnOnce.Do(func() {
 			o.Warn(fmt.Sprintf("a worker runs release %s and this is %s, so its results may differ from local ones", runtime.Release, version.String()))
 		})
@@ -162,13 +162,29 @@ func (g *gridJobs) await(ctx context.Context, point *Point, o *Options) (json.Ra
 	if o.Keep {
 		err = replaceFolder(point.folder(o.Out), out)
 	}
-	return summary, err
+	return result, err
+}
+
+func (g *gridJobs) fetch(ctx context.Context, point *Point, dir string) (JobID, error) {
+	g.mu.Lock()
+	id := g.ids[point]
+	g.mu.Unlock()
+	if err := g.grid.Fetch(ctx, id, dir); err != nil {
+		return id, err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.ids, point)
+	return id, nil
 }
 
 // cancelRest frees the workers of a sweep that ends early. Should the grid be away,
 // the jobs only run for nothing.
 func (g *gridJobs) cancelRest(ctx context.Context) {
+	if len(g.ids) == 0 {
+		return
+	}
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer stop()
-	_ = g.Cancel(ctx, slices.Sorted(maps.Values(g.ids)))
+	_ = g.grid.Cancel(ctx, slices.Sorted(maps.Values(g.ids)))
 }

@@ -8,52 +8,111 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/csvout"
 )
 
-// writeIntervals writes a row for each combination and numeric figure: its mean
-// over the seeds, and its mean difference from the first combination at the same
-// seed. Pairing removes what the seeds' workloads have in common, so the second
-// interval is the one that tells policies apart.
-func (p *Plan) writeIntervals(path string, f *figures) error {
-	w, err := csvout.Create(path, slices.Concat(p.keys(),
-		[]string{"figure", "n", "mean", "low", "high", "pairs", "difference", "difference_low", "difference_high"})...)
-	for first := 0; first < len(p.Points); first += p.Repeat {
+// A Combination sums up the repetitions of one value for each axis.
+type Combination struct {
+	Values []string
+	// IsBaseline says that differences are taken from this combination.
+	IsBaseline bool
+	// Means has each numeric figure's mean over the seeds. Differences has its mean
+	// difference, seed by seed, from the combination that has the baseline's value and
+	// is otherwise the same. Pairing removes what the seeds' workloads have in common,
+	// so that is the interval that tells policies apart.
+	Means, Differences map[string]Estimate
+}
+
+// An Estimate is the mean of N values. Margin is the half width of its 95%
+// confidence interval. It is zero if there is no interval, because there is only one
+// value or all are equal.
+type Estimate struct {
+	N            int
+	Mean, Margin float64
+}
+
+// ExcludesZero reports whether there is an interval, and zero lies outside it.
+func (e Estimate) ExcludesZero() bool { return e.Margin > 0 && math.Abs(e.Mean) > e.Margin }
+
+// NoSpread reports whether several seeds gave the same figures.
+func (c *Combination) NoSpread() bool {
+	repeated := false
+	for _, e := range c.Means {
+		if e.Margin > 0 {
+			return false
+		}
+		repeated = repeated || e.N > 1
+	}
+	return repeated
+}
+
+func (p *Plan) estimate(f *figures) []Combination {
+	all := make([]Combination, len(p.Points)/p.Repeat)
+	for i := range all {
+		first, base := i*p.Repeat, p.baseline.of(i, p.Axes)*p.Repeat
+		c := Combination{Values: p.Points[first].Values, IsBaseline: first == base, Means: map[string]Estimate{}, Differences: map[string]Estimate{}}
 		for _, name := range f.names {
 			var values, differences []float64
-			for i := range p.Repeat {
-				if value, ok := f.points[first+i][name].(float64); ok {
-					values = append(values, value)
-					if reference, ok := f.points[i][name].(float64); ok && p.Points[i].Seed == p.Points[first+i].Seed {
-						differences = append(differences, value-reference)
-					}
+			for k := range p.Repeat {
+				value, ok := f.points[first+k][name].(float64)
+				if !ok {
+					continue
+				}
+				values = append(values, value)
+				if reference, ok := f.points[base+k][name].(float64); ok && p.Points[base+k].Seed == p.Points[first+k].Seed {
+					differences = append(differences, value-reference)
 				}
 			}
-			if values == nil || err != nil {
+			if values != nil {
+				c.Means[name], c.Differences[name] = estimateOf(values), estimateOf(differences)
+			}
+		}
+		all[i] = c
+	}
+	return all
+}
+
+func estimateOf(sample []float64) Estimate {
+	e := Estimate{N: len(sample)}
+	if e.N == 1 {
+		e.Mean = sample[0]
+	} else if e.N > 1 {
+		e.Mean, e.Margin = interval(sample)
+	}
+	return e
+}
+
+// writeIntervals writes a row for each combination and numeric figure.
+func (p *Plan) writeIntervals(path string, figures []string) error {
+	w, err := csvout.Create(path, slices.Concat(p.keys(),
+		[]string{"figure", "n", "mean", "low", "high", "pairs", "difference", "difference_low", "difference_high", "baseline"})...)
+	for _, c := range p.Combinations {
+		for _, name := range figures {
+			if c.Means[name].N == 0 || err != nil {
 				continue
 			}
-			for _, value := range p.Points[first].Values {
+			for _, value := range c.Values {
 				w.Text(value)
 			}
 			w.Text(name)
-			addInterval(w, values)
-			addInterval(w, differences)
+			addEstimate(w, c.Means[name])
+			addEstimate(w, c.Differences[name])
+			w.Text(p.Baseline())
 			err = w.EndRow()
 		}
 	}
 	return errors.Join(err, w.Close())
 }
 
-func addInterval(w *csvout.Writer, sample []float64) {
-	w.Int(len(sample))
-	switch len(sample) {
-	case 0:
+func addEstimate(w *csvout.Writer, e Estimate) {
+	w.Int(e.N)
+	switch {
+	case e.N == 0:
 		w.Blank(3)
-	case 1:
-		w.Float(sample[0])
+	case e.Margin == 0:
+		w.Float(e.Mean)
 		w.Blank(2)
 	default:
-		mean, margin := interval(sample)
-		w.Float(mean)
-		w.Float(mean - margin)
-		w.Float(mean + margin)
+		w.Float(e.Mean)
+		w.Float(e.Mean - e.Margin)
+		w.Float(e.Mean + e.Margin)
 	}
 }
 
@@ -90,7 +149,8 @@ func studentT(df int) float64 {
 	}
 	low, high := 0.0, math.Pi/2
 	for range 60 {
-		if mid := (low + high) / 2; within(mid) < 0.95 {
+		mid := (low + high) / 2
+		if within(mid) < 0.95 {
 			low = mid
 		} else {
 			high = mid

@@ -1,23 +1,16 @@
 // Package sweep runs a scenario under every combination of some settings, and
-// puts the results in tables. It knows no setting and no figure by name.
+// puts the results in tables. It knows no figure by name, and nothing of how a
+// standing grid is reached.
 package sweep
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
-	"github.com/gridstage/gridstage/emulate/internal/base/version"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/emulate/internal/spec/load"
-	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
 
 const maxPoints = 1_000_000
@@ -61,11 +54,15 @@ type Plan struct {
 	// Points has the repetitions of one combination together. The last axis
 	// varies fastest.
 	Points []*Point
+	// Combinations are in the order of Points. They are set once the sweep has run.
+	Combinations []Combination
 	// Notes holds the notes of all combinations, each once.
 	Notes []string
 
 	registry *actors.Registry
 	noted    map[string]bool
+	files    fileHashes
+	baseline baseline
 }
 
 // Point is one run of a sweep.
@@ -78,9 +75,8 @@ type Point struct {
 	// Request loads the point's scenario.
 	Request load.Request
 
-	// identity is the same for points that must give the same result.
-	identity string
-	result   record
+	origin *origin
+	result record
 }
 
 // NewPlan checks each combination of the axes' values. Each is repeated with
@@ -108,7 +104,7 @@ func NewPlan(base load.Request, axes []Axis, repeat int, registry *actors.Regist
 	if len(combinations[0]) < len(axes) || repeat > maxPoints/len(combinations) {
 		return nil, badinput.Errorf("", 0, "a sweep can have at most %d points", maxPoints)
 	}
-	p := &Plan{Axes: axes, Repeat: repeat, registry: registry, noted: map[string]bool{}}
+	p := &Plan{Axes: axes, Repeat: repeat, registry: registry, noted: map[string]bool{}, files: fileHashes{}, baseline: defaultBaseline(axes)}
 	for _, values := range combinations {
 		if err := p.add(base, values); err != nil {
 			return nil, err
@@ -135,39 +131,15 @@ func (p *Plan) add(request load.Request, values []string) error {
 			p.Notes, p.noted[note] = append(p.Notes, note), true
 		}
 	}
-	identity, err := identify(s)
+	origin, err := p.files.originOf(s)
+	if err != nil {
+		return err
+	}
 	for i := range uint64(p.Repeat) {
-		point := &Point{Number: len(p.Points) + 1, Values: values, Seed: s.Seed + i, Request: request}
+		point := &Point{Number: len(p.Points) + 1, Values: values, Seed: s.Seed + i, Request: request, origin: origin}
 		seed := yamldoc.Setting{Path: []string{"seed"}, Value: yamldoc.From("--repeat", point.Seed)}
 		point.Request.Settings = append(slices.Clip(request.Settings), seed)
-		point.identity = fmt.Sprintf("%s/%d", identity, point.Seed)
 		p.Points = append(p.Points, point)
 	}
-	return err
-}
-
-// identify hashes all that decides a scenario's results: the release, the
-// resolved text, and the logs.
-func identify(s *scenario.Scenario) (string, error) {
-	text, err := s.Text()
-	if err != nil {
-		return "", err
-	}
-	hash := sha256.New()
-	hash.Write([]byte(version.String()))
-	hash.Write(text)
-	for _, w := range s.Workloads {
-		if w.Log == nil {
-			continue
-		}
-		file, err := textfile.Open(w.Log.Path)
-		if err != nil {
-			return "", err
-		}
-		_, err = io.Copy(hash, file)
-		if err = errors.Join(err, file.Close()); err != nil {
-			return "", err
-		}
-	}
-	return hex.EncodeToString(hash.Sum(nil)[:16]), nil
+	return nil
 }

@@ -11,8 +11,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gridstage/gridstage/emulate/internal/grid/api"
-	"github.com/gridstage/gridstage/emulate/internal/grid/client"
 	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
 	"github.com/gridstage/gridstage/emulate/internal/spec/load"
@@ -20,8 +18,8 @@ import (
 
 // The files of a sweep's folder.
 const (
-	TableFile     = "sweep.csv"
-	IntervalsFile = "intervals.csv"
+	TableFile     = results.SweepFile
+	IntervalsFile = results.IntervalsFile
 	JournalFile   = "points.jsonl"
 )
 
@@ -35,8 +33,8 @@ type Options struct {
 	// Parallel is how many points run at once. The default is one for each core.
 	Parallel int
 	// Grid, if set, runs the points on its workers.
-	Grid *client.Client
-	// Warn is told of what may make the results misleading.
+	Grid Grid
+	// Warn is told why points run again, and what may make the results misleading.
 	Warn func(text string)
 	// Progress is told how many points are done.
 	Progress func(done int)
@@ -49,7 +47,10 @@ type Tally struct{ Done, Resumed, Failed int }
 // A point that fails is a row with its error, and is tried again the next time.
 // If ctx ends the sweep, the tables hold the points so far.
 func (p *Plan) Run(ctx context.Context, o Options) (tally Tally, err error) {
-	journal, err := p.openJournal(o.Out, o.Force)
+	if o.Warn == nil {
+		o.Warn = func(string) {}
+	}
+	journal, err := p.openJournal(&o)
 	if err != nil {
 		return tally, err
 	}
@@ -67,7 +68,7 @@ func (p *Plan) Run(ctx context.Context, o Options) (tally Tally, err error) {
 
 	run, parallel := p.runPoint, cmp.Or(o.Parallel, runtime.GOMAXPROCS(0))
 	if o.Grid != nil {
-		jobs := &gridJobs{Client: o.Grid, ids: map[*Point]api.ID{}}
+		jobs := &gridJobs{grid: o.Grid, ids: map[*Point]JobID{}}
 		defer jobs.cancelRest(ctx)
 		if err := jobs.submit(ctx, p, pending, o.Keep); err != nil {
 			return tally, errors.Join(err, journal.Close())
@@ -80,7 +81,7 @@ func (p *Plan) Run(ctx context.Context, o Options) (tally Tally, err error) {
 	group.SetLimit(parallel)
 	for _, point := range pending {
 		group.Go(func() error {
-			summary, err := run(running, point, &o)
+			result, err := run(running, point, &o)
 			if err == nil && o.Keep {
 				err = point.markKept(o.Out)
 			}
@@ -89,7 +90,10 @@ func (p *Plan) Run(ctx context.Context, o Options) (tally Tally, err error) {
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			point.result = record{Version: journalVersion, Identity: point.identity, Summary: summary}
+			point.result = record{
+				Version: journalVersion, Identity: point.identity(), Program: point.origin.program, Schedulers: point.origin.schedulers,
+				WorkerRelease: result.workerRelease, Summary: result.summary,
+			}
 			if err != nil {
 				point.result.Summary, point.result.Error = nil, err.Error()
 				tally.Failed++
@@ -106,26 +110,34 @@ func (p *Plan) Run(ctx context.Context, o Options) (tally Tally, err error) {
 	return tally, errors.Join(err, p.writeTables(o.Out), journal.Close())
 }
 
-func (p *Plan) runPoint(ctx context.Context, point *Point, o *Options) (json.RawMessage, error) {
+// An outcome is what running a point gives.
+type outcome struct {
+	summary json.RawMessage
+	// workerRelease is set if a worker of another release ran the point.
+	workerRelease string
+}
+
+func (p *Plan) runPoint(ctx context.Context, point *Point, o *Options) (outcome, error) {
 	if err := ctx.Err(); err != nil {
-		return nil, err
+		return outcome{}, err
 	}
 	s, err := load.Scenario(point.Request, p.registry)
 	if err != nil {
-		return nil, err
+		return outcome{}, err
 	}
 	var options engine.Options
 	if o.Keep {
 		options.Out, options.Trace = point.folder(o.Out), true
 		if err := results.Prepare(options.Out, true); err != nil {
-			return nil, err
+			return outcome{}, err
 		}
 	}
 	result, err := engine.Run(ctx, s, options)
 	if err != nil {
-		return nil, err
+		return outcome{}, err
 	}
-	return json.Marshal(result.Summary)
+	summary, err := json.Marshal(result.Summary)
+	return outcome{summary: summary}, err
 }
 
 // Summary returns the point's summary.json once the sweep has run, or why it has none.

@@ -44,8 +44,9 @@ func (f *figures) flatten(into map[string]any, prefix string, object json.RawMes
 			err = d.Decode(&raw)
 		}
 		name, _ := key.(string)
-		switch name = prefix + name; {
-		case err != nil, raw[0] == '[', name == "seed", name == "scenario":
+		name = prefix + name
+		switch {
+		case err != nil, raw[0] == '[', name == "seed", name == "scenario", name == "version":
 		case raw[0] == '{':
 			err = f.flatten(into, name+".", raw)
 		default:
@@ -72,7 +73,8 @@ func (p *Plan) writeTables(dir string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(p.writePoints(filepath.Join(dir, TableFile), f), p.writeIntervals(filepath.Join(dir, IntervalsFile), f))
+	p.Combinations = p.estimate(f)
+	return errors.Join(p.writePoints(filepath.Join(dir, TableFile), f), p.writeIntervals(filepath.Join(dir, IntervalsFile), f.names))
 }
 
 // writePoints writes a row for each point that has been run.

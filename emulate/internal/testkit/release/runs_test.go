@@ -192,5 +192,18 @@ func TestASweepOfAReleaseOpens(t *testing.T) {
 		sweep := []string{"sweep", "malleable", "--limit", "15", "--vary", "batch.policy=fcfs,easy", "--repeat", "2", "--out", "sweep"}
 		sh.Run(r.Program(t), append(slices.Clip(sweep), "--keep")...)
 		sh.Run(today, "report", "sweep")
+		sh.Write("released.csv", sh.Read("sweep/sweep.csv"))
+		if _, err := sh.Try(today, append(slices.Clip(sweep), "--limit", "16")...); err == nil {
+			t.Error("a sweep of other settings replaces the release's")
+		}
+
+		resumed := sh.Start(today, append(slices.Clip(sweep), "--keep")...)
+		resumed.Await("running 4 points again")
+		resumed.Await("intervals.csv")
+		gridtest.Eventually(t, "the sweep has ended", resumed.Exited)
+		mustKeepTable(t, sh.Path("released.csv"), sh.Path("sweep/sweep.csv"), "digest")
+		if said := sh.Run(today, sweep...); !strings.Contains(said, "4 of them from before") {
+			t.Errorf("once more, the sweep says:\n%s", said)
+		}
 	})
 }
