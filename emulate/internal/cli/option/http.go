@@ -64,11 +64,6 @@ func (f *HTTP) watch(cmd *cobra.Command, observers *[]engine.Observer, pacer *cl
 	return d.Close, nil
 }
 
-// Watch is WatchReplay with its arguments in a Config.
-func (f *HTTP) Watch(cmd *cobra.Command, observers *[]engine.Observer, config dashboard.Config) (stop func(), err error) {
-	return f.watch(cmd, observers, config.Pacer.(*clock.Pacer), config)
-}
-
 // WatchReplay serves the dashboard of the replay of the trace at path.
 func (f *HTTP) WatchReplay(cmd *cobra.Command, s *scenario.Scenario, path string, pacer *clock.Pacer, observers *[]engine.Observer) (stop func(), err error) {
 	return f.watch(cmd, observers, pacer, dashboard.Config{Scenario: s, Traces: func() []string { return []string{path} }})

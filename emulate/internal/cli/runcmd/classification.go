@@ -8,14 +8,12 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/observe/results"
-	"github.com/gridstage/gridstage/protocol"
 )
 
 func printClassification(w io.Writer, c *results.Classification) {
 	if c == nil || c.Iterations == 0 {
 		return
 	}
-	seconds := func(s float64) string { return units.Human(protocol.Seconds(s)) }
 	terminal.Say(w, "%s by the %s method at alpha %v and rho %v: %s, %.1f classes on average",
 		strings.ToUpper(string(c.Goal)), c.Method, c.Alpha, c.Rho, units.Count(c.Iterations, "iteration"), c.MeanClasses)
 	terminal.Say(w, "  makespan     mean %s, baseline %s", seconds(c.MeanMakespan), seconds(c.BaselineMakespan))

@@ -1,13 +1,17 @@
 package runcmd
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/cli/reportcmd"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -22,8 +26,9 @@ func Conclude(w io.Writer, result *engine.Result, dir string, noReport bool) (er
 	return err
 }
 
+func seconds(s float64) string { return units.Human(protocol.Seconds(s)) }
+
 func printSummary(w io.Writer, r *engine.Result, dir string) {
-	seconds := func(s float64) string { return units.Human(protocol.Seconds(s)) }
 	terminal.Say(w, "%s: %s on %s (%s), %s of virtual time", r.Scenario,
 		units.Count(r.Jobs, "job"), units.Count(r.Sites, "site"), units.Count(r.Nodes, "node"), seconds(r.Makespan))
 	if r.Partial {
@@ -39,8 +44,10 @@ func printSummary(w io.Writer, r *engine.Result, dir string) {
 		}
 	}
 	terminal.Say(w, "  jobs         %s", strings.Join(states, ", "))
-	terminal.Say(w, "  wait         mean %s, longest %s", seconds(r.MeanWait), seconds(r.MaxWait))
-	terminal.Say(w, "  utilization  %.1f%%", 100*r.Utilization)
+	printWaits(w, r.Summary)
+	printUtilization(w, r.Summary)
+	printWorkflows(w, r.Workflows)
+	printRecorded(w, r.Recorded)
 	took := fmt.Sprintf("%.2fs in %s", r.Runtime.WallSeconds, units.Count(r.Runtime.Processes, "process"))
 	if r.Runtime.Restarts > 0 {
 		took += ", " + units.Count(r.Runtime.Restarts, "restart")
@@ -53,4 +60,66 @@ func printSummary(w io.Writer, r *engine.Result, dir string) {
 		terminal.Say(w, "  digest       %s", r.Digest)
 	}
 	terminal.Say(w, "  results      %s", dir)
+}
+
+func printWaits(w io.Writer, s *results.Summary) {
+	terminal.Say(w, "  wait         mean %s, longest %s; median %s, 90%% within %s",
+		seconds(s.MeanWait), seconds(s.MaxWait), seconds(s.MedianWait), seconds(s.P90Wait))
+}
+
+func printUtilization(w io.Writer, s *results.Summary) {
+	var each []string
+	for name, use := range s.Resources.All() {
+		each = append(each, fmt.Sprintf("%s %.1f%%", name, 100*use.Utilization))
+	}
+	detail := ""
+	if each != nil {
+		detail = " (" + strings.Join(each, ", ") + ")"
+	}
+	terminal.Say(w, "  utilization  %.1f%%%s", 100*s.Utilization, detail)
+}
+
+func printWorkflows(w io.Writer, workflows []results.Workflow) {
+	const shown = 10
+	for _, f := range workflows[:min(len(workflows), shown)] {
+		terminal.Say(w, "  workflow     %s: %s in %s, critical path %s", f.Name, units.Count(f.Tasks, "task"), seconds(f.Makespan), seconds(f.CriticalPath))
+	}
+	if len(workflows) > shown {
+		terminal.Say(w, "               %s has %d more", results.SummaryFile, len(workflows)-shown)
+	}
+}
+
+// printRecorded sets the log's waits beside the run's. Where they are far apart it
+// also says for which jobs, and why that may be.
+func printRecorded(w io.Writer, r *results.Recorded) {
+	if r == nil || r.Jobs == 0 {
+		return
+	}
+	text := fmt.Sprintf("mean wait %s in the log, %s here", seconds(r.MeanWait), seconds(r.EmulatedMeanWait))
+	if r.WaitError != nil {
+		text += fmt.Sprintf(" (%+.1f%%)", 100**r.WaitError)
+	}
+	if r.Correlation != nil {
+		text += fmt.Sprintf("; correlation %.2f", *r.Correlation)
+	}
+	terminal.Say(w, "  recorded     %s", text)
+	if r.LikelyCauses == nil {
+		return
+	}
+	label := "widest gap"
+	for _, by := range []struct {
+		what   string
+		groups []results.WaitGroup
+	}{{"submitted", r.ByTime}, {"partition", r.ByPartition}, {"user", r.ByUser}, {"jobs of", r.BySize}} {
+		if len(by.groups) > 0 {
+			g := slices.MaxFunc(by.groups, func(a, b results.WaitGroup) int { return cmp.Compare(math.Abs(a.Gap()), math.Abs(b.Gap())) })
+			terminal.Say(w, "  %-12s %s %s: %s in the log, %s here", label, by.what, g.Name, seconds(g.MeanWait), seconds(g.EmulatedMeanWait))
+			label = ""
+		}
+	}
+	label = "likely cause"
+	for _, cause := range r.LikelyCauses {
+		terminal.Say(w, "  %-12s %s", label, cause)
+		label = "or"
+	}
 }

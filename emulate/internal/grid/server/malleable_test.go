@@ -109,7 +109,7 @@ func TestMalleableNBodyEndsWithTheSameBits(t *testing.T) {
 	g.write("go", "")
 	g.expect(waiting, protocol.Succeeded, 1)
 	story := g.run("explain", "--grid", "grid", id.String())
-	for _, want := range []string{"It grew from 1 to 3 nodes because nodes were idle", "It shrank from 3 to 2 nodes because job submitted!2 was waiting"} {
+	for _, want := range []string{"It grew from 1 to 3 nodes because nodes were idle", "It shrank from 3 to 2 nodes because job 2 was waiting"} {
 		if !strings.Contains(story, want) {
 			t.Errorf("explain does not say %q:\n%s", want, story)
 		}

@@ -5,28 +5,79 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/observe/jobstate"
 	"github.com/gridstage/gridstage/protocol"
 )
 
-func (t *teller) hearClassifier() {
-	// A study has many classifications, and only the last before the job is decoded.
-	t.handlers[(*protocol.Classified)(nil).Kind()] = handler{always: true, hear: func() error {
-		t.classified = *t.message
-		return nil
-	}}
-	on(t, t.delivered)
-	on(t, t.doubted)
+// The sentences about the classifier's decisions.
+
+var classifiedKind = (*protocol.Classified)(nil).Kind()
+
+func (x *explainer) remarkOnClassifier() {
+	remarkOn(x, x.taskBatch)
+	remarkOn(x, x.taskWaiting)
+	remarkOn(x, x.delivered)
+	remarkOn(x, x.doubted)
 }
 
-// sayClass describes the class whose metascheduler the job has just been sent to.
-func (t *teller) sayClass() {
-	m, err := protocol.Open[protocol.Classified](&t.classified)
+// isTask reports whether an id is that of the story's task, or of its job's.
+func (x *explainer) isTask(id protocol.JobID) bool { return id == x.id || id == x.task }
+
+func (x *explainer) taskBatch(m *protocol.TaskBatch) {
+	i := slices.IndexFunc(m.Tasks, func(task protocol.Job) bool { return x.isTask(task.ID) })
+	if i < 0 || m.DryRun {
+		return
+	}
+	lead, waves := "It was", ""
+	if m.Tasks[i].ID != x.id {
+		lead = fmt.Sprintf("Its task, %s, was", x.name(m.Tasks[i].ID))
+	}
+	if m.Wave > 0 && m.Wave < len(m.Tasks) {
+		waves = fmt.Sprintf(" The classifier admits %s at a time, after those before them, and this was number %d.", units.Count(m.Wave, "task"), i+1)
+	}
+	x.say("%s handed to the classifier with the %s of batch %s, for goal %s by the %s method.%s",
+		lead, units.Count(len(m.Tasks), "task"), m.Name, m.Method.Goal, m.Method.Name, waves)
+}
+
+// taskWaiting tells of a task that waits for its runs. To jobstate a task is no job.
+func (x *explainer) taskWaiting(m *protocol.Waiting) {
+	for i := range m.Jobs {
+		if w := &m.Jobs[i]; x.isTask(w.Job) && x.jobs.Job(w.Job) == nil && x.message.From.Role() == protocol.Classifier.Role() {
+			x.waiting(w)
+		}
+	}
+}
+
+// tellRun adds an event of a job that the classifier has submitted for the story's task.
+func (x *explainer) tellRun(e *jobstate.Event) {
+	switch e.Kind {
+	case jobstate.Submitted:
+		x.runs++
+		x.say("The classifier submitted %s for it to %s%s.", x.name(e.Job.ID), scheduler(e.To), because(e.Why))
+		x.sayClass(e)
+	case jobstate.Ended:
+		on := ""
+		if e.Outcome.Attempts > 0 {
+			on = " on " + sitesOf(e.Outcome)
+		}
+		x.say("Its %s%s %s.", x.name(e.Job.ID), on, verdict(e.Outcome))
+	}
+}
+
+// sayClass describes the class to whose metascheduler a classifier has just sent a job.
+func (x *explainer) sayClass(e *jobstate.Event) {
+	last, classified := x.classified[e.From]
+	if !classified {
+		return
+	}
+	m, err := protocol.Open[protocol.Classified](&last)
 	if err != nil {
-		return // there has been none
+		x.say("The classes at that time cannot be read: %v.", err)
+		return
 	}
 	for _, class := range m.Classes {
-		if class.Meta == t.message.To {
-			t.say("That metascheduler served the class of %s.%s", sites(class.Sites), weakestPair(class.Sites, m.Pairs))
+		if class.Meta == e.To {
+			x.say("That metascheduler served the class of %s.%s", sites(class.Sites), weakestPair(class.Sites, m.Pairs))
 		}
 	}
 }
@@ -45,20 +96,20 @@ func weakestPair(class []string, pairs []protocol.Pair) string {
 		weakest.A, weakest.B, weakest.P, units.Count(weakest.Shared, "shared task"), units.Count(weakest.Accidents, "accident"), because(weakest.Why))
 }
 
-func (t *teller) among(results []protocol.TaskResult) bool {
-	return slices.ContainsFunc(results, func(r protocol.TaskResult) bool { return r.Job == t.id })
+func (x *explainer) among(results []protocol.TaskResult) bool {
+	return slices.ContainsFunc(results, func(r protocol.TaskResult) bool { return x.is(r.Job) || x.job == nil && r.Task == x.id })
 }
 
-func (t *teller) delivered(m *protocol.Delivered) {
+func (x *explainer) delivered(m *protocol.Delivered) {
 	for _, class := range m.Classes {
-		if t.among(class.Results) {
-			t.say("Its result was delivered for the class of %s, with confidence %.4g.", sites(class.Sites), class.Confidence)
+		if x.among(class.Results) {
+			x.say("Its result was delivered for the class of %s, with confidence %.4g.", sites(class.Sites), class.Confidence)
 		}
 	}
 }
 
-func (t *teller) doubted(m *protocol.Doubted) {
-	if t.among(m.Results) {
-		t.say("Its result fell into doubt%s.", because(m.Why))
+func (x *explainer) doubted(m *protocol.Doubted) {
+	if x.among(m.Results) {
+		x.say("Its result fell into doubt%s.", because(m.Why))
 	}
 }

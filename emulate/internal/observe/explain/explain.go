@@ -24,7 +24,9 @@ type Story struct {
 
 // Event is one or two sentences, and the actor whose message they come from.
 type Event struct {
-	Time  protocol.Time    `json:"time"`
+	Time protocol.Time `json:"time"`
+	// Date is the time in the calendar of the run's log, if that has one.
+	Date  string           `json:"date,omitempty"`
 	Actor protocol.Address `json:"actor"`
 	Text  string           `json:"text"`
 }
@@ -33,11 +35,15 @@ type Event struct {
 func (s *Story) String() string {
 	width := 0
 	for _, e := range s.Events {
-		width = max(width, len(e.Time.String()))
+		width = max(width, len(clockTime(e.Time)))
 	}
 	lines := []string{s.Summary, ""}
 	for _, e := range s.Events {
-		lines = append(lines, fmt.Sprintf("  %*v  %s", width, e.Time, e.Text))
+		when := fmt.Sprintf("%*s", width, clockTime(e.Time))
+		if e.Date != "" {
+			when += "  " + e.Date
+		}
+		lines = append(lines, "  "+when+"  "+e.Text)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -46,25 +52,30 @@ func (s *Story) String() string {
 // Traces is the trace of a run, or the segments of a standing grid, oldest first.
 // They may still be growing.
 func Job(ctx context.Context, name string, traces ...string) (*Story, error) {
-	id, err := find(ctx, name, &trace.Series{Paths: traces})
+	subject, err := find(ctx, name, traces)
 	if err != nil {
 		return nil, err
 	}
-	t := newTeller(id)
-	for _, path := range traces {
-		t.beginSegment()
+	x := newExplainer(subject)
+	for i, path := range traces {
+		x.beginEpoch(subject.numbers[i])
 		segment := trace.Series{Paths: []string{path}}
 		for e, err := range segment.Messages(ctx, 0) {
 			if err != nil {
 				return nil, err
 			}
-			if err := t.hear(e); err != nil {
+			if err := x.read(e); err != nil {
 				return nil, badinput.Errorf(path, 0, "at %v: %v", e.Time, err)
 			}
 		}
-		if t.outcome == nil {
-			t.story.Cut = segment.Cut
+		if x.outcome == nil && x.runs == 0 {
+			x.story.Cut = segment.Cut
 		}
 	}
-	return t.finish(), nil
+	title := string(x.id)
+	if x.live {
+		title = x.shortID(x.id)
+	}
+	x.story.Summary = fmt.Sprintf("Job %s %s.", title, x.renameJobs(x.summary()))
+	return x.story, nil
 }

@@ -84,12 +84,16 @@ func TestNames(t *testing.T) {
 	for name, want := range map[string]string{
 		"wid": `no job "wid"`,
 		"":    `no job ""`,
-		"1-2": "classify!1-2.c1",
 	} {
 		if _, err := explain.Job(t.Context(), name, format1); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("job %q: %v, want %q", name, err, want)
 		}
 	}
+}
+
+func TestATaskTellsOfItsRuns(t *testing.T) {
+	mustTell(t, "1-2", []string{format1}, "is a task, for which the classifier submitted 3 jobs", "submitted job 1-2.c1 for it to site a because",
+		"Its job 1-2.c1 on site a succeeded.", "Its result was delivered")
 }
 
 func TestANumberMeansTheJobThatAUserSubmitted(t *testing.T) {
@@ -105,7 +109,7 @@ func TestANumberMeansTheJobThatAUserSubmitted(t *testing.T) {
 			}
 		}
 	})}
-	mustTell(t, "31", traces, "Job submitted!31 ")
+	mustTell(t, "31", traces, "Job 31 ")
 	mustTell(t, "local!31", traces, "Job local!31 ")
 }
 
@@ -129,9 +133,9 @@ func upTo(t *testing.T, seconds float64) string {
 
 func TestATraceThatIsStillBeingWritten(t *testing.T) {
 	for seconds, want := range map[float64]string{
-		100: "was to be submitted at 101s, and the trace ends at 100s",
-		150: "is waiting where the trace ends, at 150s",
-		205: "is running on site a where the trace ends, at 200s",
+		100: "was to be submitted at 1m 41s, and the trace ends at 1m 40s",
+		150: "is waiting where the trace ends, at 2m 30s, because too few nodes were free",
+		205: "is running on site a where the trace ends, at 3m 20s",
 	} {
 		if story := mustTell(t, "wide", []string{upTo(t, seconds)}, want); len(story.Cut) != 1 {
 			t.Errorf("the story does not say that the trace is cut: %q", story.Cut)
@@ -140,7 +144,7 @@ func TestATraceThatIsStillBeingWritten(t *testing.T) {
 }
 
 func TestAStoryGoesOnInTheNextSegment(t *testing.T) {
-	mustTell(t, "wide", []string{upTo(t, 150), format1}, "and succeeded", "It waited", "a new epoch", "It asked for 4 nodes", "It succeeded")
+	mustTell(t, "wide", []string{upTo(t, 150), format1}, "on site a in 2 epochs, and succeeded", "It waited", "a new epoch", "It was still open, and was handed to site a again", "It succeeded")
 	mustTell(t, "wide", []string{upTo(t, 205), growing(t, func(func(*protocol.Envelope, error) bool) {})}, "had not ended when its epoch did")
 }
 

@@ -9,6 +9,7 @@ func init() {
 	register((*Tracker).batchConfig)
 	register((*Tracker).realSiteConfig)
 	register((*Tracker).nodesChanged)
+	register((*Tracker).workerChanged)
 
 	register((*Tracker).waiting)
 	register((*Tracker).start)

@@ -18,6 +18,8 @@ type Site struct {
 	Nodes, Down protocol.NodeSet
 	// Closed nodes finish the jobs that they have, and take no more.
 	Closed protocol.NodeSet
+	// Workers holds the latest word of each worker that has not gone.
+	Workers []*protocol.WorkerChanged
 	// Origin is time zero in Unix seconds, or zero if it has no date.
 	Origin int64
 
@@ -45,10 +47,15 @@ func (s *Site) Busy() int {
 // A NodeChange is a change in the working nodes of a site.
 type NodeChange struct {
 	Site string
-	Time protocol.Time
-	From protocol.Address
 	// Repaired were down or closed, and Added are new.
 	Lost, Closed, Repaired, Added protocol.NodeSet
+}
+
+// A WorkerChange is the latest word of a worker of a real site, and the one before.
+type WorkerChange struct {
+	Site string
+	// Before is nil for a new worker.
+	Before, Now *protocol.WorkerChanged
 }
 
 // Sites returns the sites in the order in which they appeared. It needs
@@ -81,14 +88,31 @@ func (t *Tracker) nodesChanged(m *protocol.NodesChanged) {
 	}
 	site := t.ensureSite(t.message.To.Name())
 	change := NodeChange{
-		Site: site.Name, Time: t.message.Time, From: t.message.From, Lost: m.Down, Closed: m.Closed,
+		Site: site.Name, Lost: m.Down, Closed: m.Closed,
 		Repaired: site.Down.Union(site.Closed).Intersect(m.Up), Added: m.Up.Minus(site.Nodes),
 	}
 	site.Nodes = site.Nodes.Union(m.Up).Union(m.Closed)
 	site.Down = site.Down.Union(m.Down).Minus(m.Up)
-	site.Closed = site.Closed.Union(m.Closed).Minus(m.Up).Minus(m.Down)
+	site.Closed = site.Closed.Union(m.Closed).Minus(m.Up).Minus(site.Down)
 	if t.config.OnNodes != nil {
 		t.config.OnNodes(change)
+	}
+}
+
+func (t *Tracker) workerChanged(m *protocol.WorkerChanged) {
+	site := t.ensureSite(t.message.To.Name())
+	change := WorkerChange{Site: site.Name, Now: m}
+	if i := slices.IndexFunc(site.Workers, func(w *protocol.WorkerChanged) bool { return slices.Equal(w.Nodes, m.Nodes) }); i >= 0 {
+		change.Before = site.Workers[i]
+		site.Workers = slices.Delete(site.Workers, i, i+1)
+	}
+	if m.Gone {
+		site.Nodes, site.Down = site.Nodes.Union(m.Nodes), site.Down.Union(m.Nodes)
+	} else {
+		site.Workers = append(site.Workers, m)
+	}
+	if t.config.OnWorker != nil {
+		t.config.OnWorker(change)
 	}
 }
 

@@ -25,6 +25,8 @@ type Config struct {
 	OnEvent func(*Event) error
 	// OnNodes is called after a site's working nodes have changed.
 	OnNodes func(NodeChange)
+	// OnWorker is called after a real site has been told of a worker.
+	OnWorker func(WorkerChange)
 }
 
 // A Tracker holds the open jobs: those that have been submitted and have not
@@ -96,6 +98,12 @@ func (t *Tracker) Apply(e *protocol.Envelope) error {
 		return handle(t, e)
 	}
 	return nil
+}
+
+// Reads reports whether a Tracker that follows progress reads a kind of message.
+func Reads(kind string) bool {
+	_, known := progressHandlers[kind]
+	return known || kind == submitKind || kind == endedKind || kind == outlivedKind
 }
 
 // message is a pointer to the message type M.

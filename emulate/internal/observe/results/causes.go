@@ -12,10 +12,11 @@ import (
 type evidence struct {
 	// recordedHold and emulatedHold sum the seconds before jobs were eligible.
 	recordedHold, emulatedHold float64
-	// These count the jobs that got whole nodes although they asked for cores, and
-	// that asked for memory or GPUs.
-	unshared, wantMemory, wantGPUs int
-	withoutWalltime                int
+	// coresPerNode counts the jobs by the cores that they asked for on each node.
+	coresPerNode map[int]int
+	// These count the jobs that asked for memory, for GPUs, and for no walltime.
+	wantMemory, wantGPUs int
+	withoutWalltime      int
 }
 
 func (e *evidence) add(job *endedJob) {
@@ -25,8 +26,9 @@ func (e *evidence) add(job *endedJob) {
 	}
 	e.withoutWalltime += bit(job.Walltime == 0)
 	if needs := job.Needs; needs != nil {
-		spans := job.outcome.Spans
-		e.unshared += bit(!needs.Whole() && len(spans) > 0 && IsWhole(spans[0].Share))
+		if cores := requested(job.Job, 0).Cores; cores > 0 {
+			e.coresPerNode[(cores+job.Nodes-1)/max(job.Nodes, 1)]++
+		}
 		e.wantMemory += bit(needs.Memory > 0 || needs.CoreMemory > 0)
 		e.wantGPUs += bit(needs.GPUs > 0)
 	}
@@ -100,7 +102,7 @@ func (d diagnosis) missingJobs() string {
 
 func (d diagnosis) holds() string {
 	e := &d.log.evidence
-	share := (e.recordedHold - e.emulatedHold) / -d.recorded.gap()
+	share := (e.recordedHold - e.emulatedHold) / -d.recorded.Gap()
 	if share < 0.25 {
 		return ""
 	}
@@ -133,7 +135,7 @@ func (d diagnosis) oneUser() string {
 		return ""
 	}
 	// A user who has most of the jobs has most of any gap.
-	ofGap, ofJobs := users[0].gap()/d.recorded.gap(), float64(users[0].Jobs)/float64(d.recorded.Jobs)
+	ofGap, ofJobs := users[0].Gap()/d.recorded.Gap(), float64(users[0].Jobs)/float64(d.recorded.Jobs)
 	if ofGap < max(0.5, 2*ofJobs) {
 		return ""
 	}
@@ -149,11 +151,19 @@ func (d diagnosis) idlePlatform() string {
 }
 
 func (d diagnosis) unsharedNodes() string {
-	jobs := d.log.evidence.unshared
+	// The jobs that ask for most show how many cores a node has at least.
+	counts := d.log.evidence.coresPerNode
+	largest, jobs := 0, 0
+	for cores := range counts {
+		largest = max(largest, cores)
+	}
+	for cores, n := range counts {
+		jobs += n * bit(2*cores <= largest)
+	}
 	if !d.many(jobs) || d.summary.Resources.Cores != nil {
 		return ""
 	}
-	return fmt.Sprintf("%s asked for cores and got whole nodes; state the cores of the platform's nodes, or give --unit cpu", units.Count(jobs, "job"))
+	return fmt.Sprintf("%s asked for at most half a node's cores and got whole nodes; state the cores of the platform's nodes, or give --unit cpu", units.Count(jobs, "job"))
 }
 
 func (d diagnosis) noBackfilling() string {

@@ -42,8 +42,8 @@ type Waits struct {
 	EmulatedMeanWait float64 `json:"emulated_mean_wait"`
 }
 
-// gap is how much longer the jobs waited in the run than in the log, in sum.
-func (w Waits) gap() float64 { return float64(w.Jobs) * (w.EmulatedMeanWait - w.MeanWait) }
+// Gap is how much longer the jobs waited in the run than in the log, in sum.
+func (w Waits) Gap() float64 { return float64(w.Jobs) * (w.EmulatedMeanWait - w.MeanWait) }
 
 // A WaitGroup is the Waits of the jobs that have something in common.
 type WaitGroup struct {
@@ -128,7 +128,7 @@ func (w waitsBy[K]) widestGaps() []WaitGroup {
 		groups = append(groups, WaitGroup{Name: fmt.Sprint(key), Waits: sums.means()})
 	}
 	slices.SortFunc(groups, func(a, b WaitGroup) int {
-		return cmp.Or(cmp.Compare(math.Abs(b.gap()), math.Abs(a.gap())), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(math.Abs(b.Gap()), math.Abs(a.Gap())), cmp.Compare(a.Name, b.Name))
 	})
 	return groups[:min(len(groups), listedGroups)]
 }
@@ -215,6 +215,7 @@ func newLogComparison() *logComparison {
 	return &logComparison{
 		times:      timeline{period: protocol.Minute, sums: waitsBy[protocol.Time]{}},
 		partitions: waitsBy[string]{}, users: waitsBy[string]{}, sizes: waitsBy[SizeClass]{},
+		evidence: evidence{coresPerNode: map[int]int{}},
 	}
 }
 

@@ -61,6 +61,8 @@ type Summary struct {
 	// Workloads is set if there are several.
 	Workloads map[string]WorkloadSummary `json:"workloads,omitempty"`
 
+	Workflows []Workflow `json:"workflows,omitempty"`
+
 	// Recorded is set if a log has start times.
 	Recorded *Recorded `json:"recorded,omitempty"`
 

@@ -1,6 +1,8 @@
 package results
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/gridstage/gridstage/protocol"
@@ -69,7 +71,8 @@ func (s *sums) summary(waits histogram) WorkloadSummary {
 
 type workloadSums struct {
 	sums
-	waits histogram
+	waits    histogram
+	workflow *workflow // nil unless its jobs are tasks of one
 }
 
 // jobKinds says which grid schedulers have had jobs.
@@ -113,6 +116,12 @@ func (t *totals) add(job *endedJob) {
 		held, length := t.platform.holding(span), float64(span.End.Sub(span.Start))
 		t.used.Add(held, length)
 		workload.used.Add(held, length)
+	}
+	if job.Profile == workflowProfile {
+		if workload.workflow == nil {
+			workload.workflow = newWorkflow()
+		}
+		workload.workflow.add(job)
 	}
 	t.states[o.State]++
 	t.first, t.last = min(t.first, job.Submit), max(t.last, o.Finish)
@@ -164,6 +173,11 @@ func (t *totals) summary() *Summary {
 	}
 	if t.platform.origin != 0 {
 		s.Origin = time.Unix(t.platform.origin, 0).UTC()
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.workloads)) {
+		if w := t.workloads[name].workflow; w != nil {
+			s.Workflows = append(s.Workflows, w.summary(name))
+		}
 	}
 	if len(t.workloads) > 1 {
 		s.Workloads = map[string]WorkloadSummary{}

@@ -56,7 +56,7 @@ func TestPageDrivesARun(t *testing.T) {
 	// The story comes from the trace, which is written about once a second.
 	gridtest.Eventually(t, "the trace has the job's start", func() bool {
 		story, _ := gridtest.Command(t, "explain", out+"/trace.gst", hostile).Output()
-		return strings.Contains(string(story), " 100s ")
+		return strings.Contains(string(story), " 1m 40s ")
 	})
 	b.Click("#jobs button")
 	b.Expect("#story", hostile, "1m 40s 100s")

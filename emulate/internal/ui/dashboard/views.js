@@ -9,7 +9,7 @@
  * @typedef {{id: string, state: string, at: string, nodes: number, submit: number, why: string}} JobView
  * @typedef {{name: string, site: string, unavailable: string, slots: number, busy: number, heartbeat: string}} WorkerView
  * @typedef {{time: number, from: string, to: string, kind: string, body: string}} MessageView
- * @typedef {{summary: string, events: {time: number, text: string}[]}} Story whose times are microseconds
+ * @typedef {{summary: string, events: {time: number, date?: string, text: string}[]}} Story whose times are microseconds
  * @typedef {object} State
  * @property {string} name
  * @property {ClockView} clock
@@ -143,6 +143,6 @@ function messageRow(m) {
 
 /** @param {Story} story */
 function showStory(story) {
-  const events = (story.events || []).map((e, i, all) => row(i > 0 && all[i - 1].time === e.time ? "" : instant(e.time / 1e6), e.text));
+  const events = (story.events || []).map((e, i, all) => row(i > 0 && all[i - 1].time === e.time ? "" : e.date || instant(e.time / 1e6), e.text));
   fill("story", [element("p", "", story.summary), element("table", "", ...events)]);
 }

@@ -1,0 +1,210 @@
+package explain
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/gridstage/gridstage/emulate/internal/observe/jobstate"
+	"github.com/gridstage/gridstage/emulate/internal/observe/show"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// An explainer reads all messages in order, and writes the story of one job. What
+// happened to that job and to the others it learns from jobstate. It reads for
+// itself only the offers, refusals and verdicts that change no job's state.
+type explainer struct {
+	*subject
+	story   *Story
+	jobs    *jobstate.Tracker
+	remarks map[string]func(*protocol.Envelope) error // by kind of message
+	message *protocol.Envelope                        // the one being read
+	now     protocol.Time
+
+	planned *protocol.Job // as its workload has it
+	job     *jobstate.Job // nil until it is submitted
+	outcome *protocol.Outcome
+	// starts counts its attempts, ranOn holds their sites, and runsOn says where the
+	// present one is.
+	starts int
+	ranOn  []string
+	runsOn string
+	// epochs counts those in which it was open.
+	epochs int
+	// runs counts the classifier's runs, if the subject is a task.
+	runs int
+
+	epoch
+}
+
+// An epoch is what is forgotten when a standing grid's actors begin anew.
+type epoch struct {
+	numbering numbering
+	// ids are those under which the epoch's actors know the job.
+	ids []protocol.JobID
+	// unannounced says that the story has yet to tell of the new epoch.
+	unannounced bool
+
+	stay     *stay     // nil unless the job is in a batch system's queue
+	lastWait *lastWait // nil until a scheduler has said why it waits now
+	freed    map[string]*freed
+	// ceded holds by site the nodes that the job gave up while it ran, and that no
+	// job has taken since.
+	ceded      map[string]protocol.NodeSet
+	classified map[protocol.Address]protocol.Envelope // the last from each classifier
+}
+
+func newExplainer(s *subject) *explainer {
+	x := &explainer{subject: s, story: &Story{Job: s.id}, remarks: map[string]func(*protocol.Envelope) error{}}
+	x.jobs = jobstate.New(jobstate.Config{Progress: true, OnEvent: x.onEvent, OnNodes: x.nodesChanged, OnWorker: x.workerChanged})
+	remarkOn(x, x.page)
+	remarkOn(x, x.cancel)
+	x.remarkOnKoala()
+	x.remarkOnClassifier()
+	return x
+}
+
+// remarkOn has the explainer call remark with the messages of a type that may name the job.
+func remarkOn[M any, P interface {
+	*M
+	protocol.Message
+}](x *explainer, remark func(P)) {
+	x.remarks[P(nil).Kind()] = func(e *protocol.Envelope) error {
+		m, err := protocol.Open[M, P](e)
+		if err == nil {
+			remark(m)
+		}
+		return err
+	}
+}
+
+// beginEpoch is called before each trace.
+func (x *explainer) beginEpoch(numbers numbering) {
+	x.jobs.Reset()
+	x.epoch = epoch{
+		numbering: numbers, ids: []protocol.JobID{x.id}, unannounced: len(x.story.Events) > 0,
+		freed: map[string]*freed{}, ceded: map[string]protocol.NodeSet{}, classified: map[protocol.Address]protocol.Envelope{},
+	}
+	for id, number := range numbers {
+		if number == x.id {
+			x.ids = append(x.ids, id)
+		}
+	}
+}
+
+// is reports whether an id is that of the story's job.
+func (x *explainer) is(id protocol.JobID) bool { return x.numbering.public(id) == x.id }
+
+func (x *explainer) read(e *protocol.Envelope) error {
+	x.message, x.now = e, e.Time
+	if err := x.jobs.Apply(e); err != nil {
+		return err
+	}
+	if e.Kind == classifiedKind {
+		x.classified[e.From] = *e // of a study's many, only one will be decoded
+		return nil
+	}
+	if remark, known := x.remarks[e.Kind]; known {
+		if x.mayName(e) {
+			return remark(e)
+		}
+	} else if !jobstate.Reads(e.Kind) && x.mayName(e) {
+		// The message is that of a user's own actor, or of a later release.
+		for _, id := range x.ids {
+			for _, why := range show.Reasons(e, string(id)) {
+				x.say("%s sent %q to %s because %s.", e.From, e.Kind, e.To, why)
+			}
+		}
+	}
+	return nil
+}
+
+// mayName reports whether a message has the id of the job or its task among its bytes.
+func (x *explainer) mayName(e *protocol.Envelope) bool {
+	for _, id := range x.ids {
+		if bytes.Contains(e.Body, []byte(id)) {
+			return true
+		}
+	}
+	return x.task != "" && bytes.Contains(e.Body, []byte(x.task))
+}
+
+func (x *explainer) onEvent(e *jobstate.Event) error {
+	switch {
+	case e.Job == nil:
+	case x.is(e.Job.ID):
+		x.tell(e)
+	default:
+		x.noteOther(e)
+	}
+	return nil
+}
+
+// tell adds an event of the story's own job.
+func (x *explainer) tell(e *jobstate.Event) {
+	switch e.Kind {
+	case jobstate.Submitted:
+		x.submitted(e)
+	case jobstate.Outlived:
+		x.outlived(e)
+	case jobstate.Sent:
+		x.sent(e)
+	case jobstate.Waiting:
+		x.waiting(e.Wait)
+	case jobstate.Placed:
+		x.placed("placed it", e.Placement)
+	case jobstate.Moved:
+		x.placed("moved it", e.Placement)
+	case jobstate.Granted:
+		x.granted(e)
+	case jobstate.Started:
+		x.started(e)
+	case jobstate.Launched:
+		x.launched(e)
+	case jobstate.Released:
+		x.released(e)
+	case jobstate.Killed:
+		x.killed(e)
+	case jobstate.Requeued:
+		x.requeued(e)
+	case jobstate.Returned:
+		x.returned(e)
+	case jobstate.Resized:
+		x.resized(e.Resize)
+	case jobstate.Ended:
+		x.ended(e)
+	}
+}
+
+// noteOther takes an event of another job, which may bear on the story's.
+func (x *explainer) noteOther(e *jobstate.Event) {
+	switch e.Kind {
+	case jobstate.Submitted, jobstate.Sent:
+		x.stay.arrive(e.Job)
+	case jobstate.Granted:
+		x.taken(e)
+	case jobstate.Started:
+		x.taken(e)
+		x.otherStarted(e)
+	case jobstate.Released:
+		x.noteFreed(e)
+	}
+	if task := e.Job.Task; task != nil && task.ID == x.id {
+		x.tellRun(e)
+	}
+}
+
+func (x *explainer) say(format string, args ...any) {
+	if x.unannounced {
+		x.unannounced = false
+		x.story.Events = append(x.story.Events, Event{Actor: protocol.Operator, Text: "The grid began a new epoch, in which time starts again from 0."})
+	}
+	text := x.renameJobs(fmt.Sprintf(format, args...))
+	x.story.Events = append(x.story.Events, Event{Time: x.now, Date: x.date(x.now), Actor: x.message.From, Text: text})
+}
+
+// sayOf is say, if the job is the story's. Its id may also be the beginning of another's.
+func (x *explainer) sayOf(job protocol.JobID, format string, args ...any) {
+	if x.is(job) {
+		x.say(format, args...)
+	}
+}
