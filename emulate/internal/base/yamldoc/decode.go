@@ -137,6 +137,9 @@ func (f Field) keys() []string {
 	return keysOf(Fields(t))
 }
 
+// Keys lists the keys of the struct type T.
+func Keys[T any]() []string { return keysOf(Fields(reflect.TypeFor[T]())) }
+
 func keysOf(fields []Field) (keys []string) {
 	for _, f := range fields {
 		keys = append(keys, f.Key)

@@ -59,7 +59,8 @@ func (c *converter) checkShape(tokens token.Tokens) error {
 				blocks = append(blocks, block{column: column})
 			}
 			if b := &blocks[len(blocks)-1]; isKey {
-				if b.keys++; b.keys > maxKeys {
+				b.keys++
+				if b.keys > maxKeys {
 					return tooWide(c.at(t))
 				}
 			}
@@ -73,7 +74,8 @@ func (c *converter) checkShape(tokens token.Tokens) error {
 
 // spend counts values toward the limit.
 func (c *converter) spend(n *Node, values int) error {
-	if c.values += values; c.values > maxValues {
+	c.values += values
+	if c.values > maxValues {
 		return n.Errorf("with its aliases expanded, the document has more than %d values", maxValues)
 	}
 	return nil

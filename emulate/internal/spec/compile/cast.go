@@ -29,6 +29,9 @@ func (p *Plan) Cast() []Member {
 	if p.needs(protocol.Koala) {
 		cast = append(cast, koalaCast(s)...)
 	}
+	if s.HoldsJobs() {
+		cast = append(cast, Member{Address: protocol.Holder, Config: &protocol.HolderConfig{}})
+	}
 	if s.Study != nil {
 		cast = append(cast, classifier(s))
 	}

@@ -3,6 +3,7 @@ package compile_test
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gridstage/gridstage/actors/builtin"
@@ -105,5 +106,86 @@ jobs:
 	}
 	if !configs[*protocol.MetaConfig](plan.Cast())[0].Resubmit {
 		t.Error("the metascheduler does not resubmit")
+	}
+}
+
+func TestGroupsAndPartitionsAreNumberedAcrossTheGrid(t *testing.T) {
+	s := check(t, `
+platform:
+  sites:
+    - {name: plain, nodes: 2}
+    - name: mixed
+      cores: 8
+      batch: {frontend_nodes: 1}
+      groups:
+        - {name: cpu, nodes: 3, memory: 1GiB}
+        - {name: spare, nodes: 0}
+        - {name: gpu, nodes: 2, cores: 4, gpus: 2}
+      partitions: [{name: all, default_memory: 1MiB}, {name: fast, groups: [gpu, spare], max_time: 1h}]
+jobs: [{id: A, to: mixed, gpus: 3, runtime: 1}]
+`)
+	want := &protocol.Cluster{
+		Groups: []protocol.NodeGroup{
+			{Name: "cpu", Nodes: protocol.NodeRange(3, 2), Resources: protocol.Resources{Cores: 8, Memory: 1 << 30}},
+			{Name: "gpu", Nodes: protocol.NodeRange(5, 2), Resources: protocol.Resources{Cores: 4, GPUs: 2}},
+		},
+		Partitions: []protocol.Partition{
+			{Name: "all", Nodes: protocol.NodeRange(3, 4), DefaultMemory: 1 << 20},
+			{Name: "fast", Nodes: protocol.NodeRange(5, 2), MaxTime: protocol.Hour},
+		},
+	}
+	batches := configs[*protocol.BatchConfig](compile.Scenario(s, compile.Options{}).Cast())
+	if batches[0].Cluster != nil || !reflect.DeepEqual(batches[1].Cluster, want) {
+		t.Errorf("the clusters are %+v and %+v", batches[0].Cluster, batches[1].Cluster)
+	}
+	if len(s.Notes) != 1 || !strings.HasPrefix(s.Notes[0], "s.yaml:13: no site can hold job A") || !strings.Contains(s.Notes[0], "GPUs") {
+		t.Errorf("the notes are %q", s.Notes)
+	}
+}
+
+func TestADependencyOnAnArrayIsOneOnEachOfItsJobs(t *testing.T) {
+	plan := compile.Scenario(check(t, `
+platform: {sites: [{name: a, nodes: 1}]}
+jobs:
+  - {id: A, array: 2, throttle: 1, runtime: 1}
+  - {id: B, after: [A], runtime: 1}
+events: [{at: 1, cancel: A}]
+`), compile.Options{})
+	var jobs []protocol.Job
+	for job := range plan.Feeds[0].Jobs {
+		jobs = append(jobs, job)
+	}
+	array := []protocol.JobID{"jobs!A_0", "jobs!A_1"}
+	for i, id := range array {
+		if j := jobs[i]; j.ID != id || j.Owner != protocol.Holder || j.Hold.Array != "jobs!A" || j.Hold.Throttle != 1 || plan.Cancels(id) == nil {
+			t.Errorf("job %s is %+v", id, j)
+		}
+	}
+	if last := jobs[2]; last.Owner != "" || !slices.Equal(last.Hold.After, array) {
+		t.Errorf("job B is %+v", last)
+	}
+	if !slices.Contains(addresses(plan.Cast()), protocol.Holder) {
+		t.Error("the cast has no holder")
+	}
+}
+
+func TestAccountsReachTheBatchSystem(t *testing.T) {
+	plan := compile.Scenario(check(t, `
+platform: {sites: [{name: a, nodes: 1}]}
+batch:
+  preempt: none
+  accounts: [{name: physics, users: [{name: ann, shares: 0}, {name: bob}]}]
+  limits: [{per: user, qos: low, memory: 2GiB}, {user: bob, memory: -1}]
+`), compile.Options{})
+	want := &protocol.Accounting{
+		Accounts: []protocol.Account{{Name: "physics", Shares: 1}},
+		Members:  []protocol.Member{{User: "ann", Account: "physics"}, {User: "bob", Account: "physics", Shares: 1}},
+		Limits: []protocol.Limit{
+			{Per: protocol.PerUser, Terms: protocol.Terms{QOS: "low"}, Resources: protocol.Resources{Memory: 2 << 30}},
+			{Terms: protocol.Terms{User: "bob"}, Resources: protocol.Resources{Memory: -1}},
+		},
+	}
+	if got := configs[*protocol.BatchConfig](plan.Cast())[0]; !reflect.DeepEqual(got.Accounting, want) || got.Preempt != "" {
+		t.Errorf("got %+v, and the part %q", got.Accounting, got.Preempt)
 	}
 }

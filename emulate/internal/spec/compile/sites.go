@@ -12,7 +12,7 @@ func siteConfig(site *scenario.Site) *protocol.SiteConfig {
 }
 
 func (p *Plan) batchConfig(site *scenario.Site) *protocol.BatchConfig {
-	return &protocol.BatchConfig{
+	config := &protocol.BatchConfig{
 		Site:    site.Name,
 		Nodes:   site.Computing(),
 		Speed:   float64(site.Speed),
@@ -23,7 +23,21 @@ func (p *Plan) batchConfig(site *scenario.Site) *protocol.BatchConfig {
 		LocalFirst: site.Batch.LocalFirst,
 		Collection: site.Batch.Resizing == "collection",
 		SubmitCost: site.Batch.SubmitCost,
+
+		Cluster:    site.Cluster,
+		Accounting: site.Batch.Accounting.Message(),
+		Order:      string(site.Batch.Order),
+		Admit:      string(site.Batch.Admit),
+		Place:      string(site.Batch.Placement),
+		Preempt:    string(site.Batch.Preempt),
 	}
+	if site.Batch.Order == scenario.MultifactorOrder {
+		config.Multifactor = new(site.Batch.Multifactor)
+	}
+	if site.Batch.Policy == scenario.SlurmPolicy {
+		config.Slurm = new(site.Batch.Slurm)
+	}
+	return config
 }
 
 // standingDepth keeps a standing grid quick to answer, however many jobs it is given.

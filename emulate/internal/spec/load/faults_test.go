@@ -13,8 +13,9 @@ import (
 
 func TestAFaultIsNamedWithItsFileAndLine(t *testing.T) {
 	const (
-		site = "platform: {sites: [{name: alpha, nodes: 4}]}\n"
-		job  = site + "jobs:\n- {id: A, submit: 5s, runtime: 1s}\n"
+		site   = "platform: {sites: [{name: alpha, nodes: 4}]}\n"
+		groups = "platform:\n  sites:\n  - name: a\n    groups: [{name: big, nodes: 2}]\n"
+		job    = site + "jobs:\n- {id: A, submit: 5s, runtime: 1s}\n"
 	)
 	for text, want := range map[string]string{
 		site + "jobs: [{id: A, subtime: 0, runtime: 1}]": `2: unknown key "subtime"`,
@@ -37,23 +38,49 @@ func TestAFaultIsNamedWithItsFileAndLine(t *testing.T) {
 		job + "- {id: B, runtime: 1, walltime: 0}":          `4: a walltime of 0`,
 		job + "- {id: B, flop: 1, speedup: {amdahl: 2}}":    `4: amdahl is the serial fraction`,
 		job + "- {id: B, flop: 1e300}":                      `4: even on the fastest site the job would take more than 1000 years`,
-		job + "workloads: [{generate: {jobs: 1, mix: [{runtime: 1000d, spread: 1000}]}}]":         `4: with this spread the longest jobs`,
-		job + "workloads: [{load: 0.001, generate: {jobs: 2, every: 200d, mix: [{runtime: 1}]}}]": `4: at a load of 0.001 the jobs would arrive over more`,
-		job + "workloads: [{unit: cpu, generate: {jobs: 1, mix: [{runtime: 1}]}}]":                `4: unit says how to read a file`,
-		job + "events: [{at: 1s, cancel: jobs!A}]":                                                `4: job "jobs!A" is cancelled at 1s, before`,
-		job + "- {id: B, runtime: 1, to: alfa}":                                                   `4: unknown site "alfa"; did you mean "alpha"?`,
-		job + "events: [{at: 9s, cancel: B}]":                                                     `4: there is no job "B" to cancel`,
-		job + "events: [{at: 1s, cancel: A}]":                                                     `4: job "A" is cancelled at 1s, before it is submitted at 5s`,
-		job + "events: [{at: 1s, fail: {site: beta}}]":                                            `4: unknown site "beta"`,
-		job + "events: [{at: 1s, fail: {site: alpha, nodes: 3-4}}]":                               `4: site "alpha" has no node 4`,
-		job + "workloads: [{generate: {jobs: 1, mix: [{id: A}]}}]":                                `4: a generated job gets its id`,
-		job + "workloads: [{generate: {jobs: 1e12, mix: [{runtime: 0}]}}]":                        `4: about 1000000000000 of these jobs would be queued at once`,
-		job + "workloads: [{generate: {jobs: 1e9, every: 1, mix: [{runtime: 8}]}}]":               `4: about 500000000 of these jobs`,
-		job + "workloads: [{load: 8, generate: {jobs: 1e9, every: 8, mix: [{runtime: 8}]}}]":      `4: about 500000000 of these jobs`,
-		job + "batch: {depth: -1}":                                                                `4: depth is how many`,
-		job + "actors: [{name: alpha, kind: source}]":                                             `4: the name "alpha" is taken`,
-		"platform:\n  sites:\n  - {name: meta, nodes: 1}":                                         `3: a site cannot be named "meta"`,
-		"platform:\n  sites:\n  - {name: a, nodes: 1, batch: {x: 1}}":                             `3: unknown key "x"`,
+		job + "workloads: [{generate: {jobs: 1, mix: [{runtime: 1000d, spread: 1000}]}}]":               `4: with this spread the longest jobs`,
+		job + "workloads: [{load: 0.001, generate: {jobs: 2, every: 200d, mix: [{runtime: 1}]}}]":       `4: at a load of 0.001 the jobs would arrive over more`,
+		job + "workloads: [{unit: cpu, generate: {jobs: 1, mix: [{runtime: 1}]}}]":                      `4: unit says how to read a file`,
+		job + "events: [{at: 1s, cancel: jobs!A}]":                                                      `4: job "jobs!A" is cancelled at 1s, before`,
+		job + "- {id: B, runtime: 1, to: alfa}":                                                         `4: unknown site "alfa"; did you mean "alpha"?`,
+		job + "events: [{at: 9s, cancel: B}]":                                                           `4: there is no job "B" to cancel`,
+		job + "events: [{at: 1s, cancel: A}]":                                                           `4: job "A" is cancelled at 1s, before it is submitted at 5s`,
+		job + "events: [{at: 1s, fail: {site: beta}}]":                                                  `4: unknown site "beta"`,
+		job + "events: [{at: 1s, fail: {site: alpha, nodes: 3-4}}]":                                     `4: site "alpha" has no node 4`,
+		job + "workloads: [{generate: {jobs: 1, mix: [{id: A}]}}]":                                      `4: a generated job gets its id`,
+		job + "workloads: [{generate: {jobs: 1e12, mix: [{runtime: 0}]}}]":                              `4: about 1000000000000 of these jobs would be queued at once`,
+		job + "workloads: [{generate: {jobs: 1e9, every: 1, mix: [{runtime: 8}]}}]":                     `4: about 500000000 of these jobs`,
+		job + "workloads: [{load: 8, generate: {jobs: 1e9, every: 8, mix: [{runtime: 8}]}}]":            `4: about 500000000 of these jobs`,
+		job + "batch: {depth: -1}":                                                                      `4: depth is how many`,
+		job + "- {id: B, runtime: 1, after: [Z]}":                                                       `4: job B waits for an unknown job "Z"`,
+		job + "- {id: B, runtime: 1, after: [B]}":                                                       `4: the jobs form a cycle: B waits for B`,
+		job + "- {id: B, runtime: 1, array: 2, after: [A, C]}\n- {id: C, runtime: 1, after_any: [B_1]}": `5: the jobs form a cycle: C waits for B, which waits for C`,
+		job + "- {id: B, runtime: 1, array: 2}\n- {id: B_1, runtime: 1}":                                `5: job id "B_1" is already used on line 4`,
+		job + "- {id: B, runtime: 1, array: 1e12}":                                                      `4: array is the number of jobs`,
+		job + "- {id: B, runtime: 1, array: 4000}\n- {id: C, runtime: 1, array: 4000, after: [B]}":      `5: the jobs have more than 10000000 dependencies`,
+		job + "- {id: B, runtime: 1, throttle: 2}":                                                      `4: throttle is how many`,
+		job + "- {id: B, runtime: 1, delay: 2}":                                                         `4: delay counts from`,
+		job + "- {id: B, runtime: 1, cores: 0}":                                                         `4: cores is 0; give from 1`,
+		job + "- {id: B, runtime: 1, cores: 1, memory: 16}":                                             `4: memory is for each node`,
+		job + "- {id: B, runtime: 1, cores: 1, tasks: 2}":                                               `4: cores is for each node`,
+		job + "- {id: B, runtime: 1, nodes: 3, tasks: 2}":                                               `4: 2 tasks cannot use 3 nodes`,
+		job + "- {id: B, runtime: 1, gpus: 1, to: koala}":                                               `4: KOALA claims whole nodes`,
+		job + "workloads: [{generate: {jobs: 1, mix: [{runtime: 1, after: [A]}]}}]":                     `4: a generated job cannot have after`,
+		job + "batch: {order: random}":                                                                  `4: unknown order "random"`,
+		job + "batch:\n  slurm:\n    interval: 0":                                                       `6: interval must be 1s or more`,
+		job + "batch: {accounts: [{name: a, parent: b}]}":                                               `4: unknown account "b"`,
+		job + "batch: {accounts: [{name: a, parent: b}, {name: b, parent: a}]}":                         `4: the accounts form a cycle: b is below a, which is below b`,
+		job + "batch: {qos: [{name: a, preempts: [a]}]}":                                                `4: the QOS form a cycle`,
+		job + "batch: {limits: [{user: ann}]}":                                                          `4: the limit bounds nothing`,
+		job + "batch: {limits: [{per: group, jobs: 1}]}":                                                `4: unknown scope of a limit "group"`,
+		groups + "    nodes: 4":                                                                         `5: site "a" has groups`,
+		groups + "    partitions: [{name: p, groups: [gpu]}]":                                           `5: unknown group "gpu"`,
+		groups + "    partitions: [{name: p, nodes: 2}]":                                                `5: unknown key "nodes"`,
+		groups + "    partitions: [{name: p}, {name: p}]":                                               `5: partition "p" is already defined on line 5`,
+		groups + "    partitions: [{name: short}]\njobs: [{id: A, runtime: 1, partition: shrot}]":       `6: unknown partition "shrot"`,
+		job + "actors: [{name: alpha, kind: source}]":                                                   `4: the name "alpha" is taken`,
+		"platform:\n  sites:\n  - {name: meta, nodes: 1}":                                               `3: a site cannot be named "meta"`,
+		"platform:\n  sites:\n  - {name: a, nodes: 1, batch: {x: 1}}":                                   `3: unknown key "x"`,
 	} {
 		path := filepath.Join(t.TempDir(), "s.yaml")
 		if err := os.WriteFile(path, []byte(text), 0o666); err != nil {

@@ -34,11 +34,17 @@ type Platform struct {
 	Links   []Link `yaml:"links"`
 }
 
-// Site is a cluster of equal nodes.
+// Site is a cluster whose nodes have one speed.
 type Site struct {
 	yamldoc.Place
-	Name   string      `yaml:"name"`
-	Nodes  int         `yaml:"nodes"`
+	Name string `yaml:"name"`
+	// Nodes counts all of the site's nodes. With Groups it is their sum.
+	Nodes int `yaml:"nodes"`
+	// Equipment is that of each node, and the default of each group.
+	Equipment
+	Groups     []Group     `yaml:"groups"`
+	Partitions []Partition `yaml:"partitions"`
+
 	Speed  units.Speed `yaml:"speed"`
 	Domain string      `yaml:"domain"`
 	// Uplink and Latency are those of the link to the site's domain.
@@ -72,16 +78,15 @@ func Decode(n *yamldoc.Node) (*Platform, error) {
 	if len(p.Sites) == 0 || len(p.Sites) > maxSites {
 		return nil, n.Errorf("a platform needs from 1 to %d sites, such as sites: [{name: a, nodes: 4}]", maxSites)
 	}
-	lines := map[string]int{}
+	names := yamldoc.Names{}
 	for i := range p.Sites {
 		s := &p.Sites[i]
 		if err := s.complete(); err != nil {
 			return nil, err
 		}
-		if line, taken := lines[s.Name]; taken {
-			return nil, s.At("name").Errorf("site %q is already defined on line %d; give each site its own name", s.Name, line)
+		if err := names.Add(s.Place, "site", s.Name); err != nil {
+			return nil, err
 		}
-		lines[s.Name] = s.At("name").Line
 	}
 	for i := range p.Links {
 		l := &p.Links[i]
@@ -99,6 +104,9 @@ func (s *Site) complete() error {
 	}
 	if slices.Contains(reserved, s.Name) {
 		return s.At("name").Errorf("a site cannot be named %q, which means something else in a job's to", s.Name)
+	}
+	if err := cmp.Or(s.Equipment.check(s.Place), s.completeGroups(), s.checkPartitions()); err != nil {
+		return err
 	}
 	if s.Nodes < 1 || s.Nodes > units.MaxNodes {
 		return s.At("nodes").Errorf("site %q has %d nodes; give it from 1 to %d", s.Name, s.Nodes, units.MaxNodes)

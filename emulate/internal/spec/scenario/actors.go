@@ -44,3 +44,13 @@ func (s *Scenario) checkActors() error {
 	}
 	return nil
 }
+
+// checkHolder keeps the holder's name free, but only in a scenario that has holds.
+func (s *Scenario) checkHolder() error {
+	for _, a := range s.Actors {
+		if a.Name == string(protocol.Holder) && s.holds {
+			return a.At("name").Errorf("the name %q is taken by the actor that holds jobs for their dependencies; give this one another", a.Name)
+		}
+	}
+	return nil
+}

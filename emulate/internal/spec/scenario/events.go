@@ -56,14 +56,25 @@ func (s *Scenario) checkEvents() error {
 		case e.Upgrade != nil:
 			err = s.checkUpgrade(e)
 		default:
-			e.cancelled = s.jobID(e.Cancel)
-			s.cancels[e.cancelled] = append(s.cancels[e.cancelled], e.Time)
+			s.addCancel(e)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// addCancel plans the cancellation of a job, or of all the jobs of an array.
+func (s *Scenario) addCancel(e *Event) {
+	ids := []protocol.JobID{s.jobID(e.Cancel)}
+	if workload, name := ids[0].Split(); workload == inlineWorkload && s.jobs[name].ids != nil {
+		ids = s.jobs[name].ids
+	}
+	e.cancelled = ids[0] // the others are submitted with it
+	for _, id := range ids {
+		s.cancels[id] = append(s.cancels[id], e.Time)
+	}
 }
 
 // jobID returns the job that a user means by name.
@@ -116,6 +127,9 @@ func (s *Scenario) CheckCancels(feeds []Feed) error {
 			}
 			if s.cancels[job.ID] != nil {
 				submits[job.ID] = job.Submit
+			}
+			if len(submits) == len(s.cancels) {
+				break
 			}
 		}
 	}

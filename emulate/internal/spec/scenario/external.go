@@ -64,7 +64,7 @@ func (e *External) Socket() (network, address string) {
 // Argv is a program and its arguments. Written as one string, it is for sh.
 type Argv []string
 
-// DecodeNode implements document.Decoder.
+// DecodeNode implements yamldoc.Decoder.
 func (a *Argv) DecodeNode(n *yamldoc.Node) error {
 	if n.Kind != yamldoc.List && n.Kind != yamldoc.Scalar {
 		return n.Errorf("write a command as a list, such as [python3, scheduler.py], or as one string")

@@ -61,6 +61,14 @@ func (s *Scenario) checkGenerate(w *Workload) error {
 		if err != nil {
 			return err
 		}
+		sites := s.sitesFor(&job)
+		if local {
+			sites = s.Sites
+		}
+		shareNodes(sites, &job)
+		if err := checkPartition(&t.Job, sites); err != nil {
+			return err
+		}
 		if s.leastTime(&job).Seconds()*t.Spread > units.MaxDuration.Seconds() {
 			return t.At("spread").Errorf("with this spread the longest jobs would take more than 1000 years")
 		}
@@ -98,9 +106,27 @@ func (s *Scenario) checkBacklog(w *Workload) error {
 }
 
 // leastNodeSeconds returns a lower bound of the time for which a job holds nodes,
-// summed over those nodes.
+// summed over those nodes. A shared node counts by the part of its cores.
 func (s *Scenario) leastNodeSeconds(job *protocol.Job) float64 {
-	return float64(job.Nodes) * s.leastTime(job).Seconds()
+	part := 1.0
+	if !job.Needs.Whole() {
+		part = float64(job.Needs.On(1).Cores) / float64(s.mostCores())
+	}
+	return part * float64(job.Nodes) * s.leastTime(job).Seconds()
+}
+
+// mostCores returns the capacity of the largest node that jobs can share.
+func (s *Scenario) mostCores() int {
+	most := 1
+	for _, site := range s.Sites {
+		if site.Cluster == nil {
+			continue
+		}
+		for i := range site.Cluster.Groups {
+			most = max(most, site.Cluster.Groups[i].Capacity().Cores)
+		}
+	}
+	return most
 }
 
 func (t *Template) check() error {
@@ -114,8 +140,10 @@ func (t *Template) check() error {
 		return t.At("spread").Errorf("spread is the factor between the longest job and the shortest, from 1 to %.0f", maxSpread)
 	case t.Has("max_nodes") && (t.Has("components") || t.Has("malleable")):
 		return t.At("max_nodes").Errorf("max_nodes varies the width of a plain job; to vary a malleable one, give malleable to the workload")
+	case t.Has("max_nodes") && t.Has("tasks"):
+		return t.At("max_nodes").Errorf("max_nodes varies the width of a job that asks per node; leave out one of max_nodes and tasks")
 	case t.Has("max_nodes") && (t.MaxNodes < max(t.Nodes, 1) || t.MaxNodes > units.MaxNodes):
 		return t.At("max_nodes").Errorf("max_nodes must be from nodes to %d", units.MaxNodes)
 	}
-	return nil
+	return t.refuseHold("a generated job")
 }

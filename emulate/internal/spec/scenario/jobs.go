@@ -28,34 +28,34 @@ type Job struct {
 	Retries  int               `yaml:"retries"`
 	StageIn  units.Bytes       `yaml:"stage_in"`
 	StageOut units.Bytes       `yaml:"stage_out"`
+	Terms
+	Needs
+	Hold
 	KoalaJob
 	RealJob
 
 	resolved protocol.Job
 }
 
-func (s *Scenario) checkJobs() error {
-	lines := map[string]int{}
+func (s *Scenario) checkJobs() (err error) {
 	for i := range s.Jobs {
 		j := &s.Jobs[i]
 		if j.ID == "" {
 			return j.At("id").Errorf("a job needs an id")
 		}
-		if line, taken := lines[j.ID]; taken {
-			return j.At("id").Errorf("job id %q is already used on line %d; give each job its own id", j.ID, line)
-		}
-		lines[j.ID] = j.At("id").Line
-		var err error
 		if j.resolved, err = s.resolve(j); err != nil {
 			return err
 		}
-		j.resolved.ID = protocol.NewJobID(inlineWorkload, j.ID)
+		shareNodes(s.sitesFor(&j.resolved), &j.resolved)
+	}
+	if err := s.linkJobs(); err != nil {
+		return err
 	}
 	slices.SortStableFunc(s.Jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
 	return nil
 }
 
-// resolve checks a job, and returns it as a message has it, but without an ID.
+// resolve checks a job, and returns it as a message has it, but without an ID or a hold.
 func (s *Scenario) resolve(j *Job) (job protocol.Job, err error) {
 	if err := j.check(); err != nil {
 		return job, err
@@ -68,7 +68,7 @@ func (s *Scenario) resolve(j *Job) (job protocol.Job, err error) {
 		StageIn:  int64(j.StageIn),
 		StageOut: int64(j.StageOut),
 	}}
-	if j.To == "" && j.impliesKoala() {
+	if j.To == "" && s.impliesKoala(j) {
 		j.To = toKoala
 	}
 	if j.To != toKoala {
@@ -76,6 +76,9 @@ func (s *Scenario) resolve(j *Job) (job protocol.Job, err error) {
 	}
 	if key := j.koalaKey(); key != "" && j.To != toKoala {
 		return job, j.At(key).Errorf("only KOALA serves a job with %s; give it to: koala", key)
+	}
+	if err := j.resolveNeeds(&job); err != nil {
+		return job, err
 	}
 	if job.To, err = s.destination(j.At("to"), j.To); err == nil && j.To == toKoala {
 		err = s.resolveRequest(j, &job)
@@ -114,7 +117,7 @@ func (j *Job) check() error {
 	case j.Retries < 0:
 		return j.At("retries").Errorf("retries cannot be negative")
 	}
-	return nil
+	return j.checkHold()
 }
 
 // destination returns the scheduler that `to` names, and notes that it is needed.

@@ -1,6 +1,8 @@
 package scenario
 
 import (
+	"slices"
+
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/protocol"
@@ -38,8 +40,15 @@ func (j *Job) koalaKey() string {
 }
 
 // impliesKoala reports whether a job that names no scheduler goes to KOALA. Any
-// scheduler takes a priority, but scenarios rely on it to mean KOALA.
-func (j *Job) impliesKoala() bool { return j.koalaKey() != "" || j.Has("priority") }
+// scheduler takes a priority, but scenarios of whole nodes and anonymous jobs rely
+// on it to mean KOALA. So there it does.
+func (s *Scenario) impliesKoala(j *Job) bool {
+	if j.koalaKey() != "" {
+		return true
+	}
+	return j.Has("priority") && j.Terms == (Terms{}) && j.firstOf(needsKeys) == "" && j.firstOf(holdKeys) == "" &&
+		!slices.ContainsFunc(s.Sites, (*Site).alwaysShares)
+}
 
 // resolveRequest completes a job for KOALA.
 func (s *Scenario) resolveRequest(j *Job, job *protocol.Job) (err error) {

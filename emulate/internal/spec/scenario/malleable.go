@@ -120,7 +120,8 @@ func (s *Scenario) resolveMalleable(j *Job, job *protocol.Job) error {
 		return err
 	}
 	m.InStep = coupling == "in-step" && (len(components) > 1 || j.Flexible)
-	if m.Min, m.Max = keys.Min, keys.Max; !keys.Has("min") {
+	m.Min, m.Max = keys.Min, keys.Max
+	if !keys.Has("min") {
 		m.Min = job.Nodes
 	}
 	if !keys.Has("max") && !slices.ContainsFunc(components, func(c protocol.Component) bool { return c.MaxNodes == 0 }) {

@@ -52,7 +52,12 @@ func NewResolver(s *Scenario, realSites []string) *Resolver {
 }
 
 // Resolve checks a job, and returns it as a message has it, but without an ID.
-func (r *Resolver) Resolve(j *Job) (protocol.Job, error) { return r.grid.resolve(j) }
+func (r *Resolver) Resolve(j *Job) (protocol.Job, error) {
+	if err := j.refuseHold("a job in a submitted file"); err != nil {
+		return protocol.Job{}, err
+	}
+	return r.grid.resolve(j)
+}
 
 // RealSpeed is that of every real site. It is nominal: a command is planned by its
 // time, not by its flop.

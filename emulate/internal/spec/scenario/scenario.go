@@ -28,6 +28,8 @@ type File struct {
 	Seed     uint64        `yaml:"seed"`
 	Speed    units.Pace    `yaml:"speed"`
 	Platform *yamldoc.Node `yaml:"platform"`
+	// Accounts are files that sacctmgr wrote. Package load writes them out under Batch.
+	Accounts []string `yaml:"accounts"`
 	// Pick keeps only that many sites of the platform, drawn by the seed.
 	Pick      int           `yaml:"pick"`
 	Control   Control       `yaml:"control"`
@@ -75,6 +77,8 @@ type Scenario struct {
 	sitesByName  map[string]*Site
 	fastest      units.Speed
 	destinations map[protocol.Address]bool
+	jobs         jobIndex
+	holds        bool
 	cancels      map[protocol.JobID][]protocol.Time
 }
 
@@ -111,7 +115,7 @@ func Check(doc Document, registry *actors.Registry) (*Scenario, error) {
 	}
 	for _, step := range []func() error{
 		s.checkControl, s.checkSites, s.checkMeta, s.checkKoala, s.checkActors, s.checkJobs, s.checkWorkloads,
-		s.checkEvents, s.checkClassify, s.checkExternal,
+		s.checkFit, s.checkEvents, s.checkClassify, s.checkExternal,
 	} {
 		if err := step(); err != nil {
 			return nil, err
@@ -121,6 +125,9 @@ func Check(doc Document, registry *actors.Registry) (*Scenario, error) {
 		if err := s.checkLogs(doc.ScanLog); err != nil {
 			return nil, err
 		}
+	}
+	if err := s.checkHolder(); err != nil {
+		return nil, err
 	}
 	return s, nil
 }
@@ -149,8 +156,16 @@ func (s *Scenario) Text() ([]byte, error) { return json.Marshal(s.root) }
 // SubmitsTo reports whether any of the scenario's jobs may go to a scheduler.
 func (s *Scenario) SubmitsTo(scheduler protocol.Address) bool { return s.destinations[scheduler] }
 
+// HoldsJobs reports whether any job may have to wait before it is queued.
+func (s *Scenario) HoldsJobs() bool { return s.holds }
+
 // Pace returns the scenario's clock speed, which by default is the highest.
 func (s *Scenario) Pace() float64 { return cmp.Or(float64(s.Speed), math.Inf(1)) }
+
+// note adds a note about a place in the user's files.
+func (s *Scenario) note(at *yamldoc.Node, format string, args ...any) {
+	s.Notes = append(s.Notes, at.Errorf(format, args...).Error())
+}
 
 // oneOf returns bad input at n unless name is among the known ones.
 func oneOf(n *yamldoc.Node, what, name string, known ...string) error {

@@ -17,7 +17,9 @@ type Site struct {
 	// FirstNode is the number, across the grid, of the site's node 0.
 	FirstNode int
 	Batch     Batch
-	Failures  []protocol.Failure
+	// Cluster is nil for a site that hands out whole nodes which are all alike.
+	Cluster  *protocol.Cluster
+	Failures []protocol.Failure
 	// Numerics is nil unless the scenario classifies sites.
 	Numerics *protocol.Numerics
 }
@@ -25,6 +27,16 @@ type Site struct {
 // Computing returns the site's nodes without its front end, which comes first.
 func (s *Site) Computing() protocol.NodeSet {
 	return protocol.NodeRange(s.FirstNode+s.Batch.FrontendNodes, s.Nodes-s.Batch.FrontendNodes)
+}
+
+// alwaysShares reports whether the site has a Cluster whatever its jobs ask for.
+func (s *Site) alwaysShares() bool { return s.Detailed() || s.Batch.Policy == SlurmPolicy }
+
+// describeNodes gives the site its Cluster, unless it has one.
+func (s *Site) describeNodes() {
+	if s.Cluster == nil {
+		s.Cluster = s.Site.Cluster(s.FirstNode, s.Computing())
+	}
 }
 
 // Meta holds the settings of the metaschedulers.
@@ -59,16 +71,23 @@ func (s *Scenario) checkSites() error {
 		return err
 	}
 	s.Links, s.sitesByName = p.Links, map[string]*Site{}
+	if err := s.checkRules(&s.Batch); err != nil {
+		return err
+	}
 	first := 0
 	for _, hardware := range p.Sites {
 		site := &Site{Site: hardware, FirstNode: first, Batch: s.Batch}
 		if err := s.checkBatch(site); err != nil {
 			return err
 		}
+		if site.alwaysShares() {
+			site.describeNodes()
+		}
 		s.Sites, s.sitesByName[site.Name] = append(s.Sites, site), site
 		first, s.fastest = first+site.Nodes, max(s.fastest, site.Speed)
 	}
 	s.noteOverrides()
+	s.noteUnusedSettings()
 	return nil
 }
 
@@ -105,7 +124,9 @@ func (s *Scenario) site(n *yamldoc.Node, name string, others ...string) (*Site, 
 func (s *Scenario) SiteInfos() []protocol.SiteInfo {
 	infos := make([]protocol.SiteInfo, len(s.Sites))
 	for i, site := range s.Sites {
-		infos[i] = protocol.SiteInfo{Name: site.Name, Nodes: site.Computing().Len(), Speed: float64(site.Speed), Fingerprint: site.Fingerprint}
+		infos[i] = protocol.SiteInfo{
+			Name: site.Name, Nodes: site.Computing().Len(), Speed: float64(site.Speed), Fingerprint: site.Fingerprint, Cluster: site.Cluster,
+		}
 	}
 	return infos
 }

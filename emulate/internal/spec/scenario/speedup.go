@@ -11,7 +11,7 @@ import (
 // nodes to speedup such as {2: 1.9, 4: 3.5}.
 type Speedup struct{ law *protocol.Speedup }
 
-// DecodeNode implements document.Decoder.
+// DecodeNode implements yamldoc.Decoder.
 func (s *Speedup) DecodeNode(n *yamldoc.Node) error {
 	if n.Kind == yamldoc.Scalar && n.Text == "linear" {
 		s.law = nil

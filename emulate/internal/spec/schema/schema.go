@@ -50,6 +50,10 @@ func Scenario(r *actors.Registry) *Schema {
 
 	// These are examples and no enums, since a scenario may define more under external.
 	s.At("batch", "policy").Examples = actors.Names[policy.NewBatch](r)
+	s.At("batch", "order").Examples = actors.Names[policy.NewOrder](r)
+	s.At("batch", "admit").Examples = actors.Names[policy.NewAdmit](r)
+	s.At("batch", "place").Examples = actors.Names[policy.NewPlace](r)
+	s.At("batch", "preempt").Examples = actors.Names[policy.NewPreempt](r)
 	s.At("meta", "policy").Examples = actors.Names[policy.NewMeta](r)
 	s.At("koala", "placement").Examples = actors.Names[policy.NewPlacement](r)
 	s.At("koala", "resize").Examples = actors.Names[policy.NewResize](r)
@@ -83,7 +87,7 @@ var quantities = map[reflect.Type]string{
 	reflect.TypeFor[units.Pace]():        "Virtual seconds per wall second, or max.",
 }
 
-// of follows document.Decode, for which a key without a value is as good as absent.
+// of follows yamldoc.Decode, for which a key without a value is as good as absent.
 func of(t reflect.Type) *Schema {
 	switch pointer := reflect.PointerTo(t); {
 	case t == reflect.TypeFor[yamldoc.Node]():
