@@ -65,6 +65,10 @@ type Limit struct {
 	// those below it.
 	Terms
 	Per Scope `msgpack:"per"`
+	// Rank lets limits override each other. A bound does not hold for a job that a limit
+	// of a higher Rank, with the same Per, selects and bounds in the same amount. At
+	// Rank zero it always holds.
+	Rank int `msgpack:"rank"`
 	// Jobs, Nodes and Resources bound the running jobs and their totals.
 	Jobs  int `msgpack:"jobs"`
 	Nodes int `msgpack:"nodes"`

@@ -156,6 +156,7 @@ type Score struct {
 	Size      int64 `msgpack:"size"`
 	Partition int64 `msgpack:"partition"`
 	QOS       int64 `msgpack:"qos"`
+	Account   int64 `msgpack:"account"`
 	Resources int64 `msgpack:"resources"`
 	// Own is the job's own Priority.
 	Own int64 `msgpack:"own"`
@@ -169,7 +170,7 @@ func (s Score) String() string {
 		points int64
 	}{
 		{"age", s.Age}, {"fair share", s.FairShare}, {"size", s.Size}, {"partition", s.Partition},
-		{"QOS", s.QOS}, {"resources", s.Resources}, {"its own", s.Own},
+		{"QOS", s.QOS}, {"account", s.Account}, {"resources", s.Resources}, {"its own", s.Own},
 	} {
 		if part.points != 0 {
 			text += fmt.Sprintf("%s%s %d", separator, part.name, part.points)

@@ -47,6 +47,9 @@ type Share struct {
 	Resources
 }
 
+// Whole reports whether the share is of whole nodes.
+func (s Share) Whole() bool { return s.Cores == 0 }
+
 // Needs is what a job asks of its nodes. A job without Needs, or with neither
 // Cores nor Tasks, takes whole nodes.
 type Needs struct {

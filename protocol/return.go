@@ -17,6 +17,8 @@ type Setbacks struct {
 	// Failures each used up a retry. Losses each lost a worker, and used none.
 	Failures int `msgpack:"failures"`
 	Losses   int `msgpack:"losses"`
+	// Preemptions each made way for another job, and used none either.
+	Preemptions int `msgpack:"preemptions"`
 }
 
 // Requeued records the decision to run a job again after an attempt has ended.
@@ -45,6 +47,8 @@ type Follow struct {
 type Load struct {
 	// Working are the nodes that take jobs, busy or not.
 	Working Capacity `msgpack:"working"`
+	// Down are the others, on a site with a Cluster.
+	Down NodeSet `msgpack:"down"`
 	// Spare are the free nodes for which no job is queued.
 	Spare Capacity `msgpack:"spare"`
 	// Queued says that jobs are waiting.

@@ -6,8 +6,11 @@ import (
 	"github.com/gridstage/gridstage/actors/internal/batch"
 	"github.com/gridstage/gridstage/actors/internal/batch/backfill"
 	"github.com/gridstage/gridstage/actors/internal/batch/bynodes"
+	"github.com/gridstage/gridstage/actors/internal/batch/composed"
+	"github.com/gridstage/gridstage/actors/internal/batch/parts"
 	"github.com/gridstage/gridstage/actors/internal/classify"
 	"github.com/gridstage/gridstage/actors/internal/external"
+	"github.com/gridstage/gridstage/actors/internal/holder"
 	"github.com/gridstage/gridstage/actors/internal/koala"
 	"github.com/gridstage/gridstage/actors/internal/meta"
 	"github.com/gridstage/gridstage/actors/internal/site/emulated"
@@ -23,8 +26,11 @@ func Registry() *actors.Registry {
 	r.Messages(&protocol.Settled{}, &protocol.Waiting{}, &protocol.Ended{})
 	backfill.Register(r)
 	bynodes.Register(r)
+	composed.Register(r)
+	parts.Register(r)
 	batch.Register(r)
 	meta.Register(r)
+	holder.Register(r)
 	real.Register(r)
 	koala.Register(r)
 	classify.Register(r)

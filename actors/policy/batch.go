@@ -33,7 +33,8 @@ type BatchView struct {
 	// Nodes ascend by ID. They are there if the site has a Cluster, or if the policy
 	// is Composed.
 	Nodes []Node
-	// Running ascends by End, and Queue is in order of priority and then of arrival.
+	// Running ascends by End, and Queue is in order of priority and then of arrival,
+	// cut at the site's depth.
 	// The pointer to a job stays the same from its arrival to its end. A job that a
 	// higher priority overtakes is Cancelled, and arrives again behind it.
 	//
@@ -155,6 +156,8 @@ type Wait struct {
 	Reason *protocol.Reason
 	// Score is the job's priority, if the policy computes one.
 	Score *protocol.Score
+	// Ahead counts the jobs before it. It counts only from a policy that OrdersQueue.
+	Ahead int
 	// Until is when the job is planned to start, or zero.
 	Until protocol.Time
 }

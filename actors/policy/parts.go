@@ -29,6 +29,13 @@ type Order interface {
 	Sort(view *BatchView, jobs []*BatchJob)
 }
 
+// Scorer is an Order that computes priorities, which the trace then records.
+type Scorer interface {
+	Order
+	// Score returns that of a job which the last Sort was given.
+	Score(job *BatchJob) *protocol.Score
+}
+
 // Admit says which queued jobs may start. The others block nobody. The site's
 // limits hold besides.
 type Admit interface {

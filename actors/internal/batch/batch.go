@@ -8,6 +8,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/alarm"
+	"github.com/gridstage/gridstage/actors/internal/batch/accounts"
 	"github.com/gridstage/gridstage/actors/internal/external"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
@@ -19,28 +20,29 @@ func Register(r *actors.Registry) {
 		&protocol.Inquiry{}, &protocol.Follow{}, &protocol.Recall{}, &protocol.Requeued{},
 		&protocol.Watch{}, &protocol.Claim{}, &protocol.Release{}, &alarm.Ring{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.BatchConfig) (actors.Actor, error) {
-		line := external.NewLine(ctx, r)
-		return line.Connect(&batch{
-			config: config,
-			site:   protocol.SiteAddress(config.Site),
-			policy: line.Batch(config.Policy, config.ByNodes),
-			view:   policy.BatchView{Free: config.Nodes},
-			jobs:   map[protocol.JobID]*job{},
-			nodes:  config.Nodes,
-		}), nil
+		return newBatch(ctx, r, config)
 	})
 }
 
 type batch struct {
-	config *protocol.BatchConfig
-	site   protocol.Address
-	policy policy.Batch
+	registry *actors.Registry
+	line     *external.Line
+	config   *protocol.BatchConfig
+	site     protocol.Address
+	policy   policy.Batch
+	book     *accounts.Book
+	limits   *accounts.Limits // nil if there are none
+	// showsAll says that the policy orders the queue, and so gets all of it.
+	showsAll bool
+	// perNode says that the view has Nodes, and running jobs have Shares.
+	perNode bool
 
 	// view.Queue has the first jobs of the queue, and backlog the others.
-	view    policy.BatchView
-	backlog backlog
-	held    held
-	jobs    map[protocol.JobID]*job // those queued or running
+	view      policy.BatchView
+	backlog   backlog
+	held      held
+	comebacks []comeback
+	jobs      map[protocol.JobID]*job // those queued or running
 	// arrivals counts the jobs that have been queued, each attempt by itself.
 	arrivals int
 
@@ -71,6 +73,8 @@ type inbox struct {
 	submits []*protocol.Submit
 	cancels []*protocol.Cancel
 	recalls []recall
+	// anyHeld says that one of the submits is the holder's.
+	anyHeld bool
 
 	releases []release
 	claims   []claim
@@ -94,6 +98,7 @@ func (b *batch) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 		b.inbox.changes = append(b.inbox.changes, m)
 	case *protocol.Submit:
 		b.inbox.submits = append(b.inbox.submits, m)
+		b.inbox.anyHeld = b.inbox.anyHeld || from == protocol.Holder
 	case *protocol.Cancel:
 		b.inbox.cancels = append(b.inbox.cancels, m)
 	case *protocol.Claim:
@@ -102,6 +107,10 @@ func (b *batch) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 		b.receiveRelease(release{m, from})
 	case *protocol.Watch:
 		b.addWatch(from, m.Every)
+	case *protocol.BatchConfig:
+		if err := b.reconfigure(ctx, m); err != nil {
+			return err
+		}
 	case *alarm.Ring:
 	default:
 		return actors.Unexpected(msg)
@@ -114,23 +123,18 @@ func (b *batch) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 // arrivals, then cancellations and recalls, and makes one decision. Claims come last.
 func (b *batch) settle(ctx actors.Context) error {
 	b.view.Now = ctx.Now()
+	b.applyEnds(ctx)
+	if b.holderAwaitsOutcome() {
+		// The jobs that those ends release belong in this decision.
+		b.sendOutcomes(ctx)
+		ctx.Settle(actors.BatchLevel)
+		return nil
+	}
 	in := b.inbox
 	b.inbox = inbox{}
-	for _, m := range in.done {
-		for i := range m.Exits {
-			b.complete(ctx, m.Exits[i])
-		}
-	}
-	for _, r := range in.releases {
-		b.release(r)
-	}
-	for _, m := range in.changes {
-		b.changeNodes(ctx, m)
-	}
-	for _, m := range in.submits {
-		if err := b.admit(m.Jobs); err != nil {
-			return err
-		}
+	b.requeuePreempted()
+	if err := b.admitAll(ctx, in.submits, in.anyHeld); err != nil {
+		return err
 	}
 	for _, m := range in.cancels {
 		b.cancel(ctx, m.Job)
@@ -149,7 +153,7 @@ func (b *batch) settle(ctx actors.Context) error {
 	if b.view.Disturbed && len(b.view.Queue) > 0 {
 		ctx.Settle(actors.BatchLevel) // the claims have voided the policy's plan
 	}
-	b.alarm.Set(ctx, min(b.wake, b.nextReservation()))
+	b.alarm.Set(ctx, min(b.wake, b.nextReservation(), b.nextComeback()))
 	b.report(ctx)
 	b.reportLoad(ctx)
 	b.sendWaits(ctx)
@@ -157,4 +161,21 @@ func (b *batch) settle(ctx actors.Context) error {
 	b.sendOutcomes(ctx)
 	b.outdateForecasts(ctx)
 	return nil
+}
+
+// applyEnds takes from the inbox all that frees nodes or takes them away.
+func (b *batch) applyEnds(ctx actors.Context) {
+	in := &b.inbox
+	for _, m := range in.done {
+		for i := range m.Exits {
+			b.complete(ctx, m.Exits[i])
+		}
+	}
+	for _, r := range in.releases {
+		b.release(r)
+	}
+	for _, m := range in.changes {
+		b.changeNodes(ctx, m)
+	}
+	in.done, in.releases, in.changes = nil, nil, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/actors/internal/lease"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
@@ -54,7 +55,10 @@ func (b *batch) release(r release) {
 		nodes = nodes.Intersect(r.Nodes)
 	}
 	b.view.Free = b.view.Free.Union(nodes.Minus(b.down))
-	h.lost = h.lost.Minus(nodes)
+	if h.lost != nil {
+		h.lost = h.lost.Minus(nodes)
+		pool.MarkDown(b.view.Nodes, b.unavailable())
+	}
 	b.hold(h, h.Held.Minus(nodes), cmp.Or(r.Until, h.End))
 	if h.Held == nil && h.lost == nil {
 		b.holdings = slices.DeleteFunc(b.holdings, func(other *holding) bool { return other == h })
@@ -62,8 +66,10 @@ func (b *batch) release(r release) {
 }
 
 func (b *batch) holdingOf(runner protocol.Address) *holding {
-	if i := slices.IndexFunc(b.holdings, func(h *holding) bool { return h.runner == runner }); i >= 0 {
-		return b.holdings[i]
+	for _, h := range b.holdings {
+		if h.runner == runner {
+			return h
+		}
 	}
 	return nil
 }
@@ -72,8 +78,10 @@ func (b *batch) holdingOf(runner protocol.Address) *holding {
 func (b *batch) hold(h *holding, nodes protocol.NodeSet, until protocol.Time) {
 	if h.Held != nil {
 		b.removeRunning(h.BatchJob)
+		b.addFree(h.Shares, 1)
 	}
-	h.Held, h.Nodes, h.End = nodes, nodes.Len(), max(until, b.view.Now.Add(protocol.Microsecond))
+	b.takeNodes(h.BatchJob, b.wholeNodes(nodes))
+	h.Nodes, h.End = nodes.Len(), max(until, b.view.Now.Add(protocol.Microsecond))
 	h.Estimate = h.End.Sub(h.Submit)
 	if nodes != nil {
 		b.insertRunning(h.BatchJob)
@@ -85,7 +93,8 @@ func (b *batch) hold(h *holding, nodes protocol.NodeSet, until protocol.Time) {
 // up to its runner.
 func (b *batch) loseClaimed(ctx actors.Context, down protocol.NodeSet) {
 	for _, h := range b.holdings {
-		if lost := h.Held.Intersect(down); lost != nil {
+		lost := h.Held.Intersect(down)
+		if lost != nil {
 			h.lost = h.lost.Union(lost)
 			b.hold(h, h.Held.Minus(lost), h.End)
 			ctx.Send(h.runner, &protocol.Lost{Job: h.ID, Nodes: lost})
@@ -115,10 +124,10 @@ func (b *batch) grant(ctx actors.Context, c claim) {
 	now, nodes := b.view.Now, b.pick(c.Nodes, c.Lasting)
 	h := b.holdingOf(c.runner)
 	if h == nil {
-		h = &holding{BatchJob: &policy.BatchJob{ID: c.Job, Submit: now}, runner: c.runner}
+		claimed := &policy.BatchJob{ID: c.Job, Submit: now, Eligible: now, Start: now, Claimed: true, Spec: &protocol.Job{ID: c.Job}, Terms: &noTerms}
+		h = &holding{BatchJob: claimed, runner: c.runner}
 		b.holdings = append(b.holdings, h)
 	}
-	b.view.Free = b.view.Free.Minus(nodes)
 	b.hold(h, h.Held.Union(nodes), c.Until)
 
 	granted := &protocol.Granted{Job: c.Job, Part: c.Part, Nodes: nodes, Submissions: 1}

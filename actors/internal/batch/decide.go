@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
-	"github.com/gridstage/gridstage/actors/internal/lease"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -24,7 +23,7 @@ func (b *batch) schedule(ctx actors.Context) error {
 		if !first { // it may have started a job that the last one left waiting
 			b.waits = slices.DeleteFunc(b.waits, b.isOver)
 		}
-		moreToPlan := b.backlog.len() > 0 && b.view.Free != nil
+		moreToPlan := b.backlog.len() > 0 && (b.view.Free != nil || b.config.Cluster != nil)
 		if len(b.view.Queue) == queued || !moreToPlan && !b.view.Disturbed {
 			return nil
 		}
@@ -37,6 +36,11 @@ func (b *batch) decide(ctx actors.Context) error {
 	plan := b.policy.Decide(v)
 	v.Arrived, v.Ended, v.Cancelled, v.Disturbed = 0, v.Ended[:0], v.Cancelled[:0], false
 
+	for _, p := range plan.Preempt {
+		if err := b.preempt(ctx, p); err != nil {
+			return err
+		}
+	}
 	if err := b.startJobs(ctx, plan.Start); err != nil {
 		return err
 	}
@@ -60,17 +64,15 @@ func (b *batch) startJobs(ctx actors.Context, starts []policy.Start) error {
 		if err != nil {
 			return err
 		}
-		nodes, err := b.nodesToStart(j, s.Nodes)
+		placed, err := b.placeToStart(j, s)
 		if err != nil {
 			return err
 		}
-		if nodes == nil {
+		if placed.nodes == nil {
 			b.holdForLasting(j)
-			continue
+		} else {
+			runs = append(runs, b.occupy(j, placed, s))
 		}
-		b.view.Free = b.view.Free.Minus(nodes)
-		b.occupy(j, nodes)
-		runs = append(runs, protocol.Run{Job: j.ID, Attempt: j.attempts, Nodes: nodes, Why: s.Why, Work: j.spec.Work})
 	}
 	if len(runs) > 0 {
 		b.dropStarted(len(runs))
@@ -93,33 +95,6 @@ func (b *batch) jobToStart(s policy.Start) (*job, error) {
 	return j, nil
 }
 
-// nodesToStart checks the nodes that the policy has chosen for a job, if any. A
-// policy does not know of leases, so where there are some the choice is ours, and
-// it is nil if too few of the free nodes last long enough.
-func (b *batch) nodesToStart(j *job, chosen protocol.NodeSet) (protocol.NodeSet, error) {
-	free := b.view.Free
-	switch {
-	case j.Nodes > free.Len() && (chosen == nil || len(b.leases) > 0):
-		return nil, fmt.Errorf("overbooked the site: job %s needs %d nodes, and %d are free", j.ID, j.Nodes, free.Len())
-	case len(b.leases) > 0:
-		nodes := b.pick(j.Nodes, lease.Need(j.spec, b.view.Now))
-		if chosen != nil && !slices.Equal(chosen, nodes) {
-			b.view.Disturbed = true
-		}
-		return nodes, nil
-	case chosen == nil:
-		return free.Lowest(j.Nodes), nil
-	}
-	nodes := free.Intersect(chosen)
-	if !slices.Equal(nodes, chosen) {
-		return nil, fmt.Errorf("overbooked the site: it gave job %s nodes %q, and only %q are free", j.ID, chosen, free)
-	}
-	if nodes.Len() != j.Nodes {
-		return nil, fmt.Errorf("gave job %s %d nodes, and it needs %d", j.ID, nodes.Len(), j.Nodes)
-	}
-	return nodes, nil
-}
-
 // dropStarted removes the n jobs that have just started from the queue. They
 // are mostly near its front, so it closes the gaps from there.
 func (b *batch) dropStarted(n int) {
@@ -138,59 +113,4 @@ func (b *batch) dropStarted(n int) {
 	}
 	clear(queue[:n])
 	b.view.Queue = queue[n:]
-}
-
-// noteWaits keeps the policy's reasons for the trace.
-func (b *batch) noteWaits(reasons []policy.Wait) error {
-	queue, free := b.view.Queue, b.view.Free.Len()
-	first := len(b.waits)
-	// Reasons are mostly for the newest jobs and in their order, so each search
-	// goes backwards from where the last one ended.
-	at := len(queue)
-	for _, w := range slices.Backward(reasons) {
-		at = lastIndex(queue[:at], w.Job)
-		if at < 0 {
-			at = lastIndex(queue, w.Job)
-		}
-		if at < 0 {
-			return errors.New("explained the wait of a job that is not queued")
-		}
-		// A job that was only pushed back by a higher priority is new to the policy.
-		j := b.jobs[w.Job.ID]
-		if !j.overtaken || j.waitsFor != w.Why {
-			b.waits = append(b.waits, protocol.Wait{Job: j.ID, Why: w.Why, Free: free, Ahead: at, Until: w.Until})
-		}
-		j.waitsFor, j.overtaken = w.Why, false
-	}
-	slices.Reverse(b.waits[first:])
-	return nil
-}
-
-// noteWait keeps a reason of the batch system's own, unless it is the job's last.
-func (b *batch) noteWait(j *job, why string, ahead int) {
-	if j.waitsFor != why {
-		j.waitsFor = why
-		b.waits = append(b.waits, protocol.Wait{Job: j.spec.ID, Why: why, Free: b.view.Free.Len(), Ahead: ahead})
-	}
-}
-
-// isOver reports whether a wait has ended since it was noted.
-func (b *batch) isOver(w protocol.Wait) bool {
-	j := b.jobs[w.Job]
-	return j == nil || j.place == running
-}
-
-func (b *batch) sendWaits(ctx actors.Context) {
-	if len(b.waits) > 0 {
-		ctx.Send(protocol.Record, &protocol.Waiting{Jobs: b.waits})
-	}
-	b.waits = nil
-}
-
-func lastIndex(queue []*policy.BatchJob, j *policy.BatchJob) int {
-	i := len(queue) - 1
-	for i >= 0 && queue[i] != j {
-		i--
-	}
-	return i
 }

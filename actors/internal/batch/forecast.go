@@ -5,20 +5,29 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/actors/internal/batch/timeline"
+	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
 
 // answerInquiry predicts the free nodes by the jobs' own durations, with each
 // planned job at its earliest fit. The backlog follows as if it filled the site.
 func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address) {
-	now := ctx.Now()
+	if b.config.Cluster == nil {
+		ctx.Send(from, &protocol.Forecast{Steps: b.forecastCounts(ctx.Now())})
+	} else {
+		ctx.Send(from, &protocol.Forecast{Busy: b.forecastNodes(ctx.Now()), Down: b.unavailable()})
+	}
+	if !slices.Contains(b.informed, from) {
+		b.informed = append(b.informed, from)
+	}
+}
+
+func (b *batch) forecastCounts(now protocol.Time) timeline.Profile {
 	ends := make([]protocol.Step, len(b.view.Running))
 	for i, running := range b.view.Running {
-		ends[i] = protocol.Step{At: running.End, Free: running.Nodes}
-		if j := b.jobs[running.ID]; j != nil {
-			ends[i].At = j.start.Add(b.expectedDuration(j))
-		}
+		ends[i] = protocol.Step{At: b.expectedEnd(running), Free: running.Nodes}
 	}
 	slices.SortFunc(ends, func(a, b protocol.Step) int { return cmp.Compare(a.At, b.At) })
 	free := timeline.New(now, b.view.Free.Len())
@@ -37,17 +46,47 @@ func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address) {
 			lastStart = max(lastStart, start)
 		}
 	}
-	if working := b.working().Len(); b.backlog.len() > 0 && working > 0 {
-		free.Take(lastStart, lastStart.Add(protocol.Seconds(b.backlog.nodeSeconds/float64(working))), working)
+	if b.backlog.len() > 0 {
+		free.Take(lastStart, lastStart.Add(b.backlogTime()), b.working().Len())
 	}
-	ctx.Send(from, &protocol.Forecast{Steps: free})
-	if !slices.Contains(b.informed, from) {
-		b.informed = append(b.informed, from)
-	}
+	return free
 }
 
-func (b *batch) expectedDuration(j *job) protocol.Duration {
-	return j.spec.Bounded(j.spec.Nodes, b.config.Speed)
+func (b *batch) forecastNodes(now protocol.Time) (busy []protocol.Span) {
+	for _, running := range b.view.Running {
+		busy = pool.Slot{Start: now, End: b.expectedEnd(running), Shares: running.Shares}.AppendSpans(busy, "")
+	}
+	var free pool.Timeline
+	free.Foresee(now, b.view.Nodes, busy)
+	for _, slot := range free.Reserve(b.view.Reserved) {
+		busy = slot.AppendSpans(busy, "")
+	}
+	lastStart := now
+	for _, queued := range b.view.Queue {
+		expected := *queued
+		expected.Estimate = max(b.expectedDuration(b.jobs[queued.ID]), protocol.Microsecond)
+		slot := free.Earliest(&expected)
+		if slot.Start != protocol.Never {
+			free.Take(slot)
+			busy, lastStart = slot.AppendSpans(busy, ""), max(lastStart, slot.Start)
+		}
+	}
+	if b.backlog.len() > 0 {
+		busy = append(busy, protocol.Span{Nodes: b.working(), Start: lastStart, End: lastStart.Add(b.backlogTime())})
+	}
+	return busy
+}
+
+func (b *batch) expectedEnd(running *policy.BatchJob) protocol.Time {
+	if running.Claimed {
+		return running.End
+	}
+	return running.Start.Add(b.expectedDuration(b.jobs[running.ID]))
+}
+
+// backlogTime returns how long the backlog would fill the nodes that work.
+func (b *batch) backlogTime() protocol.Duration {
+	return protocol.Seconds(b.backlog.nodeSeconds / float64(max(b.working().Len(), 1)))
 }
 
 // outdateForecasts sends one notice for each forecast given. A busy site thus

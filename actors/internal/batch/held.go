@@ -3,6 +3,7 @@ package batch
 import (
 	"slices"
 
+	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/actors/internal/lease"
 )
 
@@ -31,7 +32,11 @@ func (b *batch) couldRun(j *job) bool {
 	if !b.config.Elastic && j.spec.Return == "" {
 		return true
 	}
-	return lease.Lasting(b.working(), b.leases, lease.Need(j.spec, b.view.Now)).Len() >= j.spec.Nodes
+	lasting := lease.Lasting(b.working(), b.leases, lease.Need(j.spec, b.view.Now))
+	if b.config.Cluster != nil {
+		return pool.CouldHold(b.describe(j), b.view.Nodes, lasting)
+	}
+	return lasting.Len() >= j.spec.Nodes
 }
 
 // setAside gives back or holds a job that could not run.
@@ -69,14 +74,17 @@ func (b *batch) reconsiderHeld() {
 		return
 	}
 	spare := b.view.Free.Len()
+	if b.config.Cluster != nil {
+		spare = b.nodes.Len() // any of them may have room
+	}
 	first := b.held.outlasting[:min(len(b.held.outlasting), heldLookahead)]
 	var kept []*job
 	for _, j := range first {
 		switch {
 		case j.place != onHold:
-		case j.spec.Nodes <= spare && b.pick(j.spec.Nodes, lease.Need(j.spec, b.view.Now)) != nil:
+		case j.spec.Nodes <= spare && b.placeLasting(j).nodes != nil:
 			spare -= j.spec.Nodes
-			b.backlog.add(j, b.expectedDuration(j))
+			b.backlog.add(j, b.nodeSeconds(j))
 		case !b.couldRun(j): // a lease that it was waiting for has become too short
 			b.setAside(j)
 		default:
@@ -94,11 +102,12 @@ func (b *batch) reconsiderAll() {
 	b.held = held{}
 	for _, j := range jobs {
 		if j.place == onHold {
-			b.backlog.add(j, b.expectedDuration(j))
+			b.backlog.add(j, b.nodeSeconds(j))
 		}
 	}
 	for _, queued := range slices.Clone(b.view.Queue) {
-		if j := b.jobs[queued.ID]; !b.couldRun(j) {
+		j := b.jobs[queued.ID]
+		if !b.couldRun(j) {
 			b.dequeue(j)
 			b.setAside(j)
 		}

@@ -2,10 +2,10 @@ package batch
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/actors/internal/retry"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
@@ -16,15 +16,18 @@ type job struct {
 	// BatchJob is the job as the policy knows it. It is set while the job is planned
 	// or running.
 	*policy.BatchJob
-	spec  *protocol.Job
-	place place
+	// submitted is the job as it came, and spec the same with the site's defaults.
+	submitted, spec *protocol.Job
+	partition       *protocol.Partition
+	eligible        protocol.Time
+	place           place
 	// arrival orders the queued jobs of one priority.
 	arrival int
 	// index is its place in the heap of the backlog.
 	index int
 	// waitsFor is the last reason that was recorded for its wait. Overtaken says that
 	// a higher priority has pushed it back since.
-	waitsFor  string
+	waitsFor  cause
 	overtaken bool
 	// recalled says that it has come from another site's queue.
 	recalled bool
@@ -44,41 +47,24 @@ const (
 	onHold
 	planned
 	running
+	preempted
 )
 
 func newJob(spec *protocol.Job) *job {
-	j := &job{spec: spec}
-	if past := spec.Past; past != nil {
+	j := &job{submitted: spec, spec: spec, eligible: spec.Eligible()}
+	past := spec.Past
+	if past != nil {
 		j.attempts, j.setbacks, j.recalled = past.Attempts, past.Setbacks, past.Recalled
 		j.start, j.spans = past.Start, slices.Clone(past.Spans)
 	}
 	return j
 }
 
+func (j *job) terms() *protocol.Terms { return cmp.Or(j.spec.Terms, &noTerms) }
+
 type outcome struct {
 	protocol.Outcome
 	owner protocol.Address
-}
-
-// admit queues new jobs, and rejects those that the site can never hold.
-func (b *batch) admit(specs []protocol.Job) error {
-	size := b.config.Nodes.Len()
-	for i := range specs {
-		j := newJob(&specs[i])
-		switch {
-		case b.jobs[j.spec.ID] != nil:
-			return fmt.Errorf("job %s was submitted twice", j.spec.ID)
-		case j.spec.Nodes < 1:
-			b.finish(j, protocol.Outcome{State: protocol.Rejected, Reason: "it asks for no nodes"})
-		case j.spec.Nodes > size && !b.config.Elastic:
-			reason := fmt.Sprintf("it needs %d nodes, and %s has %d", j.spec.Nodes, b.config.Site, size)
-			b.finish(j, protocol.Outcome{State: protocol.Rejected, Reason: reason})
-		default:
-			b.jobs[j.spec.ID] = j
-			b.enqueue(j)
-		}
-	}
-	return nil
 }
 
 func (b *batch) complete(ctx actors.Context, exit protocol.Exit) {
@@ -86,7 +72,7 @@ func (b *batch) complete(ctx actors.Context, exit protocol.Exit) {
 	if j == nil || j.place != running || j.attempts != exit.Attempt {
 		return // killed at this instant, too late to withdraw the message
 	}
-	b.vacate(j)
+	b.vacate(j, exit.State)
 	if retry.Again(ctx, j.spec, &j.setbacks, &exit) {
 		b.requeue(j, exit.Reason)
 		return
@@ -97,7 +83,7 @@ func (b *batch) complete(ctx actors.Context, exit protocol.Exit) {
 // requeue lets a job whose attempt is over wait for the next, here or wherever its
 // grid scheduler sends it.
 func (b *batch) requeue(j *job, why string) {
-	j.recalled = false
+	j.recalled, j.eligible = false, b.view.Now
 	if j.spec.Return != "" {
 		b.giveBack(j, "", why)
 	} else {
@@ -126,15 +112,23 @@ func (b *batch) cancel(ctx actors.Context, id protocol.JobID) {
 
 func (b *batch) kill(ctx actors.Context, j *job, why string) {
 	ctx.Send(b.site, &protocol.Kill{Job: j.ID, Attempt: j.attempts, Why: why})
-	b.vacate(j)
+	b.vacate(j, protocol.Killed)
 }
 
-// occupy gives j its nodes, which the caller takes from the free ones.
-func (b *batch) occupy(j *job, nodes protocol.NodeSet) {
+// occupy gives a job its nodes, and returns the run that the site is to start.
+func (b *batch) occupy(j *job, p placement, s policy.Start) protocol.Run {
+	now := b.view.Now
 	j.attempts++
-	j.place, j.waitsFor = running, ""
-	j.start, j.Held, j.End = b.view.Now, nodes, b.view.Now.Add(j.Estimate)
+	j.place, j.waitsFor = running, cause{}
+	j.start, j.Start, j.End = now, now, now.Add(j.Estimate)
+	b.takeNodes(j.BatchJob, p)
 	b.insertRunning(j.BatchJob)
+
+	run := protocol.Run{Job: j.ID, Attempt: j.attempts, Nodes: p.nodes, Why: s.Why, Score: s.Score, Overrun: max(s.Overrun, 0), Work: b.work(j)}
+	if !sharesWhole(p.shares) {
+		run.Shares = p.shares
+	}
+	return run
 }
 
 func (b *batch) insertRunning(j *policy.BatchJob) {
@@ -154,19 +148,17 @@ func (b *batch) removeRunning(j *policy.BatchJob) {
 }
 
 // vacate takes its nodes back from a running job.
-func (b *batch) vacate(j *job) {
+func (b *batch) vacate(j *job, state protocol.State) {
 	v := &b.view
 	b.removeRunning(j.BatchJob)
+	b.freeNodes(j.BatchJob)
 	v.Ended = append(v.Ended, j.BatchJob)
-	j.place = nowhere
-	working := j.Held
-	if b.down != nil {
-		working = working.Minus(b.down)
-		// The policy has counted on all of them.
-		v.Disturbed = v.Disturbed || working.Len() < j.Nodes
+	j.place, j.Ran, j.State = nowhere, v.Now.Sub(j.start), state
+	if sharesWhole(j.Shares) {
+		j.spans = append(j.spans, protocol.Span{Site: b.config.Site, Nodes: j.Held, Start: j.start, End: v.Now})
+	} else {
+		j.spans = pool.Slot{Start: j.start, End: v.Now, Shares: j.Shares}.AppendSpans(j.spans, b.config.Site)
 	}
-	v.Free = v.Free.Union(working)
-	j.spans = append(j.spans, protocol.Span{Site: b.config.Site, Nodes: j.Held, Start: j.start, End: v.Now})
 }
 
 // extendOverdue moves the expected end of jobs that outstay it, as one does
@@ -176,11 +168,7 @@ func (b *batch) extendOverdue() {
 	v := &b.view
 	for len(v.Running) > 0 && v.Running[0].End <= v.Now {
 		j := v.Running[0]
-		start := j.Submit // of a holding
-		if own := b.jobs[j.ID]; own != nil {
-			start = own.start
-		}
-		overrun := v.Now.Sub(start) - j.Estimate
+		overrun := v.Now.Sub(j.Start) - j.Estimate
 		j.End = v.Now.Add(max(overrun, protocol.Second))
 		v.Running = v.Running[1:]
 		b.insertRunning(j)
@@ -190,9 +178,29 @@ func (b *batch) extendOverdue() {
 
 // finish forgets j, which holds nothing any more, and completes its outcome.
 func (b *batch) finish(j *job, o protocol.Outcome) {
-	delete(b.jobs, j.spec.ID)
+	b.forget(j)
+	if j.spec.Terms != j.submitted.Terms && *j.terms() != *cmp.Or(j.submitted.Terms, &noTerms) {
+		o.Terms = j.spec.Terms
+	}
 	o.Job, o.Attempts, o.Start, o.Finish, o.Spans = j.spec.ID, j.attempts, j.start, b.view.Now, j.spans
 	b.outcomes = append(b.outcomes, outcome{o, cmp.Or(j.spec.Owner, protocol.Record)})
+}
+
+// forget drops a job that leaves the site. One that was rejected has never been here.
+func (b *batch) forget(j *job) {
+	if b.limits != nil && b.jobs[j.spec.ID] == j {
+		b.limits.Leave(j.terms())
+	}
+	delete(b.jobs, j.spec.ID)
+}
+
+func (b *batch) holderAwaitsOutcome() bool {
+	for i := range b.outcomes {
+		if b.outcomes[i].owner == protocol.Holder {
+			return true
+		}
+	}
+	return false
 }
 
 // sendOutcomes sends one message for each run of outcomes with the same owner.

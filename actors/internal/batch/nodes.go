@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/actors/internal/lease"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -17,6 +18,9 @@ func (b *batch) working() protocol.NodeSet { return b.nodes.Minus(b.down) }
 func (b *batch) changeNodes(ctx actors.Context, m *protocol.NodesChanged) {
 	v := &b.view
 	v.Disturbed = true
+	if b.perNode {
+		v.Nodes = pool.Add(v.Nodes, m.Up.Minus(b.nodes), cmp.Or(m.Group, new(protocol.NodeGroup)))
+	}
 	b.nodes = b.nodes.Union(m.Up)
 	b.down = b.down.Union(m.Down).Union(m.Closed).Minus(m.Up)
 	b.changeLeases(m)
@@ -28,6 +32,7 @@ func (b *batch) changeNodes(ctx actors.Context, m *protocol.NodesChanged) {
 	}
 	v.Free = v.Free.Union(idle).Minus(b.down)
 	b.loseClaimed(ctx, m.Down)
+	pool.MarkDown(v.Nodes, b.unavailable())
 	for _, r := range slices.Clone(v.Running) {
 		lost := r.Held.Intersect(m.Down)
 		if lost == nil {
@@ -35,7 +40,7 @@ func (b *batch) changeNodes(ctx actors.Context, m *protocol.NodesChanged) {
 		}
 		j, why := b.jobs[r.ID], "node "+lost.String()+" failed"
 		b.kill(ctx, j, why)
-		if j.attempts <= j.spec.Retries {
+		if j.attempts-j.setbacks.Preemptions <= j.spec.Retries {
 			b.requeue(j, why)
 		} else {
 			b.finish(j, protocol.Outcome{State: protocol.Killed, Reason: why})

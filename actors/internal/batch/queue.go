@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"container/heap"
 	"slices"
-
-	"github.com/gridstage/gridstage/actors/policy"
-	"github.com/gridstage/gridstage/protocol"
 )
 
 // The queue is in order of priority, and then of arrival. The policy plans for its
@@ -27,17 +24,19 @@ func (b *batch) enqueue(j *job) {
 		b.plan(j)
 		return
 	}
-	b.backlog.add(j, b.expectedDuration(j))
+	b.backlog.add(j, b.nodeSeconds(j))
 	b.backlog.unexplained = append(b.backlog.unexplained, j)
 }
 
 // hasRoom reports whether the policy may be given one more job.
-func (b *batch) hasRoom() bool { return b.config.Depth == 0 || len(b.view.Queue) < b.config.Depth }
+func (b *batch) hasRoom() bool {
+	return b.showsAll || b.config.Depth == 0 || len(b.view.Queue) < b.config.Depth
+}
 
 // overtakes reports whether a job belongs before the last one that is planned.
 func (b *batch) overtakes(j *job) bool {
 	queue := b.view.Queue
-	return len(queue) > 0 && queueOrder(j, b.jobs[queue[len(queue)-1].ID]) < 0
+	return !b.showsAll && len(queue) > 0 && queueOrder(j, b.jobs[queue[len(queue)-1].ID]) < 0
 }
 
 // promote makes the planned jobs the first of the whole queue. Policies take new
@@ -53,7 +52,7 @@ func (b *batch) promote() {
 			last := b.jobs[b.view.Queue[len(b.view.Queue)-1].ID]
 			b.dequeue(last)
 			last.overtaken = true
-			b.backlog.add(last, b.expectedDuration(last))
+			b.backlog.add(last, b.nodeSeconds(last))
 		case b.hasRoom():
 			b.backlog.remove(first)
 			b.plan(first)
@@ -82,18 +81,7 @@ func (b *batch) plan(j *job) {
 		b.setAside(j)
 		return
 	}
-	estimate := j.spec.Walltime
-	if estimate == 0 {
-		estimate = j.spec.Duration(j.spec.Nodes, b.config.Speed)
-	}
-	j.place = planned
-	j.BatchJob = &policy.BatchJob{
-		ID:     j.spec.ID,
-		Submit: j.spec.Submit,
-		Nodes:  j.spec.Nodes,
-		// Even a job that takes no time needs its nodes free for a moment.
-		Estimate: max(estimate, protocol.Microsecond),
-	}
+	j.place, j.BatchJob = planned, b.describe(j)
 	b.view.Queue = append(b.view.Queue, j.BatchJob)
 	b.view.Arrived++
 }
@@ -117,6 +105,17 @@ func (b *batch) dequeue(j *job) {
 	j.place, j.BatchJob = nowhere, nil
 }
 
+// nodeSeconds returns the work that a job is expected to be. On shared nodes its
+// cores count as parts of the site's first node.
+func (b *batch) nodeSeconds(j *job) float64 {
+	nodes, needs := float64(j.spec.Nodes), j.spec.Needs
+	if b.config.Cluster != nil && !needs.Whole() && len(b.view.Nodes) > 0 {
+		cores := needs.On(1).Cores * max(needs.Tasks, j.spec.Nodes)
+		nodes = float64(cores) / float64(b.view.Nodes[0].Group.Capacity().Cores)
+	}
+	return float64(b.expectedDuration(j).Seconds() * nodes)
+}
+
 // A backlog is a heap of jobs in the order of the queue.
 type backlog struct {
 	entries entries
@@ -129,8 +128,7 @@ type backlog struct {
 func (q *backlog) len() int    { return len(q.entries) }
 func (q *backlog) first() *job { return q.entries[0].job }
 
-func (q *backlog) add(j *job, expected protocol.Duration) {
-	work := float64(expected.Seconds() * float64(j.spec.Nodes))
+func (q *backlog) add(j *job, work float64) {
 	j.place = backlogged
 	q.nodeSeconds += work
 	heap.Push(&q.entries, entry{j, work})

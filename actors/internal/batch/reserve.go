@@ -40,7 +40,8 @@ func (b *batch) staysFree(c claim) bool {
 func (b *batch) redeem(ctx actors.Context) {
 	due := func(c claim) bool { return c.From <= b.view.Now }
 	for _, c := range b.reservations {
-		switch free := b.view.Free.Len(); {
+		free := b.view.Free.Len()
+		switch {
 		case !due(c):
 		case c.Nodes > free:
 			b.refuse(ctx, c, fmt.Sprintf("%d of %d reserved nodes were idle", free, c.Nodes))

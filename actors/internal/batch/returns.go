@@ -69,12 +69,12 @@ func (b *batch) sendReturns(ctx actors.Context) {
 		if b.jobs[j.spec.ID] != j {
 			continue // it was cancelled
 		}
-		delete(b.jobs, j.spec.ID)
+		b.forget(j)
 		if m == nil || to != j.spec.Return || m.For != d.site || m.Why != d.why {
 			send()
 			to, m = j.spec.Return, &protocol.Returned{For: d.site, Why: d.why}
 		}
-		spec := *j.spec
+		spec := *j.submitted
 		spec.Past = j.past()
 		m.Jobs = append(m.Jobs, spec)
 	}
@@ -102,6 +102,9 @@ func (b *batch) follow(ctx actors.Context, follower protocol.Address, m *protoco
 
 func (b *batch) currentLoad() protocol.Load {
 	load := protocol.Load{Working: lease.Capacity(b.working(), b.leases)}
+	if b.config.Cluster != nil {
+		load.Down = b.down
+	}
 	planning := len(b.view.Queue)+b.backlog.len() > 0
 	load.Queued = planning || len(b.held.outlasting) > 0
 	if !planning {
@@ -115,7 +118,8 @@ func (b *batch) reportLoad(ctx actors.Context) {
 		return
 	}
 	load := b.currentLoad()
-	if load.Queued == b.load.Queued && lease.Equal(load.Working, b.load.Working) && lease.Equal(load.Spare, b.load.Spare) {
+	sameNodes := lease.Equal(load.Working, b.load.Working) && slices.Equal(load.Down, b.load.Down)
+	if sameNodes && load.Queued == b.load.Queued && lease.Equal(load.Spare, b.load.Spare) {
 		return
 	}
 	b.load = load

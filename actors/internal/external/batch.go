@@ -10,18 +10,21 @@ import (
 )
 
 // Batch returns the batch policy of a name.
-func (l *Line) Batch(name string, byNodes bool) policy.Batch {
+func (l *Line) Batch(name string, options policy.BatchOptions) policy.Batch {
 	if newPolicy, ok := actors.Lookup[policy.NewBatch](l.registry, name); ok {
-		return newPolicy(policy.BatchOptions{Options: l.options, ByNodes: byNodes})
+		return newPolicy(options)
 	}
-	return &batchProxy{scheduler: l.dial(name), queued: map[protocol.JobID]*policy.BatchJob{}}
+	return &batchProxy{scheduler: l.dial(name), cluster: options.Site.Cluster, queued: map[protocol.JobID]*policy.BatchJob{}}
 }
 
 // A batchProxy tells only what has changed. The whole queue in every question
 // would make a run's cost the square of its length.
 type batchProxy struct {
 	scheduler
-	queued map[protocol.JobID]*policy.BatchJob
+	queued  map[protocol.JobID]*policy.BatchJob
+	cluster *protocol.Cluster
+	// asked says that the first question is past.
+	asked bool
 }
 
 type batchQuestion struct {
@@ -34,6 +37,12 @@ type batchQuestion struct {
 	// These are there only after a change that the rest does not tell.
 	Running  []runningJob  `json:"running,omitzero"`
 	Reserved []reservation `json:"reserved,omitzero"`
+	// Ran tells more of the jobs in Ended.
+	Ran []endedJob `json:"ran,omitempty"`
+	// These are there only on a site with a Cluster, and all but Room only at first.
+	Room       []room      `json:"room,omitzero"`
+	Groups     []group     `json:"groups,omitzero"`
+	Partitions []partition `json:"partitions,omitzero"`
 }
 
 type reservation struct {
@@ -47,6 +56,21 @@ type queuedJob struct {
 	Submit   protocol.Time     `json:"submit"`
 	Nodes    int               `json:"nodes"`
 	Estimate protocol.Duration `json:"estimate"`
+	Eligible protocol.Time     `json:"eligible"`
+	Walltime protocol.Duration `json:"walltime"`
+	Runtime  protocol.Duration `json:"runtime"`
+	Flop     float64           `json:"flop"`
+	details
+}
+
+func toQueuedJob(j *policy.BatchJob) queuedJob {
+	return queuedJob{j.ID, j.Submit, j.Nodes, j.Estimate, j.Eligible, j.Spec.Walltime, j.Spec.Runtime, j.Spec.Flop, detailsOf(j.Spec)}
+}
+
+type endedJob struct {
+	ID       protocol.JobID    `json:"id"`
+	Duration protocol.Duration `json:"duration"`
+	State    protocol.State    `json:"state"`
 }
 
 type runningJob struct {
@@ -86,8 +110,16 @@ func (b *batchProxy) Decide(v *policy.BatchView) policy.BatchPlan {
 		FreeNodes: toRanges(v.Free),
 		Ended:     list(v.Ended, id),
 		Cancelled: list(v.Cancelled, id),
-		Arrived:   list(arrived, func(j *policy.BatchJob) queuedJob { return queuedJob{j.ID, j.Submit, j.Nodes, j.Estimate} }),
+		Arrived:   list(arrived, toQueuedJob),
+		Ran:       list(v.Ended, func(j *policy.BatchJob) endedJob { return endedJob{j.ID, j.Ran, j.State} }),
 	}
+	if b.cluster != nil {
+		question.Room = roomsOf(v.Nodes)
+	}
+	if b.cluster != nil && !b.asked {
+		question.Groups, question.Partitions = list(b.cluster.Groups, toGroup), list(b.cluster.Partitions, toPartition)
+	}
+	b.asked = true
 	if v.Disturbed {
 		question.Running = list(v.Running, func(j *policy.BatchJob) runningJob {
 			return runningJob{j.ID, j.Nodes, toRanges(j.Held), j.End}

@@ -99,7 +99,8 @@ func (pairs ranges) set() (protocol.NodeSet, error) {
 			return nil, fmt.Errorf("%v is not the first and the last node of a range", r)
 		}
 		next := protocol.NodeSet{{r[0], r[1]}}
-		if twice := nodes.Intersect(next); twice != nil {
+		twice := nodes.Intersect(next)
+		if twice != nil {
 			return nil, fmt.Errorf("it names node %v twice", twice)
 		}
 		nodes = nodes.Union(next)

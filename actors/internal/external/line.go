@@ -34,6 +34,15 @@ func NewLine(ctx actors.Context, r *actors.Registry) *Line {
 	return &Line{registry: r, options: policy.Options{Rand: ctx.Rand()}}
 }
 
+// MustBeInside returns an error unless the registry has a policy of type T with the
+// name. An actor that is running can take no other.
+func MustBeInside[T any](l *Line, name string) error {
+	if _, ok := actors.Lookup[T](l.registry, name); !ok {
+		return fmt.Errorf("scheduler %q is outside, and so cannot take over during a run", name)
+	}
+	return nil
+}
+
 // Connect returns a itself unless one of its policies is outside. Then it
 // returns an actor that does as a does, and can wait for answers.
 func (l *Line) Connect(a actors.Actor) actors.Actor {
@@ -86,7 +95,8 @@ func (c *caller) Receive(ctx actors.Context, from protocol.Address, msg protocol
 	case isAnswer:
 		c.turn.Context, c.turn.answer = ctx, answer
 	default:
-		if c.held = append(c.held, delivery{from, msg}); c.turn != nil {
+		c.held = append(c.held, delivery{from, msg})
+		if c.turn != nil {
 			return nil
 		}
 	}
@@ -100,11 +110,13 @@ func (c *caller) proceed(ctx actors.Context) error {
 			c.turn, c.held = c.begin(ctx, c.held[0]), c.held[1:]
 		}
 		t := c.turn
-		if question, asks := t.resume(); asks {
+		question, asks := t.resume()
+		if asks {
 			ctx.Send(protocol.External, question)
 			return nil
 		}
-		if c.turn = nil; t.err != nil {
+		c.turn = nil
+		if t.err != nil {
 			return t.err
 		}
 		if t.stopped {

@@ -74,7 +74,7 @@ func FuzzBatchAnswer(f *testing.F) {
 		var plan policy.BatchPlan
 		d, job := new(diary), &policy.BatchJob{ID: "A", Nodes: 4}
 		line := NewLine(d, new(actors.Registry))
-		proxy := line.Batch("mine", false)
+		proxy := line.Batch("mine", policy.BatchOptions{Site: new(protocol.BatchConfig)})
 		a := line.Connect(actorFunc(func(actors.Context, protocol.Address) {
 			plan = proxy.Decide(&policy.BatchView{Now: 1, Queue: []*policy.BatchJob{job}, Arrived: 1})
 		}))

@@ -32,6 +32,7 @@ type task struct {
 	Runtime  protocol.Duration `json:"runtime"`
 	Flop     float64           `json:"flop"`
 	Walltime protocol.Duration `json:"walltime"`
+	details
 }
 
 type offer struct {
@@ -47,7 +48,7 @@ func (m metaProxy) Choose(v *policy.MetaView) policy.MetaPlan {
 	job := v.Job
 	m.ask(metaQuestion{
 		header: m.header("meta"),
-		Job:    task{job.ID, job.Submit, job.Nodes, job.Runtime, job.Flop, job.Walltime},
+		Job:    task{job.ID, job.Submit, job.Nodes, job.Runtime, job.Flop, job.Walltime, detailsOf(job)},
 		Offers: list(v.Offers, func(o policy.Offer) offer { return offer{o.Site, o.Completion} }),
 	}, &answer)
 	chosen := slices.IndexFunc(v.Offers, func(o policy.Offer) bool { return o.Site == answer.Site })

@@ -8,6 +8,8 @@ package koala
 
 import (
 	"cmp"
+	"errors"
+	"reflect"
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
@@ -32,12 +34,13 @@ func Register(r *actors.Registry) {
 		&protocol.Requeue{}, &protocol.Finished{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.KoalaConfig) (actors.Actor, error) {
 		line := external.NewLine(ctx, r)
-		return line.Connect(newKoala(ctx, config, line.Placement(config.Placement), line.Resize(config.Resize))), nil
+		return line.Connect(newKoala(ctx, config, line)), nil
 	})
 }
 
 type koala struct {
 	config    *protocol.KoalaConfig
+	line      *external.Line
 	placement policy.Placement
 	resize    policy.Resize
 	routes    *topology.Map
@@ -70,10 +73,11 @@ type site struct {
 	idle, coming, spare int
 }
 
-func newKoala(ctx actors.Context, config *protocol.KoalaConfig, p policy.Placement, r policy.Resize) *koala {
+func newKoala(ctx actors.Context, config *protocol.KoalaConfig, line *external.Line) *koala {
 	k := &koala{
-		config: config, placement: p, resize: r, routes: topology.New(config.Topology),
-		files: map[string]protocol.File{}, sitesByName: map[string]*site{}, jobs: map[protocol.JobID]*job{},
+		config: config, line: line, placement: line.Placement(config.Placement), resize: line.Resize(config.Resize),
+		routes: topology.New(config.Topology),
+		files:  map[string]protocol.File{}, sitesByName: map[string]*site{}, jobs: map[protocol.JobID]*job{},
 	}
 	for _, f := range config.Files {
 		k.files[f.Name] = f
@@ -82,6 +86,29 @@ func newKoala(ctx actors.Context, config *protocol.KoalaConfig, p policy.Placeme
 		k.addSite(ctx, info)
 	}
 	return k
+}
+
+// reconfigure replaces the policies during a run. Runners keep the settings that they
+// began with.
+func (k *koala) reconfigure(config *protocol.KoalaConfig) error {
+	grid := func(c *protocol.KoalaConfig) []any { return []any{c.Sites, c.Topology, c.Files, c.Poll} }
+	if !reflect.DeepEqual(grid(config), grid(k.config)) {
+		return errors.New("its sites, links, files and poll cannot change during a run")
+	}
+	if config.Placement != k.config.Placement {
+		if err := external.MustBeInside[policy.NewPlacement](k.line, config.Placement); err != nil {
+			return err
+		}
+		k.placement = k.line.Placement(config.Placement)
+	}
+	if config.Resize != k.config.Resize {
+		if err := external.MustBeInside[policy.NewResize](k.line, config.Resize); err != nil {
+			return err
+		}
+		k.resize = k.line.Resize(config.Resize)
+	}
+	k.config = config
+	return nil
 }
 
 // addSite adds a site, or updates one that is known. Until its first report, an
@@ -113,6 +140,10 @@ func (k *koala) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 		}
 	case *protocol.Cancel:
 		k.cancel(ctx, m)
+	case *protocol.KoalaConfig:
+		if err := k.reconfigure(m); err != nil {
+			return err
+		}
 	case *protocol.SiteJoined:
 		k.addSite(ctx, m.Site)
 	case *protocol.Availability:

@@ -76,11 +76,11 @@ func (m *meta) offer(now protocol.Time, task *protocol.Job) {
 		if !s.suits(task) || !s.holds(task, now) {
 			continue
 		}
-		if s.free != nil {
-			s.free.Advance(now)
-		}
-		d := s.duration(task)
-		offers = append(offers, policy.Offer{Site: s.Name, Rank: s.rank, Completion: s.free.Earliest(task.Nodes, d).Add(d)})
+		offers = append(offers, policy.Offer{Site: s.Name, Rank: s.rank, Completion: s.completion(task, now)})
+	}
+	if task.Recorded != nil { // which no policy may see
+		task = new(*task)
+		task.Recorded = nil
 	}
 	m.view = policy.MetaView{Now: now, Job: task, Offers: offers}
 }
@@ -88,22 +88,32 @@ func (m *meta) offer(now protocol.Time, task *protocol.Job) {
 // strandOrReject deals with a task that no site can take now, and appends its wait
 // if that is news. Workers come and go, so no command is too wide for good.
 func (m *meta) strandOrReject(ctx actors.Context, task *protocol.Job, waits []protocol.Wait) []protocol.Wait {
-	largeEnough := func(s *site) bool { return s.suits(task) && s.Nodes >= task.Nodes }
+	largeEnough := func(s *site) bool { return s.suits(task) && s.largeEnough(task) }
 	if task.Command == nil && !slices.ContainsFunc(m.sites, largeEnough) {
-		end(ctx, task, protocol.Rejected, fmt.Sprintf("it needs %d nodes, and no site has as many", task.Nodes))
+		end(ctx, task, protocol.Rejected, m.whyNever(task))
 		return waits
 	}
-	if again := m.stranded.add(task); again {
+	again := m.stranded.add(task)
+	if again {
 		return waits
 	}
 	return append(waits, protocol.Wait{Job: task.ID, Why: waitsForSite})
 }
 
+// whyNever explains why no site is large enough for a task.
+func (m *meta) whyNever(task *protocol.Job) string {
+	for _, s := range m.sites {
+		if s.shared != nil && s.suits(task) && s.Nodes >= task.Nodes {
+			_, _, refusal := s.Cluster.Resolve(*task)
+			return fmt.Sprintf("no site can hold it; on %s, %v", s.Name, refusal)
+		}
+	}
+	return fmt.Sprintf("it needs %d nodes, and no site has as many", task.Nodes)
+}
+
 // assign adds a task to what the site is about to be sent.
 func (s *site) assign(ctx actors.Context, task *protocol.Job, completion protocol.Time, why string) {
-	if completion != protocol.Never {
-		s.free.Take(completion.Add(-s.duration(task)), completion, task.Nodes)
-	}
+	s.book(task, completion)
 	if s.submit != nil && s.submit.Why != why { // a message has one reason
 		ctx.Send(s.batch, s.submit)
 		s.submit = nil

@@ -5,7 +5,9 @@ package meta
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
@@ -22,7 +24,7 @@ func Register(r *actors.Registry) {
 		&protocol.SiteJoined{}, &protocol.Load{}, &protocol.Returned{}, &protocol.Retire{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.MetaConfig) (actors.Actor, error) {
 		line := external.NewLine(ctx, r)
-		m := &meta{policy: line.Meta(config.Policy), resubmit: config.Resubmit, byBatch: map[protocol.Address]*site{}}
+		m := &meta{config: config, line: line, policy: line.Meta(config.Policy), byBatch: map[protocol.Address]*site{}}
 		for _, info := range config.Sites {
 			m.addSite(ctx, info)
 		}
@@ -31,10 +33,11 @@ func Register(r *actors.Registry) {
 }
 
 type meta struct {
-	policy   policy.Meta
-	resubmit bool
-	sites    []*site
-	byBatch  map[protocol.Address]*site
+	config  *protocol.MetaConfig
+	line    *external.Line
+	policy  policy.Meta
+	sites   []*site
+	byBatch map[protocol.Address]*site
 
 	// tasks are to be sent, in order of arrival. Those that no site can take just now
 	// are stranded until one changes.
@@ -68,10 +71,10 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		}
 		return m.dispatch(ctx)
 	case *protocol.Forecast:
-		m.byBatch[from].free = slices.Clone(msg.Steps)
+		m.byBatch[from].noteForecast(ctx.Now(), msg)
 		m.unanswered--
 		// A task that came meanwhile may suit a site that was never asked.
-		if slices.ContainsFunc(m.outdated, func(s *site) bool { return s.free == nil && slices.ContainsFunc(m.tasks, s.suits) }) {
+		if slices.ContainsFunc(m.outdated, func(s *site) bool { return !s.forecasts && slices.ContainsFunc(m.tasks, s.suits) }) {
 			m.inquire(ctx)
 		}
 		return m.dispatch(ctx)
@@ -81,6 +84,8 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		m.noteLoad(ctx, m.byBatch[from], msg)
 	case *protocol.SiteJoined:
 		m.addSite(ctx, msg.Site)
+	case *protocol.MetaConfig:
+		return m.reconfigure(msg)
 	case *protocol.Retire:
 		m.retire(ctx)
 	default:
@@ -89,14 +94,28 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 	return nil
 }
 
+// reconfigure replaces the policy during a run.
+func (m *meta) reconfigure(config *protocol.MetaConfig) error {
+	if config.Resubmit != m.config.Resubmit || !reflect.DeepEqual(config.Sites, m.config.Sites) {
+		return errors.New("its sites and whether it resubmits cannot change during a run")
+	}
+	if err := external.MustBeInside[policy.NewMeta](m.line, config.Policy); err != nil {
+		return err
+	}
+	m.config, m.policy = config, m.line.Meta(config.Policy)
+	return nil
+}
+
 // cancel ends a task that is still here. Any other is at one of the sites, on its
 // way back from one, or has ended.
 func (m *meta) cancel(ctx actors.Context, msg *protocol.Cancel) {
-	if task := m.stranded.remove(msg.Job); task != nil {
+	task := m.stranded.remove(msg.Job)
+	if task != nil {
 		end(ctx, task, protocol.Killed, whyCancelled)
 		return
 	}
-	if i := slices.IndexFunc(m.tasks, func(t *protocol.Job) bool { return t.ID == msg.Job }); i >= 0 {
+	i := slices.IndexFunc(m.tasks, func(t *protocol.Job) bool { return t.ID == msg.Job })
+	if i >= 0 {
 		end(ctx, m.tasks[i], protocol.Killed, whyCancelled)
 		m.tasks = slices.Delete(m.tasks, i, i+1)
 		return
@@ -137,7 +156,11 @@ func (m *meta) Inspect() any {
 		Unsent []protocol.JobID `json:"unsent"`
 	}
 	for _, s := range m.sites {
-		state.Sites = append(state.Sites, fmt.Sprintf("%s: free nodes %v", s.Name, s.free))
+		if s.shared != nil {
+			state.Sites = append(state.Sites, s.Name+": shared nodes")
+		} else {
+			state.Sites = append(state.Sites, fmt.Sprintf("%s: free nodes %v", s.Name, s.free))
+		}
 	}
 	for _, task := range slices.Concat(m.stranded.list(), m.tasks) {
 		state.Unsent = append(state.Unsent, task.ID)

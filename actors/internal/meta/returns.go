@@ -39,7 +39,8 @@ func (m *meta) rebalance(ctx actors.Context) {
 func (m *meta) takeBack(ctx actors.Context, msg *protocol.Returned) {
 	moved := &protocol.Submit{Why: "it had idle nodes while the job waited at another"}
 	for i := range msg.Jobs {
-		switch task := &msg.Jobs[i]; {
+		task := &msg.Jobs[i]
+		switch {
 		case m.cancellations.has(task.ID):
 			end(ctx, task, protocol.Killed, whyCancelled)
 		case msg.For != "":

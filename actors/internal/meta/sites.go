@@ -16,6 +16,10 @@ type site struct {
 	batch protocol.Address
 	// free is the site's last forecast, less the tasks sent since.
 	free timeline.Profile
+	// shared takes the place of free on a site with a Cluster.
+	shared *sharedSite
+	// forecasts says that the site has given a forecast.
+	forecasts bool
 	// followed says that the site tells us its load, and gives tasks back. Load is nil
 	// until it first has.
 	followed bool
@@ -29,10 +33,14 @@ func byRank(a, b *site) int { return cmp.Compare(a.rank, b.rank) }
 // addSite adds a site, or updates one that is known.
 func (m *meta) addSite(ctx actors.Context, info protocol.SiteInfo) {
 	if s := m.byBatch[protocol.BatchAddress(info.Name)]; s != nil {
-		s.SiteInfo = info
+		s.SiteInfo, s.shared = info, newSharedSite(info.Cluster)
+		if s.shared != nil && !slices.Contains(m.outdated, s) { // its forecast is of other nodes
+			m.outdated = append(m.outdated, s)
+		}
 		return
 	}
-	s := &site{SiteInfo: info, rank: len(m.sites), batch: protocol.BatchAddress(info.Name), followed: info.Real || m.resubmit}
+	s := &site{SiteInfo: info, rank: len(m.sites), batch: protocol.BatchAddress(info.Name), followed: info.Real || m.config.Resubmit}
+	s.shared = newSharedSite(info.Cluster)
 	m.sites, m.outdated = append(m.sites, s), append(m.outdated, s)
 	m.byBatch[s.batch] = s
 	if s.followed {
@@ -46,7 +54,7 @@ func (m *meta) noteLoad(ctx actors.Context, s *site, load *protocol.Load) {
 	if s.load == nil {
 		m.unanswered--
 	}
-	if s.load == nil || !lease.Equal(s.load.Working, load.Working) {
+	if s.load == nil || !lease.Equal(s.load.Working, load.Working) || !slices.Equal(s.load.Down, load.Down) {
 		m.tasks = slices.Concat(m.stranded.drain(), m.tasks)
 	}
 	s.load = load
@@ -68,10 +76,52 @@ func (s *site) suits(task *protocol.Job) bool {
 // holds reports whether the site has enough nodes for a task that it suits. A site
 // that we follow must have them working now.
 func (s *site) holds(task *protocol.Job, now protocol.Time) bool {
-	if s.followed {
-		return lease.Count(s.load.Working, lease.Need(task, now)) >= task.Nodes
+	switch {
+	case !s.followed:
+		return s.largeEnough(task)
+	case s.shared != nil:
+		return s.shared.holds(task, s.load, now)
 	}
-	return s.Nodes >= task.Nodes
+	return lease.Count(s.load.Working, lease.Need(task, now)) >= task.Nodes
+}
+
+// largeEnough reports whether the site could hold a task with all its nodes idle.
+func (s *site) largeEnough(task *protocol.Job) bool {
+	if s.shared == nil {
+		return s.Nodes >= task.Nodes
+	}
+	_, _, refusal := s.Cluster.Resolve(*task)
+	return refusal == nil
+}
+
+func (s *site) noteForecast(now protocol.Time, forecast *protocol.Forecast) {
+	s.forecasts, s.free = true, slices.Clone(forecast.Steps)
+	if s.shared != nil {
+		s.shared.foresee(now, forecast)
+	}
+}
+
+// completion predicts when a task that the site holds would end there.
+func (s *site) completion(task *protocol.Job, now protocol.Time) protocol.Time {
+	d := s.duration(task)
+	if s.shared != nil {
+		return s.shared.offer(task, d, now)
+	}
+	if s.free != nil {
+		s.free.Advance(now)
+	}
+	return s.free.Earliest(task.Nodes, d).Add(d)
+}
+
+// book counts in the forecast the task whose completion was predicted last.
+func (s *site) book(task *protocol.Job, completion protocol.Time) {
+	switch {
+	case completion == protocol.Never:
+	case s.shared != nil:
+		s.shared.free.Take(s.shared.offered)
+	default:
+		s.free.Take(completion.Add(-s.duration(task)), completion, task.Nodes)
+	}
 }
 
 // duration ignores the walltime: a slow site must not look good for killing a

@@ -41,12 +41,13 @@ func (l line) least(from, to protocol.Time) protocol.Resources {
 func (l line) leastUntil(to protocol.Time) protocol.Resources {
 	free := l[0].free
 	for i := 1; i < len(l) && l[i].at < to && free.Cores > 0; i++ {
-		free = lesser(free, l[i].free)
+		free = Lesser(free, l[i].free)
 	}
 	return free
 }
 
-func lesser(a, b protocol.Resources) protocol.Resources {
+// Lesser returns the lesser amount of each resource.
+func Lesser(a, b protocol.Resources) protocol.Resources {
 	return protocol.Resources{Cores: min(a.Cores, b.Cores), Memory: min(a.Memory, b.Memory), GPUs: min(a.GPUs, b.GPUs)}
 }
 

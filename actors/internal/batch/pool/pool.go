@@ -46,7 +46,7 @@ func Indexes(nodes []policy.Node, set protocol.NodeSet) iter.Seq[int] {
 
 // Amount returns what a share holds of one of its nodes.
 func Amount(s protocol.Share, n *policy.Node) protocol.Resources {
-	if s.Resources == (protocol.Resources{}) {
+	if s.Whole() {
 		return n.Group.Capacity()
 	}
 	return s.Resources
@@ -124,11 +124,18 @@ func Choose(job *policy.BatchJob, rooms []policy.Room) []protocol.Share {
 	return shares
 }
 
+// Holds reports whether Choose would find a job enough among the rooms.
+func Holds(job *policy.BatchJob, rooms []policy.Room) bool { return enough(job, rooms) != nil }
+
 // enough returns the rooms that Choose takes, or nil.
 func enough(job *policy.BatchJob, rooms []policy.Room) []policy.Room {
 	first := prefix(job, rooms)
 	if first == nil || allows(job, len(first)) {
 		return first
+	}
+	most := slices.MaxFunc(rooms, func(a, b policy.Room) int { return cmp.Compare(a.Tasks, b.Tasks) }).Tasks
+	if !allows(job, (tasksOf(job)+most-1)/most) {
+		return nil
 	}
 	largest := slices.Clone(rooms)
 	slices.SortStableFunc(largest, func(a, b policy.Room) int { return cmp.Compare(b.Tasks, a.Tasks) })
@@ -155,6 +162,54 @@ func prefix(job *policy.BatchJob, rooms []policy.Room) []policy.Room {
 func allows(job *policy.BatchJob, nodes int) bool {
 	needs := job.Spec.Needs
 	return needs == nil || needs.MaxNodes == 0 || nodes <= max(needs.MaxNodes, job.Nodes)
+}
+
+// Exact reports whether as many nodes, with as many tasks on them, are what a job
+// asks for. Whole nodes may have room to spare.
+func Exact(job *policy.BatchJob, nodes, tasks int) bool {
+	wanted := tasksOf(job)
+	return nodes >= job.Nodes && nodes <= wanted && allows(job, nodes) && (tasks == wanted || tasks > wanted && job.Spec.Needs.Whole())
+}
+
+// IdleAmong returns those of some nodes that have no job.
+func IdleAmong(nodes []policy.Node, among protocol.NodeSet) (idle protocol.NodeSet) {
+	for i := range Indexes(nodes, among) {
+		if nodes[i].Free == nodes[i].Group.Capacity() {
+			idle = appendNode(idle, nodes[i].ID)
+		}
+	}
+	return idle
+}
+
+// Lowest places a job on the lowest-numbered of some nodes that have room for it
+// now. The result is nil if they cannot hold it.
+func Lowest(job *policy.BatchJob, nodes []policy.Node, among protocol.NodeSet) []protocol.Share {
+	return Choose(job, roomsAmong(job, nodes, among, func(n *policy.Node) protocol.Resources { return n.Free }))
+}
+
+// CouldHold reports whether some nodes would hold a job if they were idle.
+func CouldHold(job *policy.BatchJob, nodes []policy.Node, among protocol.NodeSet) bool {
+	return enough(job, roomsAmong(job, nodes, among, func(n *policy.Node) protocol.Resources { return n.Group.Capacity() })) != nil
+}
+
+func roomsAmong(job *policy.BatchJob, nodes []policy.Node, among protocol.NodeSet, free func(*policy.Node) protocol.Resources) (rooms []policy.Room) {
+	for i := range Indexes(nodes, among) {
+		room := RoomOn(job, &nodes[i], free(&nodes[i]))
+		if room.Tasks > 0 {
+			rooms = append(rooms, room)
+		}
+	}
+	return rooms
+}
+
+// MarkDown marks some nodes as down, and all others as working.
+func MarkDown(nodes []policy.Node, down protocol.NodeSet) {
+	for i := range nodes {
+		nodes[i].Down = false
+	}
+	for i := range Indexes(nodes, down) {
+		nodes[i].Down = true
+	}
 }
 
 // appendNode adds a node that is higher than all others to a set that is being built.

@@ -37,6 +37,18 @@ func SlotOf(job *policy.BatchJob) Slot {
 	return Slot{Job: job, Start: job.Start, End: job.End, Shares: job.Shares}
 }
 
+// AppendSpans appends a span of a site for each of the slot's shares.
+func (s Slot) AppendSpans(spans []protocol.Span, site string) []protocol.Span {
+	for _, share := range s.Shares {
+		span := protocol.Span{Site: site, Nodes: share.Nodes, Start: s.Start, End: s.End}
+		if !share.Whole() {
+			span.Share = new(share.Resources)
+		}
+		spans = append(spans, span)
+	}
+	return spans
+}
+
 // Reset makes t the timeline of a site on which no more jobs start. It holds until
 // the view's nodes fail or return.
 func (t *Timeline) Reset(v *policy.BatchView) {
@@ -49,12 +61,34 @@ func (t *Timeline) Reset(v *policy.BatchView) {
 	for _, job := range v.Running {
 		t.Give(Slot{Start: job.End, End: protocol.Never, Shares: job.Shares})
 	}
-	// An advance reservation only counts whole nodes. Naming them in order of start
-	// finds enough whenever the counts fit.
-	byStart := func(a, b policy.Reservation) int { return cmp.Compare(a.Start, b.Start) }
-	for _, r := range slices.SortedStableFunc(slices.Values(v.Reserved), byStart) {
-		t.Take(Slot{Start: r.Start, End: r.End, Shares: []protocol.Share{{Nodes: t.IdleDuring(r.Start, r.End).Lowest(r.Nodes)}}})
+	t.Reserve(v.Reserved)
+}
+
+// Foresee makes t the timeline of nodes that are busy only during some spans.
+func (t *Timeline) Foresee(now protocol.Time, nodes []policy.Node, busy []protocol.Span) {
+	t.Reset(&policy.BatchView{Now: now, Nodes: nodes})
+	for i := range nodes {
+		t.lines[i][0].free = nodes[i].Group.Capacity()
 	}
+	for _, span := range busy {
+		share := protocol.Share{Nodes: span.Nodes}
+		if span.Share != nil {
+			share.Resources = *span.Share
+		}
+		t.Take(Slot{Start: span.Start, End: span.End, Shares: []protocol.Share{share}})
+	}
+}
+
+// Reserve takes nodes for advance reservations, and returns their slots. Those only
+// count whole nodes. Naming them in order of start finds enough whenever the counts fit.
+func (t *Timeline) Reserve(reservations []policy.Reservation) (slots []Slot) {
+	byStart := func(a, b policy.Reservation) int { return cmp.Compare(a.Start, b.Start) }
+	for _, r := range slices.SortedStableFunc(slices.Values(reservations), byStart) {
+		slot := Slot{Start: r.Start, End: r.End, Shares: []protocol.Share{{Nodes: t.IdleDuring(r.Start, r.End).Lowest(r.Nodes)}}}
+		t.Take(slot)
+		slots = append(slots, slot)
+	}
+	return slots
 }
 
 // Advance forgets the time before now.
@@ -97,7 +131,7 @@ func (t *Timeline) Holds(s Slot) bool {
 	for _, share := range s.Shares {
 		for i := range Indexes(t.nodes, share.Nodes) {
 			free, amount := t.lines[i].least(s.Start, s.End), Amount(share, &t.nodes[i])
-			if t.nodes[i].Down || lesser(free, amount) != amount {
+			if t.nodes[i].Down || Lesser(free, amount) != amount {
 				return false
 			}
 		}

@@ -1,0 +1,53 @@
+// Package parts holds the small built-in parts of batch policies.
+package parts
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/policy"
+)
+
+// Register adds the parts to r.
+func Register(r *actors.Registry) {
+	actors.Provide[policy.NewOrder](r, "shortest-first", func(policy.BatchOptions) policy.Order { return shortestFirst{} })
+	actors.Provide[policy.NewPlace](r, "best-fit", func(policy.BatchOptions) policy.Place { return bestFit{} })
+	actors.Provide[policy.NewPlace](r, "least-loaded", func(policy.BatchOptions) policy.Place { return leastLoaded{} })
+	actors.Provide[policy.NewPreempt](r, "priority", preemptByPriority)
+	actors.Provide[policy.NewPreempt](r, "partition", preemptByPartition)
+	actors.Provide[policy.NewPreempt](r, "qos", preemptByQOS)
+}
+
+// shortestFirst orders the jobs of each priority by their estimates.
+type shortestFirst struct{}
+
+func (shortestFirst) Sort(_ *policy.BatchView, jobs []*policy.BatchJob) {
+	slices.SortStableFunc(jobs, func(a, b *policy.BatchJob) int {
+		return cmp.Or(cmp.Compare(tier(b), tier(a)), cmp.Compare(b.Spec.Priority, a.Spec.Priority), cmp.Compare(a.Estimate, b.Estimate))
+	})
+}
+
+// bestFit takes the nodes with the fewest free GPUs and then cores, which keeps the
+// others for the jobs that need them.
+type bestFit struct{}
+
+func (bestFit) Sort(_ *policy.BatchJob, rooms []policy.Room) {
+	slices.SortStableFunc(rooms, func(a, b policy.Room) int {
+		return cmp.Or(cmp.Compare(a.Free.GPUs, b.Free.GPUs), cmp.Compare(a.Free.Cores, b.Free.Cores))
+	})
+}
+
+// leastLoaded takes the nodes with the most free cores.
+type leastLoaded struct{}
+
+func (leastLoaded) Sort(_ *policy.BatchJob, rooms []policy.Room) {
+	slices.SortStableFunc(rooms, func(a, b policy.Room) int { return cmp.Compare(b.Free.Cores, a.Free.Cores) })
+}
+
+func tier(job *policy.BatchJob) int {
+	if job.Partition == nil {
+		return 0
+	}
+	return job.Partition.Tier
+}
