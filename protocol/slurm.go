@@ -21,6 +21,21 @@ type Multifactor struct {
 	// Raw lists the factors that are not scaled to the range from 0 to 1. It may
 	// hold "account", "partition", "qos" and "resources".
 	Raw []string `msgpack:"raw"`
+	// Billing says what a second of a job counts as usage. In a partition that it
+	// does not list, that is the job's cores.
+	Billing []Prices `msgpack:"billing"`
+	// BillLargest counts only the dearest of a job's resources, and not their sum.
+	BillLargest bool `msgpack:"bill_largest"`
+}
+
+// Prices are what the partition Name charges for one of each resource, and for a
+// GiB of memory.
+type Prices struct {
+	Name   string  `msgpack:"name"`
+	Nodes  float64 `msgpack:"nodes"`
+	Cores  float64 `msgpack:"cores"`
+	Memory float64 `msgpack:"memory"`
+	GPUs   float64 `msgpack:"gpus"`
 }
 
 // Weights are the points that a job gets for a factor of 1.
@@ -53,6 +68,11 @@ func (m *Multifactor) Check() (key string, err error) {
 	}
 	if m.Period < Second {
 		return "period", errors.New("period must be 1s or more")
+	}
+	for _, p := range m.Billing {
+		if min(p.Nodes, p.Cores, p.Memory, p.GPUs) < 0 {
+			return "billing", errors.New("a price cannot be negative")
+		}
 	}
 	for _, factor := range m.Raw {
 		switch factor {
@@ -101,6 +121,8 @@ type Backfill struct {
 	DepthPerUser      int `msgpack:"depth_per_user"`
 	DepthPerPartition int `msgpack:"depth_per_partition"`
 	Starts            int `msgpack:"starts"`
+	// DepthPerArray limits the reservations for the jobs of one array.
+	DepthPerArray int `msgpack:"depth_per_array"`
 	// ReserveAfter is how long a job must have waited to get a reservation.
 	ReserveAfter Duration `msgpack:"reserve_after"`
 }
@@ -112,7 +134,7 @@ func DefaultSlurm() Slurm {
 		Depth:        100,
 		Interval:     Minute,
 		RequeueDelay: 121 * Second,
-		Backfill:     Backfill{Interval: 30 * Second, Window: Day, Resolution: Minute, Depth: 500},
+		Backfill:     Backfill{Interval: 30 * Second, Window: Day, Resolution: Minute, Depth: 500, DepthPerArray: 20},
 	}
 }
 
@@ -128,7 +150,7 @@ func (s *Slurm) Check() (key string, err error) {
 		return "backfill", errors.New("the interval of backfilling must be 1s or more, or 0 for no backfilling")
 	case b.Resolution < Second:
 		return "backfill", errors.New("the resolution of backfilling must be 1s or more")
-	case min(b.Depth, b.DepthPerUser, b.DepthPerPartition, b.Starts) < 0:
+	case min(b.Depth, b.DepthPerUser, b.DepthPerPartition, b.DepthPerArray, b.Starts) < 0:
 		return "backfill", errors.New("a depth or a number of starts cannot be negative")
 	}
 	return "", nil

@@ -19,14 +19,15 @@ type Scenario struct {
 
 // shorthands are the flags that stand for one --set.
 var shorthands = []struct{ flag, key, usage string }{
-	{"policy", "batch.policy", "the batch `policy`: fcfs, easy or conservative"},
+	{"policy", "batch.policy", "the batch `policy`: fcfs, easy, conservative or slurm"},
 	{"seed", "seed", "the seed, a whole `number`"},
 	{"speed", "speed", "virtual seconds per wall second: a `number`, or max"},
 }
 
 func (f *Scenario) Register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.request.Platform, "platform", "", "a built-in platform (grid5000, das3) or a `file`, in YAML or SimGrid's XML")
+	flags.StringVar(&f.request.Platform, "platform", "", "a built-in platform (grid5000, das3) or a `file`: YAML, SimGrid's XML or a slurm.conf")
+	flags.StringArrayVar(&f.request.Accounts, "accounts", nil, "a `file` of Slurm's accounts or QOS, as sacctmgr prints them; may be repeated")
 	flags.IntVar(&f.request.Nodes, "nodes", 0, "use one site of `N` nodes")
 	flags.StringVar(&f.request.Workload, "workload", "", "a `file` of jobs (SWF, sacct, Batsim or CSV; - is standard input), to run in place of the scenario's workloads")
 	flags.StringVar(&f.request.Unit, "unit", "", "what a job's width counts in sacct output or a CSV file: `node` or cpu")

@@ -7,6 +7,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
 	"github.com/gridstage/gridstage/emulate/internal/spec/platform"
 	"github.com/gridstage/gridstage/emulate/internal/spec/rsl"
+	"github.com/gridstage/gridstage/emulate/internal/spec/slurmconf"
 	"github.com/gridstage/gridstage/emulate/internal/spec/workload"
 )
 
@@ -40,7 +41,7 @@ func KindOf(name string) Kind {
 	switch {
 	case rsl.Recognizes(head):
 		return KindScenario
-	case platform.IsSimGrid(head):
+	case platform.IsSimGrid(head), slurmconf.Recognizes(head):
 		return KindPlatform
 	case json && has("nb_res", "subtime"):
 		return KindWorkload

@@ -19,6 +19,8 @@ type Request struct {
 	// Platform, or one site of Nodes, replaces the scenario's platform.
 	Platform string
 	Nodes    int
+	// Accounts are files that sacctmgr wrote. They replace the scenario's.
+	Accounts []string
 	// Workload is a file that replaces the scenario's workloads.
 	Workload string
 	// Limit takes only the first jobs of each workload.
@@ -31,6 +33,10 @@ type Request struct {
 
 // resolve applies the request to the document, and writes its platform out.
 func (r *Request) resolve(root *yamldoc.Node) (_ *yamldoc.Node, notes []string, err error) {
+	root, settings, notes, err := r.writeOutSlurm(root, append(r.flagSettings(), r.Settings...))
+	if err != nil {
+		return nil, nil, err
+	}
 	writeOut := func() {
 		if name := root.Get("platform"); err == nil && name != nil && name.Kind == yamldoc.Scalar {
 			var p *yamldoc.Node
@@ -39,7 +45,7 @@ func (r *Request) resolve(root *yamldoc.Node) (_ *yamldoc.Node, notes []string, 
 			}
 		}
 	}
-	for _, s := range append(r.flagSettings(), r.Settings...) {
+	for _, s := range settings {
 		if s.Path[0] == "platform" && len(s.Path) > 2 && err == nil && root.Get("platform") == nil {
 			err = s.Value.Errorf("there is no platform to change; give one with --nodes or --platform")
 		}
@@ -97,6 +103,13 @@ func (r *Request) flagSettings() (settings []yamldoc.Setting) {
 	}
 	if r.Nodes != 0 {
 		set("--nodes", "platform", oneSite(r.Nodes))
+	}
+	if len(r.Accounts) > 0 {
+		files := make([]any, len(r.Accounts))
+		for i, file := range r.Accounts {
+			files[i] = file
+		}
+		set("--accounts", "accounts", files)
 	}
 	if r.Workload != "" {
 		set("--workload", "workloads", []any{map[string]any{"file": r.Workload}})
