@@ -3,9 +3,11 @@
 package disk
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -31,22 +33,32 @@ func Lock(dir string) (*os.File, error) {
 	return nil, fmt.Errorf("%s: %w", dir, err)
 }
 
-// Low describes the shortage if dir has fewer than least bytes free, and else
-// returns "". A file system that will not say is taken to have room.
-func Low(dir string, least int64) string {
+// Free returns the bytes that are free in dir. A file system that will not say is
+// taken to have room.
+func Free(dir string) int64 {
 	var stat syscall.Statfs_t
 	if syscall.Statfs(dir, &stat) != nil || stat.Blocks == 0 {
-		return ""
+		return math.MaxInt64
 	}
-	if float64(stat.Bavail)*float64(stat.Bsize) >= float64(least) {
+	return int64(min(float64(stat.Bavail)*float64(stat.Bsize), 1<<62))
+}
+
+// Low describes the shortage if dir has fewer than least bytes free, and else returns "".
+func Low(dir string, least int64) string {
+	if Free(dir) >= least {
 		return ""
 	}
 	return fmt.Sprintf("disk space is low: %s has less than %d MB free", dir, least/1e6)
 }
 
 // WriteSecret replaces a file, which only its owner may read. After a crash it
-// is either as before or whole.
+// is either as before or whole. One that is right already needs no space.
 func WriteSecret(path string, data []byte) error {
+	if info, err := os.Lstat(path); err == nil && info.Mode() == 0o600 {
+		if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+			return nil
+		}
+	}
 	f, err := os.CreateTemp(filepath.Dir(path), ".new-*")
 	if err != nil {
 		return err

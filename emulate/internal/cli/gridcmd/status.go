@@ -30,6 +30,7 @@ func statusView(cmd *cobra.Command, part func(*api.Status) any, show func(connec
 		case *asJSON:
 			// Scripts like an empty list better than null.
 			status.Workers, status.WaitingFor = append([]api.WorkerStatus{}, status.Workers...), append([]protocol.Address{}, status.WaitingFor...)
+			status.Lost = append([]string{}, status.Lost...)
 			return terminal.PrintJSON(conn.Out, part(status))
 		}
 		return show(conn, status)
@@ -42,8 +43,8 @@ func Status() *cobra.Command {
 	return statusView(cmd, func(status *api.Status) any { return status }, printStatus)
 }
 
-func since(conn api.Stamp) string {
-	return terminal.HumanTime(max(time.Since(conn.Time()), 0).Round(time.Second))
+func since(at api.Stamp) string {
+	return terminal.HumanTime(max(time.Since(at.Time()), 0).Round(time.Second))
 }
 
 func printStatus(conn connect.Connection, status *api.Status) error {
@@ -54,6 +55,9 @@ func printStatus(conn connect.Connection, status *api.Status) error {
 	}
 	if status.Paused != "" {
 		terminal.Say(conn.Out, "  PAUSED   no command is dispatched, because %s", status.Paused)
+	}
+	for _, loss := range status.Lost {
+		terminal.Say(conn.Out, "  LOST     %s", loss)
 	}
 	for _, note := range api.Mixed(status.Workers) {
 		terminal.Say(conn.Out, "  MIXED    %s", note)

@@ -16,6 +16,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/cli/option"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/ledger"
 	"github.com/gridstage/gridstage/emulate/internal/grid/server"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
@@ -55,6 +56,8 @@ func Up(a *app.App) *cobra.Command {
 	listenFlags(cmd, &c.Listen, &c.Advertise)
 	f.scenario.Register(cmd)
 	f.bus.Register(cmd)
+	flags.IntVar(&c.Replicas, "bus-replicas", 0, "keep `N` copies of the ledger and the files on --bus (default: as they are; at first 3, or 1 on a single server)")
+	flags.Var((*option.ByteSize)(&c.MaxBytes), "bus-max-bytes", "the most that the ledger and the files may take on --bus; 0 leaves it as it is, at first without a limit")
 	f.http.Register(cmd)
 	flags.Var(&f.processes, "processes", "give each actor a process, or pack them into N")
 	flags.StringArrayVar(&f.tokenFiles, "write-token", nil, "keep a token in a file, as `ROLE=FILE` with user, host or site:NAME; may be repeated")
@@ -77,6 +80,12 @@ func up(a *app.App, cmd *cobra.Command, args []string, f *upFlags) error {
 		return badinput.Errorf("--segment-size", 0, "give a size above 0, such as 64MB")
 	case c.KeepSegments < 1:
 		return badinput.Errorf("--keep-segments", 0, "give 1 or more")
+	case c.Replicas < 0 || c.Replicas > 5:
+		return badinput.Errorf("--bus-replicas", 0, "give 1 to 5")
+	case c.MaxBytes != 0 && c.MaxBytes < ledger.LeastMaxBytes:
+		return badinput.Errorf("--bus-max-bytes", 0, "give at least %dMB", ledger.LeastMaxBytes/1_000_000)
+	case f.bus.Address == "" && (c.Replicas != 0 || c.MaxBytes != 0):
+		return badinput.Errorf("--bus", 0, "--bus-replicas and --bus-max-bytes are for a bus; without one, --min-free guards the disk")
 	}
 	request, err := f.scenario.Parse(cmd, args)
 	if err != nil {
@@ -102,7 +111,8 @@ func up(a *app.App, cmd *cobra.Command, args []string, f *upFlags) error {
 	for _, note := range c.Scenario.Notes {
 		terminal.Say(cmd.ErrOrStderr(), "%s", note)
 	}
-	if c.Pacer = clock.NewPacer(1); c.Scenario.Speed != 0 {
+	c.Pacer = clock.NewPacer(1)
+	if c.Scenario.Speed != 0 {
 		c.Pacer.SetSpeed(c.Scenario.Pace())
 	}
 	c.Processes, c.Log = max(int(f.processes), 0), a.Log

@@ -7,7 +7,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/server"
 )
 
-// Bus name an existing bus, and the credentials for it.
+// Bus names an existing bus, and the credentials for it.
 type Bus struct{ server.BusOptions }
 
 func (f *Bus) Register(cmd *cobra.Command) {
@@ -18,6 +18,7 @@ func (f *Bus) Register(cmd *cobra.Command) {
 	flags.StringVar(&f.CA, "bus-ca", "", "a PEM `file` of the authorities that sign the bus's certificate")
 	flags.StringVar(&f.Cert, "bus-cert", "", "a PEM `file` with our certificate for the bus")
 	flags.StringVar(&f.Key, "bus-key", "", "a PEM `file` with that certificate's key")
+	flags.BoolVar(&f.HandshakeFirst, "bus-handshake-first", false, "begin with TLS, for a server that has handshake_first")
 	cmd.MarkFlagsRequiredTogether("bus-cert", "bus-key")
 }
 

@@ -127,7 +127,7 @@ type Reply struct {
 	Answer   []byte `msgpack:"answer"`
 	Error    string `msgpack:"error"`
 	BadInput bool   `msgpack:"bad_input"`
-	// Again says that the grid is stopping, and that the next may answer.
+	// Again says that the call should be repeated: the grid is stopping, or waits for room.
 	Again bool `msgpack:"again"`
 }
 

@@ -116,6 +116,8 @@ type Status struct {
 	Running   int            `msgpack:"running" json:"running"`
 	Sites     []SiteStatus   `msgpack:"sites" json:"sites"`
 	Workers   []WorkerStatus `msgpack:"workers" json:"workers"`
+	// Lost says what damage has been found in the store.
+	Lost []string `msgpack:"lost" json:"lost"`
 }
 
 // SiteStatus counts a site's nodes, and the submitted jobs that are there.

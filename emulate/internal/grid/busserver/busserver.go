@@ -1,13 +1,12 @@
 // Package busserver is the NATS server of a standing grid, and decides who gets in.
 // Every connection needs TLS and a token, and lands in the account of its role:
 // one for users, one for actors, one for the store, and one for each real site.
-// Accounts share no subjects. The gate does not know what a call means.
+// Accounts share no subjects. The server does not know what a call means.
 package busserver
 
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"strconv"
@@ -31,12 +30,12 @@ const (
 	slow = time.Minute
 )
 
-// Config says where a gate is.
+// Config says where a server is.
 type Config struct {
-	// Dir holds its secrets and its store. Only one gate can use it at a time.
+	// Dir holds its secrets and its store. Only one server can use it at a time.
 	Dir string
 	// Listen is HOST:PORT. Advertise lists the addresses to put in tokens, with
-	// commas, if clients reach the gate by others.
+	// commas, if clients reach the server by others.
 	// Both default to what they were last time.
 	Listen, Advertise string
 	// Store turns JetStream on.
@@ -44,11 +43,12 @@ type Config struct {
 	Log   *zap.Logger
 }
 
-// Gate is safe for concurrent use.
-type Gate struct {
+// Server is safe for concurrent use.
+type Server struct {
 	config Config
 	lock   *os.File
-	server *server.Server
+	nats   *server.Server
+	store  *store
 	// local and public are the URLs for this machine and for all.
 	local, public string
 
@@ -56,30 +56,30 @@ type Gate struct {
 	secrets *secrets
 	clients map[string][]uint64 // the connections of each token, some of them closed
 
-	desksMu sync.Mutex
-	desks   map[string]*nats.Conn // by account
+	connsMu sync.Mutex
+	conns   map[string]*nats.Conn // by account
 	handler Handler
 }
 
-// Open starts a gate.
-func Open(config Config) (_ *Gate, err error) {
-	g := &Gate{config: config, clients: map[string][]uint64{}, desks: map[string]*nats.Conn{}}
+// Open starts a server.
+func Open(config Config) (_ *Server, err error) {
+	s := &Server{config: config, clients: map[string][]uint64{}, conns: map[string]*nats.Conn{}}
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return nil, badinput.Wrap(err)
 	}
-	if g.lock, err = lock(config.Dir); errors.Is(err, disk.ErrLocked) {
+	if s.lock, err = lock(config.Dir); errors.Is(err, disk.ErrLocked) {
 		return nil, badinput.Errorf(config.Dir, 0, "a grid or a bus is already up in this folder; stop it first, or give another --dir")
 	} else if err != nil {
 		return nil, badinput.Wrap(err)
 	}
-	if g.secrets, err = loadSecrets(config.Dir); err == nil {
-		err = g.start()
+	if s.secrets, err = loadSecrets(config.Dir); err == nil {
+		err = s.start()
 	}
 	if err != nil {
-		g.Close()
+		s.Close()
 		return nil, err
 	}
-	return g, nil
+	return s, nil
 }
 
 // lock waits a little for a predecessor that is just stopping.
@@ -91,23 +91,23 @@ func lock(dir string) (*os.File, error) {
 	}
 }
 
-func (g *Gate) start() error {
-	s := g.secrets
-	if g.config.Listen != "" {
-		s.Advertise = ""
+func (s *Server) start() error {
+	kept := s.secrets
+	if s.config.Listen != "" {
+		kept.Advertise = ""
 	}
-	s.Advertise = cmp.Or(g.config.Advertise, s.Advertise)
-	host, port, err := listenAddress(g.config.Listen, s.Listen)
+	kept.Advertise = cmp.Or(s.config.Advertise, kept.Advertise)
+	host, port, err := listenAddress(s.config.Listen, kept.Listen)
 	if err != nil {
 		return err
 	}
-	if err := g.serve(host, port); err != nil {
+	if err := s.serve(host, port); err != nil {
 		return err
 	}
-	bound := strconv.Itoa(g.server.Addr().(*net.TCPAddr).Port)
-	s.Listen = net.JoinHostPort(host, bound)
-	g.local, g.public = urls(host, bound, s.Advertise)
-	return s.save(g.config.Dir)
+	bound := strconv.Itoa(s.nats.Addr().(*net.TCPAddr).Port)
+	kept.Listen = net.JoinHostPort(host, bound)
+	s.local, s.public = urls(host, bound, kept.Advertise)
+	return kept.save(s.config.Dir)
 }
 
 // listenAddress keeps the last port when any will do, so that old tokens hold.
@@ -123,41 +123,40 @@ func listenAddress(given, last string) (host string, port int, err error) {
 	return cmp.Or(host, "0.0.0.0"), cmp.Or(int(n), server.RANDOM_PORT), nil
 }
 
-func (g *Gate) serve(host string, port int) error {
-	tlsConfig, err := g.secrets.tls()
+func (s *Server) serve(host string, port int) error {
+	tlsConfig, err := s.secrets.tls()
 	if err != nil {
 		return err
 	}
-	if g.config.Store {
-		boundHeap()
-	}
-	g.server, err = server.NewServer(&server.Options{
+	s.store = newStore(s.config)
+	s.nats, err = server.NewServer(&server.Options{
 		Host: host, Port: port,
 		TLSConfig: tlsConfig, TLSTimeout: slow.Seconds(),
-		CustomClientAuthentication: doorman{g}, AuthTimeout: slow.Seconds(),
+		CustomClientAuthentication: authenticator{s}, AuthTimeout: slow.Seconds(),
 		MaxPayload: maxPayload, WriteDeadline: slow,
-		JetStream: g.config.Store, StoreDir: g.config.Dir,
+		JetStream: s.config.Store, StoreDir: s.config.Dir,
 		// By default a write reaches the disk within two minutes.
 		SyncAlways: true,
 		// The default is a share of what is free at the start, and so shrinks as
 		// the store grows. The grid watches the disk itself.
-		JetStreamMaxStore: 1 << 60, JetStreamMaxMemory: 1 << 20,
+		JetStreamMaxStore: maxStore, JetStreamMaxMemory: maxMemory,
 		NoSigs: true,
 	})
 	if err != nil {
 		return err
 	}
-	log := &serverLog{Logger: g.config.Log.Named("nats"), fatal: make(chan error, 1)}
-	g.server.SetLogger(log, false, false)
-	g.server.Start()
+	log := newServerLog(s.config.Log, s.store.fail)
+	s.nats.SetLogger(log, false, false)
+	s.nats.Start()
 	select {
 	case err := <-log.fatal:
 		return err
 	default:
 	}
-	if !g.server.ReadyForConnections(slow) {
+	if !s.nats.ReadyForConnections(slow) {
 		return errors.New("the embedded nats-server did not start")
 	}
+	s.store.watch(s.nats)
 	return nil
 }
 
@@ -195,47 +194,29 @@ func urls(host, port, advertise string) (local, public string) {
 }
 
 // Grid returns the id of the grid, which is not secret.
-func (g *Gate) Grid() string { return g.secrets.Grid }
+func (s *Server) Grid() string { return s.secrets.Grid }
 
 // Secret returns one that is the same at each start, and lets nobody in here.
-func (g *Gate) Secret(purpose string) string {
-	_, secret, _ := strings.Cut(g.secrets.password("for "+purpose), ".")
+func (s *Server) Secret(purpose string) string {
+	_, secret, _ := strings.Cut(s.secrets.password("for "+purpose), ".")
 	return secret
 }
 
-// Address returns where the gate listens.
-func (g *Gate) Address() string { return g.secrets.Listen }
+// Address returns where the server listens.
+func (s *Server) Address() string { return s.secrets.Listen }
 
 // Close ends all connections, and frees the folder.
-func (g *Gate) Close() {
-	g.desksMu.Lock()
-	for _, desk := range g.desks {
-		_ = desk.FlushTimeout(time.Second) // a last answer is a courtesy
-		desk.Close()
+func (s *Server) Close() {
+	s.connsMu.Lock()
+	for _, conn := range s.conns {
+		_ = conn.FlushTimeout(time.Second) // a last answer is a courtesy
+		conn.Close()
 	}
-	g.desksMu.Unlock()
-	if g.server != nil {
-		g.server.Shutdown()
-		g.server.WaitForShutdown()
+	s.connsMu.Unlock()
+	if s.nats != nil {
+		s.store.stopWatching()
+		s.nats.Shutdown()
+		s.nats.WaitForShutdown()
 	}
-	_ = g.lock.Close()
-}
-
-// serverLog keeps the server's chatter for debugging, and its reason not to start.
-type serverLog struct {
-	*zap.Logger
-	fatal chan error
-}
-
-func (l *serverLog) Noticef(string, ...any)            {}
-func (l *serverLog) Debugf(string, ...any)             {}
-func (l *serverLog) Tracef(string, ...any)             {}
-func (l *serverLog) Warnf(format string, args ...any)  { l.Sugar().Debugf(format, args...) }
-func (l *serverLog) Errorf(format string, args ...any) { l.Sugar().Debugf(format, args...) }
-
-func (l *serverLog) Fatalf(format string, args ...any) {
-	select {
-	case l.fatal <- fmt.Errorf("embedded nats-server: "+format, args...):
-	default:
-	}
+	_ = s.lock.Close()
 }

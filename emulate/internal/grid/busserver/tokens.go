@@ -40,49 +40,49 @@ func makesCalls(grant api.Grant) bool { return grant.Role != token.Host && grant
 
 // Own returns the token that the grid itself has for a role, for use on this
 // machine. It is not listed, and cannot be revoked.
-func (g *Gate) Own(role token.Role) token.Token {
-	return g.token(api.Grant{ID: string(role), Role: role}, g.local)
+func (s *Server) Own(role token.Role) token.Token {
+	return s.token(api.Grant{ID: string(role), Role: role}, s.local)
 }
 
-func (g *Gate) token(grant api.Grant, url string) token.Token {
-	return token.Token{Grid: g.secrets.Grid, ID: grant.ID, Role: grant.Role, Site: grant.Site,
-		Endpoint: bus.Endpoint{URL: url, Token: g.secrets.password(grant.ID), Pin: g.secrets.pin()}}
+func (s *Server) token(grant api.Grant, url string) token.Token {
+	return token.Token{Grid: s.secrets.Grid, ID: grant.ID, Role: grant.Role, Site: grant.Site,
+		Endpoint: bus.Endpoint{URL: url, Token: s.secrets.password(grant.ID), Pin: s.secrets.pin()}}
 }
 
 // Issue returns a token for the role, site and parent of grant. It is a new one,
 // unless grant has the label of one that is still good.
-func (g *Gate) Issue(grant api.Grant) (token.Token, error) {
-	if err := g.openDesk(grant); err != nil {
+func (s *Server) Issue(grant api.Grant) (token.Token, error) {
+	if err := s.listenFor(grant); err != nil {
 		return token.Token{}, err
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	before := g.secrets.Grants
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := s.secrets.Grants
 	if i := slices.IndexFunc(before, func(old api.Grant) bool { return old.Label == grant.Label }); i >= 0 && grant.Label != "" {
-		return g.token(before[i], g.public), nil
+		return s.token(before[i], s.public), nil
 	}
-	if _, ok := g.grant(grant.Parent); !ok && grant.Parent != "" {
+	if _, ok := s.grant(grant.Parent); !ok && grant.Parent != "" {
 		return token.Token{}, api.ErrRefused // it was revoked during this call
 	}
 	grant.ID, grant.Issued = newID(), time.Now().UTC().Format(time.RFC3339)
-	return g.token(grant, g.public), g.setGrants(append(slices.Clone(before), grant))
+	return s.token(grant, s.public), s.setGrants(append(slices.Clone(before), grant))
 }
 
-func (g *Gate) setGrants(grants []api.Grant) error {
-	next := *g.secrets
+func (s *Server) setGrants(grants []api.Grant) error {
+	next := *s.secrets
 	next.Grants = grants
-	if err := next.save(g.config.Dir); err != nil {
+	if err := next.save(s.config.Dir); err != nil {
 		return err
 	}
-	g.secrets.Grants = grants
+	s.secrets.Grants = grants
 	return nil
 }
 
 // Grants lists the tokens that are good, oldest first.
-func (g *Gate) Grants() []api.Grant {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.secrets.Grants
+func (s *Server) Grants() []api.Grant {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.secrets.Grants
 }
 
 // family splits grants into the one with an id and those that descend from it,
@@ -90,7 +90,8 @@ func (g *Gate) Grants() []api.Grant {
 func family(grants []api.Grant, id string) (members, rest []api.Grant) {
 	in := map[string]bool{id: true}
 	for _, grant := range grants { // a parent comes before its children
-		if in[grant.ID] = grant.ID == id || grant.Parent != "" && in[grant.Parent]; in[grant.ID] {
+		in[grant.ID] = grant.ID == id || grant.Parent != "" && in[grant.Parent]
+		if in[grant.ID] {
 			members = append(members, grant)
 		} else {
 			rest = append(rest, grant)
@@ -101,78 +102,78 @@ func family(grants []api.Grant, id string) (members, rest []api.Grant) {
 
 // Revoke withdraws a token and all that were issued with it, and closes their
 // connections. Anyone but the owner can revoke only within their own family.
-func (g *Gate) Revoke(by api.Grant, id string) ([]api.Grant, error) {
-	revoked, clients, err := g.withdraw(by, id)
+func (s *Server) Revoke(by api.Grant, id string) ([]api.Grant, error) {
+	revoked, clients, err := s.withdraw(by, id)
 	for _, client := range clients {
-		_ = g.server.DisconnectClientByID(client) // it may have gone already
+		_ = s.nats.DisconnectClientByID(client) // it may have gone already
 	}
 	return revoked, err
 }
 
-func (g *Gate) withdraw(by api.Grant, id string) (revoked []api.Grant, clients []uint64, err error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	allowed := g.secrets.Grants
+func (s *Server) withdraw(by api.Grant, id string) (revoked []api.Grant, clients []uint64, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	allowed := s.secrets.Grants
 	if by.Role != token.Owner {
 		allowed, _ = family(allowed, by.ID)
 	}
 	if !slices.ContainsFunc(allowed, func(grant api.Grant) bool { return grant.ID == id }) {
 		return nil, nil, badinput.Errorf("", 0, "no token that you may revoke has that id; gridstage token --list shows the ids")
 	}
-	revoked, rest := family(g.secrets.Grants, id)
-	if err := g.setGrants(rest); err != nil {
+	revoked, rest := family(s.secrets.Grants, id)
+	if err := s.setGrants(rest); err != nil {
 		return nil, nil, err
 	}
 	for _, grant := range revoked {
-		clients = append(clients, g.clients[grant.ID]...)
-		delete(g.clients, grant.ID)
+		clients = append(clients, s.clients[grant.ID]...)
+		delete(s.clients, grant.ID)
 	}
 	return revoked, clients, nil
 }
 
-// grant returns the good token with an id. The caller holds g.mu.
-func (g *Gate) grant(id string) (api.Grant, bool) {
+// grant returns the good token with an id. The caller holds s.mu.
+func (s *Server) grant(id string) (api.Grant, bool) {
 	if role := token.Role(id); role == token.Owner || role == token.Host || role == token.Bus {
 		return api.Grant{ID: id, Role: role}, true
 	}
-	if i := slices.IndexFunc(g.secrets.Grants, func(grant api.Grant) bool { return grant.ID == id }); i >= 0 {
-		return g.secrets.Grants[i], true
+	if i := slices.IndexFunc(s.secrets.Grants, func(grant api.Grant) bool { return grant.ID == id }); i >= 0 {
+		return s.secrets.Grants[i], true
 	}
 	return api.Grant{}, false
 }
 
-// A doorman checks each new connection.
-type doorman struct{ *Gate }
+// An authenticator checks each new connection.
+type authenticator struct{ *Server }
 
 // Check implements server.Authentication.
-func (d doorman) Check(c server.ClientAuthentication) bool {
-	user, account := d.admit(c)
+func (a authenticator) Check(c server.ClientAuthentication) bool {
+	user, account := a.admit(c)
 	if user == nil {
-		d.config.Log.Info("refused a connection without a good token", zap.Stringer("from", c.RemoteAddress()))
+		a.config.Log.Info("refused a connection without a good token", zap.Stringer("from", c.RemoteAddress()))
 		return false
 	}
-	user.Account, _ = d.server.LookupOrRegisterAccount(account)
+	user.Account, _ = a.nats.LookupOrRegisterAccount(account)
 	c.RegisterUser(user)
 	return true
 }
 
-func (d doorman) admit(c server.ClientAuthentication) (user *server.User, account string) {
+func (a authenticator) admit(c server.ClientAuthentication) (user *server.User, account string) {
 	password := c.GetOpts().Token
 	id, _, _ := strings.Cut(password, ".")
-	if c.Kind() != server.CLIENT || subtle.ConstantTimeCompare([]byte(password), []byte(d.secrets.password(id))) != 1 {
+	if c.Kind() != server.CLIENT || subtle.ConstantTimeCompare([]byte(password), []byte(a.secrets.password(id))) != 1 {
 		return nil, ""
 	}
-	if id == deskID {
+	if id == ownID {
 		return &server.User{Username: id}, c.GetOpts().Name
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	grant, ok := d.grant(id)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	grant, ok := a.grant(id)
 	if !ok {
 		return nil, ""
 	}
-	open := slices.DeleteFunc(d.clients[id], func(client uint64) bool { return d.server.GetClient(client) == nil })
-	d.clients[id] = append(open, c.GetID())
+	open := slices.DeleteFunc(a.clients[id], func(client uint64) bool { return a.nats.GetClient(client) == nil })
+	a.clients[id] = append(open, c.GetID())
 	user = &server.User{Username: id}
 	if makesCalls(grant) {
 		user.Permissions = &server.Permissions{

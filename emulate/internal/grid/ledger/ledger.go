@@ -9,6 +9,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/nats-io/nats.go"
@@ -33,7 +34,7 @@ type Change struct {
 	Whole    bool        `msgpack:"whole"`
 	Epoch    uint64      `msgpack:"epoch"`
 	LastID   api.ID      `msgpack:"last_id"`
-	Jobs     []api.Job   `msgpack:"jobs"`
+	Jobs     []*api.Job  `msgpack:"jobs"`
 	Batches  []api.Batch `msgpack:"batches"`
 	Receipts []Receipt   `msgpack:"receipts"`
 	// Studies, and the Observations of each application, stay in the journal.
@@ -48,70 +49,125 @@ type Receipt struct {
 	Count int    `msgpack:"count"`
 }
 
-// Ledger is safe for concurrent use, but for Append and Due.
+// Config says where and how a ledger is kept.
+type Config struct {
+	Grid string
+	// Replicas and MaxBytes are those of the streams. Zero leaves them as they are.
+	// New streams then have no limit, and three replicas unless the server is alone.
+	Replicas int
+	MaxBytes int64
+	// Reserve is for a store with limits: see HoldReserve.
+	Reserve bool
+	// Blocked, if set, says why the server cannot write. A server whose disk is
+	// full does not answer a write at all.
+	Blocked func() error
+	Log     *zap.Logger
+}
+
+// Ledger is safe for concurrent use, but for Append and Due. Its methods wait
+// while the store is out of reach, and return ErrFull when it has no room.
 type Ledger struct {
-	store *store
-	files files
-	// archiving keeps a reader from a record whose object is being replaced.
-	archiving sync.RWMutex
+	store   *store
+	files   files
+	reserve reserve
+	losses  losses
+	// rewriting is held to replace a record of the archive.
+	rewriting sync.Mutex
 
 	last uint64 // of the journal
 	// These describe the journal: the checkpoint, and what came after.
 	wholeBytes, bytes, changes int
 	objects                    []string
+	// dueBytes is checkpointBytes, or less in a small stream.
+	dueBytes int
+	damaged  bool
 }
 
-// Open passes the journal to apply, change by change. The caller should then
-// Append a new epoch, which fences off any clock that is still running.
-func Open(ctx context.Context, conn *nats.Conn, grid string, log *zap.Logger, apply func(*Change)) (*Ledger, error) {
-	s, err := openStore(ctx, conn, grid, log)
+// Open passes the journal to apply, change by change, and leaves out what is
+// damaged: see Losses. The caller should then Append a new epoch, which fences
+// off any clock that is still running.
+func Open(ctx context.Context, conn *nats.Conn, c Config, apply func(*Change)) (*Ledger, error) {
+	if c.Blocked == nil {
+		c.Blocked = func() error { return nil }
+	}
+	s, err := openStore(ctx, conn, &c)
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{store: s}
+	l := &Ledger{store: s, files: files{pins: map[string]*pin{}}, reserve: reserve{wanted: c.Reserve}, dueBytes: checkpointBytes}
+	if limit := s.records.CachedInfo().Config.MaxBytes; limit > 0 {
+		l.dueBytes = int(min(checkpointBytes, limit/8))
+	}
+	if err := l.loadLosses(ctx); err != nil {
+		return nil, err
+	}
+	return l, l.replay(ctx, apply)
+}
+
+func (l *Ledger) replay(ctx context.Context, apply func(*Change)) error {
+	var damage journalDamage
 	for {
-		r, err := s.next(ctx, journalSubject, l.last)
-		if err != nil || r == nil {
-			return l, err
+		r, err := l.store.next(ctx, journalSubject, l.last)
+		if err != nil {
+			return err
+		}
+		if r == nil {
+			return l.settle(ctx, &damage, apply)
 		}
 		var change Change
-		size, err := s.value(ctx, r, &change)
-		if err != nil {
-			return nil, err
+		switch err := l.store.value(ctx, r, &change); {
+		case errors.Is(err, ErrLost):
+			l.note(r, false)
+			l.damaged = true
+			damage.skip(r)
+		case err != nil:
+			return err
+		default:
+			l.note(r, change.Whole)
+			damage.see(&change)
+			apply(&change)
 		}
-		l.note(r, size, change.Whole)
-		apply(&change)
 	}
 }
 
-func (l *Ledger) note(r *record, size int, whole bool) {
-	l.last, l.bytes, l.changes = r.seq, l.bytes+size, l.changes+1
+func (l *Ledger) note(r *record, whole bool) {
+	l.last, l.bytes, l.changes = r.seq, l.bytes+r.size, l.changes+1
 	if whole {
-		l.wholeBytes, l.bytes, l.changes = size, 0, 0
+		l.wholeBytes, l.bytes, l.changes, l.damaged = r.size, 0, 0, false
 	}
 	if r.Object != "" {
 		l.objects = append(l.objects, r.Object)
 	}
 }
 
-// Append returns when a change is on disk. It is a compare-and-set on the whole
-// journal: if anyone else has written since we did, it fails.
+// Append returns when a change is stored. It is a compare-and-set on the whole
+// journal: if anyone else has written since we did, it fails. After ErrFull the
+// change may be stored or not. Append it again, before any later one; a
+// checkpoint may also be given up.
 func (l *Ledger) Append(ctx context.Context, change *Change) error {
-	r, size, err := l.store.put(ctx, journalSubject, l.last, change, false)
+	if change.Whole {
+		// The checkpoint takes the damaged records away.
+		if err := l.SaveLosses(ctx); err != nil {
+			return err
+		}
+	}
+	r, err := l.put(ctx, journalSubject, l.last, change, false)
 	if err != nil {
 		return err
 	}
-	var obsolete []string
-	if change.Whole {
-		obsolete, l.objects = l.objects, nil
-	}
-	if l.note(r, size, change.Whole); !change.Whole {
+	obsolete := len(l.objects)
+	l.note(r, change.Whole)
+	if !change.Whole {
 		return nil
 	}
-	return l.store.purge(ctx, journalSubject, r.seq, obsolete...)
+	if err := l.store.dropRecords(ctx, journalSubject, r.seq, l.objects[:obsolete]...); err != nil {
+		return unlessFull(err) // the next checkpoint drops them
+	}
+	l.objects = l.objects[obsolete:]
+	return nil
 }
 
 // Due reports whether it is time for a checkpoint.
 func (l *Ledger) Due() bool {
-	return l.bytes > l.wholeBytes && (l.changes >= checkpointChanges || l.bytes >= checkpointBytes)
+	return l.damaged || l.bytes > l.wholeBytes && (l.changes >= checkpointChanges || l.bytes >= l.dueBytes)
 }

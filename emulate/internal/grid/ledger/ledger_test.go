@@ -34,9 +34,11 @@ func connect(t *testing.T) *nats.Conn {
 	return conn.NATS()
 }
 
+func hasRoom() error { return nil }
+
 func open(t *testing.T, conn *nats.Conn) (l *Ledger, journal []*Change) {
 	t.Helper()
-	l, err := Open(t.Context(), conn, "g", zap.NewNop(), func(c *Change) { journal = append(journal, c) })
+	l, err := Open(t.Context(), conn, Config{Grid: "g", Log: zap.NewNop()}, func(c *Change) { journal = append(journal, c) })
 	must(t, err)
 	return l, journal
 }
@@ -44,7 +46,7 @@ func open(t *testing.T, conn *nats.Conn) (l *Ledger, journal []*Change) {
 func TestAStartReadsOnlyFromTheLastCheckpoint(t *testing.T) {
 	conn := connect(t)
 	l, _ := open(t, conn)
-	large := []api.Job{{ID: 1, Reason: strings.Repeat("x", 3<<20)}}
+	large := []*api.Job{{ID: 1, Reason: strings.Repeat("x", 3<<20)}}
 	for i, due := range []bool{false, true} {
 		if must(t, l.Append(t.Context(), &Change{Jobs: large})); l.Due() != due {
 			t.Fatalf("after change %d, Due is %v", i, !due)
@@ -56,7 +58,7 @@ func TestAStartReadsOnlyFromTheLastCheckpoint(t *testing.T) {
 	if len(journal) != 2 || journal[0].LastID != 7 || journal[1].LastID != 8 || l.Due() {
 		t.Errorf("the journal is %+v", journal)
 	}
-	if info, err := l.store.blobs.Info(t.Context()); err != nil || info.State.Msgs != 0 {
+	if info, err := l.store.objects.Info(t.Context()); err != nil || info.State.Msgs != 0 {
 		t.Errorf("the large changes have left %+v, %v", info.State, err)
 	}
 }
@@ -75,13 +77,13 @@ func TestOnlyTheLastToWriteMayGoOn(t *testing.T) {
 
 func TestArchivingTwiceKeepsOneOfEach(t *testing.T) {
 	l, _ := open(t, connect(t))
-	must(t, l.Archive(t.Context(), []api.Job{{ID: 2}, {ID: PageSize}}, nil))
-	must(t, l.Archive(t.Context(), []api.Job{{ID: 1}, {ID: 2}}, nil))
+	must(t, l.Archive(t.Context(), []*api.Job{{ID: 2}, {ID: PageSize}}, nil))
+	must(t, l.Archive(t.Context(), []*api.Job{{ID: 1}, {ID: 2}}, nil))
 	page, err := l.Page(t.Context(), 0)
 	if must(t, err); len(page) != 2 || page[0].ID != 1 || page[1].ID != 2 {
 		t.Errorf("the page is %+v", page)
 	}
-	must(t, l.Forget(t.Context(), 0, func(api.Job) bool { return true }))
+	must(t, l.Forget(t.Context(), 0, func(*api.Job) bool { return true }))
 	if pages, err := l.Pages(t.Context()); err != nil || len(pages) != 1 || pages[0] != 1 {
 		t.Errorf("the pages are %v, %v", pages, err)
 	}
@@ -91,16 +93,16 @@ func TestASweepSparesATransferUnderWay(t *testing.T) {
 	l, _ := open(t, connect(t))
 	data := []byte("chunk")
 	name := api.ChunkName(data)
-	must(t, l.PutChunk(t.Context(), name, data))
+	must(t, l.PutChunk(t.Context(), Sender{Job: 1}, name, data, hasRoom))
 	must(t, l.Credit(t.Context(), name, 1))
 	forgotten := func() (map[string]bool, error) { return map[string]bool{name: false}, nil }
 	for _, want := range []int{0, len(data)} {
-		if freed, err := l.Sweep(t.Context(), false, forgotten); err != nil || freed != int64(want) {
+		if freed, err := l.Sweep(t.Context(), Sweeping{Mark: forgotten}); err != nil || freed != int64(want) {
 			t.Errorf("freed %d, %v; want %d", freed, err, want)
 		}
 		l.Claim([]string{name})
 	}
-	if info, err := l.store.blobs.Info(t.Context()); err != nil || info.State.Msgs != 0 {
+	if info, err := l.store.objects.Info(t.Context()); err != nil || info.State.Msgs != 0 {
 		t.Errorf("the chunk and its credit have left %+v, %v", info.State, err)
 	}
 }
@@ -128,7 +130,7 @@ func TestVersionOneIsReadAndANewerOneRefused(t *testing.T) {
 		t.Errorf("read %+v", journal[0])
 	}
 	publish(version + 1)
-	if _, err := Open(t.Context(), conn, "g", zap.NewNop(), func(*Change) {}); err == nil || !strings.Contains(err.Error(), "use a newer Gridstage") {
+	if _, err := Open(t.Context(), conn, Config{Grid: "g", Log: zap.NewNop()}, func(*Change) {}); err == nil || !strings.Contains(err.Error(), "use a newer Gridstage") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -142,12 +144,12 @@ func TestPassesOverTheStoreTakeBoundedMemory(t *testing.T) {
 	for i := range 600 {
 		binary.BigEndian.PutUint64(data, uint64(i))
 		name := api.ChunkName(data)
-		must(t, l.PutChunk(t.Context(), name, data))
+		must(t, l.PutChunk(t.Context(), Sender{Job: 1}, name, data, hasRoom))
 		l.Claim([]string{name})
 		needed[name] = false
 	}
 	for _, dryRun := range []bool{true, false} {
-		_, err := l.Sweep(t.Context(), dryRun, func() (map[string]bool, error) { return needed, nil })
+		_, err := l.Sweep(t.Context(), Sweeping{DryRun: dryRun, Mark: func() (map[string]bool, error) { return needed, nil }})
 		must(t, err)
 	}
 	var memory runtime.MemStats

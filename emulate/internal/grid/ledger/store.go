@@ -1,12 +1,12 @@
 package ledger
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -14,265 +14,163 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
-	"github.com/gridstage/gridstage/protocol"
 )
 
-// version is the format that is written, and the newest that is read.
-const version = 1
-
-const (
-	// A try that gets no answer within firstTimeout is made again with twice as
-	// long, so that a lost message costs little and a slow disk still gets through.
-	firstTimeout = 5 * time.Second
-	lastTimeout  = 5 * time.Minute
-)
-
-// errSuperseded says that another clock has taken the grid over.
-var errSuperseded = errors.New("another clock has taken over this grid's ledger")
-
-// A store keeps values of any size under subjects, by compare-and-set.
+// A store is the grid's two streams. Every message goes in by compare-and-set on
+// its subject, and alone, so none is stored twice or out of order.
 type store struct {
-	conn    *nats.Conn
-	js      jetstream.JetStream
-	stream  jetstream.Stream
-	objects jetstream.ObjectStore
-	// blobs is the stream underneath the objects.
-	blobs  jetstream.Stream
-	bucket string
-	prefix string
-	log    *zap.Logger
+	conn             *nats.Conn
+	js               jetstream.JetStream
+	records, objects jetstream.Stream
+	// bucket names the streams, and prefix begins the subject of each record.
+	bucket, prefix string
+	// writer begins the nonce of each record that this process writes.
+	writer  string
+	blocked func() error
+	log     *zap.Logger
+
+	outages outages
+	// writing has the ids of the objects whose pieces are being stored.
+	writing sync.Map
 }
 
-// A record is a message of the stream. It holds its value, or names the object that does.
-type record struct {
-	Version int `msgpack:"version"`
-	// Nonce tells a writer that got no answer whether the record is its own.
-	Nonce  string `msgpack:"nonce"`
-	Value  []byte `msgpack:"value"`
-	Object string `msgpack:"object"`
-
-	seq uint64
-}
-
-func openStore(ctx context.Context, conn *nats.Conn, grid string, log *zap.Logger) (*store, error) {
-	s := &store{conn: conn, bucket: "gridstage_" + grid, prefix: "gridstage-ledger." + grid + ".", log: log}
-	var err error
-	if s.js, err = jetstream.New(conn); err != nil {
+func openStore(ctx context.Context, conn *nats.Conn, c *Config) (*store, error) {
+	js, err := jetstream.New(conn)
+	if err != nil {
 		return nil, err
 	}
-	replicas := 1
-	if conn.ConnectedClusterName() != "" {
-		replicas = 3
+	s := &store{
+		conn: conn, js: js, bucket: "gridstage_" + c.Grid, prefix: "gridstage-ledger." + c.Grid + ".",
+		writer: rand.Text()[:13], blocked: c.Blocked, log: c.Log, outages: outages{all: map[*outage]bool{}},
 	}
-	return s, s.retry(ctx, "open the ledger", func(ctx context.Context) (err error) {
-		if s.stream, err = s.js.Stream(ctx, s.bucket); errors.Is(err, jetstream.ErrStreamNotFound) {
-			s.stream, err = s.js.CreateStream(ctx, jetstream.StreamConfig{
-				Name: s.bucket, Subjects: []string{s.prefix + ">"}, Replicas: replicas, AllowRollup: true,
-			})
-		}
-		if err != nil {
-			return err
-		}
-		if s.objects, err = s.js.ObjectStore(ctx, s.bucket); errors.Is(err, jetstream.ErrBucketNotFound) {
-			s.objects, err = s.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: s.bucket, Replicas: replicas})
-		}
-		if err == nil {
-			s.blobs, err = s.js.Stream(ctx, "OBJ_"+s.bucket)
-		}
-		return err
-	})
-}
-
-// final marks an error that trying again will not cure.
-type final struct{ error }
-
-// retry tries until it succeeds. A cluster that elects a leader, or a full disk,
-// stops the grid for a while but loses nothing.
-func (s *store) retry(ctx context.Context, what string, try func(context.Context) error) error {
-	for tries, timeout := 1, firstTimeout; ; tries++ {
-		bounded, cancel := context.WithTimeout(ctx, timeout)
-		err := try(bounded)
-		if bounded.Err() != nil {
-			timeout = min(2*timeout, lastTimeout)
-		}
-		cancel()
-		if f, ok := errors.AsType[final](err); ok {
-			return f.error
-		}
-		switch {
-		case err == nil:
-			return nil
-		case s.conn.IsClosed(), errors.Is(err, nats.ErrMaxPayload),
-			errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
-			return fmt.Errorf("%s: %w", what, err)
-		case tries&(tries-1) == 0 && ctx.Err() == nil:
-			s.log.Warn("cannot "+what+" yet", zap.Error(err))
-		}
-		if err := api.Sleep(ctx, 250*time.Millisecond); err != nil {
-			return err
-		}
-	}
-}
-
-// put appends a value to a subject whose last record has the sequence number
-// after, which is 0 if there is none. With replace, it drops the earlier ones.
-func (s *store) put(ctx context.Context, subject string, after uint64, value any, replace bool) (r *record, size int, err error) {
-	r = &record{Version: version, Nonce: rand.Text()}
-	if r.Value, err = protocol.Encode(value); err != nil {
-		return nil, 0, err
-	}
-	if size = len(r.Value); size > s.messageSize() {
-		r.Object = recordObjects + r.Nonce
-		if err := s.putObject(ctx, r.Object, r.Value); err != nil {
-			return nil, 0, err
-		}
-		r.Value = nil
-	}
-	data, err := protocol.Encode(r)
-	if err != nil {
-		return nil, 0, err
-	}
-	return r, size, s.retry(ctx, "write the ledger", func(ctx context.Context) error {
-		m := &nats.Msg{Subject: s.prefix + subject, Data: data, Header: nats.Header{}}
-		if replace {
-			m.Header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
-		}
-		ack, err := s.js.PublishMsg(ctx, m, jetstream.WithExpectLastSequencePerSubject(after))
-		if err == nil {
-			r.seq = ack.Sequence
-			return nil
-		}
-		if refusal, ok := errors.AsType[*jetstream.APIError](err); !ok || refusal.ErrorCode != jetstream.JSErrCodeStreamWrongLastSequence {
-			return err
-		}
-		last, lastErr := s.decode(s.stream.GetLastMsgForSubject(ctx, m.Subject))
-		switch {
-		case lastErr != nil:
-			return lastErr
-		case last != nil && last.seq == after:
-			return err // an earlier try is still on its way
-		case last == nil || last.Nonce != r.Nonce:
-			return final{errSuperseded}
-		}
-		r.seq = last.seq
-		return nil
-	})
+	return s, s.openStreams(ctx, c)
 }
 
 // messageSize is what surely fits in a message, beside its headers.
 func (s *store) messageSize() int { return int(min(s.conn.MaxPayload()/2, api.ChunkSize)) }
 
-// last returns the last record of a subject, or nil.
-func (s *store) last(ctx context.Context, subject string) (r *record, err error) {
-	err = s.retry(ctx, "read the ledger", func(ctx context.Context) (err error) {
-		r, err = s.decode(s.stream.GetLastMsgForSubject(ctx, s.prefix+subject))
-		return err
-	})
-	return r, err
+// A message is one that a stream holds.
+type message struct {
+	Subject string    `json:"subject"`
+	Seq     uint64    `json:"seq"`
+	Data    []byte    `json:"data"`
+	Time    time.Time `json:"time"`
 }
 
-// next returns the first record of a subject after a sequence number, or nil.
-func (s *store) next(ctx context.Context, subject string, after uint64) (r *record, err error) {
-	err = s.retry(ctx, "read the ledger", func(ctx context.Context) (err error) {
-		r, err = s.decode(s.stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(s.prefix+subject)))
-		return err
-	})
-	return r, err
+// A query asks for the last message of a subject, or for the first from a sequence number on.
+type query struct {
+	LastOf string `json:"last_by_subj,omitempty"`
+	NextOf string `json:"next_by_subj,omitempty"`
+	From   uint64 `json:"seq,omitempty"`
 }
 
-func (s *store) decode(m *jetstream.RawStreamMsg, err error) (*record, error) {
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil, nil
-	} else if err != nil {
+// get returns a message, or nil if there is none.
+func (s *store) get(ctx context.Context, stream jetstream.Stream, q query) (m *message, err error) {
+	err = s.retry(ctx, "read the ledger", func(ctx context.Context) (err error) {
+		m, err = s.find(ctx, stream, q)
+		return err
+	})
+	return m, err
+}
+
+// find is one try of get. A server that is just closing its store also finds
+// nothing, but only once.
+func (s *store) find(ctx context.Context, stream jetstream.Stream, q query) (*message, error) {
+	m, err := s.askLeader(ctx, stream, q)
+	if m != nil || err != nil {
+		return m, err
+	}
+	return s.askLeader(ctx, stream, q)
+}
+
+// askLeader is for answers that must be current. For objects, the client library
+// asks any replica, and one that lags may miss a message or still have a deleted one.
+func (s *store) askLeader(ctx context.Context, stream jetstream.Stream, q query) (*message, error) {
+	request, err := json.Marshal(q)
+	if err != nil {
 		return nil, err
 	}
-	r := &record{seq: m.Sequence}
-	if err := protocol.Decode(m.Data, r); err != nil {
-		return nil, final{fmt.Errorf("record %d of the ledger: %w", m.Sequence, err)}
+	reply, err := s.conn.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+stream.CachedInfo().Config.Name, request)
+	if err != nil {
+		return nil, err
 	}
-	if r.Version > version {
-		return nil, final{fmt.Errorf("the ledger has version %d, and this release reads %d; use a newer Gridstage", r.Version, version)}
+	var answer struct {
+		Message *message            `json:"message"`
+		Error   *jetstream.APIError `json:"error"`
 	}
-	return r, nil
+	if err := json.Unmarshal(reply.Data, &answer); err != nil {
+		return nil, err
+	}
+	if answer.Error != nil && answer.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound {
+		return nil, answer.Error
+	}
+	return answer.Message, nil
 }
 
-// value decodes a record's value, and returns its size.
-func (s *store) value(ctx context.Context, r *record, value any) (size int, err error) {
-	data := r.Value
-	if r.Object != "" {
-		if data, err = s.getObject(ctx, r.Object); err != nil {
-			return 0, err
+// publish appends m to its subject, if the last message there has the sequence
+// number after, which is 0 for none. It returns the subject's new last message.
+// That is m, perhaps from a try whose answer was lost, unless another got there first.
+func (s *store) publish(ctx context.Context, stream jetstream.Stream, m *nats.Msg, after uint64) (last *message, err error) {
+	err = s.retry(ctx, "write to its store", func(ctx context.Context) error {
+		if err := s.blocked(); err != nil {
+			return final{fmt.Errorf("%w: %w", ErrFull, err)}
 		}
-	}
-	return len(data), protocol.Decode(data, value)
+		ack, err := s.js.PublishMsg(ctx, m, jetstream.WithExpectLastSequencePerSubject(after))
+		if err == nil {
+			last = &message{Subject: m.Subject, Seq: ack.Sequence, Data: m.Data}
+		}
+		if !isConflict(err) {
+			return err
+		}
+		found, askErr := s.find(ctx, stream, query{LastOf: m.Subject})
+		switch {
+		case askErr != nil:
+			return askErr
+		case found == nil && after > 0:
+			return final{errSuperseded}
+		case found == nil || found.Seq == after:
+			return err // an earlier try is still on its way
+		}
+		last = found
+		return nil
+	})
+	return last, err
 }
 
-// subjects lists those that match a pattern and have a record.
-func (s *store) subjects(ctx context.Context, pattern string) (subjects []string, err error) {
+// replacing returns a message that drops the earlier ones of its subject.
+func replacing(subject string, data []byte) *nats.Msg {
+	return &nats.Msg{Subject: subject, Data: data, Header: nats.Header{jetstream.MsgRollup: {jetstream.MsgRollupSubject}}}
+}
+
+// purge drops the messages of a subject before a sequence number, or all for 0.
+// It needs no room in an account.
+func (s *store) purge(ctx context.Context, stream jetstream.Stream, subject string, before uint64) error {
+	return s.retry(ctx, "delete from its store", func(ctx context.Context) error {
+		return stream.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(before))
+	})
+}
+
+// subjects lists those that match a pattern and have a message.
+func (s *store) subjects(ctx context.Context, stream jetstream.Stream, pattern string) (counts map[string]uint64, err error) {
 	err = s.retry(ctx, "read the ledger", func(ctx context.Context) error {
 		// A handle caches what Info returns, and ours is shared.
-		stream, err := s.js.Stream(ctx, s.bucket)
+		handle, err := s.js.Stream(ctx, stream.CachedInfo().Config.Name)
 		if err != nil {
 			return err
 		}
-		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(s.prefix+pattern))
-		if err != nil {
-			return err
+		info, err := handle.Info(ctx, jetstream.WithSubjectFilter(pattern))
+		if err == nil {
+			counts = info.State.Subjects
 		}
-		for subject := range info.State.Subjects {
-			subjects = append(subjects, subject[len(s.prefix):])
-		}
-		return nil
+		return err
 	})
-	return subjects, err
+	return counts, err
 }
 
-// purge drops the records of a subject before a sequence number, and the objects
-// that they name.
-func (s *store) purge(ctx context.Context, subject string, before uint64, objects ...string) error {
-	err := s.retry(ctx, "trim the ledger", func(ctx context.Context) error {
-		return s.stream.Purge(ctx, jetstream.WithPurgeSubject(s.prefix+subject), jetstream.WithPurgeSequence(before))
-	})
-	for _, name := range objects {
-		err = errors.Join(err, s.deleteObject(ctx, name))
+// unlessFull hides the error of a write that can be left for later.
+func unlessFull(err error) error {
+	if errors.Is(err, ErrFull) {
+		return nil
 	}
 	return err
-}
-
-func (s *store) putObject(ctx context.Context, name string, data []byte) error {
-	return s.retry(ctx, "store a file", func(ctx context.Context) error {
-		options := &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(s.messageSize(), len(data)+1))}
-		_, err := s.objects.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: options}, bytes.NewReader(data))
-		return err
-	})
-}
-
-func (s *store) getObject(ctx context.Context, name string) (data []byte, err error) {
-	misses := 0
-	err = s.retry(ctx, "read a file", func(ctx context.Context) (err error) {
-		data, err = s.objects.GetBytes(ctx, name)
-		// A replica that lags may not have it yet.
-		if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrDigestMismatch) {
-			if misses++; misses > 8 {
-				return final{fmt.Errorf("the stored file %s: %w", name, err)}
-			}
-		}
-		return err
-	})
-	return data, err
-}
-
-// deleteObject also drops the marker that JetStream leaves, of which there would
-// be ever more. It does nothing for no name.
-func (s *store) deleteObject(ctx context.Context, name string) error {
-	if name == "" {
-		return nil
-	}
-	return s.retry(ctx, "delete a file", func(ctx context.Context) error {
-		if err := s.objects.Delete(ctx, name); err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
-			return err
-		}
-		marker := "$O." + s.bucket + ".M." + base64.URLEncoding.EncodeToString([]byte(name))
-		return s.blobs.Purge(ctx, jetstream.WithPurgeSubject(marker))
-	})
 }

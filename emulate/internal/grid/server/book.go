@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 
@@ -46,7 +45,7 @@ func (b *book) apply(c *ledger.Change) {
 	}
 	b.epoch, b.lastID = c.Epoch, c.LastID
 	for _, job := range c.Jobs {
-		b.jobs[job.ID] = &job
+		b.jobs[job.ID] = job
 	}
 	for _, batch := range c.Batches {
 		b.batches[batch.Name] = &batch
@@ -95,7 +94,7 @@ func (b *book) take() *ledger.Change {
 	}
 	c.Epoch, c.LastID = b.epoch, b.lastID
 	for _, j := range b.dirty {
-		c.Jobs = append(c.Jobs, j.Copy())
+		c.Jobs = append(c.Jobs, new(j.Copy()))
 	}
 	b.unsaved, b.dirty = nil, map[api.ID]*api.Job{}
 	return c
@@ -114,51 +113,24 @@ func (b *book) open(id api.ID) *api.Job {
 	return nil
 }
 
-// commit returns when all that has changed so far is on disk. Those who call it
-// at about the same time share one write, so a result and the job that takes its
-// slot cost a single sync. An error stops the grid.
-func (g *grid) commit() error { return g.save(false) }
-
-// save is commit, and may force a checkpoint. To force one, hold g.archiving.
-func (g *grid) save(checkpoint bool) (err error) {
-	g.storing.Lock()
-	defer g.storing.Unlock()
-	if g.life.Err() != nil {
-		return context.Cause(g.life)
+// snapshot returns copies of the jobs by id, as they are now.
+func (b *book) snapshot() []*api.Job {
+	jobs := b.sorted()
+	for i, j := range jobs {
+		jobs[i] = new(j.Copy())
 	}
-	if !checkpoint && g.ledger.Due() && g.archiving.TryLock() {
-		defer g.archiving.Unlock()
-		checkpoint = true
-	}
-	var whole, past *ledger.Change
-	g.mu.Lock()
-	change := g.book.take()
-	if checkpoint {
-		whole, past = g.book.split()
-	}
-	g.mu.Unlock()
-
-	if change != nil {
-		err = g.ledger.Append(g.life, change)
-	}
-	if err == nil && checkpoint {
-		err = g.checkpoint(whole, past)
-	}
-	if err != nil {
-		g.stop(err)
-	}
-	return err
+	return jobs
 }
 
 // split copies the book into what a checkpoint keeps and what it archives.
 func (b *book) split() (whole, past *ledger.Change) {
 	whole = &ledger.Change{Whole: true, Epoch: b.epoch, LastID: b.lastID, Receipts: slices.Clone(b.receipts)}
 	past = new(ledger.Change)
-	for _, j := range b.sorted() {
+	for _, j := range b.snapshot() {
 		if j.Ended() {
-			past.Jobs = append(past.Jobs, j.Copy())
+			past.Jobs = append(past.Jobs, j)
 		} else {
-			whole.Jobs = append(whole.Jobs, j.Copy())
+			whole.Jobs = append(whole.Jobs, j)
 		}
 	}
 	for _, batch := range b.batches {
@@ -173,62 +145,14 @@ func (b *book) split() (whole, past *ledger.Change) {
 	return whole, past
 }
 
-// checkpoint archives first and forgets last, so that a job is always somewhere.
-func (g *grid) checkpoint(whole, past *ledger.Change) error {
-	if err := g.ledger.Archive(g.life, past.Jobs, past.Batches); err != nil {
-		return err
-	}
-	if err := g.ledger.Append(g.life, whole); err != nil {
-		return err
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for i := range past.Jobs {
-		delete(g.book.jobs, past.Jobs[i].ID)
+// forget drops what a checkpoint has archived.
+func (b *book) forget(past *ledger.Change) {
+	for _, j := range past.Jobs {
+		delete(b.jobs, j.ID)
 	}
 	for _, batch := range past.Batches {
-		if slices.Equal(g.book.batches[batch.Name].Jobs, batch.Jobs) {
-			delete(g.book.batches, batch.Name)
+		if slices.Equal(b.batches[batch.Name].Jobs, batch.Jobs) {
+			delete(b.batches, batch.Name)
 		}
 	}
-	return nil
-}
-
-// A finder looks jobs up in the book, and else in the archive.
-type finder struct {
-	*grid
-	archived []api.Job // the page that was read last
-}
-
-// find returns a copy of a job, or nil if there is none.
-func (f *finder) find(ctx context.Context, id api.ID) (_ *api.Job, err error) {
-	f.mu.Lock()
-	if j := f.book.jobs[id]; j != nil {
-		defer f.mu.Unlock()
-		return new(j.Copy()), nil
-	}
-	f.mu.Unlock()
-	search := func() *api.Job {
-		if i, ok := slices.BinarySearchFunc(f.archived, id, func(j api.Job, id api.ID) int { return cmp.Compare(j.ID, id) }); ok {
-			return &f.archived[i]
-		}
-		return nil
-	}
-	if j := search(); j != nil {
-		return j, nil
-	}
-	// A checkpoint may have added to the page since it was read.
-	f.archived, err = f.ledger.Page(ctx, ledger.PageOf(id))
-	return search(), err
-}
-
-// batch returns the jobs of a batch, or nil.
-func (g *grid) batch(ctx context.Context, name string) ([]api.ID, error) {
-	g.mu.Lock()
-	batch := g.book.batches[name]
-	g.mu.Unlock()
-	if batch != nil {
-		return batch.Jobs, nil
-	}
-	return g.ledger.Batch(ctx, name)
 }

@@ -27,16 +27,17 @@ type BusOptions struct {
 	Address string
 	// These are files.
 	Creds, NKey, CA, Cert, Key string
+	HandshakeFirst             bool
 }
 
 // Endpoint reads the files. Beyond loopback, the endpoint insists on TLS.
 func (o BusOptions) Endpoint() (e bus.Endpoint, err error) {
 	text, err := token.Read(o.Address)
-	hasFiles := o != BusOptions{Address: o.Address}
+	hasFlags := o != BusOptions{Address: o.Address}
 	switch {
 	case err != nil:
 		return e, err
-	case token.Is(text) && hasFiles:
+	case token.Is(text) && hasFlags:
 		return e, badinput.Errorf("--bus", 0, "a token holds all that its bus needs; leave out the other --bus flags")
 	case token.Is(text):
 		t, err := token.Parse(o.Address)
@@ -52,6 +53,7 @@ func (o BusOptions) Endpoint() (e bus.Endpoint, err error) {
 	if e.URL, err = secureURLs(text); err != nil {
 		return e, err
 	}
+	e.HandshakeFirst, e.CredsFile, e.CertFile, e.KeyFile = o.HandshakeFirst, o.Creds, o.Cert, o.Key
 	return e, o.readFiles(&e)
 }
 
@@ -118,14 +120,14 @@ func (g *grid) roundsEndpoint() bus.Endpoint {
 	if g.Bus.URL != "" {
 		return g.Bus
 	}
-	return g.gate.Own(token.Host).Endpoint
+	return g.access.Own(token.Host).Endpoint
 }
 
 // connect returns a connection for the ledger and one for the actors, so that a
 // large file does not hold a round up.
 func (g *grid) connect() (store, rounds *bus.Conn, err error) {
 	if g.Bus.URL == "" {
-		store, err = bus.Connect(g.gate.Own(token.Bus).Endpoint, "ledger")
+		store, err = bus.Connect(g.access.Own(token.Bus).Endpoint, "ledger")
 	} else if store, err = bus.Connect(g.Bus, "ledger"); err == nil && !store.NATS().AuthRequired() && !needsCertificate(g.Bus) {
 		store.Close()
 		err = badinput.Errorf("--bus", 0, "the server at %s lets anyone in, and whoever can write the ledger can run "+
@@ -136,8 +138,17 @@ func (g *grid) connect() (store, rounds *bus.Conn, err error) {
 	}
 	if rounds, err = bus.Connect(g.roundsEndpoint(), "clock"); err != nil {
 		store.Close()
+		return nil, nil, err
 	}
-	return store, rounds, err
+	// No epoch and no second try cures a refusal.
+	for _, conn := range []*bus.Conn{store, rounds} {
+		accepted, stop := conn.Watch(g.life)
+		context.AfterFunc(accepted, func() {
+			g.stop(context.Cause(accepted))
+			stop()
+		})
+	}
+	return store, rounds, nil
 }
 
 // needsCertificate reports whether a server that has let us in does so only with
@@ -146,7 +157,7 @@ func needsCertificate(e bus.Endpoint) bool {
 	if e.Cert == "" {
 		return false
 	}
-	e.Cert, e.Key = "", ""
+	e.Cert, e.Key, e.CertFile, e.KeyFile = "", "", "", ""
 	conn, err := bus.Connect(e, "check")
 	if err == nil {
 		conn.Close()
@@ -158,7 +169,7 @@ func errOtherLedger(dir string) error {
 	return badinput.Errorf(dir, 0, "this grid has run before, and its ledger is not here; give the same --bus as then, or a new --dir")
 }
 
-// BusConfig says where ServeBus is. Its fields are those of gate.Config.
+// BusConfig says where ServeBus is. Its fields are those of busserver.Config.
 type BusConfig struct {
 	Dir, Listen, Advertise string
 	// TokenFile gets the token that `up --bus` takes.

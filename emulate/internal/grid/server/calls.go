@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,6 +15,13 @@ import (
 
 // longPoll is how long a call waits for something to happen.
 const longPoll = 10 * time.Second
+
+// These are how long calls wait for a store that is full or out of reach.
+const (
+	submitPatience = 30 * time.Second
+	cancelPatience = 5 * time.Second
+	readPatience   = 20 * time.Second
+)
 
 // A call is a method, and who may use it.
 type call struct {
@@ -66,7 +74,10 @@ func allow[Q, A any](roles []token.Role, method api.Method[Q, A], serve func(*gr
 	}}
 }
 
-// answer is the gate's handler.
+// tryAgain is an error that passes, so the caller should repeat its call.
+type tryAgain struct{ error }
+
+// answer is the handler of all calls.
 func (g *grid) answer(caller api.Grant, method string, request []byte, respond func([]byte)) {
 	var reply api.Reply
 	answer, err := g.serve(caller, method, request)
@@ -77,7 +88,8 @@ func (g *grid) answer(caller api.Grant, method string, request []byte, respond f
 		err = fmt.Errorf("the answer to %s is too large for a message", method)
 	}
 	if err != nil {
-		reply = api.Reply{Error: err.Error(), BadInput: badinput.Is(err), Again: g.life.Err() != nil}
+		_, again := errors.AsType[tryAgain](err)
+		reply = api.Reply{Error: err.Error(), BadInput: badinput.Is(err), Again: again || g.life.Err() != nil}
 	}
 	data, _ := protocol.Encode(&reply) // it holds only bytes and strings
 	respond(data)
@@ -94,11 +106,59 @@ func (g *grid) serve(caller api.Grant, method string, request []byte) (any, erro
 	case !slices.Contains(c.roles, caller.Role):
 		return nil, fmt.Errorf("refused: %s token does not allow %s", caller.Role.Whose(), method)
 	}
-	answer, err := c.serve(g, caller, request)
-	if err == nil {
-		err = g.commit()
+	serve := func() (any, error) { return c.serve(g, caller, request) }
+	switch method {
+	case string(api.PutChunk), string(api.GetChunk):
+		return serve() // files do not depend on the journal
+	case string(api.Sync), string(api.Leave), string(api.Await):
+		answer, err := serve()
+		if err != nil {
+			return nil, err
+		}
+		return answer, g.commit()
+	case string(api.Submit):
+		return g.serveChange(serve, submitPatience)
+	case string(api.Cancel):
+		return g.serveChange(serve, cancelPatience)
 	}
-	return answer, err
+	return g.serveAnyway(serve)
+}
+
+// serveChange answers when the change is stored, or else says what has become of it.
+func (g *grid) serveChange(serve func() (any, error), patience time.Duration) (any, error) {
+	answer, err := serve()
+	if err != nil {
+		return nil, err
+	}
+	if err := g.commitWithin(patience); err != nil {
+		return nil, fmt.Errorf("the request is not stored yet, because %w; it takes effect when it is, unless the grid stops first", err)
+	}
+	return answer, nil
+}
+
+// serveAnyway is for the calls by which users see and cure the store's trouble.
+// During that, their answers may be ahead of the store.
+func (g *grid) serveAnyway(serve func() (any, error)) (any, error) {
+	var answer any
+	served := make(chan error, 1)
+	go func() {
+		var err error
+		answer, err = serve()
+		served <- err
+	}()
+	for tick := time.Tick(time.Second); ; {
+		select {
+		case err := <-served:
+			if err == nil && g.commitWithin(0) != nil {
+				err = context.Cause(g.life)
+			}
+			return answer, err
+		case <-tick:
+			if err := g.ledger.Outage(readPatience); err != nil {
+				return nil, err
+			}
+		}
+	}
 }
 
 // down only agrees. The grid stops once that is said: see answer.

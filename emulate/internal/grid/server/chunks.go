@@ -1,12 +1,18 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"go.uber.org/zap"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/disk"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/ledger"
 	"github.com/gridstage/gridstage/emulate/internal/grid/token"
 )
 
@@ -19,24 +25,90 @@ func (g *grid) assigned(caller api.Grant, id api.ID) *api.Job {
 }
 
 func (g *grid) putChunk(ctx context.Context, caller api.Grant, c *api.Chunk) (*api.None, error) {
-	g.mu.Lock()
-	j, paused := g.assigned(caller, c.Job), g.paused
-	mayBeState := j != nil && j.Resumable()
-	g.mu.Unlock()
-	switch {
-	case caller.Role == token.Worker && j == nil:
-		return nil, fmt.Errorf("refused: job %v does not run on site %s", c.Job, caller.Site)
-	case len(c.Data) > api.ChunkSize || api.ChunkName(c.Data) != c.Name:
+	if len(c.Data) > api.ChunkSize || api.ChunkName(c.Data) != c.Name {
 		return nil, errors.New("a chunk does not match its checksum")
-	case paused != "" && caller.Role != token.Worker:
-		// What is left of the disk is for the results of running jobs.
-		return nil, fmt.Errorf("the grid takes no files just now, because %s", paused)
 	}
-	err := g.ledger.PutChunk(ctx, c.Name, c.Data)
+	if caller.Role == token.Worker {
+		return &api.None{}, g.putResult(ctx, caller, c)
+	}
+	return &api.None{}, g.putInput(ctx, caller, c)
+}
+
+// putInput does not wait for room: what is left is for the results of running jobs.
+func (g *grid) putInput(ctx context.Context, caller api.Grant, c *api.Chunk) error {
+	from := ledger.Sender{Token: caller.ID}
+	err := g.storeChunk(ctx, from, c, func() error {
+		if low := disk.Low(g.Dir, g.MinFree); low != "" {
+			return noRoom{errors.New(low)}
+		}
+		return cmp.Or(g.uploads.shortage(time.Now()), g.roomForChunk(ctx))
+	})
+	if !errors.Is(err, ledger.ErrFull) {
+		return err
+	}
+	g.uploads.endUser(from)
+	_ = g.ledger.Discard(ctx, from) // prune takes what is left
+	return fmt.Errorf("the grid takes no files just now, because %w", err)
+}
+
+// noRoom is a ledger.ErrFull in other words.
+type noRoom struct{ error }
+
+func (noRoom) Is(target error) bool { return target == ledger.ErrFull }
+
+func (g *grid) putResult(ctx context.Context, caller api.Grant, c *api.Chunk) error {
+	g.mu.Lock()
+	j := g.assigned(caller, c.Job)
+	if j == nil {
+		g.mu.Unlock()
+		return fmt.Errorf("refused: job %v does not run on site %s", c.Job, caller.Site)
+	}
+	from, mayBeState, stopping := ledger.Sender{Job: j.ID, Attempt: j.Attempt}, j.Resumable(), j.Verdict != nil
+	g.mu.Unlock()
+
+	err := g.storeChunk(ctx, from, c, func() error { return g.roomForChunk(ctx) })
 	if err == nil && mayBeState {
 		err = g.ledger.Credit(ctx, c.Name, c.Job)
 	}
-	return &api.None{}, err
+	if !errors.Is(err, ledger.ErrFull) {
+		return err
+	}
+	if refused, bytes := g.uploads.lacksRoom(from, err, !stopping, time.Now()); refused {
+		return fmt.Errorf("the grid had room for only %d MB of them, because %w", bytes/1e6, err)
+	}
+	return cmp.Or(api.Sleep(ctx, fullWait), error(tryAgain{err}))
+}
+
+func (g *grid) storeChunk(ctx context.Context, from ledger.Sender, c *api.Chunk, room func() error) error {
+	began, size := time.Now(), int64(len(c.Data))
+	g.arriving.Add(size)
+	defer g.arriving.Add(-size)
+	err := g.ledger.PutChunk(ctx, from, c.Name, c.Data, room)
+	if err == nil {
+		g.uploads.stored(from, len(c.Data), began)
+	}
+	return err
+}
+
+// requireInputs refuses a new submission that the store cannot take, or whose files it has lost.
+func (g *grid) requireInputs(ctx context.Context, s *api.Submission) error {
+	g.mu.Lock()
+	_, repeated := g.book.receipt(s.Nonce)
+	g.mu.Unlock()
+	if repeated {
+		return nil
+	}
+	if err := g.journal.fullness(); err != nil {
+		return fmt.Errorf("the grid takes no jobs just now, because %w", err)
+	}
+	for i := range s.Jobs {
+		for _, input := range s.Jobs[i].Inputs {
+			if err := g.ledger.Require(ctx, input.Chunks); err != nil {
+				return fmt.Errorf("%w; submit it again", err)
+			}
+		}
+	}
+	return nil
 }
 
 func (g *grid) getChunk(ctx context.Context, caller api.Grant, c *api.Chunk) (*api.Chunk, error) {
@@ -48,6 +120,12 @@ func (g *grid) getChunk(ctx context.Context, caller api.Grant, c *api.Chunk) (*a
 		}
 	}
 	data, err := g.ledger.GetChunk(ctx, c.Name)
+	if errors.Is(err, ledger.ErrLost) {
+		if err := g.loseChunks(ctx, map[string]bool{c.Name: true}); err != nil {
+			g.Log.Warn("cannot note which jobs have lost a chunk", zap.Error(err))
+		}
+		return nil, fmt.Errorf("%w; submit the job again", err)
+	}
 	return &api.Chunk{Data: data}, err
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/gridstage/gridstage/bus"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
@@ -66,8 +67,14 @@ func (g *grid) runEpochs(actors pool.Config) error {
 		// The scenario's workloads are the last suspect.
 		e, began := &epoch{grid: g, background: crashes < maxCrashes/2}, time.Now()
 		err := e.run(actors)
+		if errors.Is(err, bus.ErrRefused) {
+			g.stop(err)
+		}
 		if g.life.Err() != nil {
 			return context.Cause(g.life)
+		}
+		if g.awaitDisk(err) {
+			err = nil
 		}
 		if err == nil || time.Since(began) > healthy {
 			crashes = 0

@@ -1,96 +1,154 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/ledger"
 )
+
+const (
+	// pruneRounds bounds the passes over a full store. Each frees room for the next.
+	pruneRounds = 4
+	// longestTransfer is when a chunk that no job has claimed is surely left over.
+	longestTransfer = 24 * time.Hour
+	// clockSkew is what the clock of a bus, which dates the chunks, may be behind ours.
+	clockSkew = time.Minute
+)
+
+// A pruning is one call of prune.
+type pruning struct {
+	*grid
+	cutoff api.Stamp
+	dryRun bool
+	// jobs are those that are old enough, and recent the batches that have another job.
+	jobs   map[api.ID]bool
+	recent map[string]bool
+	// full is why a page could not be rewritten in this round.
+	full error
+}
 
 // prune forgets old jobs, their files and old traces. A batch goes whole or not
 // at all: with a part of it gone, submitting it again would repeat that part.
-func (g *grid) prune(ctx context.Context, _ api.Grant, p *api.Pruning) (*api.Pruned, error) {
+func (g *grid) prune(ctx context.Context, _ api.Grant, request *api.Pruning) (*api.Pruned, error) {
 	g.submitting.Lock()
 	defer g.submitting.Unlock()
 	g.archiving.Lock()
 	defer g.archiving.Unlock()
-	cutoff := api.Now() - api.Stamp(p.Age)
-	if err := g.save(true); err != nil {
-		return nil, err
-	}
+	p := &pruning{grid: g, cutoff: api.Now() - api.Stamp(request.Age), dryRun: request.DryRun, jobs: map[api.ID]bool{}}
 	pruned := new(api.Pruned)
-	freed, err := g.ledger.Sweep(ctx, p.DryRun, func() (map[string]bool, error) {
-		return g.forget(ctx, cutoff, p.DryRun, pruned)
-	})
-	if err != nil {
-		return nil, err
+	g.pruneSegments(p.cutoff.Time(), p.dryRun, pruned)
+	for round := 1; ; round++ {
+		freed, err := p.round(ctx)
+		pruned.Jobs, pruned.Bytes = len(p.jobs), pruned.Bytes+freed
+		if !errors.Is(err, ledger.ErrFull) {
+			return pruned, err
+		}
+		if round == pruneRounds {
+			return nil, fmt.Errorf("%.1f MB are freed, but the jobs are still listed, because %w", float64(pruned.Bytes)/1e6, err)
+		}
+		if err := api.Sleep(ctx, time.Second); err != nil {
+			return nil, err
+		}
 	}
-	pruned.Bytes = freed
-	g.pruneSegments(cutoff.Time(), p.DryRun, pruned)
-	return pruned, nil
 }
 
-// forget removes the jobs that ended before cutoff, and says of each chunk that
-// it meets whether it is still needed.
-func (g *grid) forget(ctx context.Context, cutoff api.Stamp, dryRun bool, pruned *api.Pruned) (map[string]bool, error) {
-	needed, recent := map[string]bool{}, map[string]bool{}
-	keep := func(j *api.Job) {
-		for _, chunk := range j.Chunks() {
-			needed[chunk] = true
+// round forgets jobs before it deletes their files. That takes some room, so in a
+// full store it deletes the files all the same, and returns ledger.ErrFull.
+func (p *pruning) round(ctx context.Context) (freed int64, err error) {
+	p.full = p.save(true)
+	if p.full != nil && !errors.Is(p.full, ledger.ErrFull) {
+		return 0, p.full
+	}
+	mark := func() (map[string]bool, error) { return p.forgetJobs(ctx) }
+	freed, err = p.ledger.Sweep(ctx, ledger.Sweeping{Mark: mark, Since: p.oldestTransfer(), DryRun: p.dryRun})
+	if errors.Is(err, ledger.ErrFull) {
+		p.access.ReopenStore(err)
+	}
+	if err != nil || p.dryRun {
+		return freed, err
+	}
+	if err := p.ledger.ForgetLosses(ctx, p.cutoff); err != nil || len(p.jobs) > 0 {
+		return freed, cmp.Or(err, p.full)
+	}
+	return freed, nil
+}
+
+// oldestTransfer returns a time before any transfer that may be under way. A
+// running job may have stored chunks before the grid last started.
+func (p *pruning) oldestTransfer() time.Time {
+	since := p.uploads.oldest(p.cutoff.Time())
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, j := range p.book.jobs {
+		if j.State == api.Running && j.Real() && j.Started.Time().Add(-clockSkew).Before(since) {
+			since = j.Started.Time().Add(-clockSkew)
 		}
-		recent[j.Batch] = j.Batch != ""
 	}
-	g.mu.Lock()
-	for _, j := range g.book.jobs {
-		keep(j)
+	if limit := time.Now().Add(-longestTransfer); since.Before(limit) {
+		return limit
 	}
-	g.mu.Unlock()
-	err := g.eachPage(ctx, func(_ uint64, jobs []api.Job) error {
-		for i := range jobs {
-			if jobs[i].Finished > cutoff {
-				keep(&jobs[i])
-			}
+	return since
+}
+
+func (p *pruning) endedInTime(j *api.Job) bool { return j.Ended() && j.Finished <= p.cutoff }
+func (p *pruning) isOld(j *api.Job) bool       { return p.endedInTime(j) && !p.recent[j.Batch] }
+
+// forgetJobs removes the old jobs from the archive, and says of each chunk that it
+// meets whether it is still needed.
+func (p *pruning) forgetJobs(ctx context.Context) (needed map[string]bool, err error) {
+	needed, p.recent = map[string]bool{}, map[string]bool{}
+	err = p.eachJob(ctx, func(j *api.Job) error {
+		if j.Batch != "" && !p.endedInTime(j) {
+			p.recent[j.Batch] = true
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-
-	old := func(j api.Job) bool { return j.Finished <= cutoff && !recent[j.Batch] }
+	err = p.eachJob(ctx, func(j *api.Job) error {
+		if p.isOld(j) {
+			p.jobs[j.ID] = true
+		}
+		for _, chunk := range j.Chunks() {
+			needed[chunk] = needed[chunk] || !p.isOld(j)
+		}
+		return nil
+	})
+	if err != nil || p.dryRun {
+		return needed, err
+	}
 	forgotten := map[string]bool{"": true}
-	return needed, g.eachPage(ctx, func(page uint64, jobs []api.Job) error {
+	return needed, p.eachPage(ctx, func(page uint64, jobs []*api.Job) error {
 		for _, j := range jobs {
-			for _, chunk := range j.Chunks() {
-				needed[chunk] = needed[chunk] || !old(j)
-			}
-			if !old(j) {
-				continue
-			}
-			if pruned.Jobs++; !dryRun && !forgotten[j.Batch] {
+			if p.isOld(j) && !forgotten[j.Batch] {
 				forgotten[j.Batch] = true
-				g.forgetStudies(j.Batch)
-				if err := g.ledger.ForgetBatch(ctx, j.Batch); err != nil {
+				p.forgetStudies(j.Batch)
+				if err := p.ledger.ForgetBatch(ctx, j.Batch); err != nil {
 					return err
 				}
 			}
 		}
-		if dryRun || !slices.ContainsFunc(jobs, old) {
-			return nil
-		}
-		return g.ledger.Forget(ctx, page, old)
+		return p.forgetPage(ctx, page, jobs)
 	})
 }
 
-func (g *grid) eachPage(ctx context.Context, visit func(page uint64, jobs []api.Job) error) error {
-	pages, err := g.ledger.Pages(ctx)
-	for i := 0; i < len(pages) && err == nil; i++ {
-		var jobs []api.Job
-		if jobs, err = g.ledger.Page(ctx, pages[i]); err == nil {
-			err = visit(pages[i], jobs)
-		}
+func (p *pruning) forgetPage(ctx context.Context, page uint64, jobs []*api.Job) error {
+	// A page without jobs is a damaged one, and goes too.
+	if len(jobs) > 0 && !slices.ContainsFunc(jobs, p.isOld) {
+		return nil
+	}
+	err := p.ledger.Forget(ctx, page, p.isOld)
+	if errors.Is(err, ledger.ErrFull) {
+		p.full = err
+		return nil
 	}
 	return err
 }

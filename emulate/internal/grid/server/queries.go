@@ -18,7 +18,12 @@ import (
 // pageBytes is about the size of an answer that lists jobs.
 const pageBytes = 2 << 20
 
-func errNoJob(id api.ID) error {
+func (g *grid) errNoJob(id api.ID) error {
+	for _, loss := range g.ledger.Losses() {
+		if loss.First <= id && id <= loss.Last && loss.Last != 0 {
+			return fmt.Errorf("there is no job %v: %s", id, loss.Text)
+		}
+	}
 	return badinput.Errorf("", 0, "there is no job %v, or it was pruned; gridstage jobs lists them", id)
 }
 
@@ -26,7 +31,7 @@ func (g *grid) resolve(ctx context.Context, _ api.Grant, name *string) (*api.Sel
 	if id, ok := api.ParseID(*name); ok {
 		j, err := (&finder{grid: g}).find(ctx, id)
 		if err == nil && j == nil {
-			err = errNoJob(id)
+			err = g.errNoJob(id)
 		}
 		return &api.Selection{Jobs: []api.ID{id}}, err
 	}
@@ -46,7 +51,7 @@ func (g *grid) get(ctx context.Context, _ api.Grant, s *api.Selection) (*api.Pag
 	for i := 0; i < len(s.Jobs) && size < pageBytes; i++ {
 		j, err := jobs.find(ctx, s.Jobs[i])
 		if err != nil || j == nil {
-			return nil, cmp.Or(err, errNoJob(s.Jobs[i]))
+			return nil, cmp.Or(err, g.errNoJob(s.Jobs[i]))
 		}
 		page.Jobs, size = append(page.Jobs, *j), size+sizeOf(j)
 	}
@@ -100,9 +105,13 @@ func (g *grid) listArchived(ctx context.Context, after, last api.ID) (jobs []api
 			return jobs, min(last, jobs[len(jobs)-1].ID), nil
 		}
 		if pages[i] >= ledger.PageOf(after) {
-			var page []api.Job
+			var page []*api.Job
 			page, err = g.ledger.Page(ctx, pages[i])
-			jobs = append(jobs, slices.DeleteFunc(page, func(j api.Job) bool { return j.ID <= after })...)
+			for _, j := range page {
+				if j.ID > after {
+					jobs = append(jobs, *j)
+				}
+			}
 		}
 	}
 	return jobs, last, err
@@ -217,7 +226,7 @@ func (g *grid) readLog(ctx context.Context, _ api.Grant, r *api.LogRequest) (*ap
 	j, err := (&finder{grid: g}).find(ctx, r.Part.Job)
 	switch {
 	case err != nil || j == nil:
-		return nil, cmp.Or(err, errNoJob(r.Part.Job))
+		return nil, cmp.Or(err, g.errNoJob(r.Part.Job))
 	case r.Offset < 0 || r.Part.Rank < 0:
 		return nil, errors.New("the request is malformed")
 	case r.Part.Attempt != j.Attempt || r.Part.Rank >= len(j.Parts):
@@ -235,7 +244,7 @@ func (g *grid) readLog(ctx context.Context, _ api.Grant, r *api.LogRequest) (*ap
 		if err != nil {
 			return nil, err
 		}
-		data, err := g.gate.Ask(ctx, part.Site, part.Worker, request)
+		data, err := g.access.Ask(ctx, part.Site, part.Worker, request)
 		return &api.Log{Data: data, Unreachable: err != nil}, nil
 	}
 }

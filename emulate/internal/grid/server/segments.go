@@ -55,7 +55,12 @@ func (g *grid) createSegment() (*trace.Writer, error) {
 		return nil, err
 	}
 	header := trace.Header{Release: version.String(), Name: g.Scenario.Name, Scenario: text, Live: true}
-	return trace.Create(g.segmentPath(g.book.epoch), header)
+	path := g.segmentPath(g.book.epoch)
+	w, err := trace.Create(path, header)
+	if err != nil {
+		_ = os.Remove(path) // no reader could open it
+	}
+	return w, err
 }
 
 func (g *grid) listSegments(ctx context.Context, _ api.Grant, _ *api.None) (*[]api.Segment, error) {

@@ -6,8 +6,8 @@
 // the jobs that are queued, and keeps the slots of running ones out of their
 // reach. So nothing that an actor decided has to be decided the same way again.
 //
-// All state is under one lock, which is never held while waiting. No answer
-// leaves before the changes behind it are on disk: see commit.
+// All state is under one lock, which is never held while waiting. No order to a
+// worker and no acknowledgement leaves before the changes behind it are stored: see commit.
 package server
 
 import (
@@ -18,6 +18,7 @@ import (
 	"math"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -48,10 +49,13 @@ type Config struct {
 	Scenario *scenario.Scenario
 	// Source is the scenario's file or built-in name, for LastScenario.
 	Source string
-	// Dir, Listen and Advertise are as in gate.Config.
+	// Dir, Listen and Advertise are as in busserver.Config.
 	Dir, Listen, Advertise string
 	// Bus, if it has a URL, carries the ledger, the files and the actors' rounds.
 	Bus bus.Endpoint
+	// Replicas and MaxBytes are for the streams on Bus, as in ledger.Config.
+	Replicas int
+	MaxBytes int64
 	// Pacer defaults to one at speed 1.
 	Pacer *clock.Pacer
 	// Processes is the most that the actors share. Zero gives each its own.
@@ -97,8 +101,9 @@ var errDown = errors.New("the grid was taken down")
 
 type grid struct {
 	Config
-	plan    *compile.Plan
-	gate    *busserver.Gate
+	plan *compile.Plan
+	// access is the NATS server through which users and workers call.
+	access  *busserver.Server
 	ledger  *ledger.Ledger
 	watcher Watcher
 	started api.Stamp
@@ -108,9 +113,16 @@ type grid struct {
 	stop context.CancelCauseFunc
 	// wake interrupts the epoch's wait for its next instant.
 	wake chan struct{}
-	// storing is held to write the journal, and archiving to move jobs in or out
-	// of the archive. Submitting is held while a batch is read and replaced.
-	storing, archiving, submitting sync.Mutex
+	// archiving is held to move jobs in or out of the archive, and submitting while
+	// a batch is read and replaced.
+	archiving, submitting sync.Mutex
+
+	journal journal
+	uploads *uploads
+	// arriving is the size of the chunks that are being stored.
+	arriving atomic.Int64
+	// reserveMissing is why the ledger does not hold its reserve.
+	reserveMissing atomic.Pointer[error]
 
 	mu      sync.Mutex
 	book    book
@@ -149,17 +161,18 @@ func newGrid(c Config) *grid {
 	return &grid{
 		Config: c, plan: compile.Scenario(c.Scenario, compile.Options{Standing: true}),
 		started: api.Now(), wake: make(chan struct{}, 1),
+		journal: journal{wanted: make(chan struct{}, 1)}, uploads: newUploads(),
 		book: newBook(), workers: map[string]*worker{}, strikes: map[api.ID]int{},
 	}
 }
 
 func (g *grid) up() (err error) {
-	g.gate, err = busserver.Open(busserver.Config{Dir: g.Dir, Listen: g.Listen, Advertise: g.Advertise, Store: g.Bus.URL == "", Log: g.Log})
+	g.access, err = busserver.Open(busserver.Config{Dir: g.Dir, Listen: g.Listen, Advertise: g.Advertise, Store: g.Bus.URL == "", Log: g.Log})
 	if err != nil {
 		return err
 	}
-	defer g.gate.Close()
-	defer g.stop(nil) // so that calls end before the gate does
+	defer g.access.Close()
+	defer g.stop(nil) // so that calls end before their server does
 
 	store, rounds, err := g.connect()
 	if err != nil {
@@ -172,12 +185,12 @@ func (g *grid) up() (err error) {
 	}
 	var launcher pool.Launcher = pool.Children{Bus: g.roundsEndpoint(), LogLevel: min(g.Log.Level(), zap.FatalLevel)}
 	if g.Launcher != nil {
-		if launcher, err = g.Launcher(rounds, g.gate.Grid(), launcher); err != nil {
+		if launcher, err = g.Launcher(rounds, g.access.Grid(), launcher); err != nil {
 			return err
 		}
 	}
 	if g.Watch != nil {
-		if g.watcher, err = g.Watch(View{Secret: g.gate.Secret("watcher"), Status: g.status, Traces: g.tracePaths}); err != nil {
+		if g.watcher, err = g.Watch(View{Secret: g.access.Secret("watcher"), Status: g.status, Traces: g.tracePaths}); err != nil {
 			return err
 		}
 	}
@@ -193,11 +206,20 @@ func (g *grid) up() (err error) {
 
 // recover reads the ledger, and takes it over from any earlier clock.
 func (g *grid) recover(store *bus.Conn) (err error) {
-	if g.ledger, err = ledger.Open(g.life, store.NATS(), g.gate.Grid(), g.Log, g.book.apply); err != nil {
+	g.ledger, err = ledger.Open(g.life, store.NATS(), ledger.Config{
+		Grid: g.access.Grid(), Replicas: g.Replicas, MaxBytes: g.MaxBytes,
+		Reserve: g.Bus.URL != "", Blocked: g.access.StoreFailure, Log: g.Log,
+	}, g.book.apply)
+	if err != nil {
 		return err
 	}
-	if g.book.epoch == 0 && len(g.segments()) > 0 {
-		return errOtherLedger(g.Dir)
+	isNew, traced := g.book.epoch == 0 && len(g.ledger.Losses()) == 0, g.segments()
+	if len(traced) > 0 {
+		if isNew {
+			return errOtherLedger(g.Dir)
+		}
+		// The last epoch's number may be in a damaged record, or have found no room.
+		g.book.epoch = max(g.book.epoch, traced[len(traced)-1])
 	}
 	for _, name := range g.realSites() {
 		if err := g.Scenario.CheckRealSite("a worker's token", name); err != nil {
@@ -207,10 +229,18 @@ func (g *grid) recover(store *bus.Conn) (err error) {
 	g.adopt()
 	g.pauseFor(disk.Low(g.Dir, g.MinFree))
 	g.beginEpoch()
+	g.endTasksOfLostStudies()
 	if err := g.resumeStudies(); err != nil {
 		return err
 	}
-	return g.commit()
+	// A grid with a full store must start, or nobody could prune it.
+	if err := g.save(false); err != nil && (isNew || !errors.Is(err, ledger.ErrFull)) {
+		return err
+	}
+	go g.writeJournal()
+	go g.tendStore()
+	g.checkFiles()
+	return context.Cause(g.life)
 }
 
 // open lets users and workers in.
@@ -218,7 +248,7 @@ func (g *grid) open() error {
 	if err := g.rememberScenario(); err != nil {
 		return err
 	}
-	if err := g.gate.Serve(g.answer); err != nil {
+	if err := g.access.Serve(g.answer); err != nil {
 		return err
 	}
 	for _, file := range g.TokenFiles {
@@ -230,11 +260,11 @@ func (g *grid) open() error {
 			return err
 		}
 	}
-	if err := writeToken(filepath.Join(g.Dir, token.OwnerFile), g.gate.Own(token.Owner)); err != nil {
+	if err := writeToken(filepath.Join(g.Dir, token.OwnerFile), g.access.Own(token.Owner)); err != nil {
 		return err
 	}
 	if g.Ready != nil {
-		g.Ready(g.gate.Address())
+		g.Ready(g.access.Address())
 	}
 	return nil
 }
@@ -243,25 +273,25 @@ func (g *grid) open() error {
 // epoch up.
 func (g *grid) tick() {
 	for api.Sleep(g.life, time.Second) == nil {
-		low := disk.Low(g.Dir, g.MinFree)
+		shortage := g.shortage()
 		g.mu.Lock()
-		g.pauseFor(low)
+		g.pauseFor(shortage)
 		g.expireWorkers(time.Now())
 		g.door.review = true
 		g.poke()
 		g.mu.Unlock()
-		_ = g.commit() // an error stops the grid
+		g.journal.request()
 	}
 }
 
-// pauseFor pauses dispatch for a shortage of disk space, or resumes it for "".
+// pauseFor pauses dispatch for a shortage, or resumes it for "".
 func (g *grid) pauseFor(shortage string) {
 	switch {
-	case shortage == g.paused:
+	case (shortage == "") == (g.paused == ""):
 	case shortage != "":
 		g.warn("dispatch is paused because %s", shortage)
 	default:
-		g.warn("dispatch goes on, since there is disk space again")
+		g.warn("dispatch goes on, since the store has room again")
 	}
 	g.paused = shortage
 }

@@ -16,7 +16,7 @@ func (g *grid) inspect(context.Context, api.Grant, *api.None) (*api.Status, erro
 }
 
 func (g *grid) status() *api.Status {
-	s := &api.Status{Grid: g.gate.Grid(), Scenario: g.Scenario.Name, Release: version.String(), Started: g.started, Time: g.Pacer.Now().Seconds()}
+	s := &api.Status{Grid: g.access.Grid(), Scenario: g.Scenario.Name, Release: version.String(), Started: g.started, Time: g.Pacer.Now().Seconds()}
 	for _, name := range g.realSites() {
 		s.Sites = append(s.Sites, api.SiteStatus{Name: name, Real: true})
 	}
@@ -28,9 +28,17 @@ func (g *grid) status() *api.Status {
 		sites[s.Sites[i].Name] = &s.Sites[i]
 	}
 
+	for _, loss := range g.ledger.Losses() {
+		s.Lost = append(s.Lost, loss.Text)
+	}
+	var trouble string
+	if err := g.storeTrouble(); err != nil {
+		trouble = err.Error()
+	}
+
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	s.Epoch, s.Paused, s.Submitted = g.book.epoch, g.paused, uint64(g.book.lastID)
+	s.Epoch, s.Paused, s.Submitted = g.book.epoch, cmp.Or(trouble, g.paused), uint64(g.book.lastID)
 	if g.pool != nil {
 		for _, wait := range g.pool.Waiting() {
 			if time.Since(wait.Since) > time.Second {

@@ -34,6 +34,9 @@ func (g *grid) submit(ctx context.Context, _ api.Grant, blob *api.Blob) (*api.Ac
 	if err := g.check(s); err != nil {
 		return nil, err
 	}
+	if err := g.requireInputs(ctx, s); err != nil {
+		return nil, err
+	}
 	accepted := &api.Accepted{Jobs: make([]api.ID, len(s.Jobs))}
 	var earlier earlierJobs
 	if s.Batch != "" {

@@ -47,7 +47,7 @@ func writeToken(path string, t token.Token) error {
 
 // realSites lists those that a worker has a token for.
 func (g *grid) realSites() (sites []string) {
-	for _, grant := range g.gate.Grants() {
+	for _, grant := range g.access.Grants() {
 		if grant.Role == token.Worker {
 			sites = append(sites, grant.Site)
 		}
@@ -64,9 +64,9 @@ func (g *grid) issue(grant api.Grant) (token.Token, error) {
 		}
 	case grant.Role == token.Host && g.Bus.URL != "":
 		// The rounds are on a bus whose users are not ours to make.
-		return token.Token{Grid: g.gate.Grid(), Role: token.Host, Endpoint: g.Bus}, nil
+		return token.Token{Grid: g.access.Grid(), Role: token.Host, Endpoint: g.Bus.Renewed()}, nil
 	}
-	return g.gate.Issue(grant)
+	return g.access.Issue(grant)
 }
 
 func (g *grid) issueToken(_ context.Context, caller api.Grant, want *api.Grant) (*string, error) {
@@ -83,7 +83,7 @@ func (g *grid) issueToken(_ context.Context, caller api.Grant, want *api.Grant) 
 }
 
 func (g *grid) revokeToken(_ context.Context, caller api.Grant, id *string) (*[]api.Grant, error) {
-	revoked, err := g.gate.Revoke(caller, *id)
+	revoked, err := g.access.Revoke(caller, *id)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.loseTokens(revoked)
@@ -91,5 +91,5 @@ func (g *grid) revokeToken(_ context.Context, caller api.Grant, id *string) (*[]
 }
 
 func (g *grid) listTokens(context.Context, api.Grant, *api.None) (*[]api.Grant, error) {
-	return new(g.gate.Grants()), nil
+	return new(g.access.Grants()), nil
 }
