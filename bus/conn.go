@@ -58,10 +58,15 @@ func (e Endpoint) String() string {
 type Conn struct {
 	nats     *nats.Conn
 	endpoint Endpoint
-	closing  atomic.Bool
+	*standing
+}
+
+// standing is what a server thinks of a connection.
+type standing struct {
 	// accepted ends, by refuse, with the server's first refusal.
 	accepted context.Context
 	refuse   context.CancelCauseFunc
+	closing  atomic.Bool
 }
 
 // Connect connects under a name, which the server shows in its monitoring. The
@@ -71,7 +76,7 @@ func Connect(to Endpoint, name string, extra ...nats.Option) (*Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the credentials for the bus at %s: %w", to, err)
 	}
-	c := &Conn{endpoint: to}
+	c := &Conn{endpoint: to, standing: new(standing)}
 	c.accepted, c.refuse = context.WithCancelCause(context.Background())
 	options = append(options,
 		nats.Name(name),
