@@ -72,7 +72,7 @@ func FuzzBatchAnswer(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, answer string) {
 		var plan policy.BatchPlan
-		d, job := new(diary), &policy.BatchJob{ID: "A", Nodes: 4}
+		d, job := new(diary), &policy.BatchJob{ID: "A", Nodes: 4, Spec: new(protocol.Job)}
 		line := NewLine(d, new(actors.Registry))
 		proxy := line.Batch("mine", policy.BatchOptions{Site: new(protocol.BatchConfig)})
 		a := line.Connect(actorFunc(func(actors.Context, protocol.Address) {
