@@ -1,12 +1,9 @@
 package gridtest
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 
-	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -15,10 +12,7 @@ func (o *Output) audit() error {
 	if o.Summary.Jobs != len(o.Jobs) || o.Summary.Unfinished > 0 && !o.Summary.Partial {
 		return fmt.Errorf("jobs.csv has %d rows, and the summary is %+v", len(o.Jobs), o.Summary)
 	}
-	spans := map[protocol.JobID][]Row{}
-	for _, span := range o.Allocations {
-		spans[span.ID()] = append(spans[span.ID()], span)
-	}
+	spans := o.spansByJob()
 	seen := map[protocol.JobID]bool{}
 	for _, job := range o.Jobs {
 		id := job.ID()
@@ -40,6 +34,14 @@ func (o *Output) audit() error {
 	return o.auditNodes()
 }
 
+func (o *Output) spansByJob() map[protocol.JobID][]Row {
+	spans := map[protocol.JobID][]Row{}
+	for _, span := range o.Allocations {
+		spans[span.ID()] = append(spans[span.ID()], span)
+	}
+	return spans
+}
+
 // heldAt counts by site the nodes that spans hold at a time.
 func heldAt(spans []Row, at protocol.Time) map[string]int {
 	sites := map[string]int{}
@@ -50,34 +52,4 @@ func heldAt(spans []Row, at protocol.Time) map[string]int {
 		}
 	}
 	return sites
-}
-
-// auditNodes goes node by node, so that it does not rely on the operations on
-// sets that the batch system uses.
-func (o *Output) auditNodes() error {
-	type timed struct {
-		Row
-		start, end protocol.Time
-	}
-	order := make([]timed, len(o.Allocations))
-	for i, span := range o.Allocations {
-		order[i] = timed{span, span.Time("start"), span.Time("end")}
-	}
-	slices.SortStableFunc(order, func(a, b timed) int { return cmp.Compare(a.start, b.start) })
-	busyUntil := map[int]protocol.Time{}
-	for _, span := range order {
-		nodes, err := units.ParseNodes(span.Row["node_ids"])
-		if err != nil || strconv.Itoa(nodes.Len()) != span.Row["nodes"] || span.end < span.start {
-			return fmt.Errorf("a span of job %s is malformed: %v", span.ID(), span.Row)
-		}
-		for _, r := range nodes {
-			for node := r[0]; node <= r[1] && span.start < span.end; node++ {
-				if busyUntil[node] > span.start {
-					return fmt.Errorf("job %s takes the busy node %d at %v", span.ID(), node, span.start)
-				}
-				busyUntil[node] = span.end
-			}
-		}
-	}
-	return nil
 }

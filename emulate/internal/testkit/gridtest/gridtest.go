@@ -1,5 +1,5 @@
 // Package gridtest runs scenarios for tests, and audits every schedule that they
-// give. It reads only the output files, as a user would.
+// give. It reads only the scenario and the output files, as a user would.
 package gridtest
 
 import (
@@ -146,6 +146,9 @@ func Try(t TB, s *scenario.Scenario, o engine.Options) (*Output, error) {
 	out := Read(t, o.Out)
 	if err == nil && out.Summary.Jobs < s.ExpectedJobs() {
 		t.Fatalf("%d of %d jobs have a row", out.Summary.Jobs, s.ExpectedJobs())
+	}
+	if o.Feeds == nil {
+		must(t, out.auditRequests(s))
 	}
 	return out, err
 }

@@ -20,6 +20,8 @@ type Output struct {
 	Runtime     engine.Runtime
 	Jobs        []Row
 	Allocations []Row
+	// NodeGroups is empty for a folder of a release that wrote none.
+	NodeGroups []Row
 }
 
 // Row is a row of a CSV file, by column.
@@ -49,6 +51,9 @@ func Read(t TB, dir string) *Output {
 		must(t, json.Unmarshal(data, value))
 	}
 	out.Jobs, out.Allocations = out.Table(t, results.JobsFile), out.Table(t, results.AllocationsFile)
+	if _, err := os.Stat(filepath.Join(dir, results.NodeGroupsFile)); err == nil {
+		out.NodeGroups = out.Table(t, results.NodeGroupsFile)
+	}
 	must(t, out.audit())
 	return out
 }
