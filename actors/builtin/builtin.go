@@ -8,6 +8,7 @@ import (
 	"github.com/gridstage/gridstage/actors/internal/batch/bynodes"
 	"github.com/gridstage/gridstage/actors/internal/batch/composed"
 	"github.com/gridstage/gridstage/actors/internal/batch/parts"
+	"github.com/gridstage/gridstage/actors/internal/batch/slurm"
 	"github.com/gridstage/gridstage/actors/internal/classify"
 	"github.com/gridstage/gridstage/actors/internal/external"
 	"github.com/gridstage/gridstage/actors/internal/holder"
@@ -28,6 +29,7 @@ func Registry() *actors.Registry {
 	bynodes.Register(r)
 	composed.Register(r)
 	parts.Register(r)
+	slurm.Register(r)
 	batch.Register(r)
 	meta.Register(r)
 	holder.Register(r)
