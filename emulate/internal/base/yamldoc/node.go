@@ -4,6 +4,7 @@
 package yamldoc
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -81,7 +82,7 @@ func (n *Node) With(path []string, value *Node) (*Node, error) {
 			return &changed, nil
 		}
 		if i < 0 {
-			return nil, value.Errorf("the list has no element %q; name one of its %d by index from 0, name or id", path[0], len(n.Items))
+			return nil, value.Errorf("the list has no element %q; name one of its %d by index from 0, name or id%s", path[0], len(n.Items), n.listNames())
 		}
 	case i < 0:
 		i = len(changed.Items)
@@ -91,6 +92,20 @@ func (n *Node) With(path []string, value *Node) (*Node, error) {
 	var err error
 	changed.Items[i], err = changed.Items[i].With(path[1:], value)
 	return &changed, err
+}
+
+// listNames completes a message with the names that the elements of a list have.
+func (n *Node) listNames() string {
+	var names []string
+	for _, item := range n.Items {
+		if name := cmp.Or(item.Get("name"), item.Get("id")); name != nil {
+			names = append(names, name.Text)
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	return ": " + badinput.List(names)
 }
 
 func isIndex(key string) bool {

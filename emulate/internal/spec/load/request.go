@@ -2,6 +2,7 @@ package load
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
@@ -37,35 +38,72 @@ func (r *Request) resolve(root *yamldoc.Node) (_ *yamldoc.Node, notes []string, 
 	if err != nil {
 		return nil, nil, err
 	}
-	writeOut := func() {
-		if name := root.Get("platform"); err == nil && name != nil && name.Kind == yamldoc.Scalar {
-			var p *yamldoc.Node
-			if p, notes, err = r.readPlatform(name); err == nil {
-				root, err = root.With([]string{"platform"}, p)
+	// What changes a platform that is yet to be inferred waits until the log can be read.
+	var onInferred []yamldoc.Setting
+	for _, s := range settings {
+		switch {
+		case s.Path[0] != "platform":
+		case len(s.Path) == 1:
+			onInferred = nil
+		case root.Get("platform") == nil && !slices.Equal(s.Path, []string{"platform", "sites"}):
+			onInferred = append(onInferred, s)
+			continue
+		default:
+			if root, err = r.writeOutPlatform(root, &notes); err != nil {
+				return nil, nil, err
 			}
 		}
-	}
-	for _, s := range settings {
-		if s.Path[0] == "platform" && len(s.Path) > 2 && err == nil && root.Get("platform") == nil {
-			err = s.Value.Errorf("there is no platform to change; give one with --nodes or --platform")
-		}
-		if s.Path[0] == "platform" && len(s.Path) > 1 {
-			writeOut()
-		}
-		if err == nil {
-			root, err = root.With(s.Path, s.Value)
-		}
-	}
-	writeOut()
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, s := range r.workloadSettings(root.Get("workloads")) {
 		if root, err = root.With(s.Path, s.Value); err != nil {
 			return nil, nil, err
 		}
 	}
-	return root, notes, nil
+	if root, err = r.writeOutPlatform(root, &notes); err != nil {
+		return nil, nil, err
+	}
+	if root, err = apply(root, r.workloadSettings(root.Get("workloads"))); err != nil || onInferred == nil {
+		return root, notes, err
+	}
+	root, err = r.changeInferred(root, onInferred, &notes)
+	return root, notes, err
+}
+
+func apply(root *yamldoc.Node, settings []yamldoc.Setting) (_ *yamldoc.Node, err error) {
+	for _, s := range settings {
+		if root, err = root.With(s.Path, s.Value); err != nil {
+			return nil, err
+		}
+	}
+	return root, nil
+}
+
+// writeOutPlatform replaces the name of a platform by its sites, and adds to the notes.
+func (r *Request) writeOutPlatform(root *yamldoc.Node, notes *[]string) (*yamldoc.Node, error) {
+	name := root.Get("platform")
+	if name == nil || name.Kind != yamldoc.Scalar {
+		return root, nil
+	}
+	sites, more, err := r.readPlatform(name)
+	if err != nil {
+		return nil, err
+	}
+	*notes = append(*notes, more...)
+	return root.With([]string{"platform"}, sites)
+}
+
+// changeInferred applies settings to the platform that the scenario's log implies,
+// and adds to the notes.
+func (r *Request) changeInferred(root *yamldoc.Node, settings []yamldoc.Setting, notes *[]string) (_ *yamldoc.Node, err error) {
+	if root.Get("platform") == nil {
+		logs := r.newLogs()
+		if root, err = logs.impliedPlatform(root); err != nil {
+			return nil, err
+		}
+		*notes = append(*notes, logs.notes...)
+	}
+	if root.Get("platform") == nil {
+		return nil, settings[0].Value.Errorf("there is no platform to change; give one with --nodes or --platform")
+	}
+	return apply(root, settings)
 }
 
 func (r *Request) readPlatform(name *yamldoc.Node) (*yamldoc.Node, []string, error) {
