@@ -46,7 +46,8 @@ func withToken(token string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		if !strings.EqualFold(scheme, "Bearer") {
-			if given = ""; r.URL.Path == "/" {
+			given = ""
+			if r.URL.Path == "/" {
 				given = r.URL.Query().Get("token")
 			}
 		}

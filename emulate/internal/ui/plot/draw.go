@@ -93,7 +93,8 @@ func (f *Figure) layout() *layout {
 	const indent = 2 * gap
 	at := point{indent, lineHeight}
 	add := func(e entry) {
-		if e.Name = shorten(e.Name); e.Name == "" || slices.ContainsFunc(l.legend, func(o entry) bool { return o.Name == e.Name }) {
+		e.Name = shorten(e.Name)
+		if e.Name == "" || slices.ContainsFunc(l.legend, func(o entry) bool { return o.Name == e.Name }) {
 			return
 		}
 		width := sampleWidth + gap + textWidth(e.Name)

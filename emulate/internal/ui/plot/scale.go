@@ -38,7 +38,8 @@ func newScale(a Axis, data extent, n int, round bool) scale {
 	if a.Min != a.Max {
 		s.low, s.high, round = a.Min, a.Max, false
 	}
-	switch n = max(n, 2); {
+	n = max(n, 2)
+	switch {
 	case a.Names != nil:
 		s.log, s.low, s.high = false, -0.5, float64(max(len(a.Names), 1))-0.5
 		for i := 0; i < len(a.Names); i += (len(a.Names) + n - 1) / n {

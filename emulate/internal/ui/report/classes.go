@@ -128,7 +128,8 @@ func (s *study) membership(sites []site) section {
 func crowded(colors map[class]int) bool {
 	classes := map[float64]int{}
 	for c := range colors {
-		if classes[c.iteration]++; classes[c.iteration] > len(classColors) {
+		classes[c.iteration]++
+		if classes[c.iteration] > len(classColors) {
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -18,6 +19,7 @@ func ofRuns(dirs []string) (*Report, error) {
 	report := &Report{Title: units.Count(len(dirs), "run") + " side by side", Subtitle: strings.Join(dirs, ", ")}
 	var utilizations, queues, waits, slowdowns, makespans []plot.Line
 	notes, noted := names{}, map[string][]string{} // the runs that have each note
+	policies, overrides := []string{"policies"}, []string{"overrides"}
 	for i, dir := range dirs {
 		r, err := readRun(dir)
 		if err != nil {
@@ -30,6 +32,8 @@ func ofRuns(dirs []string) (*Report, error) {
 		if err := c.addSummary(i, r); err != nil {
 			return nil, err
 		}
+		policies = append(policies, cmp.Or(r.policies(), "–"))
+		overrides = append(overrides, cmp.Or(clip(strings.Join(r.overrides, " ")), "–"))
 		for _, note := range r.notes() {
 			notes.index(note)
 			noted[note] = append(noted[note], c.cases[i])
@@ -55,7 +59,8 @@ func ofRuns(dirs []string) (*Report, error) {
 	for _, m := range headlines {
 		figures.Figures = append(figures.Figures, bars(m, c.cases, c.of(m), plot.Palette))
 	}
-	report.Sections = []section{c.changes(), figures, overTime(utilizations, queues), waiting(waits, slowdowns)}
+	settings := section{Title: "Settings", Table: &listing{Names: len(policies), Header: slices.Concat([]string{""}, c.cases), Rows: [][]string{policies, overrides}}}
+	report.Sections = []section{settings, c.changes(), figures, overTime(utilizations, queues), waiting(waits, slowdowns)}
 	if makespans != nil {
 		report.Sections = append(report.Sections, section{Title: "Makespan of each iteration", Figures: []figure{
 			single("iterations", fullPage, 170, plot.Panel{
@@ -78,6 +83,17 @@ func labels(dirs []string) []string {
 	return short.list
 }
 
+// inFirstRelease reports whether a summary without a version has a figure.
+func inFirstRelease(prefix, key string) bool {
+	switch key {
+	case "median_wait", "p90_wait", "p99_wait":
+		return false
+	case "killed", "rejected":
+		return prefix == ""
+	}
+	return true
+}
+
 // addSummary takes every number of a run's summary, under the name that a sweep gives it.
 func (c *comparison) addSummary(at int, r *run) error {
 	var add func(prefix string, object map[string]any)
@@ -85,7 +101,9 @@ func (c *comparison) addSummary(at int, r *run) error {
 		for _, key := range slices.Sorted(maps.Keys(object)) {
 			switch value := object[key].(type) {
 			case float64:
-				c.set(prefix+key, at, exactly(value))
+				if r.summary.Version > 0 || inFirstRelease(prefix, key) {
+					c.set(prefix+key, at, exactly(value))
+				}
 			case map[string]any:
 				add(prefix+key+".", value)
 			}
@@ -103,11 +121,18 @@ func (c *comparison) addSummary(at int, r *run) error {
 
 func (c *comparison) changes() section {
 	t := &listing{Names: 1, Header: slices.Concat([]string{""}, c.cases)}
-	for _, m := range c.measures() {
+	// A mean leaves out the jobs that never started, so their counts always stand beside it.
+	measures := c.measures()
+	for _, m := range []measure{measureOf("killed"), measureOf("rejected")} {
+		if !slices.Contains(measures, m) {
+			measures = append(measures, m)
+		}
+	}
+	for _, m := range measures {
 		cells, values := []string{m.name}, c.of(m)
 		for i, v := range values {
 			cell := m.format(v.mean)
-			if i > 0 && values[0].mean > 0 && v.mean >= 0 && m.key != "seed" {
+			if i > 0 && values[0].mean > 0 && v.mean >= 0 && m.key != "seed" && !strings.HasPrefix(m.key, "recorded.") {
 				cell += fmt.Sprintf(" (%+.1f%%)", 100*(v.mean/values[0].mean-1))
 			}
 			cells = append(cells, cell)

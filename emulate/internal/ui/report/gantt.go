@@ -59,17 +59,19 @@ func (s *site) row(node int) (row int) {
 }
 
 // A chart is the part of a run that is drawn. Its unit is the box: one range of
-// nodes during one span.
+// nodes, or of the rows of shared nodes, during one span.
 type chart struct {
 	*run
 	Window
+	// rows is nil unless shared nodes are shown.
+	rows map[*span]protocol.NodeSet
 }
 
 func (c *chart) shows(s *span) bool { return s.end >= c.From && s.start <= c.To }
 
 // area is the node time of a box within the window.
-func (c *chart) area(s *span, nodes [2]int) float64 {
-	return float64(nodes[1]-nodes[0]+1) * max(0, min(s.end, c.To)-max(s.start, c.From))
+func (c *chart) area(s *span, box [2]int) float64 {
+	return float64(box[1]-box[0]+1) / float64(c.sites[s.site].rowsPerNode()) * max(0, min(s.end, c.To)-max(s.start, c.From))
 }
 
 // eachBox visits the boxes in order of submission.
@@ -78,8 +80,8 @@ func (c *chart) eachBox(visit func(*job, *span, [2]int)) {
 		j := &c.jobs[i]
 		for k := range j.spans {
 			if s := &j.spans[k]; c.shows(s) {
-				for _, nodes := range s.nodes {
-					visit(j, s, nodes)
+				for _, box := range c.boxes(s) {
+					visit(j, s, box)
 				}
 			}
 		}
@@ -122,11 +124,12 @@ const (
 )
 
 func (r *run) gantt(w Window, forPaper bool) (section, error) {
-	c := &chart{r, Window{max(w.From, r.first), min(cmp.Or(w.To, r.last), r.last)}}
+	c := &chart{run: r, Window: Window{max(w.From, r.first), min(cmp.Or(w.To, r.last), r.last)}}
 	if c.From >= c.To {
 		return section{}, badinput.Errorf("", 0, "--from and --to leave nothing of the run, which lasts from %v to %v",
 			protocol.Seconds(r.first), protocol.Seconds(r.last))
 	}
+	c.stackShares()
 	s := c.section(maxPacked)
 	if c.From > r.first {
 		s.Title += " from " + duration(c.From)
@@ -144,15 +147,19 @@ func (r *run) gantt(w Window, forPaper bool) (section, error) {
 // which could not be seen without zooming in, and says so.
 func (c *chart) section(room int) section {
 	s := section{Title: "Schedule", Text: "Each site has a row for each of its nodes. Point at a job for its details, drag to zoom in, and double-click to see all."}
+	if c.rows != nil {
+		s.Text += " On a shared node, a job's height is its share of the cores."
+	}
 	boxes := 0
 	c.eachBox(func(*job, *span, [2]int) { boxes++ })
 	if boxes <= maxBoxes {
-		if s.Schedule = c.pack(newSieve(nil, 0)); len(s.Schedule) <= room {
+		s.Schedule = c.pack(newSieve(nil, 0))
+		if len(s.Schedule) <= room {
 			return s
 		}
 	}
 	areas := make([]float64, 0, boxes)
-	c.eachBox(func(_ *job, s *span, nodes [2]int) { areas = append(areas, c.area(s, nodes)) })
+	c.eachBox(func(_ *job, s *span, box [2]int) { areas = append(areas, c.area(s, box)) })
 	slices.Sort(areas)
 	n := boxes
 	if boxes > maxBoxes {
@@ -191,12 +198,13 @@ func (c *chart) figures() (figures []figure) {
 	sites := make([][len(looks)][shades][]plot.Box, len(c.sites))
 	var last *job
 	shade := 0
-	c.eachBox(func(j *job, s *span, nodes [2]int) {
+	c.eachBox(func(j *job, s *span, box [2]int) {
 		if j != last {
 			last, shade = j, (shade+2)%shades
 		}
-		low, boxes := float64(c.sites[s.site].row(nodes[0])), &sites[s.site][j.kind()][shade]
-		*boxes = append(*boxes, plot.Box{X0: s.start / u.size, X1: s.end / u.size, Y0: low, Y1: low + float64(nodes[1]-nodes[0]+1)})
+		site, boxes := &c.sites[s.site], &sites[s.site][j.kind()][shade]
+		low, height, perNode := float64(site.firstRow(box)), float64(box[1]-box[0]+1), float64(site.rowsPerNode())
+		*boxes = append(*boxes, plot.Box{X0: s.start / u.size, X1: s.end / u.size, Y0: low / perNode, Y1: (low + height) / perNode})
 	})
 	for i, site := range c.sites {
 		p := plot.Panel{

@@ -1,6 +1,6 @@
 // @ts-check
 /* exported Gantt */
-/* global Frame, byId, colourings, count, describeJob, duration, element, legendEntry, paintAxes, paintJobs, paintLinks, paintSelected */
+/* global Frame, byId, colourings, count, describeJob, duration, element, legendEntry, paintAxes, paintJobs, paintLinks, paintNodeEdges, paintSelected */
 
 /**
  * Returns the sets of sites that a reader can choose to see.
@@ -184,7 +184,9 @@ class Gantt {
     const c = blank(byId("chart", HTMLCanvasElement), frame), colouring = this.colourings[this.colour.selectedIndex];
     blank(this.overlay, frame);
     paintAxes(c, frame);
-    const counts = paintJobs(c, frame, colouring), links = paintLinks(c, frame);
+    const counts = paintJobs(c, frame, colouring);
+    paintNodeEdges(c, frame);
+    const links = paintLinks(c, frame);
 
     const legend = colouring.classes.flatMap((k, i) => (counts[i] ? [legendEntry(k.colour, `${k.name} (${count(counts[i])})`)] : []));
     if (links.drawn) {

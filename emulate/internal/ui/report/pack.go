@@ -28,12 +28,14 @@ type packHeader struct {
 	Stems     []string     `json:"stems"`
 	Workloads []string     `json:"workloads"`
 	Endings   []string     `json:"endings"`
+	Users     []string     `json:"users"`
 }
 
 type packedSite struct {
 	Name   string `json:"name"`
 	Domain string `json:"domain"`
 	Nodes  int    `json:"nodes"`
+	Rows   int    `json:"rows"` // of each node
 }
 
 const (
@@ -45,6 +47,8 @@ const (
 	kindColumn
 	attemptsColumn
 	nodesColumn
+	coresColumn
+	userColumn
 	walltimeColumn
 	submitColumn // since the last job's
 	waitColumn
@@ -58,15 +62,15 @@ const (
 	boxesColumn // how many
 	// For each box.
 	gapColumn    // rows since the span's last box
-	heightColumn // 0 for all the span's nodes that are left
+	heightColumn // 0 for all the rows of the span's nodes that are left
 	columns
 )
 
 type packer struct {
 	packHeader
-	columns        [columns][]byte
-	stems, endings names
-	number, submit int // of the last job
+	columns               [columns][]byte
+	stems, endings, users names
+	number, submit        int // of the last job
 }
 
 // put adds what binary.AppendVarint would. An append in place stores no pointer,
@@ -87,7 +91,7 @@ func (c *chart) pack(largest *sieve) string {
 	// A hundred-millionth of the chart is finer than any zoom needs.
 	p.Tick = min(1, max(1e-6, math.Pow10(int(math.Ceil(math.Log10(c.To-c.From)))-8)))
 	for _, s := range c.sites {
-		p.Sites = append(p.Sites, packedSite{s.name, s.domain, s.nodes.Len()})
+		p.Sites = append(p.Sites, packedSite{s.name, s.domain, s.nodes.Len(), s.rowsPerNode()})
 	}
 	for i := range p.columns {
 		p.columns[i] = make([]byte, 0, len(c.jobs))
@@ -99,9 +103,9 @@ func (c *chart) pack(largest *sieve) string {
 		kept, ends = kept[:0], ends[:0]
 		for k := range j.spans {
 			s := &j.spans[k]
-			for _, nodes := range s.nodes {
-				if c.shows(s) && largest.passes(c.area(s, nodes)) {
-					kept = append(kept, nodes)
+			for _, box := range c.boxes(s) {
+				if c.shows(s) && largest.passes(c.area(s, box)) {
+					kept = append(kept, box)
 				}
 			}
 			ends = append(ends, len(kept))
@@ -109,7 +113,7 @@ func (c *chart) pack(largest *sieve) string {
 		if len(kept) == 0 {
 			continue
 		}
-		start, finish := p.addJob(j, c.endings.list[j.ending])
+		start, finish := p.addJob(j, c.endings.list[j.ending], c.users.list[j.user])
 		from := 0
 		for k, end := range ends {
 			s := &j.spans[k]
@@ -124,15 +128,17 @@ func (c *chart) pack(largest *sieve) string {
 	return p.finish()
 }
 
-func (p *packer) addJob(j *job, ending string) (start, finish int) {
+func (p *packer) addJob(j *job, ending, user string) (start, finish int) {
 	stem, number := splitName(clip(j.name))
 	submit, finish := p.ticks(j.submit), p.ticks(j.finish)
-	if start = finish; j.started() {
+	start = finish
+	if j.started() {
 		start = p.ticks(j.start)
 	}
 	for column, value := range [...]int{
 		stemColumn: p.stems.index(stem), numberColumn: number - p.number, workloadColumn: j.workload,
 		endingColumn: p.endings.index(clip(ending)), kindColumn: int(j.kind()), attemptsColumn: j.attempts, nodesColumn: j.nodes,
+		coresColumn: j.cores, userColumn: p.users.index(clip(user)),
 		walltimeColumn: p.ticks(max(j.walltime, 0)), submitColumn: submit - p.submit, waitColumn: start - submit,
 		runColumn: finish - start, spansColumn: len(j.spans),
 	} {
@@ -143,14 +149,15 @@ func (p *packer) addJob(j *job, ending string) (start, finish int) {
 	return start, finish
 }
 
-func (p *packer) addBoxes(s *site, boxes [][2]int, left int) {
+func (p *packer) addBoxes(s *site, boxes [][2]int, nodes int) {
 	p.put(boxesColumn, len(boxes))
 	p.Boxes += len(boxes)
-	top := 0
-	for _, nodes := range boxes {
-		row, height := s.row(nodes[0]), nodes[1]-nodes[0]+1
+	top, left := 0, nodes*s.rowsPerNode()
+	for _, box := range boxes {
+		row, height := s.firstRow(box), box[1]-box[0]+1
 		p.put(gapColumn, row-top)
-		if top, left = row+height, left-height; left == 0 {
+		top, left = row+height, left-height
+		if left == 0 {
 			height = 0
 		}
 		p.put(heightColumn, height)
@@ -173,7 +180,7 @@ func splitName(name string) (stem string, number int) {
 
 // finish cannot fail: it encodes finite numbers and strings, into memory.
 func (p *packer) finish() string {
-	p.Stems, p.Endings = p.stems.list, p.endings.list
+	p.Stems, p.Endings, p.Users = p.stems.list, p.endings.list, p.users.list
 	header, _ := json.Marshal(&p.packHeader)
 	var out bytes.Buffer
 	zip := gzip.NewWriter(&out)

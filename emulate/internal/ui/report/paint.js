@@ -1,5 +1,5 @@
 // @ts-check
-/* exported Frame, colourings, paintJobs, paintLinks, paintAxes, paintSelected */
+/* exported Frame, colourings, paintJobs, paintLinks, paintAxes, paintNodeEdges, paintSelected */
 /* global KINDS, PALETTE, count, duration */
 
 /**
@@ -7,7 +7,7 @@
  * shares from low to high.
  * @typedef {{from: number, to: number, sites: number[], low: number, high: number}} View
  * @typedef {{name: string, classes: {name: string, colour: string, border?: string}[], of: (job: number) => number}} Colouring
- * @typedef {{top: number, bottom: number, zero: number, perNode: number}} Lane where zero is the lower edge of node 0
+ * @typedef {{top: number, bottom: number, zero: number, perNode: number, perRow: number}} Lane where zero is the lower edge of node 0
  */
 
 const INK = "#24292f", FAINT = "#59636e", FONT = "12px Helvetica, Arial, sans-serif";
@@ -32,11 +32,13 @@ class Frame {
     this.lanes = sites.map(() => undefined);
 
     const nodes = view.sites.reduce((sum, i) => sum + sites[i].nodes, 0);
-    const perNode = Math.min(36, (view.sites.length > 1 ? 620 : 480) / Math.max(nodes, 1));
+    const tallest = view.sites.some((i) => sites[i].rows > 1) ? 120 : 36;
+    const perNode = Math.min(tallest, (view.sites.length > 1 ? 620 : 480) / Math.max(nodes, 1));
     let top = this.top;
     for (const i of view.sites) {
       const height = Math.max(14, Math.round(sites[i].nodes * perNode)), whole = height / (view.high - view.low);
-      this.lanes[i] = { top, bottom: top + height, zero: top + height + view.low * whole, perNode: whole / Math.max(sites[i].nodes, 1) };
+      const node = whole / Math.max(sites[i].nodes, 1);
+      this.lanes[i] = { top, bottom: top + height, zero: top + height + view.low * whole, perNode: node, perRow: node / sites[i].rows };
       top += height + gap;
     }
     this.bottom = top - gap;
@@ -65,8 +67,8 @@ class Frame {
       if (!lane || spans.end[s] < this.view.from || spans.start[s] > this.view.to) continue;
       const x0 = Math.max(this.left, this.x(spans.start[s])), x1 = Math.min(this.right, this.x(spans.end[s]));
       for (let b = spans.firstBox[s]; b < spans.firstBox[s + 1]; b++) {
-        const base = lane.zero - boxes.row[b] * lane.perNode;
-        const y0 = Math.max(lane.top, base - boxes.height[b] * lane.perNode), y1 = Math.min(lane.bottom, base);
+        const base = lane.zero - boxes.row[b] * lane.perRow;
+        const y0 = Math.max(lane.top, base - boxes.height[b] * lane.perRow), y1 = Math.min(lane.bottom, base);
         if (y0 < y1) visit(x0, y0, x1, y1, s);
       }
     }
@@ -90,11 +92,26 @@ class Frame {
 }
 
 /**
+ * Gives colours of their own to the users with most jobs.
+ * @param {Schedule} schedule
+ * @returns {Colouring}
+ */
+function byUser({ header, jobs }) {
+  const colours = Object.values(PALETTE), others = colours.length - 1, counts = header.users.map(() => 0);
+  for (const user of jobs.user) counts[user]++;
+  const busiest = [...counts.keys()].sort((a, b) => counts[b] - counts[a]).slice(0, others);
+  const classOf = counts.map((_, user) => (busiest.includes(user) ? busiest.indexOf(user) : others));
+  const classes = colours.map((colour, i) => ({ colour, name: i < busiest.length ? header.users[busiest[i]] || "(none)" : "others" }));
+  return { name: "user", classes, of: (j) => classOf[jobs.user[j]] };
+}
+
+/**
  * Returns the ways to colour the jobs of a schedule.
  * @param {Schedule} schedule
  * @returns {Colouring[]}
  */
-function colourings({ header, jobs }) {
+function colourings(schedule) {
+  const { header, jobs } = schedule;
   const colours = Object.values(PALETTE), last = colours.length - 1;
   const workloads = header.workloads.slice(0, colours.length).map((name, i) => ({ name, colour: colours[i] }));
   if (header.workloads.length > colours.length) workloads[last].name = "others";
@@ -108,6 +125,7 @@ function colourings({ header, jobs }) {
       classes: viridis.map((colour, i) => ({ colour, name: i < limits.length ? `under ${duration(limits[i])}` : "a day or more" })),
       of: (j) => limits.filter((limit) => jobs.start[j] - jobs.submit[j] >= limit).length,
     },
+    ...(header.users.length > 1 ? [byUser(schedule)] : []),
   ];
 }
 
@@ -298,6 +316,22 @@ function paintSelected(c, frame, job, colour) {
   outline(c, boxes, colour, INK, 1.5);
   Object.assign(c, { strokeStyle: INK, fillStyle: "#fff", lineWidth: 1.5 });
   paintLink(c, frame, job);
+}
+
+/**
+ * Draws a line between shared nodes, where there is room to tell them apart.
+ * @param {CanvasRenderingContext2D} c
+ * @param {Frame} frame
+ */
+function paintNodeEdges(c, frame) {
+  c.fillStyle = "#24292f90";
+  for (const i of frame.view.sites) {
+    const site = frame.schedule.header.sites[i], lane = /** @type {Lane} */ (frame.lanes[i]);
+    if (site.rows === 1 || lane.perNode < 12) continue;
+    for (let node = Math.floor(frame.view.low * site.nodes) + 1; node < frame.view.high * site.nodes; node++) {
+      c.fillRect(frame.left, Math.round(lane.zero - node * lane.perNode), frame.right - frame.left, 1);
+    }
+  }
 }
 
 /**

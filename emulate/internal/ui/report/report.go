@@ -39,6 +39,8 @@ type Window struct{ From, To float64 }
 // Report is what a page shows.
 type Report struct {
 	Title, Subtitle string
+	// Settings names the policies, and what the command line changed.
+	Settings string
 	// Notes warn of what is missing.
 	Notes    []string
 	Tiles    []tile
@@ -51,6 +53,7 @@ type tile struct{ Name, Value, Detail string }
 
 type section struct {
 	Title, Text string
+	Notes       []string
 	Schedule    string // packed for the Gantt chart
 	Figures     []figure
 	Table       *listing

@@ -51,7 +51,7 @@ jobs:
 	b.Open(url)
 	b.Expect(".tiles", "Jobs 4 3 succeeded", "Makespan 5m")
 	b.Expect("#legend", "rigid (1)", "co-allocated (1)", "malleable (1)", "did not succeed (1)", "joins a job's parts")
-	b.Expect("table", "reached its walltime "+hostile+" 1")
+	b.Expect("body", "Policies: batch easy; placement", "5-8 nodes 2 0 0", "reached its walltime "+hostile+" 1")
 
 	for _, c := range []struct {
 		across, down float64

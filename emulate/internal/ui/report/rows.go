@@ -83,13 +83,18 @@ func (r *rows) field(name string) field {
 	return field(i)
 }
 
+// laterField finds a column that the files of an earlier release lack. Its cells
+// are then empty.
+func (r *rows) laterField(name string) field { return field(slices.Index(r.header, name)) }
+
 // next goes to the next row, if there is one and all has been well.
 func (r *rows) next() bool {
 	for r.data = nil; len(r.data) == 0; r.line = r.scanned {
 		if !r.scan() {
 			return false
 		}
-		if r.data = r.scanner.Bytes(); r.scanned == 1 {
+		r.data = r.scanner.Bytes()
+		if r.scanned == 1 {
 			r.data = bytes.TrimPrefix(r.data, []byte("\ufeff")) // a spreadsheet has saved it
 		}
 	}
@@ -120,7 +125,8 @@ func (r *rows) split() {
 	ends, n := slices.Grow(r.ends[:0], len(r.data)+1)[:len(r.data)+1], 0
 	for i, c := range r.data {
 		// Written so, the loop has no branch to mispredict.
-		if ends[n] = i; c == ',' {
+		ends[n] = i
+		if c == ',' {
 			n++
 		}
 	}
@@ -147,6 +153,9 @@ func (r *rows) splitQuoted() {
 // cell returns a cell without the apostrophe that hides a formula from
 // spreadsheets. The bytes hold until the next row.
 func (r *rows) cell(f field) []byte {
+	if f < 0 {
+		return nil
+	}
 	from := 0
 	if f > 0 {
 		from = r.ends[f-1] + 1
@@ -166,6 +175,23 @@ func (r *rows) optional(f field) float64 {
 		return math.NaN()
 	}
 	return r.number(f)
+}
+
+// quantity returns a whole number that is not negative, or 0 for an empty cell.
+func (r *rows) quantity(f field) int64 {
+	if len(r.cell(f)) == 0 {
+		return 0
+	}
+	v := r.number(f)
+	if v < 0 || v >= math.MaxInt64 || v != math.Trunc(v) {
+		r.fail("%s is %q, which is not an amount", r.header[f], r.cell(f))
+		return 0
+	}
+	return int64(v)
+}
+
+func (r *rows) resources(cores, memory, gpus field) protocol.Resources {
+	return protocol.Resources{Cores: int(r.quantity(cores)), Memory: r.quantity(memory), GPUs: int(r.quantity(gpus))}
 }
 
 func (r *rows) number(f field) float64 {

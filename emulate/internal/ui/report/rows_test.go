@@ -32,7 +32,8 @@ func TestRowsReadWhatEncodingCSVWrites(t *testing.T) {
 		want := rapid.SliceOfN(rapid.SliceOfN(cell, 3, 3), 1, 5).Draw(t, "rows")
 		var text strings.Builder
 		w := csv.NewWriter(&text)
-		if w.UseCRLF = rapid.Bool().Draw(t, "spreadsheet"); w.UseCRLF {
+		w.UseCRLF = rapid.Bool().Draw(t, "spreadsheet")
+		if w.UseCRLF {
 			text.WriteString("\ufeff")
 		}
 		if err := w.WriteAll(want); err != nil {

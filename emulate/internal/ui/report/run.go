@@ -3,8 +3,10 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/ui/plot"
@@ -26,6 +28,7 @@ func ofRun(dir string, w Window, forPaper bool) (*Report, error) {
 	report := &Report{
 		Title:    s.Scenario,
 		Subtitle: fmt.Sprintf("%s on %s with %s, seed %d", units.Count(s.Jobs, "job"), units.Count(len(r.sites), "site"), units.Count(r.nodes(), "node"), s.Seed),
+		Settings: r.settings(),
 		Notes:    r.notes(),
 		Tiles:    r.tiles(),
 		Sections: study.sections(r.sites),
@@ -44,12 +47,47 @@ func ofRun(dir string, w Window, forPaper bool) (*Report, error) {
 		c := r.curves()
 		c.utilization.Color, c.utilization.Fill = plot.Blue, true
 		c.queue.Color, c.queue.Fill = plot.Orange, true
-		report.Sections = append(report.Sections, gantt, overTime([]plot.Line{c.utilization}, []plot.Line{c.queue}), r.waits(c))
+		load := overTime([]plot.Line{c.utilization}, []plot.Line{c.queue})
+		report.Sections = slices.Concat(report.Sections, []section{gantt, load}, r.resourceUse(), r.againstTheLog(), []section{r.waits(c)}, r.breakdowns())
 	} else {
 		report.Notes = append(report.Notes, "No job started, so there is no schedule to draw.")
 	}
-	report.Sections = slices.Concat(report.Sections, r.failures(), r.siteTable())
+	report.Sections = slices.Concat(report.Sections, r.workflowTable(), r.failures(), r.siteTable())
 	return report, nil
+}
+
+// policies returns such as "batch easy; order multifactor". A folder of the first
+// release has only those of its sites.
+func (r *run) policies() string {
+	named := r.summary.Policies
+	if named == nil {
+		var batch names
+		for _, s := range r.sites {
+			batch.index(s.policy)
+		}
+		named = map[string]string{"batch": strings.Join(batch.list, ", ")}
+	}
+	var parts []string
+	for _, kind := range slices.Sorted(maps.Keys(named)) {
+		if named[kind] != "" {
+			parts = append(parts, kind+" "+clip(named[kind]))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (r *run) settings() string {
+	var sentences []string
+	if policies := r.policies(); policies != "" {
+		sentences = append(sentences, "Policies: "+policies+".")
+	}
+	if r.overrides != nil {
+		sentences = append(sentences, "Overrides: "+strings.Join(r.overrides, " ")+".")
+	}
+	if !r.summary.Origin.IsZero() {
+		sentences = append(sentences, "Time 0 is "+r.summary.Origin.Format(time.DateTime)+".")
+	}
+	return strings.Join(sentences, " ")
 }
 
 func (r *run) notes() (notes []string) {
@@ -64,8 +102,15 @@ func (r *run) notes() (notes []string) {
 
 func (r *run) tiles() []tile {
 	s := &r.summary
+	states := amount(float64(s.Succeeded)) + " succeeded"
+	if s.Killed > 0 {
+		states += ", " + amount(float64(s.Killed)) + " killed"
+	}
+	if s.Rejected > 0 {
+		states += ", " + amount(float64(s.Rejected)) + " rejected"
+	}
 	tiles := []tile{
-		{"Jobs", amount(float64(s.Jobs)), amount(float64(s.Succeeded)) + " succeeded"},
+		{"Jobs", amount(float64(s.Jobs)), states},
 		{"Makespan", duration(s.Makespan), "until the last job ends"},
 		{"Utilization", percent(s.Utilization), amount(s.NodeHours) + " node-hours"},
 		{"Mean wait", duration(s.MeanWait), "longest " + duration(s.MaxWait)},
@@ -74,6 +119,11 @@ func (r *run) tiles() []tile {
 	}
 	if s.MeanBoundedSlowdown == 0 { // no job started, and a mean of none is not 0
 		tiles = tiles[:3]
+	} else if s.Version > 0 {
+		tiles = slices.Insert(tiles, 4, tile{"Median wait", duration(s.MedianWait), "90% within " + duration(s.P90Wait)})
+	}
+	if log := s.Recorded; log != nil && log.WaitError != nil {
+		tiles = append(tiles, tile{"Wait against the log", change(*log.WaitError), "recorded " + duration(log.MeanWait)})
 	}
 	if s.Grows+s.Shrinks > 0 {
 		tiles = append(tiles, tile{"Resizes", amount(float64(s.Grows + s.Shrinks)), units.Count(s.Grows, "grow") + ", " + units.Count(s.Shrinks, "shrink")})
@@ -103,24 +153,27 @@ func (r *run) waits(all curves) section {
 // failures lists the commonest ways in which jobs did not succeed.
 func (r *run) failures() []section {
 	const shown, examples = 20, 3
-	type group struct {
+	type failure struct {
 		ending string
 		first  []string
 		n      int
 	}
-	groups := make([]group, len(r.endings.list))
+	groups := make([]failure, len(r.endings.list))
 	for i := range r.jobs {
 		if j := &r.jobs[i]; !j.succeeded {
 			g := &groups[j.ending]
-			if g.ending, g.n = r.endings.list[j.ending], g.n+1; g.n <= examples {
+			g.ending = r.endings.list[j.ending]
+			g.n++
+			if g.n <= examples {
 				g.first = append(g.first, clip(j.name))
 			}
 		}
 	}
-	if groups = slices.DeleteFunc(groups, func(g group) bool { return g.n == 0 }); len(groups) == 0 {
+	groups = slices.DeleteFunc(groups, func(g failure) bool { return g.n == 0 })
+	if len(groups) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(b.n, a.n) })
+	slices.SortStableFunc(groups, func(a, b failure) int { return cmp.Compare(b.n, a.n) })
 	s := section{Title: "Jobs that did not succeed", Table: &listing{Names: 2, Header: []string{"What happened", "First jobs", "Jobs"}}}
 	for _, g := range groups[:min(len(groups), shown)] {
 		s.Table.Rows = append(s.Table.Rows, []string{clip(g.ending), strings.Join(g.first, ", "), amount(float64(g.n))})
@@ -151,11 +204,13 @@ func (r *run) siteTable() []section {
 		j := &r.jobs[i]
 		for _, s := range j.spans {
 			t := &totals[s.site]
-			t.nodeTime += float64(s.nodes.Len()) * (s.end - s.start)
+			t.nodeTime += r.usage(&s).Nodes * (s.end - s.start)
 			if t.last == j {
 				continue
 			}
-			if t.last, t.jobs = j, t.jobs+1; j.measured() {
+			t.last = j
+			t.jobs++
+			if j.measured() {
 				t.measured, t.wait = t.measured+1, t.wait+j.wait()
 			}
 		}

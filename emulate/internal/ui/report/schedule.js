@@ -6,7 +6,7 @@
 // object for each of a million boxes would be slow to make and to collect.
 
 /**
- * @typedef {{name: string, domain: string, nodes: number}} Site
+ * @typedef {{name: string, domain: string, nodes: number, rows: number}} Site where each node has that many rows
  * @typedef {object} Header
  * @property {number} from
  * @property {number} to
@@ -18,6 +18,7 @@
  * @property {string[]} stems
  * @property {string[]} workloads
  * @property {string[]} endings
+ * @property {string[]} users
  * @typedef {ReturnType<typeof decode>} Schedule
  */
 
@@ -74,14 +75,14 @@ async function unpack(packed) {
  * @param {Varints[]} columns
  */
 function decode(header, columns) {
-  const [stem, number, workload, ending, kind, attempts, nodes, walltime, submit, wait, run, spanCount,
+  const [stem, number, workload, ending, kind, attempts, nodes, cores, user, walltime, submit, wait, run, spanCount,
     site, late, early, extra, boxCount, gap, height] = columns;
   /** @type {(column: Varints, length: number) => Int32Array} */
   const whole = (column, length) => new Int32Array(length).map(() => column.next());
   const n = header.jobs, tick = header.tick;
   const jobs = {
     stem: whole(stem, n), number: whole(number, n), workload: whole(workload, n), ending: whole(ending, n),
-    kind: whole(kind, n), attempts: whole(attempts, n), nodes: whole(nodes, n),
+    kind: whole(kind, n), attempts: whole(attempts, n), nodes: whole(nodes, n), cores: whole(cores, n), user: whole(user, n),
     walltime: new Float64Array(n), submit: new Float64Array(n), start: new Float64Array(n), finish: new Float64Array(n),
     firstSpan: new Int32Array(n + 1),
   };
@@ -102,7 +103,8 @@ function decode(header, columns) {
     for (jobs.firstSpan[j + 1] = s + spanCount.next(); s < jobs.firstSpan[j + 1]; s++) {
       spans.start[s] = (start + late.next()) * tick;
       spans.end[s] = (finish - early.next()) * tick;
-      let top = 0, left = (spans.nodes[s] += jobs.nodes[j]);
+      spans.nodes[s] += jobs.nodes[j];
+      let top = 0, left = spans.nodes[s] * header.sites[spans.site[s]].rows;
       for (spans.firstBox[s + 1] = b + boxCount.next(); b < spans.firstBox[s + 1]; b++) {
         boxes.row[b] = top + gap.next();
         boxes.height[b] = height.next() || left;
@@ -137,9 +139,12 @@ function describeJob({ header, jobs, spans }, j) {
   let size = 0;
   const sizes = [...changes].sort((a, b) => a[0] - b[0]).filter((c) => c[1] !== 0).map((c) => count((size += c[1]))).slice(0, -1);
   if (sizes.length > 12) sizes.splice(8, sizes.length - 11, "…");
+  const user = header.users[jobs.user[j]];
   return {
     workload: header.workloads[jobs.workload[j]],
+    ...(user ? { user } : {}),
     nodes: sizes.join(" → ") || count(jobs.nodes[j]),
+    ...(jobs.cores[j] ? { cores: count(jobs.cores[j]) } : {}),
     [sites.size > 1 ? "sites" : "site"]: [...sites].join(", "),
     submitted: duration(jobs.submit[j], 4),
     waited: duration(jobs.start[j] - jobs.submit[j], 3),

@@ -3,7 +3,9 @@ package report
 import (
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/emulate/internal/ui/plot"
 )
 
@@ -65,7 +67,7 @@ func (r *run) curves() curves {
 			until = j.start
 		}
 		for _, s := range j.spans {
-			busy.add(s.start, s.end, float64(s.nodes.Len())*perNode)
+			busy.add(s.start, s.end, r.usage(&s).Nodes*perNode)
 			if j.attempts > 1 && s.end <= until {
 				queued.add(from, s.start, 1)
 				from = max(from, s.end)
@@ -102,23 +104,62 @@ func cumulative(values []float64) plot.Line {
 	return line
 }
 
-// overTime draws utilization above queue length, for one run or several.
-func overTime(utilizations, queues []plot.Line) section {
+// timeAxis returns an axis for the lines of some levels, and puts them in its unit.
+// The step is their longest, in seconds.
+func timeAxis(groups ...[]plot.Line) (x plot.Axis, step float64) {
 	first, last := math.Inf(1), 0.0
-	for _, l := range queues {
+	for _, l := range slices.Concat(groups...) {
 		first, last = min(first, l.X[0]), max(last, l.X[bins])
 	}
 	u := timeUnit(last - first)
-	for i := range queues {
-		utilizations[i].X, queues[i].X = u.of(utilizations[i].X), u.of(queues[i].X)
+	for _, lines := range groups {
+		for i := range lines {
+			lines[i].X = u.of(lines[i].X)
+		}
 	}
 	if first < last/100 {
 		first = 0 // an axis that begins just after zero has no tick at its start
 	}
-	x := plot.Axis{Label: u.label("time"), Min: first / u.size, Max: last / u.size}
+	return plot.Axis{Label: u.label("time"), Min: first / u.size, Max: last / u.size}, (last - first) / bins
+}
+
+// resourceUse draws how much of each resource was held, if the platform states any.
+func (r *run) resourceUse() []section {
+	has := r.summary.Resources
+	if has == (results.Resources{}) {
+		return nil
+	}
+	cores, memory, gpus := r.newLevel(), r.newLevel(), r.newLevel()
+	for i := range r.jobs {
+		for _, s := range r.jobs[i].spans {
+			held := r.usage(&s)
+			cores.add(s.start, s.end, held.Cores)
+			memory.add(s.start, s.end, held.Memory)
+			gpus.add(s.start, s.end, held.GPUs)
+		}
+	}
+	levels := map[*results.ResourceUse]*level{has.Cores: cores, has.Memory: memory, has.GPUs: gpus}
+	var lines []plot.Line
+	var means []string
+	for name, use := range has.All() {
+		line := levels[use].line().Styled(len(lines))
+		line.Name, line.Y = name, unit{size: float64(use.Total) / 100}.of(line.Y)
+		lines, means = append(lines, line), append(means, percent(use.Utilization)+" of the "+name)
+	}
+	x, _ := timeAxis(lines)
+	return []section{{
+		Title:   "Use of each resource",
+		Text:    "Over the whole run, jobs held " + strings.Join(means, ", ") + ". A job that takes a whole node holds all that it has.",
+		Figures: []figure{single("resources", fullPage, 150, plot.Panel{X: x, Y: plot.Axis{Label: "held (%)", Max: 100}, Lines: lines})},
+	}}
+}
+
+// overTime draws utilization above queue length, for one run or several.
+func overTime(utilizations, queues []plot.Line) section {
+	x, step := timeAxis(utilizations, queues)
 	return section{
 		Title: "Utilization and queue length",
-		Text:  "Across all sites. Each step is the mean over " + duration((last-first)/bins) + " or less.",
+		Text:  "Across all sites. Each step is the mean over " + duration(step) + " or less.",
 		Figures: []figure{{"load", &plot.Figure{Columns: 1, PanelWidth: fullPage, PanelHeight: 125, Panels: []plot.Panel{
 			{X: x, Y: plot.Axis{Label: "nodes in use (%)", Max: 100}, Lines: utilizations},
 			{X: x, Y: plot.Axis{Label: "waiting jobs"}, Lines: queues},
@@ -131,24 +172,26 @@ var waitTicks = []plot.Tick{
 	{Value: 86400, Label: "1 day"}, {Value: 10 * 86400, Label: "10 days"}, {Value: 100 * 86400, Label: "100 days"},
 }
 
+// distribution draws the lines that cumulative has made.
+func distribution(name, quantity string, lines []plot.Line, ticks []plot.Tick) figure {
+	most := 10.0
+	for _, l := range lines {
+		most = max(most, slices.Max(append(l.X, 0)))
+	}
+	return single(name, column, 190, plot.Panel{
+		X:     plot.Axis{Label: quantity, Log: true, Min: 1, Max: most, Ticks: ticks},
+		Y:     plot.Axis{Label: "jobs with at most that (%)", Max: 100},
+		Lines: toEdges(lines),
+	})
+}
+
 // waiting draws the distributions of waits and slowdowns.
 func waiting(waits, slowdowns []plot.Line) section {
-	draw := func(name, quantity string, lines []plot.Line, ticks []plot.Tick) figure {
-		most := 10.0
-		for _, l := range lines {
-			most = max(most, slices.Max(append(l.X, 0)))
-		}
-		return single(name, column, 190, plot.Panel{
-			X:     plot.Axis{Label: quantity, Log: true, Min: 1, Max: most, Ticks: ticks},
-			Y:     plot.Axis{Label: "jobs with at most that (%)", Max: 100},
-			Lines: toEdges(lines),
-		})
-	}
 	return section{
 		Title: "Waits and slowdowns",
 		Text: "A higher curve is better. Waits under a second are on the left edge. " +
 			"Slowdown is the time from submission to end, over the run time or 10 s if that is longer.",
-		Figures: []figure{draw("waits", "wait", waits, waitTicks), draw("slowdowns", "bounded slowdown", slowdowns, nil)},
+		Figures: []figure{distribution("waits", "wait", waits, waitTicks), distribution("slowdowns", "bounded slowdown", slowdowns, nil)},
 	}
 }
 

@@ -13,7 +13,9 @@ import (
 )
 
 func TestCurves(t *testing.T) {
-	held := func(nodes int, start, end float64) span { return span{0, protocol.NodeRange(0, nodes), start, end} }
+	held := func(nodes int, start, end float64) span {
+		return span{nodes: protocol.NodeRange(0, nodes), start: start, end: end}
+	}
 	// A bin is a second.
 	r := &run{last: bins, sites: []site{{nodes: protocol.NodeRange(0, 4)}}, jobs: []job{
 		{submit: 0, start: 0, finish: 10.5, attempts: 1, spans: []span{held(4, 0, 10.5)}},
@@ -74,16 +76,52 @@ func TestChartKeepsToItsRoomAndSaysSo(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	r := &run{last: 2e6, sites: []site{{nodes: protocol.NodeRange(0, 1)}}}
 	r.endings.index("succeeded")
+	r.users.index("")
 	for range 5000 {
 		start, end := 1e6*random.Float64(), 1e6*(1+random.Float64())
-		r.jobs = append(r.jobs, job{name: fmt.Sprintf("%xz", random.Uint64()), start: start, finish: end, spans: []span{{0, r.sites[0].nodes, start, end}}})
+		r.jobs = append(r.jobs, job{name: fmt.Sprintf("%xz", random.Uint64()), start: start, finish: end, spans: []span{{nodes: r.sites[0].nodes, start: start, end: end}}})
 	}
-	c := &chart{r, Window{0, r.last}}
+	c := &chart{run: r, Window: Window{0, r.last}}
 	if s := c.section(40_000); len(s.Schedule) > 40_000 || len(s.Schedule) < 20_000 || !strings.Contains(s.Text, "of 5,000 boxes") {
 		t.Errorf("it takes %d bytes, and says %q", len(s.Schedule), s.Text)
 	}
 	if s := c.section(maxPacked); strings.Contains(s.Text, "boxes") {
 		t.Errorf("with room for all it says %q", s.Text)
+	}
+}
+
+func TestJobsOnSharedNodesStackWithoutOverlap(t *testing.T) {
+	// Node 0 has 8 cores, and node 1 has 4, which take two rows each.
+	groups := []protocol.NodeGroup{
+		{Nodes: protocol.NodeRange(0, 1), Resources: protocol.Resources{Cores: 8}},
+		{Nodes: protocol.NodeRange(1, 1), Resources: protocol.Resources{Cores: 4}},
+	}
+	r := &run{last: bins, sites: []site{{nodes: protocol.NodeRange(0, 2), groups: groups}}}
+	cases := []struct {
+		nodes, cores int
+		start, end   float64
+		rows         string
+	}{
+		{2, 2, 0, 10, "0-1 8-11"}, {1, 3, 0, 30, "2-4"}, {1, 4, 10, 30, "0-1 5-6"}, {2, 0, 30, 40, "0-15"},
+	}
+	for _, c := range cases {
+		s := span{nodes: protocol.NodeRange(0, c.nodes), start: c.start, end: c.end}
+		if c.cores > 0 {
+			s.share = &protocol.Resources{Cores: c.cores}
+		}
+		r.sites[0].add(&s)
+		r.jobs = append(r.jobs, job{spans: []span{s}})
+	}
+	c := &chart{run: r, Window: Window{0, r.last}}
+	c.stackShares()
+	for i, want := range cases {
+		if got := c.boxes(&r.jobs[i].spans[0]).String(); got != want.rows {
+			t.Errorf("job %d has the rows %s, want %s", i, got, want.rows)
+		}
+	}
+	// At first 5 of node 0's 8 cores are held, and half of node 1.
+	if got := r.curves().utilization.Y[0]; got != 56.25 {
+		t.Errorf("the utilization is %v%%", got)
 	}
 }
 

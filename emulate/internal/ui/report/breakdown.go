@@ -1,0 +1,183 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
+)
+
+// A group adds up jobs that have something in common. Times are in seconds.
+type group struct {
+	name                    string
+	jobs, killed, rejected  int
+	measured                int
+	wait, longest, slowdown float64
+	nodeTime                float64
+	// compared counts the measured jobs whose log has their wait, and the two sums
+	// are over those.
+	compared           int
+	recorded, emulated float64
+}
+
+func (g *group) add(j *job) {
+	g.jobs++
+	g.nodeTime += j.nodeTime
+	if j.killed {
+		g.killed++
+	}
+	if j.rejected {
+		g.rejected++
+	}
+	if !j.measured() {
+		return
+	}
+	g.measured++
+	g.wait += j.wait()
+	g.longest = max(g.longest, j.wait())
+	g.slowdown += j.slowdown()
+	if j.compared() {
+		g.compared++
+		g.recorded += j.recordedWait
+		g.emulated += j.wait()
+	}
+}
+
+// groupJobs returns a group for each key that jobs have, in the order of the keys.
+func (r *run) groupJobs(key func(*job) int, name func(key int) string) []*group {
+	byKey := map[int]*group{}
+	for i := range r.jobs {
+		k := key(&r.jobs[i])
+		g := byKey[k]
+		if g == nil {
+			g = &group{name: name(k)}
+			byKey[k] = g
+		}
+		g.add(&r.jobs[i])
+	}
+	var groups []*group
+	for _, k := range slices.Sorted(maps.Keys(byKey)) {
+		groups = append(groups, byKey[k])
+	}
+	return groups
+}
+
+// breakdowns has a table of waits for each way in which the jobs differ.
+func (r *run) breakdowns() []section {
+	var sections []section
+	for _, by := range []struct {
+		title, column string
+		groups        []*group
+	}{
+		{"Waits by width", "Asked for", r.byWidth()},
+		{"Waits by length", "Ran for", r.byLength()},
+		{"Waits by partition", "Partition", r.byName(&r.partitions, func(j *job) int { return j.partition })},
+		{"Waits by user", "User", r.byName(&r.users, func(j *job) int { return j.user })},
+	} {
+		if len(by.groups) < 2 {
+			continue
+		}
+		s := section{Title: by.title, Table: r.groupTable(by.column, by.groups[:min(len(by.groups), maxRows)])}
+		if len(by.groups) > maxRows {
+			s.Text = fmt.Sprintf("The %s with most node-hours, of %s.", amount(maxRows), amount(float64(len(by.groups))))
+		}
+		sections = append(sections, s)
+	}
+	return sections
+}
+
+func (r *run) byWidth() []*group {
+	const ofCores = 100 // puts the classes of cores after all those of nodes
+	return r.groupJobs(func(j *job) int {
+		class := results.ClassOfSize(j.nodes, j.cores)
+		if class.Cores {
+			return ofCores + class.Power
+		}
+		return class.Power
+	}, func(key int) string { return results.SizeClass{Cores: key >= ofCores, Power: key % ofCores}.String() })
+}
+
+// lengths are the bounds between the classes of run times, in seconds.
+var lengths = []float64{60, 600, 3600, 6 * 3600, 86400}
+
+func (r *run) byLength() []*group {
+	never := len(lengths) + 1
+	return r.groupJobs(func(j *job) int {
+		if !j.started() {
+			return never
+		}
+		class, _ := slices.BinarySearch(lengths, j.finish-j.start)
+		return class
+	}, func(class int) string {
+		switch class {
+		case 0:
+			return "up to " + duration(lengths[0])
+		case len(lengths):
+			return "over " + duration(lengths[class-1])
+		case never:
+			return "never started"
+		}
+		return duration(lengths[class-1]) + " to " + duration(lengths[class])
+	})
+}
+
+// byName puts the groups with most node-hours first.
+func (r *run) byName(known *names, key func(*job) int) []*group {
+	if len(known.list) < 2 {
+		return nil
+	}
+	groups := r.groupJobs(key, func(i int) string { return cmp.Or(clip(known.list[i]), "(none)") })
+	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(b.nodeTime, a.nodeTime) })
+	return groups
+}
+
+func (r *run) groupTable(column string, groups []*group) *listing {
+	t := &listing{Names: 1, Header: []string{column, "Jobs", "Killed", "Rejected", "Node-hours", "Mean slowdown", "Longest wait", "Mean wait"}}
+	if r.summary.Recorded != nil {
+		t.Header = append(t.Header, "In the log", "Error")
+	}
+	for _, g := range groups {
+		row := []string{g.name, amount(float64(g.jobs)), amount(float64(g.killed)), amount(float64(g.rejected)), amount(g.nodeTime / 3600)}
+		if n := float64(g.measured); n > 0 {
+			row = append(row, amount(g.slowdown/n), duration(g.longest), duration(g.wait/n))
+		}
+		if r.summary.Recorded != nil && g.compared > 0 {
+			row = append(row, duration(g.recorded/float64(g.compared)), change(g.emulated/g.recorded-1))
+		}
+		t.Rows = append(t.Rows, append(row, slices.Repeat([]string{"–"}, len(t.Header)-len(row))...))
+	}
+	return t
+}
+
+// change writes a relative difference, which has no value if it is from zero.
+func change(share float64) string {
+	if math.IsNaN(share) || math.IsInf(share, 0) {
+		return "–"
+	}
+	if math.Abs(share) >= 10 {
+		return "+" + amount(100*share) + "%"
+	}
+	return fmt.Sprintf("%+.1f%%", 100*share)
+}
+
+func (r *run) workflowTable() []section {
+	workflows := r.summary.Workflows
+	if workflows == nil {
+		return nil
+	}
+	s := section{
+		Title: "Workflows", Text: "The critical path is the longest chain of tasks, by the times for which they ran. The rest of a makespan is waiting.",
+		Table: &listing{Names: 1, Header: []string{"Workflow", "Tasks", "Makespan", "Critical path"}},
+	}
+	for _, w := range workflows[:min(len(workflows), maxRows)] {
+		s.Table.Rows = append(s.Table.Rows, []string{clip(w.Name), amount(float64(w.Tasks)), duration(w.Makespan), duration(w.CriticalPath)})
+	}
+	if len(workflows) > maxRows {
+		s.Text += " These are the first " + units.Count(maxRows, "workflow") + "."
+	}
+	return []section{s}
+}
