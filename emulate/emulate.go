@@ -53,6 +53,8 @@ type Result struct {
 	MeanWait protocol.Duration
 	// Digest is empty if no trace was written.
 	Digest string
+	// Unchecked has a line for each part of its trace that Replay could not compare.
+	Unchecked string
 }
 
 // Run runs a scenario in this process, at full speed. It writes the results and

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/emulate/internal/observe/results"
@@ -15,6 +16,10 @@ import (
 // Replay runs the scenario of a trace again in this process, and checks every
 // message against the record. At the first that differs it returns an error that
 // shows both. A test can thus hold a policy to the decisions that it once made.
+//
+// If the trace is of a release whose actors exchanged other messages, Replay compares
+// when and where each job ran and how it ended. Result.Unchecked then says what that
+// leaves out.
 //
 // It writes the results into the folder out, as Run does. A trace that does not
 // reach the end of its run is replayed as far as it goes.
@@ -39,5 +44,7 @@ func Replay(ctx context.Context, registry *actors.Registry, trace, out string) (
 	} else if err != nil {
 		return nil, err
 	}
-	return newResult(r.Summary), nil
+	result := newResult(r.Summary)
+	result.Unchecked = strings.Join(r.Unchecked, "\n")
+	return result, nil
 }

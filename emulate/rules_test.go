@@ -38,7 +38,6 @@ var innerLayers = map[string][]string{
 	"process":     {"base", "kernel", "bus", "actors"},
 	"run":         {"base", "kernel", "spec", "compare", "observe", "process", "bus", "actors"},
 	"ui":          {"base", "spec", "observe", "actors"},
-	"run/sweep":   {"base", "kernel", "spec", "observe", "run", "grid/api", "grid/client", "actors"},
 	"grid":        {"base", "kernel", "spec", "compare", "observe", "process", "run", "ui", "bus", "actors"},
 	"grid/worker": {"base", "compare", "grid/api", "grid/token", "grid/bundle"},
 	"cli":         {"base", "kernel", "spec", "compare", "observe", "process", "run", "ui", "grid", "bus", "actors"},

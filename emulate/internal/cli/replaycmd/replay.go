@@ -4,6 +4,7 @@ package replaycmd
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"path/filepath"
 
@@ -12,15 +13,14 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/base/version"
-	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/emulate/internal/cli/app"
 	"github.com/gridstage/gridstage/emulate/internal/cli/option"
 	"github.com/gridstage/gridstage/emulate/internal/cli/runcmd"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/cli/tracecmd"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
 	"github.com/gridstage/gridstage/emulate/internal/observe/show"
-	"github.com/gridstage/gridstage/emulate/internal/run/engine"
 	"github.com/gridstage/gridstage/emulate/internal/run/replay"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -31,6 +31,8 @@ type replayFlags struct {
 	noReport bool
 	actor    string
 	until    option.Time
+	stop     show.Filter
+	at       option.Time
 	step     bool
 	speed    string
 	quiet    bool
@@ -44,10 +46,13 @@ func Replay(a *app.App) *cobra.Command {
 		Use:   "replay TRACE",
 		Short: "Run a recorded scenario again, and check every message",
 		Long: "Run a recorded scenario again in this process, check every message against the record, and write the same results.\n" +
-			"At the first difference, show both messages and exit with 1.",
+			"At the first difference, show both messages and exit with 1.\n" +
+			"For a trace of a release whose actors exchanged other messages, check when and where each job ran and how it ended.",
 		Example: `  gridstage replay runs/grid5000-1
   gridstage replay trace.gst --actor batch/edel --until 2d
-  gridstage replay trace.gst --set batch.policy=easy --out easy`,
+  gridstage replay trace.gst --until-job 17 --until-kind start
+  gridstage replay trace.gst --set batch.policy=easy --out easy
+  gridstage replay trace.gst --at 2d --set batch.policy=easy --out fork`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return replayTrace(a, cmd, args[0], &f) },
 	}
@@ -57,11 +62,14 @@ func Replay(a *app.App) *cobra.Command {
 	flags.BoolVar(&f.noReport, "no-report", false, "write no report.html")
 	flags.StringVar(&f.actor, "actor", "", "run only the actor at this `address`, on the messages that it got")
 	flags.Var(&f.until, "until", "stop after this virtual time, and print the actors' state")
-	flags.BoolVar(&f.step, "step", false, "stop after each step, from the start or from --until; "+replay.ConsoleHelp)
+	flags.StringVar(&f.stop.Job, "until-job", "", "stop at the first message about the job with this `id`, or WORKLOAD!ID")
+	flags.StringVar(&f.stop.Kind, "until-kind", "", "stop at the first message of one of these `kinds`, such as kill,requeue; with --until-job, both must hold")
+	flags.Var(&f.at, "at", "with --set, keep the recorded past, and apply the settings from this virtual time on")
+	flags.BoolVar(&f.step, "step", false, "stop after each step, from the start or from where it first stops; "+replay.ConsoleHelp)
 	flags.StringVar(&f.speed, "speed", "max", "print the messages at this pace, in virtual seconds per wall second: a `number`, or max")
 	flags.BoolVar(&f.quiet, "quiet", false, "with --speed, print no messages")
 	flags.StringArrayVar(&f.sets, "set", nil, "run the same submissions with a value of the scenario changed, as `KEY=VALUE`; may be repeated")
-	for _, other := range []string{"actor", "until", "step"} {
+	for _, other := range []string{"actor", "until", "until-job", "until-kind", "step"} {
 		cmd.MarkFlagsMutuallyExclusive("set", other)
 	}
 	cmd.MarkFlagsMutuallyExclusive("actor", "out")
@@ -72,7 +80,7 @@ func Replay(a *app.App) *cobra.Command {
 
 // inspects reports whether the user wants to look at actors, and not for results.
 func (f *replayFlags) inspects() bool {
-	return f.actor != "" || f.step || f.until != option.Time(protocol.Never)
+	return f.actor != "" || f.step || f.until != option.Time(protocol.Never) || f.stop.Job != "" || f.stop.Kind != ""
 }
 
 // prepare returns the folder for the results, if there are to be any.
@@ -89,6 +97,10 @@ func replayTrace(a *app.App, cmd *cobra.Command, path string, f *replayFlags) er
 	if err := pace.UnmarshalText([]byte(f.speed)); err != nil {
 		return badinput.Errorf("--speed", 0, "%v", err)
 	}
+	if cmd.Flags().Changed("at") && f.sets == nil {
+		return badinput.Errorf("--at", 0, "say with --set what changes at that time; to stop there, give --until")
+	}
+	tracecmd.SayUnknownKinds(a, cmd, "--until-kind", f.stop.Kind)
 	recording, err := replay.Open(path, a.Registry)
 	if err != nil {
 		return err
@@ -109,6 +121,7 @@ func replayTrace(a *app.App, cmd *cobra.Command, path string, f *replayFlags) er
 	}
 	console := &replay.Console{
 		Printer: show.Printer{Registry: a.Registry},
+		Stop:    f.stop,
 		Say:     func(text string) { terminal.Say(cmd.OutOrStdout(), "%s", text) },
 		Prompt:  func() { _, _ = fmt.Fprint(cmd.ErrOrStderr(), "(replay) ") },
 	}
@@ -117,6 +130,10 @@ func replayTrace(a *app.App, cmd *cobra.Command, path string, f *replayFlags) er
 	}
 	if console.Player, err = recording.Start(options); err != nil {
 		return err
+	}
+	if !recording.Exact() {
+		terminal.Say(cmd.ErrOrStderr(), "The trace is of release %s, whose actors exchanged other messages (revision %d, and this is %d). "+
+			"So all of today's actors run on its inputs, and the jobs are compared.", recording.Header.Release, recording.Header.Revision, trace.Revision)
 	}
 	result, err := console.Player.Close(play(cmd, console, f))
 	if difference, differs := errors.AsType[*replay.Difference](err); differs {
@@ -134,21 +151,42 @@ func replayTrace(a *app.App, cmd *cobra.Command, path string, f *replayFlags) er
 	if options.Out != "" {
 		err = errors.Join(err, runcmd.Conclude(cmd.OutOrStdout(), result.Result, options.Out, f.noReport))
 	}
-	if err == nil {
+	if recording.Exact() && err == nil {
 		terminal.Say(cmd.OutOrStdout(), "The replay agrees with the record in %s.", units.Count(int(result.Messages), "message"))
+	} else if !recording.Exact() {
+		sayCompared(cmd.OutOrStdout(), result, options.Out != "", err)
 	}
 	return err
 }
 
-// play takes a replay as far as the flags say.
-func play(cmd *cobra.Command, console *replay.Console, f *replayFlags) error {
-	until := protocol.Time(f.until)
-	if until != protocol.Never || !f.step {
-		if err := console.Player.Run(cmd.Context(), until); err != nil {
-			return err
-		}
+// sayCompared ends the replay of another revision's trace, whose error is err.
+func sayCompared(w io.Writer, result *replay.Result, wroteResults bool, err error) {
+	if err == nil {
+		terminal.Say(w, "The replay agrees with the record in when, where and how %s ran.", units.Count(result.Jobs, "job"))
 	}
-	if until != protocol.Never {
+	if wroteResults {
+		terminal.Say(w, "  The results are those of the record.")
+	}
+	for _, sentence := range result.Unchecked {
+		terminal.Say(w, "  %s", sentence)
+	}
+}
+
+// play takes a replay as far as the flags say.
+func play(cmd *cobra.Command, console *replay.Console, f *replayFlags) (err error) {
+	until, found := protocol.Time(f.until), false
+	if console.HasStop() {
+		found, err = console.Seek(cmd.Context(), until)
+	} else if until != protocol.Never || !f.step {
+		err = console.Player.Run(cmd.Context(), until)
+	}
+	if err != nil {
+		return err
+	}
+	if console.HasStop() && !found {
+		terminal.Say(cmd.ErrOrStderr(), "no message matches")
+	}
+	if until != protocol.Never && !found {
 		console.Say(fmt.Sprintf("At %v:", min(until, console.Player.End())))
 		console.PrintStates()
 	}
@@ -157,32 +195,4 @@ func play(cmd *cobra.Command, console *replay.Console, f *replayFlags) error {
 		return console.Run(cmd.Context(), cmd.InOrStdin())
 	}
 	return nil
-}
-
-func whatIf(a *app.App, cmd *cobra.Command, recording *replay.Recording, f *replayFlags, pacer *clock.Pacer) error {
-	settings, err := yamldoc.ParseSettings("--set", f.sets)
-	if err != nil {
-		return err
-	}
-	s, feeds, err := recording.WhatIf(settings)
-	if err != nil {
-		return err
-	}
-	if footer := recording.Footer; recording.Cut() != "" || footer != nil && footer.Error != "" {
-		terminal.Say(cmd.ErrOrStderr(), "%s does not reach the end of its run, so later submissions may be missing", recording.Path())
-	}
-	options := engine.Options{Trace: true, Feeds: feeds, Skipped: recording.Header.Skipped, Pacer: pacer, Log: a.Log}
-	stopWatching, err := f.http.WatchRun(cmd, s, &options)
-	if err != nil {
-		return err
-	}
-	defer stopWatching()
-	if options.Out, err = f.prepare(recording); err != nil {
-		return err
-	}
-	result, err := engine.Run(cmd.Context(), s, options)
-	if result != nil {
-		err = errors.Join(err, runcmd.Conclude(cmd.OutOrStdout(), result, options.Out, f.noReport))
-	}
-	return runcmd.WithReplayHint(err, options)
 }

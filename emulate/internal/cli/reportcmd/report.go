@@ -33,7 +33,7 @@ func Report(a *app.App) *cobra.Command {
 		Example: `  gridstage report fcfs easy conservative
   gridstage report runs/grid5000-1 --from 3d --to 4d --plots pdf`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: f.run,
+		RunE: func(cmd *cobra.Command, dirs []string) error { return f.run(a, cmd, dirs) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.out, "out", "", "the page's `file`, ending in .html (default: report.html in DIR, or comparison.html for several)")
@@ -44,7 +44,7 @@ func Report(a *app.App) *cobra.Command {
 	return cmd
 }
 
-func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
+func (f *reportFlags) run(a *app.App, cmd *cobra.Command, dirs []string) error {
 	if f.plots != "" && f.plots != "svg" && f.plots != "pdf" {
 		return badinput.Errorf("--plots", 0, "unknown format %q; give svg or pdf", f.plots)
 	}
@@ -62,6 +62,11 @@ func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
 		if _, err := os.Lstat(path); err == nil && !f.force {
 			return badinput.Errorf(path, 0, "it exists; give another --out, or --force to replace it")
 		}
+	}
+	dirs, remove, err := rebuildUnfinished(a, cmd, dirs)
+	defer remove()
+	if err != nil {
+		return err
 	}
 	r, err := report.Build(dirs, window, f.plots != "")
 	if err != nil {

@@ -4,6 +4,7 @@ package runcmd
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/cli/option"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/process/pool"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
 	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 )
@@ -27,6 +29,7 @@ type runFlags struct {
 	remote    option.Remote
 	noTrace   bool
 	noReport  bool
+	resume    bool
 	profile   string
 }
 
@@ -39,7 +42,8 @@ func Run(a *app.App) *cobra.Command {
 		Long:  "Emulate a scenario, which is a file or one of " + strings.Join(load.Builtins(), ", ") + ", and write its results.",
 		Example: `  gridstage run
   gridstage run --workload KTH-SP2.swf.gz --policy easy
-  gridstage run my.yaml --set batch.policy=fcfs --speed 1000 --out fcfs`,
+  gridstage run my.yaml --set batch.policy=fcfs --speed 1000 --out fcfs
+  gridstage run --resume --out fcfs`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return run(a, cmd, args, &f) },
 	}
@@ -49,10 +53,14 @@ func Run(a *app.App) *cobra.Command {
 	f.bus.Register(cmd)
 	f.remote.Register(cmd)
 	flags := cmd.Flags()
-	flags.Var(&f.processes, "processes", "give each actor a process, or pack them into N; 1 needs no bus")
+	flags.Var(&f.processes, "processes",
+		fmt.Sprintf("give each actor a process, up to %d, or pack them into N; 1 needs no bus", pool.MaxEach))
 	flags.BoolVar(&f.noTrace, "no-trace", false, "write no trace; a dead process then fails the run")
 	flags.BoolVar(&f.noReport, "no-report", false, "write no report.html")
 	flags.StringVar(&f.profile, "cpu-profile", "", "write a CPU profile of this process to a `file`")
+	flags.BoolVar(&f.resume, "resume", false, "go on with the killed or interrupted run in --out")
+	cmd.MarkFlagsMutuallyExclusive("resume", "force")
+	cmd.MarkFlagsMutuallyExclusive("resume", "no-trace")
 	return cmd
 }
 
@@ -66,6 +74,12 @@ func run(a *app.App, cmd *cobra.Command, args []string, f *runFlags) error {
 		return err
 	}
 	defer stopProfile()
+	if f.resume {
+		var ended bool
+		if args, ended, err = f.recall(cmd, args); ended || err != nil {
+			return err
+		}
+	}
 	request, err := f.scenario.Parse(cmd, args)
 	if err != nil {
 		return err
@@ -90,13 +104,11 @@ func run(a *app.App, cmd *cobra.Command, args []string, f *runFlags) error {
 		return err
 	}
 	defer stopWatching()
-	var logs []string
-	for _, w := range s.Workloads {
-		if w.Log != nil {
-			logs = append(logs, w.Log.Path)
-		}
+	play, err := f.prepareFolder(cmd, s, &options)
+	if err != nil {
+		return err
 	}
-	if options.Out, err = f.output.Prepare(s.Name, logs...); err != nil {
+	if err := remember(cmd, args, &options); err != nil {
 		return err
 	}
 
@@ -105,12 +117,15 @@ func run(a *app.App, cmd *cobra.Command, args []string, f *runFlags) error {
 	}
 	bar := terminal.NewProgress(s.Name, "jobs", s.ExpectedJobs())
 	options.Progress = bar.AtTime
-	result, err := engine.Run(cmd.Context(), s, options)
+	result, err := play(cmd.Context(), s, options)
 	bar.Close()
 	if result != nil {
 		err = errors.Join(err, Conclude(cmd.OutOrStdout(), result, options.Out, f.noReport))
 	}
-	return WithReplayHint(err, options)
+	if err == nil {
+		return forget(options.Out)
+	}
+	return WithReplayHint(withResumeAdvice(a, cmd, err, &options), options)
 }
 
 // parseBus returns the bus to use, once it is known to suit the other flags.

@@ -22,7 +22,8 @@ func (s *traceSource) register(cmd *cobra.Command) { connect.Flag(cmd, &s.grid) 
 
 // open returns the trace that args names, or else the segments of a running grid.
 func (s *traceSource) open(cmd *cobra.Command, args []string) (paths []string, release func(), err error) {
-	if s.live = len(args) == 0; s.live && (s.grid != "" || os.Getenv(client.Variable) != "") {
+	s.live = len(args) == 0
+	if s.live && (s.grid != "" || os.Getenv(client.Variable) != "") {
 		return client.Segments(cmd.Context(), s.grid)
 	}
 	if s.live || s.grid != "" {

@@ -37,12 +37,12 @@ func Trace(a *app.App) *cobra.Command {
 	return cmd
 }
 
-// sayUnknownKinds warns of what may be a slip, which would select nothing without a
+// SayUnknownKinds warns of what may be a slip, which would select nothing without a
 // word. It is no error, since the trace may be that of another program.
-func sayUnknownKinds(a *app.App, cmd *cobra.Command, kinds string) {
+func SayUnknownKinds(a *app.App, cmd *cobra.Command, flag, kinds string) {
 	for kind := range strings.SplitSeq(kinds, ",") {
 		if kinds != "" && a.Registry.NewMessage(kind) == nil {
-			terminal.Say(cmd.ErrOrStderr(), "--kind: this program has no kind of message %q", kind)
+			terminal.Say(cmd.ErrOrStderr(), "%s: this program has no kind of message %q", flag, kind)
 		}
 	}
 }
@@ -89,7 +89,8 @@ func (s *selection) use(cmd *cobra.Command, args []string, consume func(trace.Me
 			if err == nil && !s.Match(e) {
 				continue
 			}
-			if matched = true; !yield(e, err) {
+			matched = true
+			if !yield(e, err) {
 				return
 			}
 		}
@@ -120,7 +121,7 @@ func showCommand(a *app.App) *cobra.Command {
   gridstage trace show trace.gst --actor batch/edel --kind start,done --from 2d --to 3d`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			sayUnknownKinds(a, cmd, selected.Kind)
+			SayUnknownKinds(a, cmd, "--kind", selected.Kind)
 			return selected.use(cmd, args, func(messages trace.Messages) error {
 				if asJSON {
 					return export.Write(cmd.OutOrStdout(), "jsonl", messages, nil)
@@ -165,7 +166,7 @@ func exportCommand(a *app.App) *cobra.Command {
 					return badinput.Errorf("--"+flag, 0, "a log is made from all the messages up to --to; leave this flag out")
 				}
 			}
-			sayUnknownKinds(a, cmd, selected.Kind)
+			SayUnknownKinds(a, cmd, "--kind", selected.Kind)
 			return selected.use(cmd, args, func(messages trace.Messages) error {
 				return export.Write(cmd.OutOrStdout(), format, messages, a.Registry)
 			})
@@ -193,7 +194,7 @@ func diffCommand(a *app.App) *cobra.Command {
 }
 
 func diffTraces(a *app.App, cmd *cobra.Command, args []string, kinds string) error {
-	sayUnknownKinds(a, cmd, kinds)
+	SayUnknownKinds(a, cmd, "--kind", kinds)
 	left, err := trace.Open(args[0])
 	if err != nil {
 		return err
@@ -227,6 +228,7 @@ func diffTraces(a *app.App, cmd *cobra.Command, args []string, kinds string) err
 	return PrintDifference(a, cmd, "The traces", c.Difference)
 }
 
+// PrintDifference shows where two sequences of messages part, and returns the exit status for that.
 func PrintDifference(a *app.App, cmd *cobra.Command, subject string, d *replay.Difference) error {
 	e := d.First()
 	terminal.Say(cmd.OutOrStdout(), "%s differ at %v, in what %s sent, after %s:\n\n%s",

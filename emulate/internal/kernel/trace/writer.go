@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"syscall"
 
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sync/errgroup"
@@ -41,6 +42,8 @@ func Create(path string, header Header) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The lock is for InUse. A file system that has no locks only goes without that.
+	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB)
 	w := &Writer{file: file, zstd: encoder, digest: NewDigest()}
 	w.records.reset()
 	_, err = file.Write(binary.BigEndian.AppendUint32([]byte(magic), Version))
@@ -50,6 +53,16 @@ func Create(path string, header Header) (*Writer, error) {
 		return nil, errors.Join(w.err, file.Close())
 	}
 	return w, nil
+}
+
+// InUse reports whether a Writer, in any process, has the file at path open.
+func InUse(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	return errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 }
 
 // Observe appends the messages of a step, and seals them.

@@ -33,7 +33,7 @@ const Each = -1
 // trace. At full speed only size does, so that the file has the same bytes each time.
 const flushEvery = time.Second
 
-// Options say how to run a scenario. None but Feeds changes its trace. With the zero
+// Options say how to run a scenario. None but Feeds and Rewire changes its trace. With the zero
 // Options it runs in this process, at full speed, and writes no files.
 type Options struct {
 	// Out is a folder that results.Prepare has made ready.
@@ -55,6 +55,11 @@ type Options struct {
 	Skipped int
 	// Overrides are the settings of the command line, for runtime.json.
 	Overrides []string
+	// Rewire, if set, may change the session before it is opened.
+	Rewire func(*session.Config)
+	// PacedFrom is the time from which Pacer holds instants back. Those before it are
+	// a past that is only played again.
+	PacedFrom protocol.Time
 	// Observers see every step after the trace and the results have.
 	Observers []Observer
 	// Progress is told the time and the number of ended jobs after each instant.
@@ -139,14 +144,16 @@ func (r *run) play(ctx context.Context) (err error) {
 	}
 	defer closeStage()
 
-	s := session.Open(ctx, session.Config{Plan: r.plan, Stage: stage, Observe: r.observe, ByReference: !r.Trace, Log: r.Log})
+	config := session.Config{Plan: r.plan, Stage: stage, Observe: r.observe, ByReference: !r.Trace, Log: r.Log}
+	if r.Rewire != nil {
+		r.Rewire(&config)
+	}
+	s := session.Open(ctx, config)
 	defer func() { err = cmp.Or(err, s.Close()) }()
-	// Pacing begins once the grid is up, so that starting processes is no lag.
 	if err := s.Instant(ctx); err != nil {
 		return err
 	}
 	r.runtime.StartupSeconds = time.Since(r.began).Seconds()
-	r.Pacer.Restart(0)
 	return r.loop(ctx, s)
 }
 
@@ -154,6 +161,7 @@ func (r *run) play(ctx context.Context) (err error) {
 func (r *run) loop(ctx context.Context, s *session.Session) error {
 	flush := make(chan struct{}, 1)
 	defer every(flushEvery, flush)()
+	paced := false
 	for r.recorder.Open() > 0 || s.Producing() {
 		next, _ := s.Next()
 		if next == protocol.Never {
@@ -162,9 +170,14 @@ func (r *run) loop(ctx context.Context, s *session.Session) error {
 			}
 			return nil
 		}
+		// Pacing begins only now, so that starting processes and playing the past are no lag.
+		if !paced && next >= r.PacedFrom {
+			r.Pacer.Restart(r.PacedFrom)
+			paced = true
+		}
 		var err error
 		switch {
-		case r.Pacer.Wait(ctx, next, flush):
+		case !paced, r.Pacer.Wait(ctx, next, flush):
 			err = s.Instant(ctx)
 		case ctx.Err() != nil:
 			err = context.Cause(ctx)

@@ -51,7 +51,7 @@ func (r *run) openStage() (stage clock.Stage, closeStage func(), err error) {
 		config.Launcher = r.Launcher(config.Launcher)
 	}
 	if r.trace != nil {
-		config.History = r.trace.Messages
+		config.HistorySince = r.trace.Since
 	}
 	r.pool = pool.New(config)
 	return r.pool, func() {

@@ -43,13 +43,15 @@ func (p *Player) state(a protocol.Address) string {
 type Console struct {
 	Player  *Player
 	Printer show.Printer
+	// Stop, if it selects anything, is the condition at which Seek stops.
+	Stop show.Filter
 	// Say prints a line, and Prompt the question for the next command.
 	Say    func(text string)
 	Prompt func()
 }
 
 // ConsoleHelp lists the commands of Console.Run.
-const ConsoleHelp = "Enter: next step; p [ACTOR]: print one actor or all; c: continue to the end; q: quit"
+const ConsoleHelp = "Enter: next step; p [ACTOR]: print one actor or all; n: next match of --until-job or --until-kind; c: continue to the end; q: quit"
 
 // Observe prints the messages of a step.
 func (c *Console) Observe(step []protocol.Envelope) error {
@@ -69,7 +71,8 @@ func (c *Console) PrintStates() {
 }
 
 func (c *Console) printStates(addresses []protocol.Address) {
-	for _, a := range addresses {
+	slices.Sort(addresses)
+	for _, a := range slices.Compact(addresses) {
 		if _, shows := c.Player.host.Actor(a).(actors.Inspector); shows {
 			c.Say(c.Player.state(a))
 		}
@@ -86,6 +89,12 @@ func (c *Console) Run(ctx context.Context, input io.Reader) error {
 		switch command, argument, _ := strings.Cut(strings.TrimSpace(line), " "); command {
 		case "":
 			if played, err := c.step(ctx); !played {
+				return err
+			}
+		case "n":
+			if !c.HasStop() {
+				c.Say("There is no condition to look for; give --until-job or --until-kind.")
+			} else if found, err := c.Seek(ctx, protocol.Never); !found {
 				return err
 			}
 		case "p":
@@ -107,19 +116,54 @@ func (c *Console) Run(ctx context.Context, input io.Reader) error {
 	return nil
 }
 
+// HasStop reports whether Stop holds a condition.
+func (c *Console) HasStop() bool { return c.Stop.Job != "" || c.Stop.Kind != "" }
+
+// Seek plays until a step has a message that meets the condition, but not past a
+// time. It prints those messages, and the state of their senders and receivers.
+func (c *Console) Seek(ctx context.Context, until protocol.Time) (found bool, err error) {
+	for {
+		step, err := c.Player.Step(ctx, until)
+		if step == nil {
+			return false, err
+		}
+		var concerned []protocol.Address
+		for _, e := range c.matches(step) {
+			c.Say(c.Printer.Line(e))
+			concerned = append(concerned, e.From, e.To)
+		}
+		if concerned != nil {
+			c.printStates(concerned)
+			return true, nil
+		}
+	}
+}
+
+// matches must see every step, since the filter follows the actors of a job. A page
+// only announces its jobs, so it counts only if its kind is asked for.
+func (c *Console) matches(step []protocol.Envelope) (found []*protocol.Envelope) {
+	for i := range step {
+		e := &step[i]
+		if c.Stop.Match(e) && (e.From != protocol.Loader || c.Stop.Kind != "") {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
 // step plays a step, and prints its messages and the state of their receivers.
 func (c *Console) step(ctx context.Context) (played bool, err error) {
 	step, err := c.Player.Step(ctx, protocol.Never)
 	if step == nil {
 		return false, err
 	}
+	c.matches(step)
 	var receivers []protocol.Address
 	for _, e := range step {
 		receivers = append(receivers, e.To)
 	}
-	slices.Sort(receivers)
 	err = c.Observe(step)
-	c.printStates(slices.Compact(receivers))
+	c.printStates(receivers)
 	return err == nil, err
 }
 

@@ -68,7 +68,8 @@ func Diff(ctx context.Context, a, b *trace.Reader, kinds string) (*Comparison, e
 			past = &sides[1].past
 		}
 		c.Difference = past.difference([2]string{a.Path(), b.Path()}, x, y)
-		if c.Difference.Agreed = c.Messages; !settings {
+		c.Difference.Agreed = c.Messages
+		if !settings {
 			return c, nil
 		}
 	}
@@ -88,7 +89,8 @@ func (s *side) next() (*protocol.Envelope, error) {
 		if !more || err != nil {
 			return nil, err
 		}
-		if s.past.add(e); s.filter.Match(e) {
+		s.past.add(e)
+		if s.filter.Match(e) {
 			return e, nil
 		}
 	}
@@ -108,6 +110,7 @@ func sameButForSettings(a, b *protocol.Envelope) bool {
 	return a != nil && b != nil && a.From == protocol.Operator && a.Spawn && b.Spawn && a.Compare(b) == 0 && a.To == b.To && a.Kind == b.Kind
 }
 
+// diffSettings lists the values in which the texts of two scenarios differ.
 func diffSettings(a, b []byte) (lines []string) {
 	const listed = 10
 	values := map[string][2]string{}

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"time"
@@ -18,7 +19,7 @@ type outputs struct {
 	header   *trace.Header
 	began    time.Time
 	recorder *results.Recorder
-	// The trace keeps the digest. Without files, digest does.
+	// The writer of the trace computes the digest. With no files to write, digest does.
 	trace  *trace.Writer
 	digest *trace.Digest
 }
@@ -64,4 +65,30 @@ func (o *outputs) close(unfinished error, lag time.Duration) (*engine.Result, er
 		traceErr = errors.Join(traceErr, err)
 	}
 	return &engine.Result{Summary: summary, Runtime: runtime}, traceErr
+}
+
+// WriteResults writes into dir the results of all that the record holds, and runs no
+// actor. The folder must be one that results.Prepare has made ready.
+func (r *Recording) WriteResults(dir string) error {
+	o, err := openOutputs(r, dir)
+	if err != nil {
+		return err
+	}
+	record := newRecord(r.Reader, "")
+	defer record.stop()
+	cause := writeRest(record, o.observe)
+	_, err = o.close(cmp.Or(cause, r.whyUnfinished()), 0)
+	return errors.Join(cause, err)
+}
+
+// whyUnfinished returns why the recorded run did not come to its end, or nil if it did.
+// The record must have been read to its end.
+func (r *Recording) whyUnfinished() error {
+	switch {
+	case r.Footer == nil:
+		return errors.New("its trace was cut short")
+	case r.Footer.Error != "":
+		return errors.New(r.Footer.Error)
+	}
+	return nil
 }

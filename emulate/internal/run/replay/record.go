@@ -21,6 +21,8 @@ type record struct {
 	ended bool
 	// last is the place of the last message that was read, whoever it was for.
 	last place
+
+	messages []protocol.Envelope // what instant returned, kept for its memory
 }
 
 type place struct {
@@ -38,7 +40,8 @@ func newRecord(reader *trace.Reader, only protocol.Address) *record {
 	return r
 }
 
-// load reads the next step if it has not been read, and shows each its messages.
+// load reads the next step if it has not been read, and calls each, unless it is nil,
+// with every message of it.
 func (r *record) load(each func(*protocol.Envelope)) error {
 	if len(r.step) > 0 {
 		return nil
@@ -49,20 +52,23 @@ func (r *record) load(each func(*protocol.Envelope)) error {
 				break
 			}
 			r.step = append(r.step, *e)
-			each(e)
+			if each != nil {
+				each(e)
+			}
 		}
 		e, err, more := r.pull()
 		if err != nil {
 			return err
 		}
-		if r.ahead, r.ended = e, !more; more {
+		r.ahead, r.ended = e, !more
+		if more {
 			r.last = placeOf(e)
 		}
 	}
 	return nil
 }
 
-// time returns that of the loaded step, or Never.
+// time returns the time of the loaded step, or Never if there is none.
 func (r *record) time() protocol.Time {
 	if len(r.step) == 0 {
 		return protocol.Never
@@ -70,7 +76,8 @@ func (r *record) time() protocol.Time {
 	return r.step[0].Time
 }
 
-// endsBefore reports whether the record has been played, and says nothing of a step.
+// endsBefore reports whether all of the record has been played, and it does not tell
+// whether the run had the given step.
 func (r *record) endsBefore(at protocol.Time, step int) bool {
 	switch footer, next := r.reader.Footer, (place{at, step}); {
 	case len(r.step) > 0:
@@ -88,4 +95,22 @@ func (r *record) endsBefore(at protocol.Time, step int) bool {
 // short. A block may end within a step.
 func (r *record) mayLackRest(e *protocol.Envelope) bool {
 	return r.ended && r.reader.Footer == nil && placeOf(e) == r.last
+}
+
+// instant returns all the steps of the next instant, or none at the record's end.
+// They hold until the next call.
+func (r *record) instant() ([]protocol.Envelope, error) {
+	r.messages = r.messages[:0]
+	err := r.load(nil)
+	for now := r.time(); err == nil && len(r.step) > 0 && r.time() == now; err = r.load(nil) {
+		r.messages, r.step = append(r.messages, r.step...), r.step[:0]
+	}
+	return r.messages, err
+}
+
+// brokenOff reports whether all of the record has been taken, and its last instant
+// may lack messages.
+func (r *record) brokenOff() bool {
+	footer := r.reader.Footer
+	return r.ended && len(r.step) == 0 && (footer == nil || footer.Error != "")
 }

@@ -1,6 +1,10 @@
 // Package replay runs the actors of a trace again, and checks what they send
 // against the record. Whatever came from the world outside is taken from the
 // trace, so a replay opens no bus, port or workload, and starts no process.
+//
+// A trace of today's revision is checked byte for byte (exact.go), and one of another
+// revision job by job (rerun.go). Resuming and forking a run are real runs whose past
+// is checked in those two ways.
 package replay
 
 import (
@@ -46,16 +50,21 @@ func Open(path string, registry *actors.Registry) (*Recording, error) {
 	return &Recording{reader, s}, nil
 }
 
+// Exact reports whether today's actors speak as the recorded ones did, so that a
+// replay can check every byte.
+func (r *Recording) Exact() bool { return r.Header.Revision == trace.Revision }
+
 // Options say how to replay. With the zero Options all actors run at full speed,
 // and no files are written.
 type Options struct {
-	// Actor, if set, is the only one that runs. All that it gets is then taken
-	// from the record, its wake-ups included, and there are no results.
+	// Actor, if set, is the only one that is looked at, and there are no results. In
+	// an exact replay no other runs: all that it gets is taken from the record, its
+	// wake-ups included.
 	Actor protocol.Address
 	// Out is a folder that results.Prepare has made ready.
 	Out   string
 	Pacer *clock.Pacer
-	// Observers see every step that agrees with the record.
+	// Observers see every step that today's actors play, unless it fails the check.
 	Observers []engine.Observer
 	Log       *zap.Logger
 }
@@ -69,10 +78,24 @@ type Player struct {
 	stage     *stage
 	clock     *clock.Clock
 	outputs   *outputs // nil for one actor
-	past      past
+	check     check
 
 	played []protocol.Envelope // in the last step
 	ended  bool
+}
+
+// A check is one way to hold today's actors to a record.
+type check interface {
+	// advance lets in what the next step needs from the record, and returns the time
+	// of that step. It returns Never if there is none until the given time.
+	advance(until protocol.Time) (protocol.Time, error)
+	// observe checks a step before it is delivered, and returns the part that counts.
+	observe(step []protocol.Envelope) ([]protocol.Envelope, error)
+	// failed is told of the clock's error, and returns that of the replay.
+	failed(err error) error
+	// conclude says in r what was checked. It returns the cause if that leaves the
+	// results partial, and any difference that has not ended the replay.
+	conclude(r *Result, cause error) (unfinished, verdict error)
 }
 
 // Start returns a player that is before the first step. Close it.
@@ -89,10 +112,18 @@ func (r *Recording) Start(o Options) (*Player, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.record = newRecord(r.Reader, o.Actor)
 	p.host = host.New(host.Config{Registry: s.Registry, Seed: s.Seed, Log: o.Log})
-	p.stage = &stage{host: p.host, only: o.Actor, living: map[protocol.Address]bool{}}
-	p.clock = session.Recorded(session.Config{Plan: compile.Scenario(s, compile.Options{}), Stage: p.stage, Observe: p.observe})
+	p.stage = &stage{host: p.host, living: map[protocol.Address]bool{}}
+	config := session.Config{Plan: compile.Scenario(s, compile.Options{}), Stage: p.stage, Observe: p.observe}
+	if r.Exact() {
+		p.record, p.stage.only = newRecord(r.Reader, o.Actor), o.Actor
+		p.check = &exact{Player: p}
+	} else {
+		p.record = newRecord(r.Reader, "")
+		rerun := newRerun(p)
+		p.check, config.Ports = rerun, rerun.replies.ports()
+	}
+	p.clock = session.Recorded(config)
 	o.Pacer.Restart(0)
 	return p, nil
 }
@@ -124,22 +155,15 @@ func (p *Player) Run(ctx context.Context, until protocol.Time) error {
 // Step plays the next step and returns its messages, which hold until the next
 // call. It returns none if the record has ended, or that step is after until.
 func (p *Player) Step(ctx context.Context, until protocol.Time) ([]protocol.Envelope, error) {
-	if err := p.record.load(p.inject); err != nil {
+	due, err := p.check.advance(until)
+	if due == protocol.Never || err != nil {
 		return nil, err
-	}
-	at, step := p.clock.Next()
-	due := min(at, p.record.time())
-	if p.ended = p.record.endsBefore(at, step); p.ended || due > until {
-		return nil, nil
-	}
-	if at == protocol.Never {
-		return nil, p.difference(&p.record.step[0], nil)
 	}
 	if due > p.clock.Now() && !p.options.Pacer.Wait(ctx, due, nil) {
 		return nil, context.Cause(ctx)
 	}
 	if err := p.clock.Step(ctx); err != nil {
-		return nil, err
+		return nil, p.check.failed(err)
 	}
 	return p.played, nil
 }
@@ -153,80 +177,56 @@ func (p *Player) End() protocol.Time {
 	return p.record.last.time
 }
 
-// inject lets in a recorded message, unless an actor here has to send it.
-func (p *Player) inject(e *protocol.Envelope) {
-	if only := p.options.Actor; e.From.Outside() || only != "" && e.From != only {
-		p.clock.Inject(e)
-	}
-}
-
-func (p *Player) observe(step []protocol.Envelope) error {
-	recorded := p.record.step
-	if p.record.mayLackRest(&step[0]) {
-		step = step[:min(len(step), len(recorded))]
-	}
-	for i := range max(len(step), len(recorded)) {
-		was, is := item(recorded, i), item(step, i)
-		if is != nil {
-			if err := is.Seal(); err != nil {
-				return err
-			}
-		}
-		if !same(was, is) {
-			return p.difference(was, is)
-		}
-		p.past.add(was)
-	}
-	p.played, p.record.step = step, recorded[:0]
-	if p.outputs != nil {
-		if err := p.outputs.observe(step); err != nil {
+func (p *Player) observe(step []protocol.Envelope) (err error) {
+	for i := range step {
+		if err := step[i].Seal(); err != nil {
 			return err
 		}
+	}
+	if p.played, err = p.check.observe(step); err != nil {
+		return err
 	}
 	for _, o := range p.options.Observers {
-		if err := o.Observe(step); err != nil {
+		if err := o.Observe(p.played); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func item(step []protocol.Envelope, i int) *protocol.Envelope {
-	if i < len(step) {
-		return &step[i]
-	}
-	return nil
-}
-
-func (p *Player) difference(was, is *protocol.Envelope) error {
-	return p.past.difference([2]string{"recorded", "replayed"}, was, is)
 }
 
 // Result is what a replay gives, beside its files.
 type Result struct {
 	// Result is nil for one actor.
 	*engine.Result
-	// Messages counts those that agreed with the record.
+	// Messages counts those that agreed with the record in an exact replay. In any
+	// other, Jobs counts those that agreed up to their end.
 	Messages int64
+	Jobs     int
+	// Unchecked has a sentence for each part of the record that was not compared.
+	Unchecked []string
 	// Note says why the record ends before its run did, if the replay got there.
 	Note string
 }
 
 // Close ends a replay that stopped for cause, which may be nil. It writes the
-// files, and returns cause with any error of its own.
+// files, and returns cause with any error of its own. That is a *Mismatch if a job
+// of another revision's trace has fared otherwise than recorded.
 func (p *Player) Close(cause error) (*Result, error) {
 	p.record.stop()
-	r, footer := &Result{Messages: p.past.count}, p.recording.Footer
+	r, footer := new(Result), p.recording.Footer
 	// The copy of the trace must not look whole if the replay was not.
-	unfinished := cause
+	unfinished, verdict := p.check.conclude(r, cause)
+	if verdict != nil {
+		cause = errors.Join(cause, verdict)
+	}
 	switch {
-	case cause != nil:
+	case unfinished != nil:
 	case !p.ended:
 		unfinished = errors.New("the replay was stopped")
 	case footer == nil:
-		r.Note, unfinished = p.recording.Cut(), errors.New("its trace was cut short")
+		r.Note, unfinished = p.recording.Cut(), p.recording.whyUnfinished()
 	case footer.Error != "":
-		r.Note, unfinished = "the recorded run did not come to its end: "+footer.Error, errors.New(footer.Error)
+		r.Note, unfinished = "the recorded run did not come to its end: "+footer.Error, p.recording.whyUnfinished()
 	}
 	if p.outputs == nil {
 		return r, cause

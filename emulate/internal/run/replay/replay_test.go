@@ -21,7 +21,11 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-func TestMain(m *testing.M) { gridtest.Main(m, builtin.Registry()) }
+func TestMain(m *testing.M) {
+	registry := builtin.Registry()
+	provideMortal(registry)
+	gridtest.Main(m, registry)
+}
 
 func TestCommands(t *testing.T) { gridtest.Scripts(t, "testdata") }
 
@@ -34,7 +38,7 @@ func must(t *testing.T, err error) {
 
 // record runs a scenario that has jobs for every scheduler.
 func record(t *testing.T, sets ...string) *gridtest.Output {
-	return gridtest.Run(t, gridtest.Load(t, "../../kernel/trace/testdata/format1.yaml", sets...), engine.Options{Trace: true})
+	return gridtest.Run(t, gridtest.Load(t, format1Scenario, sets...), engine.Options{Trace: true})
 }
 
 func play(t *testing.T, path string, registry *actors.Registry, o replay.Options) (*replay.Result, error) {
@@ -75,7 +79,8 @@ func rewrite(t *testing.T, header trace.Header, messages []protocol.Envelope, wh
 func TestAReplayWritesTheSameFiles(t *testing.T) {
 	t.Parallel()
 	cases, err := filepath.Glob("../../../testdata/cases/*.yaml")
-	if must(t, err); len(cases) == 0 {
+	must(t, err)
+	if len(cases) == 0 {
 		t.Fatal("no cases")
 	}
 	runs := []*gridtest.Output{record(t), record(t, "control.latency=1s")}
@@ -143,20 +148,19 @@ func TestAChangedDecisionIsPointedAt(t *testing.T) {
 	for name, c := range map[string]struct {
 		seconds protocol.Duration
 		change  func(*policy.BatchView, *policy.BatchPlan)
-		// kind is that of the new message, and row is in the report.
-		kind, row string
+		// was and kind are the kinds of the recorded and the new message, and row is in the report.
+		was, kind, row string
 	}{
 		"other nodes": {100, func(_ *policy.BatchView, p *policy.BatchPlan) { p.Start[0].Nodes = protocol.NodeRange(1, 3) },
-			"start", "* runs[0].nodes 0-2 1-3"},
+			"start", "start", "* runs[0].nodes 0-2 1-3"},
 		"no backfilling": {102, func(_ *policy.BatchView, p *policy.BatchPlan) { p.Start = nil },
-			"", "* time 102s no such message"},
+			"start", "", "* time 102s no such message"},
 		"one more reason": {122, func(v *policy.BatchView, p *policy.BatchPlan) { p.Wait = []policy.Wait{{Job: v.Queue[0], Why: "rain"}} },
-			"waiting", "* jobs[0].why - rain"},
+			"ended", "waiting", "* jobs[0].why - rain"},
 	} {
 		at := protocol.Time(c.seconds * protocol.Second)
 		registry := withEasyChanged(at, c.change)
-		// A batch system sends its decision before all else.
-		index := slices.IndexFunc(messages, func(e protocol.Envelope) bool { return e.Time == at && e.From == "batch/a" })
+		index := slices.IndexFunc(messages, func(e protocol.Envelope) bool { return e.Time == at && e.From == "batch/a" && e.Kind == c.was })
 		for _, actor := range []protocol.Address{"", "batch/a"} {
 			_, err := play(t, run.Trace(), registry, replay.Options{Actor: actor})
 			d, ok := errors.AsType[*replay.Difference](err)

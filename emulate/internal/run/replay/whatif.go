@@ -79,7 +79,8 @@ func (r *Recording) fill(feed *scenario.Feed, cast map[protocol.Address]bool) er
 		if err != nil {
 			return err
 		}
-		if feed.Count++; !cast[job.To] {
+		feed.Count++
+		if !cast[job.To] {
 			return badinput.Errorf("--set", 0, "job %s was submitted to %s, which these settings take away", job.ID, job.To)
 		}
 	}

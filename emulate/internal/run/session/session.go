@@ -6,10 +6,12 @@ package session
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"go.uber.org/zap"
 
+	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
 	"github.com/gridstage/gridstage/emulate/internal/process/external"
@@ -29,7 +31,19 @@ type Config struct {
 	ByReference bool
 	// NoProducers leaves out the actors that bring the scenario's own jobs.
 	NoProducers bool
-	Log         *zap.Logger
+	// Cast, if set, replaces the plan's, and Orders are sent to its actors later.
+	Cast   []compile.Member
+	Orders []Order
+	// Ports stand in for the loader or the outside schedulers, by their address.
+	Ports map[protocol.Address]actors.Actor
+	Log   *zap.Logger
+}
+
+// An Order is a message from the operator that is known before the session begins.
+type Order struct {
+	At      protocol.Time
+	To      protocol.Address
+	Message protocol.Message
 }
 
 // A Session is one life of a plan's actors, with the clock that plays it. It is not
@@ -45,13 +59,14 @@ type Session struct {
 // played yet, and no file or process is opened until an actor asks for it. When ctx
 // ends, so does any wait for an outside scheduler.
 func Open(ctx context.Context, c Config) *Session {
-	ports := c.newHost()
-	s := &Session{Clock: c.newClock(ports), loader: newLoader(c.Plan), schedulers: external.NewPort(ctx, externalConfig(c.Plan))}
-	ports.Attach(protocol.Loader, s.loader)
-	ports.Attach(protocol.External, s.schedulers)
-	s.Open(protocol.Loader)
-	s.Open(protocol.External)
-	for _, m := range c.Plan.Cast() {
+	s := &Session{loader: newLoader(c.Plan), schedulers: external.NewPort(ctx, externalConfig(c.Plan))}
+	ports := map[protocol.Address]actors.Actor{protocol.Loader: s.loader, protocol.External: s.schedulers}
+	maps.Copy(ports, c.Ports)
+	s.Clock = c.newClock(ports)
+	if c.Cast == nil {
+		c.Cast = c.Plan.Cast()
+	}
+	for _, m := range c.Cast {
 		if m.Producer && c.NoProducers {
 			continue
 		}
@@ -60,27 +75,36 @@ func Open(ctx context.Context, c Config) *Session {
 			s.producers = append(s.producers, m.Address)
 		}
 	}
+	for _, order := range c.Orders {
+		s.Input(order.At, protocol.Operator, order.To, order.Message)
+	}
 	return s
 }
 
 // Recorded returns the clock of a session that is played again from its trace. It
-// has no ports and no cast: the caller injects all that came from outside, the first
-// spawns included. There is nothing to close.
-func Recorded(c Config) *clock.Clock { return c.newClock(nil) }
+// has no cast, and no ports but Config.Ports: the caller injects all else that came
+// from outside, the first spawns included. There is nothing to close.
+func Recorded(c Config) *clock.Clock { return c.newClock(c.Ports) }
 
 func (c *Config) newHost() *host.Host {
 	return host.New(host.Config{Registry: c.Plan.Registry, Seed: c.Plan.Seed, Log: c.Log, ByReference: c.ByReference})
 }
 
-func (c *Config) newClock(ports clock.Stage) *clock.Clock {
-	config := clock.Config{Stage: c.Stage, Ports: ports, Observe: c.Observe, Latency: c.Plan.Latency, MaxSteps: c.Plan.MaxSteps}
+func (c *Config) newClock(ports map[protocol.Address]actors.Actor) *clock.Clock {
+	portHost := c.newHost()
+	config := clock.Config{Stage: c.Stage, Ports: portHost, Observe: c.Observe, Latency: c.Plan.Latency, MaxSteps: c.Plan.MaxSteps}
 	if config.Stage == nil {
 		config.Stage = c.newHost()
 	}
 	if config.Observe == nil {
 		config.Observe = func([]protocol.Envelope) error { return nil }
 	}
-	return clock.New(config)
+	wired := clock.New(config)
+	for address, port := range ports {
+		portHost.Attach(address, port)
+		wired.Open(address)
+	}
+	return wired
 }
 
 func externalConfig(plan *compile.Plan) external.Config {

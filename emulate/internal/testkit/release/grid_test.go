@@ -190,5 +190,12 @@ func (g *oldGrid) checkTraces(t *testing.T) {
 			t.Errorf("%s tells of the queued job:\n%s", client, story)
 		}
 	}
-	g.Run(today, "trace", "show", "grid/traces/epoch-000001.gst")
+	const epoch = "grid/traces/epoch-000001.gst"
+	g.Run(today, "trace", "show", epoch)
+	said := g.Run(today, "replay", epoch, "--out", "replayed")
+	if !strings.Contains(said, "agrees with the record") || strings.Contains(said, "Nothing") {
+		t.Errorf("the replay says:\n%s", said)
+	}
+	g.Run(g.old, "replay", epoch, "--out", "replayed-by-the-release")
+	mustKeepTable(t, g.Path("replayed-by-the-release/jobs.csv"), g.Path("replayed/jobs.csv"))
 }

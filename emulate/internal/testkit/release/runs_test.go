@@ -66,13 +66,19 @@ func randomLog(jobs int) string {
 }
 
 // runBoth runs a scenario with a release into the folder "old", and checks that
-// today's run of it gives the same results.
+// today's run of it, and today's replay of that folder, give the same results.
 func runBoth(t *testing.T, r release.Release, args ...string) *release.Shell {
 	sh := release.NewShell(t)
 	run := append([]string{"run", "--processes", "1", "--no-report"}, args...)
 	sh.Run(r.Program(t), append(slices.Clip(run), "--out", "old")...)
 	sh.Run(today, append(slices.Clip(run), "--out", "new")...)
 	mustKeepResults(t, sh, "new")
+
+	said := sh.Run(today, "replay", "old", "--no-report", "--out", "replayed")
+	if !strings.Contains(said, "agrees with the record") || strings.Contains(said, "was not compared") || strings.Contains(said, "Nothing") {
+		t.Errorf("the replay says:\n%s", said)
+	}
+	mustKeepResults(t, sh, "replayed")
 	return sh
 }
 
