@@ -17,19 +17,25 @@ set -euo pipefail
 
 token=${1:?usage: sbatch pilot.sbatch TOKEN-FILE}
 
-# The worker must be gone before Slurm signals the jobs, which would then count as
-# failed. squeue prints the time left as [days-][hours:]minutes:seconds.
-margin=120
-left=$(squeue --noheader --jobs "$SLURM_JOB_ID" --format %L)
-lifetime=0
-if [[ $left == *:* ]]; then
-	seconds=$(awk -F '[-:]' '{
-		s = $NF + 60 * $(NF - 1)
-		if (NF > 2) s += 3600 * $(NF - 2)
-		if (NF > 3) s += 86400 * $1
-		print s
-	}' <<<"$left")
-	lifetime=$((seconds > margin ? seconds - margin : 1))
+# One task of an array has the array's own id, under which squeue lists them all.
+job=$SLURM_JOB_ID
+if [[ -n ${SLURM_ARRAY_JOB_ID:-} ]]; then
+	job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
+fi
+
+# The worker leaves before the allocation ends: by a tenth of the time left, and at
+# most two minutes. squeue prints that time as [days-][hours:]minutes:seconds.
+left=$(squeue --noheader --jobs "$job" --format %L)
+if [[ $left == UNLIMITED ]]; then
+	lifetime=0
+elif [[ $left =~ ^(([0-9]+)-)?(([0-9]+):)?([0-9]+):([0-9]+)$ ]]; then
+	days=${BASH_REMATCH[2]:-0} hours=${BASH_REMATCH[4]:-0}
+	seconds=$((((10#$days * 24 + 10#$hours) * 60 + 10#${BASH_REMATCH[5]}) * 60 + 10#${BASH_REMATCH[6]}))
+	margin=$((seconds < 1200 ? seconds / 10 : 120))
+	lifetime=$((seconds > 0 ? seconds - margin : 1))
+else
+	echo "pilot.sbatch: squeue gives job $job no time left, but \"$left\"" >&2
+	exit 1
 fi
 
 exec srun --cpus-per-task "$SLURM_CPUS_PER_TASK" gridstage worker \

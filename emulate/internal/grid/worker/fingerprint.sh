@@ -39,7 +39,8 @@ if [ -r /proc/cpuinfo ]; then
 		esac
 	done </proc/cpuinfo
 else
-	say cpu "$(sysctl -n machdep.cpu.brand_string)"
+	# On macOS sysctl is not on a job's PATH.
+	say cpu "$(PATH=$PATH:/usr/sbin:/sbin sysctl -n machdep.cpu.brand_string)"
 fi
 
 for name in GLIBC_TUNABLES GODEBUG LD_LIBRARY_PATH LD_PRELOAD MKL_CBWR MKL_ENABLE_INSTRUCTIONS MKL_NUM_THREADS \
