@@ -63,6 +63,18 @@ func testStandingGrid(p *project) {
 			p.Errorf("a container has the user or the address %s", field)
 		}
 	}
+	testScalingDown(p, user)
+}
+
+func testScalingDown(p *project, user string) {
+	input := gridtest.Write(p, "day.yaml", "platform: {sites: [{name: a, nodes: 1}]}\njobs: [{id: A, runtime: 24h}]")
+	dir := filepath.Dir(input)
+	id := p.ask(user, dir, "submit", "--input", "day.yaml", "--", "gridstage", "run", "day.yaml", "--speed", "1", "--processes", "1", "--out", "out")
+	gridtest.Eventually(p, "the job runs", func() bool { return strings.Contains(p.ask(user, dir, "jobs", id), "RUNNING") })
+	p.run("up", "--detach", "--no-recreate", "--scale", "worker=0")
+	if got := p.ask(user, dir, "jobs", id); !strings.Contains(got, "QUEUED") {
+		p.Errorf("once its worker is gone, the job is\n%s", got)
+	}
 }
 
 var forty = flag.Bool("forty", false, "generate the file of 40 sites, which takes 86 containers and some minutes")
