@@ -149,7 +149,8 @@ func printJobs(conn connect.Connection, rows []jobRow) error {
 	table := terminal.NewColumns(conn.Out, "ID", "STATE", "SITE", "NODES", "TIME", "JOB", "WHY")
 	for _, r := range rows {
 		what := cmp.Or(strings.Trim(r.Batch+"/"+r.Name, "/"), strings.Join(r.Command, " "))
-		if letters := []rune(what); len(letters) > widest {
+		letters := []rune(what)
+		if len(letters) > widest {
 			what = string(letters[:widest-3]) + "..."
 		}
 		took := cmp.Or(r.Finished, api.Now()).Time().Sub(cmp.Or(r.Started, r.Submitted).Time())

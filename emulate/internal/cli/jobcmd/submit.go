@@ -47,7 +47,8 @@ func Submit(a *app.App) *cobra.Command {
   gridstage submit --each subjects.txt --name all --goal c1 --output out/{} -- analyse {} out/{}
   gridstage submit jobs.yaml`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if dash := cmd.ArgsLenAtDash(); dash == 0 && len(args) > 0 || dash < 0 && len(args) == 1 {
+			dash := cmd.ArgsLenAtDash()
+			if dash == 0 && len(args) > 0 || dash < 0 && len(args) == 1 {
 				return nil
 			}
 			return errors.New("give one file of jobs, or a command after --")
@@ -112,7 +113,8 @@ func (f *submitFlags) commandJobs(cmd *cobra.Command, args []string) (_ []client
 	}
 	job := f.job
 	f.command.Args, job.Command, job.Walltime = args, &f.command, f.walltime.Duration()
-	if job.To = protocol.Address(f.to); job.To != protocol.Meta && job.To != protocol.Koala {
+	job.To = protocol.Address(f.to)
+	if job.To != protocol.Meta && job.To != protocol.Koala {
 		job.To = protocol.BatchAddress(f.to)
 	}
 	var list []byte

@@ -11,6 +11,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
@@ -67,7 +68,8 @@ func findToken(ctx context.Context, grid string) (token.Token, error) {
 		return token.Parse(grid)
 	}
 	path := filepath.Join(grid, token.OwnerFile)
-	for deadline := time.Now().Add(dialPatience); ; {
+	deadline := time.Now().Add(dialPatience)
+	for {
 		_, err := os.Stat(path)
 		if err == nil {
 			return token.Parse("@" + path)
@@ -119,7 +121,8 @@ func (c *Client) Get(ctx context.Context, ids ...api.ID) (jobs []api.Job, err er
 // List yields all jobs by id, or only the open ones, without their files.
 func (c *Client) List(ctx context.Context, open bool) iter.Seq2[*api.Job, error] {
 	return func(yield func(*api.Job, error) bool) {
-		for listing := (api.Listing{Open: open}); ; {
+		listing := api.Listing{Open: open}
+		for {
 			page, err := api.List.Call(ctx, c.Conn, &listing)
 			if err != nil {
 				yield(nil, err)
@@ -129,7 +132,8 @@ func (c *Client) List(ctx context.Context, open bool) iter.Seq2[*api.Job, error]
 				return
 			}
 			for i := range page.Jobs {
-				if listing.After = page.Jobs[i].ID; !yield(&page.Jobs[i], nil) {
+				listing.After = page.Jobs[i].ID
+				if !yield(&page.Jobs[i], nil) {
 					return
 				}
 			}
@@ -137,8 +141,8 @@ func (c *Client) List(ctx context.Context, open bool) iter.Seq2[*api.Job, error]
 	}
 }
 
-// persist makes a call for however long the grid is away.
-func persist[Q, A any](ctx context.Context, c *Client, method api.Method[Q, A], request *Q) (*A, error) {
+// callPatiently makes a call for however long the grid is away.
+func callPatiently[Q, A any](ctx context.Context, c *Client, method api.Method[Q, A], request *Q) (*A, error) {
 	for {
 		if answer, err := method.Call(ctx, c.Conn, request); !errors.Is(err, api.ErrUnreachable) {
 			return answer, err
@@ -149,10 +153,11 @@ func persist[Q, A any](ctx context.Context, c *Client, method api.Method[Q, A], 
 // Wait returns the records of jobs once they have all ended. It outlasts
 // restarts of the grid.
 func (c *Client) Wait(ctx context.Context, ids []api.ID) ([]api.Job, error) {
-	for rest := ids; len(rest) > 0; rest = rest[min(len(rest), selectionSize):] {
-		for left := (&api.Selection{Jobs: rest[:min(len(rest), selectionSize)]}); len(left.Jobs) > 0; {
+	for some := range slices.Chunk(ids, selectionSize) {
+		left := &api.Selection{Jobs: some}
+		for len(left.Jobs) > 0 {
 			var err error
-			if left, err = persist(ctx, c, api.Await, left); err != nil {
+			if left, err = callPatiently(ctx, c, api.Await, left); err != nil {
 				return nil, err
 			}
 		}
@@ -172,8 +177,9 @@ func (c *Client) Cancel(ctx context.Context, ids []api.ID) (err error) {
 
 // Tail passes on the grid's recent events, and then each new one.
 func (c *Client) Tail(ctx context.Context, each func(*api.Events) error) error {
-	for cursor := new(api.Cursor); ; {
-		events, err := persist(ctx, c, api.Tail, cursor)
+	cursor := new(api.Cursor)
+	for {
+		events, err := callPatiently(ctx, c, api.Tail, cursor)
 		if err == nil {
 			err = each(events)
 		}

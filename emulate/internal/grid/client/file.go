@@ -79,7 +79,8 @@ func parseRSL(path string, data []byte, realSites []string) (_ []scenario.Job, n
 	}
 	keys, notes := request.Job(), request.Notes
 	emulated := len(realSites) == 0
-	if components := keys.Get("components"); components != nil {
+	components := keys.Get("components")
+	if components != nil {
 		emulated = emulated || slices.ContainsFunc(components.Items, func(c *yamldoc.Node) bool {
 			return c.Get("site") != nil && !slices.Contains(realSites, c.Get("site").Text)
 		})

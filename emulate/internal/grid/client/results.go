@@ -123,7 +123,7 @@ type LogOptions struct {
 	Restarted func(attempt int)
 }
 
-// A stream is one of the two that a process prints to, and how far it is copied.
+// A stream is a process's standard output or error, and how far it has been copied.
 type stream struct {
 	api.LogRequest
 	to   io.Writer
@@ -134,7 +134,7 @@ type stream struct {
 func (c *Client) Logs(ctx context.Context, id api.ID, o LogOptions, stdout, stderr io.Writer) error {
 	var streams []*stream
 	for attempt, first := 0, true; ; first = false {
-		page, err := persist(ctx, c, api.Get, &api.Selection{Jobs: []api.ID{id}})
+		page, err := callPatiently(ctx, c, api.Get, &api.Selection{Jobs: []api.ID{id}})
 		if err != nil {
 			return err
 		}
@@ -146,7 +146,8 @@ func (c *Client) Logs(ctx context.Context, id api.ID, o LogOptions, stdout, stde
 			if attempt > 0 && o.Restarted != nil {
 				o.Restarted(j.Attempt)
 			}
-			if attempt, streams = j.Attempt, streamsOf(j, o.Rank, stdout, stderr); streams == nil {
+			attempt, streams = j.Attempt, streamsOf(j, o.Rank, stdout, stderr)
+			if streams == nil {
 				return fmt.Errorf("job %v has no rank %d; its last is %d", id, *o.Rank, len(j.Parts)-1)
 			}
 		}
@@ -166,7 +167,8 @@ func (c *Client) Logs(ctx context.Context, id api.ID, o LogOptions, stdout, stde
 
 func streamsOf(j *api.Job, only *int, stdout, stderr io.Writer) (streams []*stream) {
 	for rank := range j.Parts {
-		if part := (api.PartID{Job: j.ID, Attempt: j.Attempt, Rank: rank}); only == nil || *only == rank {
+		if only == nil || *only == rank {
+			part := api.PartID{Job: j.ID, Attempt: j.Attempt, Rank: rank}
 			streams = append(streams,
 				&stream{LogRequest: api.LogRequest{Part: part}, to: stdout},
 				&stream{LogRequest: api.LogRequest{Part: part, Stderr: true}, to: stderr})
@@ -181,11 +183,12 @@ func (c *Client) copyLog(ctx context.Context, j *api.Job, s *stream, follow bool
 		log := &api.Log{Whole: wholeLog(j, &s.LogRequest)}
 		if log.Whole == nil {
 			var err error
-			if log, err = persist(ctx, c, api.ReadLog, &s.LogRequest); err != nil {
+			if log, err = callPatiently(ctx, c, api.ReadLog, &s.LogRequest); err != nil {
 				return err
 			}
 		}
-		if s.done = log.Whole != nil; s.done {
+		if log.Whole != nil {
+			s.done = true
 			_, err := io.Copy(s.to, api.Files{Conn: c.Conn}.Open(ctx, *log.Whole, s.Offset))
 			return err
 		}
@@ -193,7 +196,8 @@ func (c *Client) copyLog(ctx context.Context, j *api.Job, s *stream, follow bool
 			return fmt.Errorf("the worker of job %v does not answer; its output so far is there", j.ID)
 		}
 		n, err := s.to.Write(log.Data)
-		if s.Offset += int64(n); err != nil || n < api.ChunkSize {
+		s.Offset += int64(n)
+		if err != nil || n < api.ChunkSize {
 			return err
 		}
 	}

@@ -162,7 +162,8 @@ func nameInJob(input string) string {
 	if filepath.IsLocal(input) {
 		return filepath.Clean(input)
 	}
-	if name := filepath.Base(filepath.Clean(input)); filepath.IsLocal(name) {
+	name := filepath.Base(filepath.Clean(input))
+	if filepath.IsLocal(name) {
 		return name
 	}
 	return "."

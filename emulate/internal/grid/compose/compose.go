@@ -71,7 +71,8 @@ func Write(w io.Writer, s *scenario.Scenario, o Options) (err error) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(f.Dir, path)
 		}
-		if path = filepath.Clean(path); !slices.Contains(f.Inputs, path) {
+		path = filepath.Clean(path)
+		if !slices.Contains(f.Inputs, path) {
 			f.Inputs = append(f.Inputs, path)
 		}
 	}

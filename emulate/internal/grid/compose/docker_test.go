@@ -67,7 +67,8 @@ func newEngine(t *testing.T) *engine {
 			t.Skipf("this test needs a Docker engine and Compose; %v: %v", probe, err)
 		}
 	}
-	if e.builder = os.Getenv("GRIDSTAGE_BUILDER"); e.builder == "" {
+	e.builder = os.Getenv("GRIDSTAGE_BUILDER")
+	if e.builder == "" {
 		e.builder = strings.TrimSpace(output(t, exec.Command(filepath.Join(gridtest.Root(), "scripts", "builder-image"))))
 	}
 	// The stage that compiles gets a name too, or it would be left behind.

@@ -39,13 +39,13 @@ func makeHome(workDir, tokenID, name string) (*home, error) {
 	if err := os.MkdirAll(workDir, 0o700); err != nil {
 		return nil, err
 	}
-	// It gets its name only once it is locked, or another worker could bury it.
+	// It gets its name only once it is locked, or another worker could report it dead.
 	made, err := os.MkdirTemp(workDir, ".new-")
 	if err != nil {
 		return nil, err
 	}
 	h := &home{path: filepath.Join(workDir, homePrefix()+tokenID+"+"+name)}
-	// Some cluster file systems have no locks. Then nobody can bury us either.
+	// Some cluster file systems have no locks. Then nobody can report us dead either.
 	h.lock, _ = disk.Lock(made)
 	return h, os.Rename(made, h.path)
 }
@@ -62,7 +62,7 @@ func homes(workDir, prefix string) iter.Seq2[string, string] {
 	}
 }
 
-// abandonedHomes yields those of dead workers that had this token, by their names.
+// abandonedHomes yields the homes of dead workers that had this token, by their names.
 func abandonedHomes(workDir, tokenID string) iter.Seq2[string, *home] {
 	return func(yield func(string, *home) bool) {
 		for name, path := range homes(workDir, homePrefix()+tokenID+"+") {

@@ -60,8 +60,9 @@ func (p *part) executeMalleable(r *api.Result) api.Verdict {
 	defer context.AfterFunc(p.suspending, p.askToSuspend)()
 
 	began := time.Now()
-	if v := p.execute(); v.ExitCode != exitSaved {
-		return v
+	verdict := p.execute()
+	if verdict.ExitCode != exitSaved {
+		return verdict
 	}
 	r.Spent = p.spent() + protocol.Seconds(time.Since(began).Seconds())
 	state, err := p.files.Put(p.wanted, func(w io.Writer) error {

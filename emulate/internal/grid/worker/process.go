@@ -38,7 +38,8 @@ func (p *part) execute() api.Verdict {
 	cmd, err := p.start()
 	if err != nil {
 		v := failure("it could not be started: %v", err)
-		if v.ExitCode = api.ExitCannotRun; errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
+		v.ExitCode = api.ExitCannotRun
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
 			v.ExitCode = api.ExitNotFound
 		}
 		return v
@@ -136,7 +137,8 @@ func explainStart(err error, program, dir string) error {
 		path = filepath.Join(dir, path)
 	}
 	var why string
-	switch info, missing := os.Stat(path); {
+	info, missing := os.Stat(path)
+	switch {
 	case errors.Is(missing, fs.ErrNotExist) && strings.Contains(program, " "):
 		why = "is no program" + shellHint
 	case errors.Is(missing, fs.ErrNotExist) && path != program:
@@ -155,7 +157,8 @@ func explainStart(err error, program, dir string) error {
 	return startError{program + " " + why, err}
 }
 
-// environment has nothing of the worker's own. Of two equal keys the later holds.
+// environment returns the job's variables, which include none of the worker's own.
+// Of two equal keys the later holds.
 func (p *part) environment() []string {
 	self, _ := os.Executable() // a job that needs it will say so
 	return slices.Concat(

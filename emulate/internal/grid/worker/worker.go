@@ -79,8 +79,8 @@ type worker struct {
 	parts    map[api.PartID]*part
 	draining bool
 	lastBusy time.Time
-	// interrupt gives up waiting for an answer, since there is more to report.
-	interrupt context.CancelFunc
+	// refreshReport gives up waiting for an answer, since there is more to report.
+	refreshReport context.CancelFunc
 }
 
 // Run works until its lifetime is over, or until it has drained. It drains when
@@ -92,7 +92,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	w := &worker{
 		Config: config, name: strings.ToLower(rand.Text()[:10]), slots: make(chan struct{}, config.Slots),
 		shutdown: newShutdown(ctx, config.DrainTimeout),
-		parts:    map[api.PartID]*part{}, interrupt: func() {}, cancelLossNotice: func() bool { return false },
+		parts:    map[api.PartID]*part{}, refreshReport: func() {}, cancelLossNotice: func() bool { return false },
 	}
 	life := context.WithoutCancel(ctx)
 	if w.Lifetime > 0 {
@@ -157,11 +157,11 @@ func (w *worker) drain(why string) {
 		for _, p := range w.parts {
 			p.suspend() // a malleable job can go on elsewhere
 		}
-		w.interrupt()
+		w.refreshReport()
 	}
 }
 
-// work reports and obeys, until it has drained or must stop.
+// work sends reports and applies the orders that answer them, until it has drained or must stop.
 func (w *worker) work(life context.Context) error {
 	// The link is the connection on which the grid has last answered.
 	var link context.Context
@@ -170,7 +170,7 @@ func (w *worker) work(life context.Context) error {
 		report, ctx, cancel := w.report(life, seq)
 		report.Urgent = report.Urgent || !joined
 		orders, err := api.Sync.Call(ctx, w.conn, report)
-		interrupted := ctx.Err() != nil
+		outdated := ctx.Err() != nil
 		cancel()
 		switch {
 		case life.Err() != nil:
@@ -182,13 +182,13 @@ func (w *worker) work(life context.Context) error {
 				w.cancelLossNotice = context.AfterFunc(link, func() { w.Say("lost the grid; the jobs go on, and the worker keeps dialling") })
 			}
 			w.home.markConnected()
-			if w.obey(orders) == 0 && report.Unavailable == draining {
+			if w.applyOrders(orders) == 0 && report.Unavailable == draining {
 				return nil
 			}
-		case !interrupted:
+		case !outdated:
 			return err
 		case report.Unavailable == draining && len(report.Parts) == 0:
-			return nil // the grid is out of reach, and we have nothing of its
+			return nil // the grid is out of reach, and no result waits for it
 		}
 		if w.idleFor(w.IdleExit) {
 			w.drain("it has been idle for " + w.IdleExit.String())
@@ -234,12 +234,12 @@ func (w *worker) report(life context.Context, seq uint64) (*api.Report, context.
 		timeout = min(timeout, time.Until(w.lastBusy.Add(w.IdleExit)))
 	}
 	ctx, cancel := context.WithTimeout(life, timeout)
-	w.interrupt = cancel
+	w.refreshReport = cancel
 	return r, ctx, cancel
 }
 
-// obey makes the worker's parts those of the orders, and counts them.
-func (w *worker) obey(orders *api.Orders) int {
+// applyOrders makes the worker's parts those of the orders, and counts them.
+func (w *worker) applyOrders(orders *api.Orders) int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.parts)+len(orders.Parts) > 0 {
@@ -286,13 +286,13 @@ func (w *worker) finished(p *part, result *api.Result) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	p.result = result
-	w.interrupt()
+	w.refreshReport()
 }
 
 // leave kills what still runs, and tells the grid.
 func (w *worker) leave(cause error) error {
 	w.cancelLossNotice()
-	w.obey(&api.Orders{})
+	w.applyOrders(&api.Orders{})
 	w.running.Wait()
 	why := "left"
 	if errors.Is(cause, context.DeadlineExceeded) {

@@ -103,7 +103,8 @@ func (g *group) feed(ctx context.Context, past *request, resent map[protocol.Add
 	if err != nil {
 		return err
 	}
-	if failure := effects.Failure; failure != nil {
+	failure := effects.Failure
+	if failure != nil {
 		return fmt.Errorf("actor %s is not deterministic: rebuilt from the same messages, it failed at %v: %s", failure.Actor, failure.Time, failure.Cause)
 	}
 	for i := range effects.Sends {
