@@ -27,6 +27,7 @@ var headlines = []measure{
 	{"mean_wait", "mean wait", seconds},
 	{"mean_response", "mean response", seconds},
 	{"mean_bounded_slowdown", "mean bounded slowdown", plain},
+	{"p90_wait", "90th percentile of waits", seconds},
 	{"max_wait", "longest wait", seconds},
 	{"makespan", "makespan", seconds},
 	{"utilization", "utilization", share},
@@ -95,9 +96,16 @@ func (c *comparison) of(m measure) []estimate {
 	return all
 }
 
+// known returns the measures of which some case has a value. Older results lack some.
+func (c *comparison) known(measures []measure) []measure {
+	return slices.DeleteFunc(slices.Clone(measures), func(m measure) bool {
+		return !slices.ContainsFunc(c.of(m), func(e estimate) bool { return !math.IsNaN(e.mean) })
+	})
+}
+
 // measures returns the headlines, and then the others in which the cases differ.
 func (c *comparison) measures() []measure {
-	all := slices.Clone(headlines)
+	all := c.known(headlines)
 	for _, key := range c.keys.list {
 		m := measureOf(key)
 		values := c.of(m)
@@ -116,15 +124,24 @@ func bars(m measure, cases []string, values []estimate, color func(int) plot.Col
 		y := float64(i)
 		p.Boxes = append(p.Boxes, plot.Boxes{Color: color(i), Boxes: []plot.Box{{X1: v.mean / u.size, Y0: y - 0.33, Y1: y + 0.33}}})
 		if v.low < v.high {
-			p.Lines = append(p.Lines, plot.Line{
-				X: u.of([]float64{v.low, v.low, v.low, v.high, v.high, v.high}),
-				Y: []float64{y - 0.15, y + 0.15, y, y, y - 0.15, y + 0.15},
-			})
+			p.Lines = append(p.Lines, errorBar(v, u, y, 0.15))
 		}
 	}
-	width := float64(column)
-	if slices.ContainsFunc(cases, func(name string) bool { return len(name) > 28 }) {
-		width = fullPage
+	return single(fileName(m.key), widthFor(cases), 45+14*float64(len(cases)), p)
+}
+
+// errorBar spans an interval at a height, with a tick at each end that reaches so far up and down.
+func errorBar(e estimate, u unit, y, reach float64) plot.Line {
+	return plot.Line{
+		X: u.of([]float64{e.low, e.low, e.low, e.high, e.high, e.high}),
+		Y: []float64{y - reach, y + reach, y, y, y - reach, y + reach},
 	}
-	return single(fileName(m.key), width, 45+14*float64(len(cases)), p)
+}
+
+// widthFor returns the width of a figure that has these names down its side.
+func widthFor(names []string) float64 {
+	if slices.ContainsFunc(names, func(name string) bool { return len(name) > 28 }) {
+		return fullPage
+	}
+	return column
 }

@@ -3,26 +3,26 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/observe/results"
-	"github.com/gridstage/gridstage/emulate/internal/ui/plot"
 )
-
-// maxBars bounds the combinations in a figure of bars.
-const maxBars = 100
 
 // A swept is intervals.csv. Its cases are the combinations of the varied keys.
 type swept struct {
 	keys               []string
 	combinations       [][]string // a value for each key
 	means, differences comparison
-	repeats            int
+	seeds              []int // for each combination
+	// Differences are from the combinations in which the key of the index compared has
+	// the value baseline. If compared is negative, they are from the first combination.
+	compared int
+	baseline string
 }
 
 func ofSweep(dir string) (*Report, error) {
@@ -50,38 +50,57 @@ func ofSweep(dir string) (*Report, error) {
 		return report, nil
 	}
 	report.Subtitle += fmt.Sprintf(": %s of %s, with %s each", units.Count(len(s.combinations), "combination"),
-		cmp.Or(strings.Join(s.keys, " and "), "settings"), units.Count(s.repeats, "seed"))
+		cmp.Or(strings.Join(s.keys, " and "), "settings"), units.Count(slices.Max(s.seeds), "seed"))
 
-	means := section{Title: "Means", Text: "Each has its 95% confidence interval over the seeds.", Table: s.table(&s.means, 0)}
-	if s.repeats < 2 {
-		means.Text = "With one seed there are no confidence intervals; see sweep --repeat."
+	report.Notes = append(report.Notes, s.notes()...)
+	report.Sections = s.sections()
+	return report, nil
+}
+
+func (s *swept) notes() (notes []string) {
+	if flat := s.flat(); flat > 0 {
+		notes = append(notes, fmt.Sprintf("There is no spread in %d of %s: the seed changes nothing there, so there is no interval. "+
+			"To let the seed draw the jobs, give a log resample: weeks, or generate the workload.", flat, units.Count(len(s.combinations), "combination")))
 	}
-	figures := section{Title: "Figures", Text: means.Text}
-	across := s.numericKey()
+	if s.numericKey() < 0 && len(s.combinations) > maxBars {
+		notes = append(notes, fmt.Sprintf("The figures have the first %d combinations.", maxBars))
+	}
+	if len(s.combinations) > maxRows {
+		notes = append(notes, fmt.Sprintf("The tables have the first %s; %s has all.", units.Count(maxRows, "combination"), results.IntervalsFile))
+	}
+	return notes
+}
+
+func (s *swept) sections() []section {
+	intervals := "Each mean has its 95% confidence interval over the seeds, if they gave different values."
+	if slices.Max(s.seeds) < 2 {
+		intervals = "With one seed there are no confidence intervals; see sweep --repeat."
+	}
+	sections := []section{{Title: "Means", Text: intervals, Table: s.table(&s.means)}}
+	if len(s.combinations) > 1 {
+		differences := section{
+			Title: "Differences from the first combination",
+			Text:  "Taken seed by seed, which removes the noise that the workloads share. A star marks a 95% interval that excludes zero.",
+			Table: s.table(&s.differences),
+		}
+		if s.compared >= 0 {
+			differences.Title = "Differences from " + s.keys[s.compared] + " " + s.baseline
+			differences.Figures = []figure{s.differenceBars(headlines[0])}
+		}
+		if s.compared >= 0 && len(s.keys) > 1 {
+			differences.Text = "Each is from the combination whose other settings are the same. " + differences.Text
+		}
+		sections = append(sections, differences)
+	}
+	figures, across := section{Title: "Figures", Text: intervals}, s.numericKey()
 	for _, m := range s.means.measures() {
 		if across >= 0 {
 			figures.Figures = append(figures.Figures, s.lines(m, across))
 		} else {
-			n := min(len(s.combinations), maxBars)
-			figures.Figures = append(figures.Figures, bars(m, s.means.cases[:n], s.means.of(m)[:n], func(int) plot.Color { return plot.Sky }))
+			figures.Figures = append(figures.Figures, s.meanBars(m))
 		}
 	}
-	if across < 0 && len(s.combinations) > maxBars {
-		report.Notes = append(report.Notes, fmt.Sprintf("The figures have the first %d combinations.", maxBars))
-	}
-	if len(s.combinations) > maxRows {
-		report.Notes = append(report.Notes, fmt.Sprintf("The tables have the first %s; %s has all.", units.Count(maxRows, "combination"), results.IntervalsFile))
-	}
-	report.Sections = []section{means}
-	if len(s.combinations) > 1 {
-		report.Sections = append(report.Sections, section{
-			Title: "Differences from the first combination",
-			Text:  "Taken seed by seed, which removes the noise that the workloads share. A star marks a 95% interval that excludes zero.",
-			Table: s.table(&s.differences, 1),
-		})
-	}
-	report.Sections = append(report.Sections, figures)
-	return report, nil
+	return append(sections, figures)
 }
 
 func readSweep(path string) (*swept, error) {
@@ -89,7 +108,8 @@ func readSweep(path string) (*swept, error) {
 	figure, n := in.field("figure"), in.field("n")
 	mean, low, high := in.field("mean"), in.field("low"), in.field("high")
 	difference, differenceLow, differenceHigh := in.field("difference"), in.field("difference_low"), in.field("difference_high")
-	s := &swept{keys: in.header[:max(figure, 0)]}
+	s := &swept{keys: in.header[:max(figure, 0)], compared: -1}
+	baseline := slices.Index(in.header, "baseline") // the first release had none
 	var seen names
 	for in.next() {
 		values := make([]string, len(s.keys))
@@ -98,10 +118,14 @@ func readSweep(path string) (*swept, error) {
 		}
 		at := seen.index(strings.Join(values, "\x00"))
 		if at == len(s.combinations) {
-			s.combinations = append(s.combinations, values)
+			s.combinations, s.seeds = append(s.combinations, values), append(s.seeds, 0)
 			s.means.cases = append(s.means.cases, s.label(values, -1))
 		}
-		s.repeats = max(s.repeats, int(in.number(n)))
+		if baseline >= 0 {
+			key, value, _ := strings.Cut(in.text(field(baseline)), "=")
+			s.compared, s.baseline = slices.Index(s.keys, key), value
+		}
+		s.seeds[at] = max(s.seeds[at], int(in.number(n)))
 		s.means.set(in.text(figure), at, estimate{in.number(mean), in.optional(low), in.optional(high)})
 		s.differences.set(in.text(figure), at, estimate{in.optional(difference), in.optional(differenceLow), in.optional(differenceHigh)})
 	}
@@ -109,86 +133,93 @@ func readSweep(path string) (*swept, error) {
 	return s, in.close()
 }
 
-// label names a combination by all its values but one. A number says nothing
-// without its key.
+// label names a combination by all its values but one.
 func (s *swept) label(values []string, without int) string {
 	var parts []string
 	for i, value := range values {
-		if _, err := strconv.ParseFloat(value, 64); err == nil || value == "true" || value == "false" {
-			value = s.keys[i][strings.LastIndex(s.keys[i], ".")+1:] + " " + value
-		}
 		if i != without {
-			parts = append(parts, value)
+			parts = append(parts, labelOf(s.keys[i], value))
 		}
 	}
 	return strings.Join(parts, ", ")
 }
 
-// numericKey returns the key to draw along X: the one with most values that are
-// all numbers, if the other keys leave few enough lines to tell apart. Else it is -1.
-func (s *swept) numericKey() int {
-	best, most := -1, 2
-	for k := range s.keys {
-		var values, lines names
-		numeric := true
-		for _, combination := range s.combinations {
-			v, err := strconv.ParseFloat(combination[k], 64)
-			numeric = numeric && err == nil && !math.IsNaN(v) && !math.IsInf(v, 0)
-			values.index(combination[k])
-			lines.index(s.label(combination, k))
-		}
-		if numeric && len(values.list) > most && len(lines.list) <= 3*plot.Colors {
-			best, most = k, len(values.list)
-		}
+// labelOf names one value of a key. A number says nothing without its key, and a file
+// needs neither its folder nor its endings.
+func labelOf(key, value string) string {
+	name := key[strings.LastIndex(key, ".")+1:]
+	if _, err := strconv.ParseFloat(value, 64); err == nil || value == "true" || value == "false" {
+		return strings.ReplaceAll(name, "_", " ") + " " + value
 	}
-	return best
+	if name == "file" {
+		return textfile.Stem(value)
+	}
+	return value
 }
 
-func (s *swept) lines(m measure, across int) figure {
-	values := s.means.of(m)
-	u := m.unit(values)
-	xs, order := make([]float64, len(values)), make([]int, len(values))
-	for i, combination := range s.combinations {
-		xs[i], _ = strconv.ParseFloat(combination[across], 64) // numericKey has checked it
-		order[i] = i
+// isBaseline reports whether differences are taken from the i-th combination.
+func (s *swept) isBaseline(i int) bool {
+	if s.compared < 0 {
+		return i == 0
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(xs[a], xs[b]) })
-	least, most := slices.Min(xs), slices.Max(xs)
-	p := plot.Panel{X: plot.Axis{Label: s.keys[across], Log: least > 0 && most >= 100*least}, Y: plot.Axis{Label: u.label(m.name)}}
-	if margin := (most - least) / 25; !p.X.Log { // so that no error bar hides the Y axis
-		p.X.Min, p.X.Max = least-margin, most+margin
-	}
-	var series names
-	for _, i := range order {
-		name := s.label(s.combinations[i], across)
-		k := series.index(name)
-		if k == len(p.Lines) {
-			p.Lines = append(p.Lines, plot.Line{Name: name, Marks: len(values) <= maxBars}.Styled(k))
-		}
-		l, v := &p.Lines[k], values[i]
-		l.X, l.Y, l.Low, l.High = append(l.X, xs[i]), append(l.Y, v.mean/u.size), append(l.Low, v.low/u.size), append(l.High, v.high/u.size)
-	}
-	return single(fileName(m.key), column, 180, p)
+	return s.combinations[i][s.compared] == s.baseline
 }
 
-// table lists the headlines of the combinations from first on.
-func (s *swept) table(c *comparison, first int) *listing {
+// flat counts the combinations whose seeds all gave the same figures.
+func (s *swept) flat() (n int) {
+	for i := range s.combinations {
+		spreads := slices.ContainsFunc(s.means.values, func(figure []estimate) bool { return i < len(figure) && figure[i].low < figure[i].high })
+		if s.seeds[i] > 1 && !spreads {
+			n++
+		}
+	}
+	return n
+}
+
+// losses count the jobs that did not run to their end. A mean may be low only because
+// of them, so they stand beside the means if there are any.
+var losses = []measure{
+	{"rejected", "rejected", plain},
+	{"killed", "killed", plain},
+	{"walltime_reached", "past their walltime", plain},
+	{"failed", "failed", plain},
+}
+
+// table lists the headlines and the losses. A table of differences leaves out the baselines.
+func (s *swept) table(c *comparison) *listing {
+	columns := s.means.known(headlines)
+	for _, m := range losses {
+		if slices.ContainsFunc(s.means.of(m), func(e estimate) bool { return e.mean > 0 }) {
+			columns = append(columns, m)
+		}
+	}
 	t := &listing{Names: len(s.keys), Header: slices.Clone(s.keys)}
-	for _, combination := range s.combinations[first:min(len(s.combinations), maxRows)] {
-		t.Rows = append(t.Rows, slices.Clone(combination))
+	values := make([][]estimate, len(columns))
+	for k, m := range columns {
+		t.Header, values[k] = append(t.Header, m.name), c.of(m)
 	}
-	for _, m := range headlines {
-		t.Header = append(t.Header, m.name)
-		for i, v := range c.of(m)[first : first+len(t.Rows)] {
-			cell := m.format(v.mean)
-			if v.low <= v.high {
-				cell += " ± " + m.format((v.high-v.low)/2)
-			}
-			if c == &s.differences && (v.low > 0 || v.high < 0) {
-				cell += " *"
-			}
-			t.Rows[i] = append(t.Rows[i], cell)
+	differences := c == &s.differences
+	for i, combination := range s.combinations[:min(len(s.combinations), maxRows)] {
+		if differences && s.isBaseline(i) {
+			continue
 		}
+		row := slices.Clone(combination)
+		for k, m := range columns {
+			row = append(row, m.formatInterval(values[k][i], differences))
+		}
+		t.Rows = append(t.Rows, row)
 	}
 	return t
+}
+
+// formatInterval adds the margin, if there is one, and with star marks an interval that excludes zero.
+func (m measure) formatInterval(e estimate, star bool) string {
+	cell := m.format(e.mean)
+	if e.low < e.high {
+		cell += " ± " + m.format((e.high-e.low)/2)
+		if star && (e.low > 0 || e.high < 0) {
+			cell += " *"
+		}
+	}
+	return cell
 }
