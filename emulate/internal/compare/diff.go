@@ -75,6 +75,8 @@ type differ struct {
 	a, b    *result
 	found   []Difference
 	located int
+	// firstOnly ends the walk at the first difference.
+	firstOnly bool
 }
 
 // A position is a node, and the ordinals of the members that lead to it.
@@ -102,13 +104,7 @@ func (d *differ) walk(file string, a, b position) (err error) {
 	switch {
 	case a.node != nil && b.node != nil && a.sum == b.sum:
 	case a.node != nil && b.node != nil && a.children != nil && b.children != nil:
-		names := slices.AppendSeq(slices.Collect(maps.Keys(a.children)), maps.Keys(b.children))
-		slices.Sort(names)
-		for _, name := range slices.Compact(names) {
-			if err := d.walk(path.Join(file, name), a.child(name), b.child(name)); err != nil {
-				return err
-			}
-		}
+		return d.walkMembers(file, a, b)
 	case a.kind() != b.kind():
 		d.found = append(d.found, Difference{File: file, A: a.kind(), B: b.kind()})
 	default:
@@ -120,6 +116,20 @@ func (d *differ) walk(file string, a, b position) (err error) {
 		d.found = append(d.found, found)
 	}
 	return err
+}
+
+func (d *differ) walkMembers(file string, a, b position) error {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(a.children)), maps.Keys(b.children))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if err := d.walk(path.Join(file, name), a.child(name), b.child(name)); err != nil {
+			return err
+		}
+		if d.firstOnly && d.found != nil {
+			break
+		}
+	}
+	return nil
 }
 
 // locate reads two files in step. It finds no place if a filter prints something

@@ -1,4 +1,5 @@
-// Package comparecmd holds the compare command, and the flags that it shares with submit.
+// Package comparecmd holds the compare command, the flags that it shares with submit, and
+// what classes does with folders.
 package comparecmd
 
 import (
@@ -30,6 +31,11 @@ func (f *Flags) Register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.rules.Mask, "mask", nil, "leave out only the text that matches a `regexp`; may be repeated")
 	flags.StringArrayVar(&f.filters, "filter", nil, "compare what a command prints for some files, as `GLOB=COMMAND`; may be repeated")
 	flags.StringVar(&f.maxInflated, "max-inflated", "", "the `size` to which one file may unpack (default: 1GB plus 100 times its own)")
+}
+
+// Given reports whether any of the flags was set.
+func (f *Flags) Given() bool {
+	return f.rules.Preset != "" || f.maxInflated != "" || len(f.rules.Exclude)+len(f.rules.Ignore)+len(f.rules.Mask)+len(f.filters) > 0
 }
 
 // Parse returns the rules that the flags give.

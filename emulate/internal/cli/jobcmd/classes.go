@@ -10,6 +10,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
+	"github.com/gridstage/gridstage/emulate/internal/cli/comparecmd"
 	"github.com/gridstage/gridstage/emulate/internal/cli/connect"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
@@ -50,47 +51,81 @@ type pairRow struct {
 // Classes returns the classes command.
 func Classes() *cobra.Command {
 	var query api.ClassQuery
+	var rules comparecmd.Flags
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "classes [APPLICATION|BATCH]",
+		Use:   "classes [APPLICATION|BATCH] | DIR DIR...",
 		Short: "Show which real sites compute alike, and why others are apart",
-		Args:  cobra.MaximumNArgs(1),
+		Long: `Show which real sites of a grid compute alike, and why others are apart.
+
+Given two folders or more, it needs no grid. Each holds the results of one system, with a file
+or a folder for each task. Systems are then together unless they have differed, or by --alpha.`,
+		Example: `  gridstage classes
+  gridstage classes lyon/ nancy/ laptop/ --exclude '*.log'`,
 	}
 	cmd.Flags().Float64Var(&query.Alpha, "alpha", 0, "classify at this `probability` (default: that of the last batch)")
-	cmd.Flags().IntVar(&query.Tasks, "tasks", 0, "classify for `N` tasks to come (default: a wave of the last batch)")
+	cmd.Flags().IntVar(&query.Tasks, "tasks", 0, "classify for `N` tasks to come (default: a wave of the last batch, or the tasks of the fullest folder)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return connect.OnGrid(cmd, func(conn connect.Connection, args []string) error {
+	rules.Register(cmd)
+	onGrid := connect.OnGrid(cmd, func(conn connect.Connection, args []string) error { return askGrid(conn, query, args, asJSON) }).RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := checkAlpha(query.Alpha); err != nil && cmd.Flags().Changed("alpha") {
 			return err
 		}
 		if query.Tasks < 1 && cmd.Flags().Changed("tasks") {
 			return badinput.Errorf("--tasks", 0, "give 1 or more, not %d", query.Tasks)
 		}
-		query.Name = strings.Join(args, "")
-		answers, err := api.Classes.Call(conn.Ctx, conn.Conn, &query)
-		if err != nil {
+		switch {
+		case len(args) > 1:
+			return classifyFolders(cmd, args, &rules, query, asJSON)
+		case rules.Given():
+			return badinput.Errorf("", 0, "the rules of a comparison are for two folders or more; a grid has compared by those of each batch")
+		}
+		return onGrid(cmd, args)
+	}
+	return cmd
+}
+
+func classifyFolders(cmd *cobra.Command, folders []string, flags *comparecmd.Flags, query api.ClassQuery, asJSON bool) error {
+	rules, err := flags.Parse()
+	if err != nil {
+		return err
+	}
+	classes, err := comparecmd.Classify(cmd.Context(), folders, rules, query.Alpha, query.Tasks)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return terminal.PrintJSON(cmd.OutOrStdout(), classes)
+	}
+	return classes.Print(cmd.OutOrStdout())
+}
+
+func askGrid(conn connect.Connection, query api.ClassQuery, args []string, asJSON bool) error {
+	query.Name = strings.Join(args, "")
+	answers, err := api.Classes.Call(conn.Ctx, conn.Conn, &query)
+	if err != nil {
+		return err
+	}
+	status, err := api.Inspect.Call(conn.Ctx, conn.Conn, &api.None{})
+	if err != nil {
+		return err
+	}
+	defer warn(conn, api.Mixed(status.Workers))
+	rows := []classesRow{}
+	for i := range *answers {
+		rows = append(rows, classesRowOf(&(*answers)[i], status.Workers))
+	}
+	if asJSON {
+		return terminal.PrintJSON(conn.Out, rows)
+	}
+	for i := range rows {
+		if err := printClasses(conn, &rows[i]); err != nil {
 			return err
 		}
-		status, err := api.Inspect.Call(conn.Ctx, conn.Conn, &api.None{})
-		if err != nil {
-			return err
-		}
-		defer warn(conn, api.Mixed(status.Workers))
-		rows := []classesRow{}
-		for i := range *answers {
-			rows = append(rows, classesRowOf(&(*answers)[i], status.Workers))
-		}
-		if asJSON {
-			return terminal.PrintJSON(conn.Out, rows)
-		}
-		for i := range rows {
-			if err := printClasses(conn, &rows[i]); err != nil {
-				return err
-			}
-		}
-		printFingerprints(conn, status.Workers)
-		return nil
-	})
+	}
+	printFingerprints(conn, status.Workers)
+	return nil
 }
 
 func classesRowOf(c *api.Classification, workers []api.WorkerStatus) classesRow {
@@ -102,7 +137,8 @@ func classesRowOf(c *api.Classification, workers []api.WorkerStatus) classesRow 
 		row.Classes = append(row.Classes, classRow{class.Reference, class.Sites, class.Fingerprint})
 	}
 	for _, p := range c.Classified.Pairs {
-		if traits := contrast(p, workers); traits != "" && !p.Compatible {
+		traits := contrast(p, workers)
+		if traits != "" && !p.Compatible {
 			p.Why += "; their fingerprints differ in " + traits
 		}
 		row.Pairs = append(row.Pairs, pairRow(p))
@@ -115,7 +151,8 @@ func contrast(p protocol.Pair, workers []api.WorkerStatus) string {
 	at := func(site string) int {
 		return slices.IndexFunc(workers, func(w api.WorkerStatus) bool { return w.Site == site && w.Fingerprint.ID != "" })
 	}
-	if a, b := at(p.A), at(p.B); a >= 0 && b >= 0 {
+	a, b := at(p.A), at(p.B)
+	if a >= 0 && b >= 0 {
 		return workers[a].Fingerprint.Contrast(workers[b].Fingerprint)
 	}
 	return ""
