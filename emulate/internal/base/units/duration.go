@@ -34,6 +34,9 @@ var (
 // time such as 1:30:00 or 2-00:00:00.
 func ParseDuration(text string) (protocol.Duration, error) {
 	text = strings.TrimSpace(text)
+	if d, ok := parsePlainClock(text); ok {
+		return d, nil
+	}
 	seconds, ok := parseSeconds(strings.ToLower(text))
 	switch {
 	case !ok && halfClock().MatchString(text):
@@ -46,6 +49,30 @@ func ParseDuration(text string) (protocol.Duration, error) {
 		return 0, fmt.Errorf("%.40q is longer than 1000 years", text)
 	}
 	return protocol.Seconds(seconds), nil
+}
+
+// parsePlainClock reads [days-]hh:mm:ss, of which logs have millions, without a pattern.
+func parsePlainClock(text string) (protocol.Duration, bool) {
+	const form = "00:00:00"
+	days, clock, hasDays := strings.Cut(text, "-")
+	if !hasDays {
+		days, clock = "0", text
+	}
+	if len(clock) != len(form) || clock[2] != ':' || clock[5] != ':' {
+		return 0, false
+	}
+	var seconds uint64
+	for _, part := range [...]struct {
+		digits     string
+		most, unit uint64
+	}{{days, 99_999, 86400}, {clock[:2], 99, 3600}, {clock[3:5], 59, 60}, {clock[6:], 59, 1}} {
+		n, err := strconv.ParseUint(part.digits, 10, 32)
+		if err != nil || n > part.most {
+			return 0, false
+		}
+		seconds += n * part.unit
+	}
+	return protocol.Duration(seconds) * protocol.Second, true
 }
 
 func parseSeconds(text string) (seconds float64, ok bool) {

@@ -82,7 +82,8 @@ func Validate(a *app.App) *cobra.Command {
 // examine reads a log or a platform alone, unless the flags make a scenario of it.
 func examine(a *app.App, r load.Request) (*contents, error) {
 	if r.Scenario != "" {
-		switch kind := load.KindOf(r.Scenario); {
+		kind := load.KindOf(r.Scenario)
+		switch {
 		case kind == load.KindPlatform && r.Platform == "" && r.Nodes == 0:
 			r.Scenario, r.Platform = "", r.Scenario
 		case kind == load.KindWorkload && r.Workload == "":
@@ -94,7 +95,7 @@ func examine(a *app.App, r load.Request) (*contents, error) {
 	case r.Workload == "" && r.Settings == nil:
 		return examinePlatform(r.Platform)
 	case r.Platform == "" && r.Nodes == 0:
-		return examineWorkload(r)
+		return examineWorkload(a, r)
 	}
 	s, err := load.Scenario(r, a.Registry)
 	if err != nil {
@@ -123,8 +124,8 @@ func examinePlatform(name string) (*contents, error) {
 	return c, nil
 }
 
-func examineWorkload(r load.Request) (*contents, error) {
-	log, err := load.Log(r)
+func examineWorkload(a *app.App, r load.Request) (*contents, error) {
+	log, err := load.Log(r, a.Registry)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,8 @@ func (p *Plan) batchConfig(site *scenario.Site) *protocol.BatchConfig {
 		Speed:   float64(site.Speed),
 		Policy:  site.Batch.Policy,
 		Depth:   p.depth(site),
+		Origin:  p.scenario.Origin(),
+		Usage:   p.scenario.PastUsage(site),
 		ByNodes: site.Batch.Reserve == "nodes",
 
 		LocalFirst: site.Batch.LocalFirst,

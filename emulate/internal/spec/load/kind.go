@@ -45,9 +45,12 @@ func KindOf(name string) Kind {
 		return KindPlatform
 	case json && has("nb_res", "subtime"):
 		return KindWorkload
+	case json && has("schemaVersion", "plugin") && has("workflow", "meta"):
+		return KindWorkload
 	case has("platform", "workloads"):
 		return KindScenario
-	case has("profiles"):
+	// Other programs' JSON has jobs too, but not with our ids.
+	case has("profiles"), json && (has("job_id", "workflow") || has("jobs") && !has("id", "version", "sites", "events", "batch", "seed")):
 		return KindWorkload
 	case has("sites"):
 		return KindPlatform

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
@@ -14,9 +14,10 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/spec/workload"
 )
 
-// Log reads the workload of a request that has no scenario.
-func Log(r Request) (*workload.Log, error) {
-	root, _, err := r.resolve(&yamldoc.Node{Kind: yamldoc.Mapping})
+// Log checks a request that has a workload and no scenario or platform, and returns
+// the workload. Unlike a run, it does not need to know the size of the machine.
+func Log(r Request, registry *actors.Registry) (*workload.Log, error) {
+	root, _, err := r.resolve(&yamldoc.Node{Kind: yamldoc.Mapping, File: r.Workload})
 	if err != nil {
 		return nil, err
 	}
@@ -24,47 +25,56 @@ func Log(r Request) (*workload.Log, error) {
 	if err != nil || w == nil {
 		return nil, cmp.Or(err, badinput.Errorf(r.Workload, 0, "the settings leave no workload file to read"))
 	}
-	return r.newLogs().scan(w, &platform.Site{})
+	logs := r.newLogs()
+	logs.anySize = true
+	if root.Get("platform") == nil {
+		root, err = logs.impliedPlatform(root)
+		if err != nil {
+			return nil, err
+		}
+	}
+	s, err := scenario.Check(scenario.Document{Name: textfile.Stem(r.Workload), Root: root, ScanLog: logs.scanToRun}, registry)
+	if err != nil {
+		return nil, err
+	}
+	return s.Workloads[0].Log, nil
 }
 
-// logs scans the files of workloads, each once.
+// logs scans the files of workloads, each once for a way of reading it.
 type logs struct {
 	request *Request
-	scanned map[*yamldoc.Node]*workload.Log
+	scanned map[reading]*workload.Log
 	notes   []string
+	// anySize lets a log that does not state its machine have one as wide as its widest job.
+	anySize bool
+}
+
+type reading struct {
+	workload *yamldoc.Node
+	options  workload.Options
 }
 
 func (r *Request) newLogs() *logs {
-	return &logs{request: r, scanned: map[*yamldoc.Node]*workload.Log{}}
+	return &logs{request: r, scanned: map[reading]*workload.Log{}}
 }
 
-// scan times on a site's nodes the work that our model cannot take as it is.
-func (l *logs) scan(w *scenario.Workload, on *platform.Site) (*workload.Log, error) {
-	if log := l.scanned[w.At("")]; log != nil {
+// scanToRun reads a log that must have a job.
+func (l *logs) scanToRun(w *scenario.Workload, options workload.Options) (*workload.Log, error) {
+	key := reading{w.At(""), options}
+	if log, done := l.scanned[key]; done {
 		return log, nil
 	}
-	log, err := workload.Scan(textfile.In(l.request.dirOf(w.At("file")), w.File), workload.Options{
-		Limit: w.Limit, Unit: w.Unit, Partitions: w.Partitions, Decimal: w.Decimal, Dates: w.Dates,
-		Speed: float64(on.Speed), Bandwidth: float64(on.Bandwidth),
-	})
+	log, err := workload.Scan(textfile.In(l.request.dirOf(w.At("file")), w.File), options)
 	if err == nil && w.Partitions && log.Jobs > 0 && log.Partitions == nil {
 		err = badinput.Errorf(log.Name, 0, "no job names its partition, so partitions cannot become sites")
 	}
 	if err != nil && w.At("file").Line > 0 {
-		err = w.At("file").Errorf("%v", err)
+		return nil, w.At("file").Errorf("%v", err)
+	} else if err != nil {
+		return nil, err
 	}
-	l.scanned[w.At("")] = log
-	return log, err
-}
-
-// scanToRun is scan for a log that must have a job.
-func (l *logs) scanToRun(w *scenario.Workload, on *platform.Site) (*workload.Log, error) {
-	log, err := l.scan(w, on)
-	if err != nil || log.Jobs > 0 {
-		return log, err
-	}
-	lines := append([]string{"it has no job to run"}, scenario.Remarks(log)...)
-	return nil, badinput.Errorf(log.Name, 0, "%s", strings.Join(lines, "\n  "))
+	l.scanned[key] = log
+	return log, log.CheckNotEmpty()
 }
 
 // onlyLog returns the workload of a scenario that has just one, from a file, or nil.
@@ -88,7 +98,7 @@ func (l *logs) impliedPlatform(root *yamldoc.Node) (*yamldoc.Node, error) {
 	if w == nil {
 		return root, err
 	}
-	log, err := l.scanToRun(w, &platform.Site{})
+	log, err := l.scanToRun(w, w.ReadOptions())
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +115,11 @@ func (l *logs) machineOf(log *workload.Log) (any, error) {
 	case len(partitions) > 0:
 	case log.Nodes > 0:
 		return oneSite(log.Nodes), nil
+	case l.anySize:
+		return oneSite(log.Widest), nil
+	case log.IsWorkflow():
+		l.notes = append(l.notes, log.Name+": it gets a node for each task, so that none waits for one; give a size with --nodes or --platform")
+		return oneSite(log.Jobs), nil
 	case !log.HasStarts:
 		statement := map[string]string{"swf": " (MaxProcs or MaxNodes)", "batsim": " (nb_res)"}[log.Format]
 		return nil, badinput.Errorf(log.Name, 0,

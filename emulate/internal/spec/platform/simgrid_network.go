@@ -79,9 +79,6 @@ func (g *simGrid) connect() []simLink {
 			g.relays[src] = append(g.relays[src], hop{dst, route.bandwidth})
 			g.relays[dst] = append(g.relays[dst], hop{src, route.bandwidth})
 		}
-		if strings.EqualFold(e.get("symmetrical"), "no") && e.get("src") != e.get("dst") {
-			g.note(e.line, "a route serves both directions, and of two between the same domains the first counts, though these are not symmetrical", e.get("src")+" to "+e.get("dst"))
-		}
 		outerFrom, outerTo := cmp.Or(from.domain, from), cmp.Or(to.domain, to)
 		switch {
 		case from == to:
@@ -102,8 +99,28 @@ func (g *simGrid) connect() []simLink {
 	for _, s := range g.sites {
 		s.bandwidth = narrower(s.bandwidth, g.narrowestRelay(s.hosts))
 	}
+	g.noteAsymmetry()
 	g.findUplinks()
 	return g.checkWideArea(wide)
+}
+
+// noteAsymmetry names the routes whose way back is another, since our links have no direction.
+func (g *simGrid) noteAsymmetry() {
+	var oneWay []*element
+	channels := map[[2]string]channel{}
+	for _, written := range g.routes {
+		e := written.element
+		if strings.EqualFold(e.get("symmetrical"), "no") {
+			oneWay = append(oneWay, e)
+			channels[[2]string{e.get("src"), e.get("dst")}] = g.readRoute(e).channel
+		}
+	}
+	for _, e := range oneWay {
+		src, dst := e.get("src"), e.get("dst")
+		if channels[[2]string{src, dst}] != channels[[2]string{dst, src}] {
+			g.note(e.line, "the first route between two ends serves both directions, though these are not symmetrical", src+" to "+dst)
+		}
+	}
 }
 
 // A zoneRoute is a route as the file has it.

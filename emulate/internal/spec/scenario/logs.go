@@ -2,15 +2,19 @@ package scenario
 
 import (
 	"cmp"
-	"fmt"
+	"math/rand/v2"
 	"slices"
 
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/seed"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/emulate/internal/spec/platform"
 	"github.com/gridstage/gridstage/emulate/internal/spec/workload"
+	"github.com/gridstage/gridstage/protocol"
 )
 
-// LogOptions holds the keys of a workload that say how to read its file.
+// LogOptions holds the keys of a workload that say how to read its file, and which
+// of its jobs to take.
 type LogOptions struct {
 	// Unit is what a job's width counts in a table: node or cpu.
 	Unit workload.Unit `yaml:"unit"`
@@ -19,22 +23,96 @@ type LogOptions struct {
 	// Decimal and Dates settle numbers such as 1,234 and dates such as 01/02/2024.
 	Decimal workload.Decimal   `yaml:"decimal"`
 	Dates   workload.DateOrder `yaml:"dates"`
+	// Transfers makes each task of a workflow stage its files in and out.
+	Transfers bool `yaml:"transfers"`
+
+	// These are the steps of a workload.Selection.
+	Keep     *workload.Filter `yaml:"keep"`
+	Drop     *workload.Filter `yaml:"drop"`
+	From     *workload.Moment `yaml:"from"`
+	Until    *workload.Moment `yaml:"until"`
+	Resample string           `yaml:"resample"`
+}
+
+// The values of resample. The second lets a sweep vary it.
+const (
+	resampleWeeks = "weeks"
+	resampleNone  = "none"
+)
+
+// selects reports whether any key leaves out jobs of the log, or moves them.
+func (o *LogOptions) selects() bool {
+	return o.Keep != nil || o.Drop != nil || o.From != nil || o.Until != nil || o.Resample == resampleWeeks
+}
+
+func (w *Workload) checkLogOptions() error {
+	for _, key := range []string{"transfers", "keep", "drop", "from", "until", "resample"} {
+		if w.Generate != nil && w.Has(key) {
+			return w.At(key).Errorf("%s is for a workload with a file, and this one is generated", key)
+		}
+	}
+	if err := cmp.Or(checkFilter(w.At("keep"), w.Keep), checkFilter(w.At("drop"), w.Drop)); err != nil {
+		return err
+	}
+	return oneOf(w.At("resample"), "way to resample", cmp.Or(w.Resample, resampleNone), resampleWeeks, resampleNone)
+}
+
+func checkFilter(n *yamldoc.Node, f *workload.Filter) error {
+	switch {
+	case f == nil:
+	case len(n.Keys) == 0:
+		return n.Errorf("the filter has no condition; give one such as {users: [ann]} or {max_width: 64}")
+	case f.MinWidth < 0 || f.MaxWidth < 0:
+		return n.Errorf("a width cannot be negative")
+	case f.MaxWidth > 0 && f.MaxWidth < f.MinWidth, f.MaxRuntime > 0 && f.MaxRuntime < f.MinRuntime:
+		return n.Errorf("a maximum of the filter is below its minimum, so it matches no job")
+	}
+	return nil
+}
+
+// ReadOptions returns how to read the workload's file for a site of whole nodes with
+// the default speed and bandwidth.
+func (w *Workload) ReadOptions() workload.Options {
+	o := workload.Options{
+		Unit: w.Unit, Partitions: w.Partitions, Decimal: w.Decimal, Dates: w.Dates, Transfers: w.Transfers,
+		Speed: float64(platform.DefaultSpeed), Bandwidth: float64(platform.DefaultLocalArea),
+	}
+	if !w.selects() {
+		o.Limit = w.Limit
+	}
+	return o
+}
+
+// sitesOf returns the sites at which a workload's jobs may run.
+func (s *Scenario) sitesOf(w *Workload) []*Site {
+	site := s.sitesByName[w.To]
+	if site == nil || w.Partitions || w.Log != nil && w.Log.Partitions != nil {
+		return s.Sites
+	}
+	return []*Site{site}
+}
+
+// hasCores reports whether the platform says how many cores each node of a site has.
+func (s *Site) hasCores() bool {
+	return s.Cluster != nil && !slices.ContainsFunc(s.Cluster.Groups, func(g protocol.NodeGroup) bool { return g.Cores == 0 })
 }
 
 // checkLogs reads the scenario's logs through, and checks what depends on their jobs.
-func (s *Scenario) checkLogs(scan LogScanner) (err error) {
+func (s *Scenario) checkLogs(scan LogScanner) error {
 	for i := range s.Workloads {
 		w := &s.Workloads[i]
 		if w.Generate != nil {
 			continue
 		}
-		if w.Log, err = scan(w, &cmp.Or(s.sitesByName[w.To], s.Sites[0]).Site); err != nil {
+		if err := s.readLog(w, scan); err != nil {
 			return err
 		}
 		if err := cmp.Or(s.routePartitions(w.Log), w.checkLoad(w.Log.Span().Seconds())); err != nil {
 			return err
 		}
-		for _, remark := range Remarks(w.Log) {
+		s.learnFrom(w)
+		w.Log.Notes = append(w.Log.Notes, s.notesOn(w)...)
+		for _, remark := range w.Log.Remarks() {
 			s.Notes = append(s.Notes, w.Log.Name+": "+remark)
 		}
 		s.noteTooWide(w)
@@ -42,17 +120,36 @@ func (s *Scenario) checkLogs(scan LogScanner) (err error) {
 	return s.CheckCancels(s.Feeds())
 }
 
-// noteTooWide warns of a log with jobs that no site has room for.
-func (s *Scenario) noteTooWide(w *Workload) {
-	site := s.sitesByName[w.To]
-	if site == nil || w.Log.Partitions != nil {
-		site = slices.MaxFunc(s.Sites, func(a, b *Site) int { return cmp.Compare(a.Computing().Len(), b.Computing().Len()) })
+// readLog sets the workload's Log to the selected jobs, as the sites can take them.
+func (s *Scenario) readLog(w *Workload, scan LogScanner) error {
+	sites, on := s.sitesOf(w), cmp.Or(s.sitesByName[w.To], s.Sites[0])
+	options := w.ReadOptions()
+	options.Speed, options.Bandwidth = float64(on.Speed), float64(on.Bandwidth)
+	// KOALA claims whole nodes.
+	options.Shared = w.To != toKoala && !slices.ContainsFunc(sites, func(site *Site) bool { return !site.hasCores() })
+	options.Slurm = !slices.ContainsFunc(sites, func(site *Site) bool { return site.Batch.Policy != SlurmPolicy })
+	whole, err := scan(w, options)
+	if err != nil {
+		return err
 	}
-	// A malleable job may start on fewer nodes, and a user's actor may split one.
-	if room := site.Computing().Len(); w.Log.Widest > room && w.Malleable == nil && len(s.Actors) == 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("%s: its widest job needs %d nodes and the most that a site offers it is %d, so some jobs will be rejected",
-			w.Log.Name, w.Log.Widest, room))
+	if w.Transfers && !whole.IsWorkflow() {
+		return w.At("transfers").Errorf("transfers is for a workflow, and %s is none; give a log's jobs inputs", whole.Name)
 	}
+	selection := workload.Selection{Keep: w.Keep, Drop: w.Drop, From: w.From, Until: w.Until}
+	if w.selects() {
+		selection.Limit = w.Limit
+	}
+	if w.Resample == resampleWeeks {
+		selection.Resample = func() *rand.Rand { return seed.Rand(s.Seed, "resample "+w.Name) }
+	}
+	w.Log, err = whole.Select(selection)
+	if err == nil {
+		err = w.Log.CheckNotEmpty()
+	}
+	if badinput.Is(err) && w.At("file").Line > 0 {
+		return w.At("file").Errorf("%v", err)
+	}
+	return err
 }
 
 // routePartitions finds the site of each partition, by the name that a
@@ -64,7 +161,8 @@ func (s *Scenario) routePartitions(log *workload.Log) (err error) {
 		if !IsScheduler(p) {
 			to = names.Name(to)
 		}
-		if p.To, err = s.destination(&yamldoc.Node{File: log.Name, Line: p.Line}, to); err != nil {
+		p.To, err = s.destination(&yamldoc.Node{File: log.Name, Line: p.Line}, to)
+		if err != nil {
 			return err
 		}
 	}
@@ -85,11 +183,3 @@ func (s *Scenario) Skipped() int {
 // IsScheduler reports whether the jobs of a partition go to a grid scheduler, and
 // not to a site.
 func IsScheduler(p *workload.Partition) bool { return p.Name == toMeta || p.Name == toKoala }
-
-// Remarks lists what was skipped, approximated or ignored in a log.
-func Remarks(log *workload.Log) (remarks []string) {
-	for _, skip := range log.Skipped {
-		remarks = append(remarks, skip.String())
-	}
-	return append(remarks, log.Notes...)
-}

@@ -5,7 +5,6 @@ package scenario
 
 import (
 	"cmp"
-	"encoding/json"
 	"math"
 	"slices"
 
@@ -79,6 +78,7 @@ type Scenario struct {
 	destinations map[protocol.Address]bool
 	jobs         jobIndex
 	holds        bool
+	fromLogs     logFacts
 	cancels      map[protocol.JobID][]protocol.Time
 }
 
@@ -92,9 +92,8 @@ type Document struct {
 	ScanLog LogScanner
 }
 
-// A LogScanner reads the file of a workload through. Work that must be timed on
-// some machine is timed on the given site.
-type LogScanner func(w *Workload, on *platform.Site) (*workload.Log, error)
+// A LogScanner reads the file of a workload through.
+type LogScanner func(*Workload, workload.Options) (*workload.Log, error)
 
 // Check decodes a document, fills in its defaults, and checks it.
 func Check(doc Document, registry *actors.Registry) (*Scenario, error) {
@@ -110,7 +109,12 @@ func Check(doc Document, registry *actors.Registry) (*Scenario, error) {
 	if err := CheckVersion(doc.Root); err != nil {
 		return nil, err
 	}
-	if err := yamldoc.Decode(doc.Root, &s.File); err != nil {
+	if doc.ScanLog == nil {
+		if err := s.restoreLogFacts(); err != nil {
+			return nil, err
+		}
+	}
+	if err := yamldoc.Decode(s.root, &s.File); err != nil {
 		return nil, err
 	}
 	for _, step := range []func() error{
@@ -150,14 +154,11 @@ func (s *Scenario) checkControl() error {
 // Root returns the document that was checked.
 func (s *Scenario) Root() *yamldoc.Node { return s.root }
 
-// Text returns the scenario as JSON that needs no other file to be restored.
-func (s *Scenario) Text() ([]byte, error) { return json.Marshal(s.root) }
-
 // SubmitsTo reports whether any of the scenario's jobs may go to a scheduler.
 func (s *Scenario) SubmitsTo(scheduler protocol.Address) bool { return s.destinations[scheduler] }
 
 // HoldsJobs reports whether any job may have to wait before it is queued.
-func (s *Scenario) HoldsJobs() bool { return s.holds }
+func (s *Scenario) HoldsJobs() bool { return s.holds || s.fromLogs.Holds }
 
 // Pace returns the scenario's clock speed, which by default is the highest.
 func (s *Scenario) Pace() float64 { return cmp.Or(float64(s.Speed), math.Inf(1)) }

@@ -20,6 +20,14 @@ type Shape struct {
 	// WarmUp leaves the jobs of that first span, after Load, out of the means.
 	WarmUp    protocol.Duration `yaml:"warm_up"`
 	Malleable *MalleableShare   `yaml:"malleable"`
+
+	// Estimates replaces the jobs' walltimes.
+	Estimates *Estimates `yaml:"estimates"`
+	// Speed is that of the nodes on which the run times were recorded.
+	Speed units.Speed `yaml:"speed"`
+	// Retries and Inputs are given to every job.
+	Retries int      `yaml:"retries"`
+	Inputs  []string `yaml:"inputs"`
 }
 
 // MalleableShare makes a share of a workload's jobs malleable, and the others rigid.
@@ -40,15 +48,54 @@ type MalleableShare struct {
 // defaultSerial is the fraction of a logged job's work that does not divide.
 const defaultSerial = 0.05
 
-func (s *Scenario) checkShape(w *Workload) (err error) {
+func (s *Scenario) checkShape(w *Workload) error {
 	const leastLoad, mostLoad = 1e-3, 1e6
 	if w.Has("load") && (w.Load < leastLoad || w.Load > mostLoad) {
 		return w.At("load").Errorf("load divides the time between arrivals; give from %g to %.0f", leastLoad, mostLoad)
 	}
-	m := w.Malleable
-	if m == nil {
+	if w.Retries < 0 {
+		return w.At("retries").Errorf("retries cannot be negative")
+	}
+	if w.Estimates != nil {
+		if err := w.Estimates.check(); err != nil {
+			return err
+		}
+	}
+	if w.Malleable != nil {
+		if err := s.checkMalleableShare(w); err != nil {
+			return err
+		}
+	}
+	w.slowest = math.Inf(1)
+	for _, site := range s.sitesOf(w) {
+		w.slowest = min(w.slowest, float64(site.Speed))
+	}
+	return s.checkWorkloadInputs(w)
+}
+
+// checkWorkloadInputs sends jobs with inputs to the metascheduler, which moves them.
+func (s *Scenario) checkWorkloadInputs(w *Workload) error {
+	if len(w.Inputs) == 0 {
 		return nil
 	}
+	w.To = cmp.Or(w.To, toMeta)
+	if w.To != toMeta && w.To != toKoala || w.Partitions {
+		return w.At("inputs").Errorf("only a grid scheduler moves a job's inputs; give the workload to: meta or to: koala, and no partitions")
+	}
+	var known []string
+	for _, f := range s.Files {
+		known = append(known, f.Name)
+	}
+	for i, name := range w.Inputs {
+		if err := oneOf(w.At("inputs").Items[i], "file", name, known...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Scenario) checkMalleableShare(w *Workload) (err error) {
+	m := w.Malleable
 	if !m.Has("share") {
 		m.Share = 1
 	}
@@ -64,7 +111,8 @@ func (s *Scenario) checkShape(w *Workload) (err error) {
 		return m.At("max").Errorf("a workload's max is a factor of each job's width, of 1 or more")
 	}
 	m.Min, m.Max, w.To = cmp.Or(m.Min, 0.5), cmp.Or(m.Max, 2), cmp.Or(w.To, toKoala)
-	if m.model, err = s.application(m.At(""), &m.Application); err == nil {
+	m.model, err = s.application(m.At(""), &m.Application)
+	if err == nil {
 		m.to, err = s.destination(m.At(""), toKoala)
 	}
 	return err
@@ -80,29 +128,70 @@ func (w *Workload) checkLoad(span float64) error {
 
 // shaped applies a workload's Shape to its jobs.
 func (s *Scenario) shaped(w *Workload, jobs iter.Seq2[protocol.Job, error]) iter.Seq2[protocol.Job, error] {
-	if w.Shape == (Shape{}) {
-		return jobs
-	}
 	return func(yield func(protocol.Job, error) bool) {
 		// Each job draws one number whatever the share, so that a larger share
 		// contains the smaller.
 		r, first := seed.Rand(s.Seed, "malleable "+w.Name), protocol.Never
 		for job, err := range jobs {
 			first = min(first, job.Submit)
-			since := job.Submit.Sub(first)
-			if w.Load > 0 {
-				since = protocol.Seconds(since.Seconds() / w.Load)
-			}
-			job.Submit, job.WarmUp = first.Add(since), since < w.WarmUp
-			if m := w.Malleable; m != nil && r.Float64() < m.Share {
-				m.makeMalleable(&job)
-			} else if m != nil {
+			w.applyLoad(&job, first)
+			job.WarmUp = job.WarmUp || job.Submit.Sub(first) < w.WarmUp
+			job.Retries = max(job.Retries, w.Retries)
+			w.addInputs(&job)
+			if w.Malleable != nil && r.Float64() < w.Malleable.Share {
+				w.Malleable.makeMalleable(&job)
+			} else if w.Malleable != nil {
 				makeRigid(&job)
 			}
+			w.applySpeed(&job)
 			if !yield(job, err) {
 				return
 			}
 		}
+	}
+}
+
+// applyLoad moves a job toward the first. A job that is held stays so for as long.
+func (w *Workload) applyLoad(job *protocol.Job, first protocol.Time) {
+	if w.Load == 0 {
+		return
+	}
+	submit := first.Add(protocol.Seconds(job.Submit.Sub(first).Seconds() / w.Load))
+	if job.Hold != nil && job.Hold.Until > 0 {
+		hold := *job.Hold
+		hold.Until = submit.Add(hold.Until.Sub(job.Submit))
+		job.Hold = &hold
+	}
+	job.Submit = submit
+}
+
+func (w *Workload) addInputs(job *protocol.Job) {
+	if len(w.Inputs) == 0 {
+		return
+	}
+	var r protocol.Request
+	if job.Request != nil {
+		r = *job.Request
+	}
+	r.Inputs = slices.Concat(r.Inputs, w.Inputs)
+	job.Request = &r
+}
+
+// applySpeed turns a run time into the work that takes so long at the recorded speed.
+// The walltime is scaled for the slowest site, so that speed alone kills no job.
+func (w *Workload) applySpeed(job *protocol.Job) {
+	if w.Speed == 0 || job.Flop > 0 || job.Runtime == 0 {
+		return
+	}
+	if job.Needs != nil && job.Needs.Tasks > 0 {
+		job.Speedup = &protocol.Speedup{Serial: 1} // its tasks are as fast on any number of nodes
+	}
+	kept := job.Walltime >= job.Runtime
+	job.Flop = job.Runtime.Seconds() * float64(w.Speed) * job.Speedup.On(job.Nodes)
+	job.Runtime = 0
+	job.Walltime = min(protocol.Seconds(job.Walltime.Seconds()*float64(w.Speed)/w.slowest), units.MaxDuration)
+	if kept {
+		job.Walltime = max(job.Walltime, min(job.Duration(job.Nodes, w.slowest), units.MaxDuration)) // against rounding
 	}
 }
 
@@ -113,7 +202,8 @@ func (share *MalleableShare) makeMalleable(job *protocol.Job) {
 	if job.Request != nil {
 		r = *job.Request
 	}
-	if job.To = share.to; job.To != protocol.Koala || r.Malleable != nil || r.Components != nil || r.Flexible {
+	job.To = share.to
+	if job.To != protocol.Koala || r.Malleable != nil || r.Components != nil || r.Flexible {
 		return
 	}
 	m, width := *share.model, float64(job.Nodes)

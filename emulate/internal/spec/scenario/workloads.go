@@ -27,7 +27,9 @@ type Workload struct {
 	// Log is set for a file, unless the scenario was restored.
 	Log *workload.Log
 
-	to        protocol.Address
+	to protocol.Address
+	// slowest is the least speed among the sites at which its jobs may run.
+	slowest   float64
 	generator *workload.Generator
 }
 
@@ -49,7 +51,7 @@ func (s *Scenario) checkWorkloads() error {
 			return w.At("name").Errorf("two workloads are named %q; give this one another name", w.Name)
 		}
 		taken[w.Name] = true
-		err := s.checkShape(w)
+		err := cmp.Or(w.checkLogOptions(), s.checkShape(w))
 		if err == nil && w.Generate != nil {
 			err = s.checkGenerate(w)
 		} else if err == nil {
@@ -100,9 +102,16 @@ func (s *Scenario) feed(w *Workload) Feed {
 		}
 	}
 	feed.Jobs = s.shaped(w, func(yield func(protocol.Job, error) bool) {
+		var estimator *workload.Estimator
+		if w.Estimates != nil {
+			estimator = w.Estimates.estimator(w.slowest)
+		}
+		luck := seed.Rand(s.Seed, "estimates "+w.Name)
 		for e, err := range entries {
-			e.Job.ID, e.Job.To = protocol.NewJobID(w.Name, e.Name), cmp.Or(e.Job.To, w.to)
-			if !yield(e.Job, err) {
+			if estimator != nil {
+				estimator.Estimate(&e, luck)
+			}
+			if !yield(e.JobOf(w.Name, w.to), err) {
 				return
 			}
 		}

@@ -21,10 +21,32 @@ var (
 	runtimeColumns   = []string{"runtime", "duration", "executiontime", "elapsed"}
 	flopColumns      = []string{"flop"}
 	walltimeColumns  = []string{"walltime", "timelimit", "requestedtime", "reqtime"}
-	nodeColumns      = []string{"nodes", "nnodes", "numnodes", "nodecount", "width", "res", "requestednumberofresources"}
+	nodeColumns      = []string{"nodes", "nnodes", "numnodes", "nodecount", "width", "res", "requestednumberofresources", "requestednumberofprocessors"}
 	cpuColumns       = []string{"cpus", "ncpus", "numcpus", "cores", "procs", "nprocs", "processors"}
 	partitionColumns = []string{"to", "site", "partition", "cluster"}
 )
+
+// These keys count only in a table that the keys above have marked as one of jobs.
+var (
+	userColumns    = []string{"user", "username", "userid"}
+	accountColumns = []string{"account", "group", "project"}
+	queueColumns   = []string{"partition", "queue"}
+	qosColumns     = []string{"qos"}
+)
+
+// isNameColumn reports whether a column's cells are names, though they may look like numbers.
+func isNameColumn(key string) bool {
+	return slices.Contains(slices.Concat(idColumns, partitionColumns, userColumns, accountColumns, queueColumns, qosColumns), key)
+}
+
+// mayBeWidth reports whether a column that we do not know seems to count a job's nodes or CPUs.
+func mayBeWidth(c column) bool {
+	mentions := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(c.key, word) })
+	}
+	return c.unit == "" && mentions("node", "proc", "cpu", "core", "hosts", "slots", "tasks", "ranks", "width", "resources") &&
+		!mentions("time", "hour", "sec", "list", "name", "type", "mem", "util", "usage", "eff", "score", "processid")
+}
 
 func isCSVColumn(key string) bool {
 	return slices.ContainsFunc([][]string{
@@ -36,6 +58,9 @@ func isCSVColumn(key string) bool {
 type csvTable struct {
 	*table
 	id, submit, start, end, runtime, flop, walltime, width, partition int
+	user, account, queue, qos                                         int
+	// cpus, memory and gpus are absent on whole nodes.
+	cpus, memory, gpus int
 
 	row int
 	// firstSubmit is the line that has settled whether times are dates.
@@ -70,10 +95,16 @@ func (t *csvTable) findColumns() error {
 		t.end = t.find(endColumns...)
 	}
 	t.width = t.find(map[Unit][]string{"": slices.Concat(nodeColumns, cpuColumns), UnitNode: nodeColumns, UnitCPU: cpuColumns}[t.Unit]...)
-	if t.partition = t.find("to"); t.partition == absent && t.Partitions {
+	t.partition = t.find("to")
+	if t.partition == absent && t.Partitions {
 		t.partition = t.find(partitionColumns...)
 	}
-	t.facts.HasStarts = t.start != absent && t.submit != absent
+	t.user, t.account, t.queue, t.qos = t.find(userColumns...), t.find(accountColumns...), t.find(queueColumns...), t.find(qosColumns...)
+	t.cpus, t.memory, t.gpus = absent, absent, absent
+	if t.Shared {
+		t.cpus, t.memory, t.gpus = t.find(cpuColumns...), t.find("memory", "mem"), t.find("gpus")
+	}
+	t.idColumn, t.facts.HasStarts = t.id, t.start != absent && t.submit != absent
 
 	switch {
 	case t.runtime == absent && t.flop == absent && t.end == absent:
@@ -100,6 +131,9 @@ func (t *csvTable) checkOtherColumns() error {
 		if slices.ContainsFunc(t.used, func(j int) bool { return t.columns[j].key == c.key }) {
 			return t.errorf(t.header, "two columns are named %.40q; remove or rename one", c.title)
 		}
+		if t.width == absent && mayBeWidth(c) {
+			return t.errorf(t.header, "no column is named nodes or cpus, and %.40q may be the jobs' width; if it is, rename it, and else add a column nodes", c.title)
+		}
 		others = append(others, c.title)
 	}
 	if len(others) > 0 {
@@ -119,7 +153,8 @@ func (t *csvTable) parse() (e Entry, skip string) {
 		t.err = t.errorf(t.line, "the row has %d cells and the header %d; write - in a cell that has no value", len(t.cells), len(t.columns))
 		return e, ""
 	}
-	e = Entry{Name: t.cell(t.id), Line: t.line, partition: t.label(t.partition), Job: protocol.Job{Nodes: 1}}
+	e = Entry{Name: t.cell(t.id), Line: t.line, site: t.label(t.partition), Job: protocol.Job{Nodes: 1}}
+	e.Job.Terms = t.share(protocol.Terms{User: t.label(t.user), Account: t.label(t.account), QOS: t.label(t.qos), Partition: t.label(t.queue)})
 	if t.id == absent {
 		e.Name = strconv.Itoa(t.row)
 	}
@@ -130,7 +165,10 @@ func (t *csvTable) parse() (e Entry, skip string) {
 		e.Job.Nodes = t.count(t.width, t.value(t.width))
 	}
 	start, _ := t.instant(t.start)
-	e.wait, e.Job.Work = max(start.Sub(e.Job.Submit), 0), t.work(start)
+	e.Job.Work = t.work(start)
+	if t.submit != absent {
+		e.startedAt(start)
+	}
 	switch {
 	case e.Job.Runtime == 0 && e.Job.Flop == 0:
 		return e, noRuntime
@@ -141,7 +179,35 @@ func (t *csvTable) parse() (e Entry, skip string) {
 	case e.Name == "" && t.err == nil:
 		t.err = t.errorf(t.line, "the job has no id")
 	}
+	if t.Shared {
+		t.setNeeds(&e)
+	}
 	return e, ""
+}
+
+// setNeeds reads what a job asks of shared nodes. As in a scenario, cores, memory and
+// gpus are for each node. Any other count of CPUs is the whole job's.
+func (t *csvTable) setNeeds(e *Entry) {
+	needs := protocol.Needs{Resources: protocol.Resources{GPUs: t.count(t.gpus, t.value(t.gpus))}}
+	if t.memory != absent {
+		text := t.quantity(t.memory, strings.Replace(strings.ToUpper(t.columns[t.memory].unit), "IB", "iB", 1))
+		var bytes units.Bytes
+		t.check(t.memory, bytes.UnmarshalText([]byte(cmp.Or(text, "0"))))
+		needs.Memory = int64(bytes)
+	}
+	e.width, e.cpus = e.Job.Nodes, t.count(t.cpus, t.value(t.cpus))
+	switch {
+	case e.cpus == 0:
+	case t.cpus == t.width:
+		e.Job.Nodes, needs.Tasks = 1, e.cpus
+	case t.columns[t.cpus].key == "cores":
+		needs.Cores, e.cpus = e.cpus, e.cpus*e.width
+	default:
+		needs.Cores = perNode(e.cpus, e.width)
+	}
+	if e.cpus > 0 || needs.Memory > 0 || needs.GPUs > 0 {
+		e.Job.Needs = &needs
+	}
 }
 
 func (t *csvTable) submitTime() protocol.Time {
@@ -161,7 +227,8 @@ func (t *csvTable) submitTime() protocol.Time {
 
 func (t *csvTable) work(start protocol.Time) (w protocol.Work) {
 	w.Runtime = max(t.duration(t.runtime), 0)
-	if end, _ := t.instant(t.end); end > start && start >= 0 {
+	end, _ := t.instant(t.end)
+	if end > start && start >= 0 {
 		w.Runtime = end.Sub(start)
 	}
 	if !t.unlimited(t.walltime) {
@@ -170,10 +237,12 @@ func (t *csvTable) work(start protocol.Time) (w protocol.Work) {
 	if t.flop == absent {
 		return w
 	}
-	if text := t.quantity(t.flop, strings.ToUpper(t.columns[t.flop].unit)); text != "" {
+	text := t.quantity(t.flop, strings.ToUpper(t.columns[t.flop].unit))
+	if text != "" {
 		var flop units.Flop
 		t.check(t.flop, flop.UnmarshalText([]byte(text)))
-		if w.Flop = float64(flop); w.Flop > 0 && w.Runtime > 0 && t.err == nil {
+		w.Flop = float64(flop)
+		if w.Flop > 0 && w.Runtime > 0 && t.err == nil {
 			t.err = t.errorf(t.line, "the job has both a run time and flop; keep one")
 		}
 	}

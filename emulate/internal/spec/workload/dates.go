@@ -8,6 +8,9 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
+// latestUnixTime is in the year 2900, the last that we read.
+const latestUnixTime = 29_380_000_000
+
 var (
 	numericDate = lazy(`^(\d\d?)([-./])(\d\d?)[-./](\d{4}|\d\d)\b`)
 	// timeOfDay is the end of a date: hours and minutes, seconds, half of the day, zone.
@@ -25,7 +28,8 @@ func (l *locale) date(text string) (_ protocol.Time, isDate bool, err error) {
 	if err != nil {
 		day, clock, clockLayout := splitDate(strings.ToUpper(text))
 		layouts := dayLayouts
-		if m := numericDate().FindStringSubmatch(day); m != nil {
+		m := numericDate().FindStringSubmatch(day)
+		if m != nil {
 			layout, err := l.dayLayout(m)
 			if err != nil {
 				return 0, true, err
@@ -78,11 +82,13 @@ func (l *locale) dayLayout(m []string) (string, error) {
 	case second > 12:
 		order = MonthFirst
 	default:
-		if l.look(); l.daysFirst == l.monthsFirst {
+		l.look()
+		if l.daysFirst == l.monthsFirst {
 			return "", fmt.Errorf("%q may begin with the day or the month, and the file does not settle which; "+
 				"give the workload dates: day-first or month-first (--set workloads.0.dates=day-first)", m[0])
 		}
-		if order = MonthFirst; l.daysFirst {
+		order = MonthFirst
+		if l.daysFirst {
 			order = DayFirst
 		}
 	}

@@ -105,7 +105,8 @@ func logUniform(r *rand.Rand, limit float64) float64 {
 	_, octaves := math.Frexp(limit)
 	for width := min(limit, 2) - 1; ; {
 		mantissa := 1 + float64(r.Float64()*width)
-		if x := math.Ldexp(mantissa, r.IntN(octaves)); x < limit && r.Float64()*mantissa < 1 {
+		x := math.Ldexp(mantissa, r.IntN(octaves))
+		if x < limit && r.Float64()*mantissa < 1 {
 			return x
 		}
 	}

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"errors"
 	"hash/maphash"
 	"slices"
 )
@@ -21,9 +20,6 @@ type idSieve struct {
 	lines    map[string]int
 }
 
-// errUnordered ends the pass that finds the first id out of order.
-var errUnordered = errors.New("the ids do not ascend")
-
 func newIDSieve() *idSieve {
 	return &idSieve{seed: maphash.MakeSeed(), suspects: map[uint64]bool{}, lines: map[string]int{}}
 }
@@ -33,6 +29,7 @@ func (s *idSieve) suspected(id string) bool {
 }
 
 // add notes the id on a line. It returns an earlier line that has it too, or 0.
+// The first id that is out of order ends the pass.
 func (s *idSieve) add(id string, line int) (earlier int, err error) {
 	switch {
 	case s.suspected(id):
@@ -42,7 +39,7 @@ func (s *idSieve) add(id string, line int) (earlier int, err error) {
 	case len(id) > len(s.previous) || len(id) == len(s.previous) && id > s.previous:
 		s.previous = id
 	default:
-		s.unordered, err = true, errUnordered
+		s.unordered, err = true, errAgain
 	}
 	return earlier, err
 }

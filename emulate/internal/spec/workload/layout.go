@@ -84,7 +84,8 @@ func headerLayout(head []string, i int) (best *layout) {
 		cells, _ := l.split(nil, line) // what does not split has no cells
 		for _, title := range cells {
 			c := newColumn(title)
-			if l.columns = append(l.columns, c); isCSVColumn(c.key) || isSacctColumn(c.key) {
+			l.columns = append(l.columns, c)
+			if isCSVColumn(c.key) || isSacctColumn(c.key) {
 				l.known++
 			}
 		}
@@ -105,6 +106,17 @@ func (l *layout) beats(other *layout) bool {
 		return other.byBlanks()
 	}
 	return l.known > other.known
+}
+
+// firstCells returns the cells of the first row under the header, or nil.
+func (l *layout) firstCells(head []string) []string {
+	for _, line := range head[min(l.firstRow-1, len(head)):] {
+		if strings.ContainsFunc(line, isAlphanumeric) {
+			cells, _ := l.split(nil, line) // the reader reports the fault
+			return cells
+		}
+	}
+	return nil
 }
 
 func (l *layout) byBlanks() bool { return l.delimiter == "" && l.ends == nil }
@@ -147,12 +159,15 @@ func (l *layout) split(cells []string, row string) ([]string, error) {
 	}
 	for more := true; more; {
 		var cell string
-		if inner, ok := strings.CutPrefix(strings.TrimLeft(row, " "), `"`); ok && l.quoted {
-			if cell, row, ok = unquote(inner); !ok {
+		inner, ok := strings.CutPrefix(strings.TrimLeft(row, " "), `"`)
+		if ok && l.quoted {
+			cell, row, ok = unquote(inner)
+			if !ok {
 				return nil, errOpenQuote
 			}
 			var after string
-			if after, row, more = strings.Cut(row, l.delimiter); strings.TrimSpace(after) != "" {
+			after, row, more = strings.Cut(row, l.delimiter)
+			if strings.TrimSpace(after) != "" {
 				return nil, errors.New(`text follows the quotation mark that closes a cell; inside a cell, write it twice ("")`)
 			}
 		} else {
@@ -179,13 +194,14 @@ func unquote(text string) (cell, rest string, closed bool) {
 
 // splitFixed counts in bytes, as sacct does, and else in letters, as editors do.
 func (l *layout) splitFixed(cells []string, row string) ([]string, error) {
-	if cut := cutAt(cells, []byte(row), l.ends, func(b []byte) string { return string(b) }); cut != nil {
-		return cut, nil
+	cut := cutAt(cells, []byte(row), l.ends, func(b []byte) string { return string(b) })
+	if cut == nil {
+		cut = cutAt(cells, []rune(row), l.ends, func(r []rune) string { return string(r) })
 	}
-	if cut := cutAt(cells, []rune(row), l.ends, func(r []rune) string { return string(r) }); cut != nil {
-		return cut, nil
+	if cut == nil {
+		return nil, errors.New("the row does not line up with the dashes under the header")
 	}
-	return nil, errors.New("the row does not line up with the dashes under the header")
+	return cut, nil
 }
 
 // cutAt returns nil unless a blank follows every column.

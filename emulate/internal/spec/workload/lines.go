@@ -22,6 +22,8 @@ type lines struct {
 	text   []byte
 	number int
 	err    error
+	// again makes next give the same line once more.
+	again bool
 }
 
 func openLines(path string) (*lines, error) {
@@ -35,6 +37,10 @@ func openLines(path string) (*lines, error) {
 func (l *lines) close() { _ = l.file.Close() }
 
 func (l *lines) next() bool {
+	if l.again {
+		l.again = false
+		return true
+	}
 	if l.err != nil {
 		return false
 	}

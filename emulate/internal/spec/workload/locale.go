@@ -63,7 +63,8 @@ func readings(text string) (point, comma string) {
 
 func isNumber(text string) bool {
 	// These two settle nearly every cell, and much sooner than the patterns.
-	if digits := isDigits(text); digits || strings.Contains(text, ":") {
+	digits := isDigits(text)
+	if digits || strings.Contains(text, ":") {
 		return digits
 	}
 	point, comma := readings(text)
@@ -115,7 +116,8 @@ func (l *locale) look() {
 	l.survey(func(cell string) {
 		point, comma := readings(cell)
 		l.points, l.commas = l.points || point != "" && comma == "", l.commas || comma != "" && point == ""
-		if m := numericDate().FindStringSubmatch(cell); m != nil {
+		m := numericDate().FindStringSubmatch(cell)
+		if m != nil {
 			l.daysFirst, l.monthsFirst = l.daysFirst || atoi(m[1]) > 12, l.monthsFirst || atoi(m[3]) > 12
 		}
 	})

@@ -1,75 +1,73 @@
-// Package workload yields jobs: those of a user's log, or generated ones. It
-// does not know where they will be submitted.
+// Package workload yields jobs: those of a user's log or workflow, or generated
+// ones. It does not know where they will be submitted.
+//
+// A log is never held in memory. Scan reads it through to check and count it, and
+// All reads it again: the reader of its format makes an Entry of each row, a sorter
+// orders them, a Selection may thin them out, and a linker resolves their holds.
 package workload
 
 import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// Entry is one job of a log.
-type Entry struct {
-	// Name is the job's id in the file. Job has no ID yet, and a destination
-	// only if its partition has one.
-	Name string
-	Job  protocol.Job
-	Line int
-
-	partition string
-	// wait is how long the job was queued where the log was taken, or 0.
-	wait protocol.Duration
-}
-
-// Options say how to read a log. The zero value suits most.
-type Options struct {
-	// Limit, if positive, takes only that many jobs.
-	Limit int
-	// Unit is what the width of a job counts, in a table that has both.
-	Unit Unit
-	// Partitions keeps the jobs of each partition apart.
-	Partitions bool
-	// Decimal and Dates settle what a table leaves ambiguous.
-	Decimal Decimal
-	Dates   DateOrder
-	// Speed in flop/s and Bandwidth in bytes/s are those of the node on which a
-	// Batsim profile is timed, if it is neither a delay nor pure computing.
-	Speed, Bandwidth float64
-}
-
 // Log is a file of jobs that has been read once and found sound.
 type Log struct {
-	// Path may be input.Stdin. Name is what messages call the file.
+	// Path may be textfile.Stdin. Name is what messages call the file.
 	Path, Name string
 	Format     string
-	Jobs       int
 	// Skipped counts the rows that gave no job, by cause.
 	Skipped []Skip
 	// Notes say what else was approximated or ignored.
 	Notes []string
 	// Nodes is the size of the machine as the file states it, or 0.
 	Nodes int
-	// Widest is the most nodes that any job asks for.
-	Widest int
 	// HasStarts is set for a table that says when its jobs started.
 	HasStarts bool
-	// Partitions are in the order of their first jobs.
+	// Origin is time zero in Unix seconds, or 0 if the log has no calendar.
+	Origin int64
+	// Partitions are those that become sites, in the order of their first jobs.
 	Partitions []*Partition
+	// Usage is what was consumed before a window of the log.
+	Usage []Usage
+	Census
 
 	options    Options
-	ids        *idSieve
 	partitions map[string]*Partition
-	// dated is set if submit times are dates. They then count from the first.
-	dated       bool
-	first, last protocol.Time
+	*memory
+	// awaited holds the ids that dependencies name.
+	awaited map[string]bool
+	// dated is set if submit times are dates. They then count from the first, which is zero.
+	dated bool
+	zero  protocol.Time
 	// floors is for a sorter, which only an unsorted log needs.
 	unsorted bool
 	floors   []protocol.Time
+	// selection is nil for the whole log.
+	selection *selection
 }
+
+// memory is what one pass of Scan has found, and the next must know from its start.
+type memory struct {
+	ids *idSieve
+	// manyClusters is set for a dump of sacct in which an id is not one job's alone.
+	manyClusters bool
+}
+
+// errAgain ends a pass that has added to the memory.
+var errAgain = errors.New("the log must be read again")
+
+// errEnough ends a pass early, and is no fault.
+var errEnough = errors.New("enough jobs")
+
+// IsWorkflow reports whether the jobs are the tasks of a workflow.
+func (l *Log) IsWorkflow() bool { return l.Format == workflowFormat }
 
 // Partition is the part of a machine, or the site of a grid, that some jobs of a
 // log were sent to.
@@ -85,24 +83,31 @@ type Partition struct {
 // Scan reads a log through, so that every fault in it is found before a run
 // starts. It tells the format by the content.
 func Scan(path string, o Options) (*Log, error) {
-	for ids := newIDSieve(); ; {
-		l := &Log{Name: textfile.Name(path), Path: path, options: o, ids: ids, first: protocol.Never, partitions: map[string]*Partition{}}
+	known := &memory{ids: newIDSieve()}
+	for {
+		l := &Log{
+			Name: textfile.Name(path), Path: path, options: o, memory: known,
+			partitions: map[string]*Partition{}, awaited: map[string]bool{},
+		}
 		err := l.read(l, l.count)
-		if errors.Is(err, errUnordered) || err == nil && ids.endPass() {
-			continue
+		switch {
+		case errors.Is(err, errAgain), err == nil && known.ids.endPass():
+		case err != nil:
+			return nil, err
+		default:
+			l.endScan()
+			return l, nil
 		}
-		for i := len(l.floors) - 2; i >= 0; i-- {
-			l.floors[i] = min(l.floors[i], l.floors[i+1])
-		}
-		l.noteAlikePartitions()
-		return l, err
 	}
 }
 
+// count is what Scan does with each job.
 func (l *Log) count(e *Entry) error {
-	if earlier, err := l.ids.add(e.Name, e.Line); err != nil {
+	earlier, err := l.ids.add(e.Name, e.Line)
+	if err != nil {
 		return err
-	} else if earlier > 0 {
+	}
+	if earlier > 0 {
 		return badinput.Errorf(l.Name, e.Line, "job id %.40q is already used on line %d; give each job its own id", e.Name, earlier)
 	}
 	submit := e.Job.Submit
@@ -111,18 +116,34 @@ func (l *Log) count(e *Entry) error {
 	}
 	l.floors[l.Jobs/stretch] = min(l.floors[l.Jobs/stretch], submit)
 	l.unsorted = l.unsorted || submit < l.last
-	l.first, l.last = min(l.first, submit), max(l.last, submit)
-	l.Jobs, l.Widest = l.Jobs+1, max(l.Widest, e.Job.Nodes)
-	if e.partition == "" {
+	l.Census.add(e)
+	if e.hold != nil {
+		for _, id := range slices.Concat(e.hold.after, e.hold.afterAny) {
+			l.awaited[id] = true
+		}
+	}
+	if e.site == "" {
 		return nil
 	}
-	p := l.partitions[e.partition]
+	p := l.partitions[e.site]
 	if p == nil {
-		p = &Partition{Name: e.partition, Line: e.Line}
+		p = &Partition{Name: e.site, Line: e.Line}
 		l.partitions[p.Name], l.Partitions = p, append(l.Partitions, p)
 	}
 	p.Jobs++
 	return nil
+}
+
+func (l *Log) endScan() {
+	for i := len(l.floors) - 2; i >= 0; i-- {
+		l.floors[i] = min(l.floors[i], l.floors[i+1])
+	}
+	if l.dated {
+		l.zero = l.first
+		l.Origin = int64(l.zero.Seconds())
+		l.first, l.last = 0, l.last-l.zero
+	}
+	l.noteAlikePartitions()
 }
 
 // noteAlikePartitions shows a user the name that was typed in two ways.
@@ -141,42 +162,58 @@ func (l *Log) noteAlikePartitions() {
 	}
 }
 
-// Span returns the time from the first submission to the last.
-func (l *Log) Span() protocol.Duration { return max(l.last.Sub(l.first), 0) }
-
 // All yields the jobs by submit time, and in file order on ties.
 func (l *Log) All() iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		stopped := false
-		take := func(e *Entry) error {
-			if l.dated {
-				e.Job.Submit -= l.first
-			}
-			if p := l.partitions[e.partition]; p != nil {
-				e.Job.To = p.To
-			}
-			if stopped = !yield(*e, nil); stopped {
+		links := newLinker(l.awaited)
+		err := l.selected(new(findings), func(e *Entry) error {
+			links.link(e)
+			if !yield(*e, nil) {
 				return errEnough
 			}
 			return nil
-		}
-		order, add := &sorter{floors: l.floors}, take
-		if l.unsorted {
-			add = func(e *Entry) error { return order.add(e, take) }
-		}
-		if err := l.read(new(Log), add); err != nil {
+		})
+		if err != nil {
 			yield(Entry{}, err)
-		} else if !stopped {
-			_ = order.release(protocol.Never, take) // its only error is that the caller has enough
 		}
 	}
 }
 
-// errEnough ends a pass early, and is no fault.
-var errEnough = errors.New("enough jobs")
+// A sink takes the next job of a stream, which it may change but not keep. It returns
+// errEnough if it wants no more.
+type sink func(*Entry) error
 
-// read makes one pass, and notes in facts what it learns beside the jobs.
-func (l *Log) read(facts *Log, take func(*Entry) error) error {
+// sorted passes on every job of the file, by submit time.
+func (l *Log) sorted(next sink) error {
+	stopped := false
+	take := func(e *Entry) error {
+		e.Job.Submit -= l.zero
+		if e.site != "" && l.partitions[e.site] != nil {
+			e.Job.To = l.partitions[e.site].To
+		}
+		err := next(e)
+		stopped = err != nil
+		return err
+	}
+	if !l.unsorted {
+		return l.read(new(Log), take)
+	}
+	order := &sorter{floors: l.floors}
+	if err := l.read(new(Log), func(e *Entry) error { return order.add(e, take) }); err != nil || stopped {
+		return err
+	}
+	return unlessEnough(order.release(protocol.Never, take))
+}
+
+func unlessEnough(err error) error {
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
+// read makes one pass in file order, and notes in facts what it learns beside the jobs.
+func (l *Log) read(facts *Log, take sink) error {
 	text, err := openLines(l.Path)
 	if err != nil {
 		return err
@@ -187,12 +224,15 @@ func (l *Log) read(facts *Log, take func(*Entry) error) error {
 		return err
 	}
 	facts.Format = format.name
-	p := &pass{Options: l.options, log: l, facts: facts, take: take}
-	if err := format.read(text, p); err != nil && !errors.Is(err, errEnough) {
+	p := &pass{Options: l.options, log: l, facts: facts, take: take, shared: map[protocol.Terms]*protocol.Terms{}}
+	if err := unlessEnough(format.read(text, p)); err != nil {
 		return err
 	}
 	for _, ignored := range p.ignored {
 		p.note("ignored %s", ignored.describe("line"))
+	}
+	for _, inexact := range p.inexact {
+		p.note("%s", inexact.describe("job"))
 	}
 	return nil
 }

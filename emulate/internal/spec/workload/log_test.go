@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -21,6 +22,9 @@ type reading struct {
 	Options
 	// jobs has "name submit nodes runtime/walltime" for each, in order.
 	jobs string
+	// details has, if it is set, what detail gives for each job in place of that.
+	details   string
+	Selection Selection
 	// says is all that is skipped, or a part of a note. Fault is a part of the error.
 	says, fault string
 }
@@ -45,7 +49,7 @@ func describe(t *testing.T, l *Log) string {
 		if e.Job.Flop > 0 {
 			work = fmt.Sprintf("%gf", e.Job.Flop)
 		}
-		jobs = append(jobs, strings.TrimSpace(fmt.Sprintf("%s %v %d %s/%v %s", e.Name, e.Job.Submit, e.Job.Nodes, work, e.Job.Walltime, e.partition)))
+		jobs = append(jobs, strings.TrimSpace(fmt.Sprintf("%s %v %d %s/%v %s", e.Name, e.Job.Submit, e.Job.Nodes, work, e.Job.Walltime, e.site)))
 	}
 	if len(jobs) != l.Jobs {
 		t.Errorf("Scan counts %d jobs, and All gives %d", l.Jobs, len(jobs))
@@ -53,18 +57,60 @@ func describe(t *testing.T, l *Log) string {
 	return strings.Join(jobs, ", ")
 }
 
+// details gives each job's name and all that it has beside its width and its work.
+func details(t *testing.T, l *Log) string {
+	t.Helper()
+	var jobs []string
+	for e, err := range l.All() {
+		if err != nil {
+			t.Fatal(err)
+		}
+		j, parts := e.Job, []string{e.Name}
+		for _, part := range []any{j.Terms, j.Needs, j.Hold, j.Recorded, &struct {
+			Owner         protocol.Address
+			Priority      int
+			Fails, WarmUp bool
+		}{j.Owner, j.Priority, j.Fails, j.WarmUp}} {
+			parts = append(parts, nonZero(reflect.Indirect(reflect.ValueOf(part)))...)
+		}
+		jobs = append(jobs, strings.Join(parts, " "))
+	}
+	return strings.Join(jobs, "; ")
+}
+
+func nonZero(v reflect.Value) (fields []string) {
+	if !v.IsValid() {
+		return nil
+	}
+	for field, value := range v.Fields() {
+		if field.Anonymous {
+			fields = append(fields, nonZero(value)...)
+		} else if !value.IsZero() {
+			fields = append(fields, fmt.Sprint(field.Name, "=", value))
+		}
+	}
+	return fields
+}
+
 func checkReadings(t *testing.T, format string, readings []reading) {
 	for _, r := range readings {
 		t.Run(r.name, func(t *testing.T) {
 			l, err := scanText(t, r.text, r.Options)
+			if err == nil {
+				l, err = l.Select(r.Selection)
+			}
 			if r.fault != "" || err != nil {
 				if r.fault == "" || !badinput.Is(err) || !strings.Contains(err.Error(), r.fault) {
 					t.Fatalf("got the error %v; want %q", err, r.fault)
 				}
 				return
 			}
-			if got := describe(t, l); got != r.jobs || l.Format != format {
-				t.Errorf("as %s:\n got %s\nwant %s", l.Format, got, r.jobs)
+			got, want := describe(t, l), r.jobs
+			if r.details != "" {
+				got, want = details(t, l), r.details
+			}
+			if got != want || l.Format != format {
+				t.Errorf("as %s:\n got %s\nwant %s", l.Format, got, want)
 			}
 			if said := fmt.Sprint(l.Skipped, l.Notes); !strings.Contains(said, r.says) || r.says == "" && l.Skipped != nil {
 				t.Errorf("it says %s; want %q", said, r.says)
@@ -76,7 +122,8 @@ func checkReadings(t *testing.T, format string, readings []reading) {
 // checkAnyText checks that a text is bad input, or else gives jobs that can run:
 // as many as were counted, in order, each with its own name.
 func checkAnyText(t *testing.T, text string, partitions bool) {
-	l, err := scanText(t, text, Options{Partitions: partitions, Limit: 1000})
+	shared := len(text)%2 == 0
+	l, err := scanText(t, text, Options{Partitions: partitions, Limit: 1000, Shared: shared, Slurm: shared})
 	if err != nil {
 		if !badinput.Is(err) {
 			t.Fatalf("%q: %v is not bad input", text, err)
@@ -110,7 +157,7 @@ func fuzzReader(f *testing.F, readings []reading) {
 
 // A piece of one file put into another gets further into a reader than random bytes do.
 func TestSplicedFiles(t *testing.T) {
-	readings := short(slices.Concat(swfReadings(), csvReadings(), sacctReadings(), batsimReadings()))
+	readings := short(slices.Concat(swfReadings(), csvReadings(), sacctReadings(), slurmReadings(), sacctJSONReadings(), batsimReadings(), workflowReadings()))
 	random := rand.New(rand.NewPCG(1, 2))
 	cut := func() (before, piece, after string) {
 		text := readings[random.IntN(len(readings))].text

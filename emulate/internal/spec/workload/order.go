@@ -7,7 +7,7 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// stretch is for how many jobs in a row Log.floors has one time.
+// stretch is the number of consecutive jobs that share one time in Log.floors.
 const stretch = 1024
 
 // A sorter puts the jobs of a log in order as they are read. It holds a job only
@@ -26,20 +26,21 @@ type numbered struct {
 }
 
 func (a *numbered) Compare(b *numbered) int {
-	return cmp.Or(cmp.Compare(a.Job.Submit, b.Job.Submit), cmp.Compare(a.number, b.number))
+	return cmp.Or(cmp.Compare(a.Job.Submit, b.Job.Submit), cmp.Compare(a.Line, b.Line), cmp.Compare(a.number, b.number))
 }
 
 // add takes the next job, and passes on those that no later one can precede.
-func (s *sorter) add(e *Entry, take func(*Entry) error) error {
+func (s *sorter) add(e *Entry, take sink) error {
 	heap.Push(&s.held, &numbered{*e, s.added})
 	s.added++
-	if next := s.added / stretch; next < len(s.floors) {
+	next := s.added / stretch
+	if next < len(s.floors) {
 		return s.release(s.floors[next], take)
 	}
 	return nil
 }
 
-func (s *sorter) release(until protocol.Time, take func(*Entry) error) (err error) {
+func (s *sorter) release(until protocol.Time, take sink) (err error) {
 	for err == nil && len(s.held) > 0 && s.held[0].Job.Submit <= until {
 		err = take(&heap.Pop(&s.held).(*numbered).Entry)
 	}

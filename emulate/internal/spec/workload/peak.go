@@ -21,23 +21,26 @@ func (l *Log) Peaks() (map[string]int, error) {
 			peaks[c.partition] = max(peaks[c.partition], held[c.partition])
 		}
 	}
-	for e, err := range l.All() {
-		if err != nil {
-			return nil, err
-		}
+	err := l.sorted(func(e *Entry) error {
 		advance(e.Job.Submit)
 		start := e.Job.Submit.Add(e.wait)
 		end := start.Add(max(e.Job.Runtime, protocol.Microsecond))
+		if e.suspended {
+			// The log does not say when the job ran, except at its start.
+			end = start.Add(protocol.Microsecond)
+		}
 		hold := func(partition string) {
 			heap.Push(&coming, change{start, e.Job.Nodes, partition})
 			heap.Push(&coming, change{end, -e.Job.Nodes, partition})
 		}
-		if hold(""); e.partition != "" {
-			hold(e.partition)
+		hold("")
+		if e.site != "" {
+			hold(e.site)
 		}
-	}
+		return nil
+	})
 	advance(protocol.Never)
-	return peaks, nil
+	return peaks, err
 }
 
 type change struct {

@@ -96,7 +96,7 @@ func (ps *profiles) work(name string, nodes, line int) (w protocol.Work, skip st
 	return protocol.Work{Runtime: protocol.Seconds(seconds)}, "", nil
 }
 
-// cost returns that of the profile which a line names, within depth sequences.
+// cost returns the cost of the profile that a line names. Depth counts the sequences around it.
 func (ps *profiles) cost(name string, nodes, line, depth int) (c cost, err error) {
 	const maxDepth = 64
 	p := ps.byName[name]
@@ -150,15 +150,20 @@ func (ps *profiles) delay(p *profile) (cost, error) {
 
 func (ps *profiles) parallel(p *profile, nodes int) (cost, error) {
 	var cpu, com []float64
-	if json.Unmarshal(p.CPU, &cpu) != nil || json.Unmarshal(p.Com, &com) != nil || len(com) != len(cpu)*len(cpu) ||
+	readable := optional(p.CPU, &cpu) && optional(p.Com, &com)
+	// Either list may be left out, or be empty.
+	if len(cpu) == 0 && len(com) == nodes*nodes {
+		cpu = make([]float64, nodes)
+	}
+	if !readable || len(cpu) == 0 || len(com) > 0 && len(com) != len(cpu)*len(cpu) ||
 		slices.ContainsFunc(slices.Concat(cpu, com), func(amount float64) bool { return amount < 0 }) {
-		return cost{}, ps.errorf(p.line, "profile %.40q needs a list cpu of n amounts and a list com of n times n, none of them negative", p.name)
+		return cost{}, ps.errorf(p.line, "profile %.40q needs a list cpu of n amounts, a list com of n times n, or both, with none negative", p.name)
 	}
 	if len(cpu) != nodes {
 		return cost{}, ps.errorf(p.line, "profile %.40q is for %d nodes, and a job runs it on %d", p.name, len(cpu), nodes)
 	}
 	busiest := 0.0
-	for i := range nodes {
+	for i := range min(nodes, len(com)) {
 		sent, received := 0.0, 0.0
 		for j := range nodes {
 			if i != j {
@@ -170,12 +175,17 @@ func (ps *profiles) parallel(p *profile, nodes int) (cost, error) {
 	return ps.task(p, slices.Max(cpu), busiest), nil
 }
 
+// optional decodes a value that may be left out, and reports whether it is sound.
+func optional(value json.RawMessage, target any) bool {
+	return value == nil || json.Unmarshal(value, target) == nil
+}
+
 // homogeneous is a task in which every node computes and sends to every other.
 // A node gets one of cpuShares of its cpu, and a pair one of comShares of its com.
 func (ps *profiles) homogeneous(p *profile, nodes, cpuShares, comShares int) (cost, error) {
 	var cpu, com float64
-	if json.Unmarshal(p.CPU, &cpu) != nil || json.Unmarshal(p.Com, &com) != nil || cpu < 0 || com < 0 {
-		return cost{}, ps.errorf(p.line, "profile %.40q needs cpu and com, each a number of 0 or more", p.name)
+	if p.CPU == nil && p.Com == nil || !optional(p.CPU, &cpu) || !optional(p.Com, &com) || cpu < 0 || com < 0 {
+		return cost{}, ps.errorf(p.line, "profile %.40q needs cpu, com or both, each a number of 0 or more", p.name)
 	}
 	return ps.task(p, cpu/float64(cpuShares), com/float64(comShares)*float64(nodes-1)), nil
 }

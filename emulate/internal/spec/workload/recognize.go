@@ -36,26 +36,66 @@ func recognize(text *lines) (format, error) {
 	case content[0] == '<':
 		return format{}, badinput.Errorf(text.name, 0, "this is XML, not a workload; give a SimGrid platform as --platform")
 	case content[0] == '{' || strings.Contains(content, `"subtime"`) && strings.Contains(content, `"jobs"`):
-		return format{"batsim", readBatsim}, nil
+		return jsonFormat(content), nil
 	}
-	found, swf := findLayout(strings.Split(head, "\n"))
+	headLines := strings.Split(head, "\n")
+	comments := strings.ToLower(strings.Join(leadingComments(headLines), "\n"))
 	switch {
-	case swf:
+	case strings.Contains(comments, "owf format") || strings.Contains(comments, "oar trace workload"):
+		return format{"owf", refuseOWF}, nil
+	case strings.Contains(comments, "origsiteid") && strings.Contains(comments, "reqnprocs"):
+		return format{"gwf", readGWF}, nil
+	}
+	found, fields := findLayout(headLines)
+	switch {
+	case fields == gwfFields:
+		return format{"gwf", readGWF}, nil
+	case fields > 0:
 		return format{"swf", readSWF}, nil
 	case found == nil:
 		return format{}, badinput.Errorf(text.name, 0,
-			"this is no workload that we know: not SWF, Batsim's JSON, sacct output with its header, "+
+			"this is no workload that we know: not SWF, Batsim's JSON, WfFormat, sacct output with its header, "+
 				"or a table under a header such as id,submit,nodes,runtime,walltime")
-	case isSacct(found.columns):
+	case found.isSacct(found.firstCells(headLines)):
 		return format{"sacct", found.readSacct}, nil
 	}
 	return format{"csv", found.readCSV}, nil
 }
 
-// findLayout returns the layout of a table, or reports that the lines are SWF.
+func refuseOWF(_ *lines, p *pass) error {
+	return p.errorf(0, "this is a trace of OAR in its own format (OWF), whose fields are not those of SWF; export it as SWF")
+}
+
+// jsonFormat goes by the keys in the beginning of a text. Batsim's reader is the one
+// that refuses what nobody reads.
+func jsonFormat(head string) format {
+	has := func(key string) bool { return strings.Contains(head, `"`+key+`"`) }
+	switch {
+	case has("subtime") || has("nb_res") || has("profiles"):
+	case has("workflow") && (has("schemaVersion") || has("specification") || has("execution")):
+		return format{workflowFormat, readWorkflow}
+	case has("job_id") && has("submission") || has("meta") && has("plugin"):
+		return format{"sacct-json", readSacctJSON}
+	}
+	return format{"batsim", readBatsim}
+}
+
+// leadingComments returns the comments before the first other line.
+func leadingComments(head []string) (comments []string) {
+	for _, line := range head {
+		content := strings.TrimSpace(line)
+		if content != "" && content[0] != ';' && content[0] != '#' {
+			break
+		}
+		comments = append(comments, content)
+	}
+	return comments
+}
+
+// findLayout returns the layout of a table, or else the number of fields in the first row of SWF.
 // The header is the line with the most columns that we know, because a title
 // above it may have some such words too.
-func findLayout(head []string) (best *layout, swf bool) {
+func findLayout(head []string) (best *layout, fields int) {
 	const titleLines, convincing = 50, 3
 	tried, comments, numbers := 0, false, false
 	for i, line := range head {
@@ -63,31 +103,42 @@ func findLayout(head []string) (best *layout, swf bool) {
 		if content == "" {
 			continue
 		}
-		if l := xdmodLayout(line); l != nil && best == nil {
-			l.firstRow = i + 1
-			return l, false
+		xdmod := xdmodLayout(line)
+		if xdmod != nil && best == nil {
+			xdmod.firstRow = i + 1
+			return xdmod, 0
 		}
 		if looksLikeSWF(content) {
-			if best != nil && (best.known >= convincing || len(best.columns) == len(splitSWF(nil, []byte(content)))) {
-				return best, false
+			n := len(splitSWF(nil, []byte(content)))
+			if best != nil && (best.known >= convincing || len(best.columns) == n) {
+				return best, 0
 			}
-			return nil, true
+			return nil, n
 		}
-		if l := headerLayout(head, i); l != nil && l.beats(best) {
+		l := headerLayout(head, i)
+		if l != nil && l.beats(best) {
 			best = l
 		}
 		words := strings.Fields(content)
 		numbers = numbers || len(words) > 1 && isDigits(words[0]) && isDigits(words[1])
-		if content[0] == ';' {
-			comments = true
-		} else if tried++; tried == titleLines {
+		comments = comments || content[0] == ';'
+		tried += oneIf(content[0] != ';')
+		if tried == titleLines {
 			break
 		}
 	}
 	// What has no sound row may still be meant as SWF, whose reader says what is wrong.
-	return best, best == nil && (comments || numbers)
+	if best == nil && (comments || numbers) {
+		return nil, swfFields
+	}
+	return best, 0
 }
 
 func isDigits(text string) bool {
-	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
+	for i := range len(text) {
+		if text[i] < '0' || text[i] > '9' {
+			return false
+		}
+	}
+	return text != ""
 }

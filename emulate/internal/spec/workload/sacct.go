@@ -1,220 +1,168 @@
 package workload
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// sacctCommand prints all the columns that we use.
-const sacctCommand = "TZ=UTC sacct --allusers --allocations --parsable2 --starttime now-30days " +
-	"--format JobID,Partition,State,Submit,Start,End,Elapsed,Timelimit,NNodes,NCPUS"
-
-var (
-	sacctNodes = []string{"nnodes", "allocnodes", "reqnodes"}
-	sacctCPUs  = []string{"ncpus", "alloccpus", "reqcpus"}
-	// sacctOwn are the columns that mark a table as sacct's, and sacctShared those
-	// that any table might have.
-	sacctOwn    = slices.Concat(sacctNodes, sacctCPUs, []string{"jobid", "jobidraw", "elapsedraw", "timelimitraw", "alloctres", "reqtres"})
-	sacctShared = []string{"submit", "start", "end", "elapsed", "timelimit", "partition", "cluster", "state", "jobname"}
-	// sacctFreeText are the columns that may have the delimiter in them.
-	sacctFreeText = []string{"jobname", "comment", "admincomment", "systemcomment", "constraints", "submitline", "workdir"}
-)
-
-func isSacctColumn(key string) bool {
-	return slices.Contains(sacctOwn, key) || slices.Contains(sacctShared, key)
-}
-
-func isSacct(columns []column) bool {
-	return slices.ContainsFunc(columns, func(c column) bool { return slices.Contains(sacctOwn, c.key) }) &&
-		!slices.ContainsFunc(columns, func(c column) bool { return isCSVColumn(c.key) && (!isSacctColumn(c.key) || c.unit != "") })
-}
-
-// xdmodLayout returns the layout of a row that sacct printed for Open XDMoD, with
-// no header, or nil. Its older releases ask for no QOS.
-func xdmodLayout(row string) *layout {
-	const (
-		job = "JobID JobIDRaw Cluster Partition "
-		run = "Account Group GID User UID Submit Eligible Start End Elapsed ExitCode State NNodes NCPUS ReqCPUS ReqMem "
-	)
-	cells := strings.Split(row, "|")
-	for _, titles := range []string{
-		job + "QOS " + run + "ReqTRES AllocTRES Timelimit NodeList JobName",
-		job + run + "ReqGRES ReqTRES Timelimit NodeList JobName",
-		job + run + "ReqGRES ReqTRES AllocTRES Timelimit NodeList JobName",
-	} {
-		names := strings.Fields(titles)
-		if len(cells) < len(names) {
-			continue
-		}
-		cell := func(name string) string { return cells[slices.Index(names, name)] }
-		isDate := func(name string) bool {
-			_, is, _ := new(locale).date(cell(name))
-			return is
-		}
-		if limit := cell("Timelimit"); isDate("Submit") && !isDate("UID") && limit != "" && !strings.Contains(limit, "=") {
-			l := &layout{delimiter: "|"}
-			for _, name := range names {
-				l.columns = append(l.columns, newColumn(name))
-			}
-			return l
-		}
-	}
-	return nil
-}
-
-// sacctTable is what Slurm's sacct prints.
+// sacctTable is what Slurm's sacct prints as text, during one pass.
 type sacctTable struct {
 	*table
-	id, state, submit, start, end, elapsed, limit, partition int
-	// widths are the columns that may give a job's width, the best first.
-	widths []int
-	unit   Unit
+	sacctColumns
+	jobs *slurmJobs
+	unit Unit
 
 	// parent is the id of the last job, whose steps come next.
-	parent       string
-	steps, tasks int
-	sightings    map[string][]sighting
-}
-
-// A sacctRow is what we use of a row. A time that is not known is negative.
-type sacctRow struct {
-	id, partition  string
-	submit, start  protocol.Time
-	runtime, limit protocol.Duration
-	width          int
-	running        bool
+	parent string
+	steps  int
 }
 
 func (l *layout) readSacct(text *lines, p *pass) error {
-	t := &sacctTable{table: newTable(l, p), sightings: map[string][]sighting{}}
+	t := &sacctTable{table: newTable(l, p)}
 	if err := t.findColumns(); err != nil {
 		return err
+	}
+	t.jobs = newSlurmJobs(p, t.unit)
+	t.idColumn = t.id
+	if t.freeText != nil && l.delimiter != "" {
+		t.goesOn = t.continuesRow
 	}
 	defer func() {
 		if t.steps > 0 {
 			t.note("rows that are steps, and were folded into their jobs: %d", t.steps)
 		}
 	}()
-	return t.rows(text, func() error {
-		row, err := t.parseRow()
-		if err != nil {
-			return err
-		}
-		return t.take(&row)
-	})
+	if err := t.rows(text, t.takeRow); err != nil {
+		return err
+	}
+	return t.jobs.flush()
 }
 
-func (t *sacctTable) findColumns() error {
-	t.id, t.state, t.submit = t.find("jobid", "jobidraw"), t.find("state"), t.find("submit")
-	t.start, t.end, t.elapsed = t.find("start"), t.find("end"), t.find("elapsed", "elapsedraw")
-	if t.limit, t.partition = t.find("timelimit", "timelimitraw"), absent; t.Partitions {
-		t.partition = t.find("partition", "cluster")
+func (t *sacctTable) takeRow() error {
+	record, err := t.parseRow()
+	if err != nil {
+		return err
 	}
-	t.facts.dated, t.facts.HasStarts = true, t.start != absent
-	t.findWidths()
-
-	var missing []string
-	need := func(title string, found bool) {
-		if !found {
-			missing = append(missing, title)
-		}
-	}
-	need("JobID", t.id != absent)
-	need("Submit", t.submit != absent)
-	need("Elapsed", t.elapsed != absent || t.start != absent && t.end != absent)
-	need("NNodes", t.widths != nil || t.Unit == UnitCPU)
-	need("NCPUS", t.widths != nil || t.Unit != UnitCPU)
-	need("Partition", t.partition != absent || !t.Partitions)
-	if missing != nil {
-		return t.errorf(t.header, "this sacct output has no column %s; this command prints all that is needed:\n  %s", strings.Join(missing, ", "), sacctCommand)
-	}
-	if t.limit == absent {
-		t.note("it has no column Timelimit, so no job has a walltime; this command prints it:\n  %s", sacctCommand)
-	}
+	isStep, err := t.isStep(record.id)
+	parent, _, _ := strings.Cut(record.id, ".")
 	switch {
-	case t.Unit != "":
-	case t.unit == UnitCPU:
-		t.note("it has no column NNodes, so each CPU becomes a node")
+	case err != nil:
+		return err
+	case !isStep:
+		t.parent = record.id
+		return t.jobs.take(&record)
+	case parent == t.parent || t.isCut(record.id):
+		t.steps++
 	default:
-		t.note("each job takes whole nodes; where jobs share nodes, count CPUs with --unit cpu")
+		t.skip(t.line, "a step that does not follow its job")
 	}
 	return nil
 }
 
-// findWidths counts nodes, unless the user or the table leaves only CPUs.
-func (t *sacctTable) findWidths() {
-	for _, t.unit = range []Unit{UnitNode, UnitCPU} {
-		if t.Unit != "" && t.Unit != t.unit {
-			continue
-		}
-		keys := sacctNodes
-		if t.unit == UnitCPU {
-			keys = sacctCPUs
-		}
-		for _, key := range []string{keys[0], keys[1], "alloctres", keys[2], "reqtres"} {
-			if i := t.find(key); i != absent {
-				t.widths = append(t.widths, i)
-			}
-		}
-		if t.widths != nil {
-			return
-		}
+// isStep tells a step, such as 7.batch, from a job, whose id may also have a dot or be cut short.
+func (t *sacctTable) isStep(id string) (bool, error) {
+	parent, step, dotted := strings.Cut(id, ".")
+	if dotted {
+		step, _, _ = strings.Cut(step, "+")
+		return parent == t.parent || t.isCut(id) || isDigits(step) || slices.Contains([]string{"batch", "extern", "interactive"}, step), nil
 	}
+	if !t.isCut(id) || strings.Contains(id, "[") {
+		return false, nil
+	}
+	// Only a job has these.
+	ofJobs := []int{t.limit, t.partition, t.user}
+	if slices.Max(ofJobs) == absent {
+		return false, t.errorf(t.line, "the id %.40q is cut to the width of its column, so it may be a job or a step; run sacct with --parsable2", id)
+	}
+	return !slices.ContainsFunc(ofJobs, func(i int) bool { return t.cell(i) != "" }), nil
 }
 
-// parseRow reads the current row. sacct quotes nothing, so a job's name with the
-// delimiter in it makes more cells. They belong to the column that leaves the
-// others sound, if only one reading does.
-func (t *sacctTable) parseRow() (sacctRow, error) {
-	cells, extra := t.cells, len(t.cells)-len(t.columns)
-	if extra == 0 || extra < 0 && !t.byBlanks() && len(cells) > slices.Max(t.used) {
-		return t.parse(), t.err
+// parse reads the current cells. A fault in a cell that every job needs goes to t.err.
+func (t *sacctTable) parse() slurmRecord {
+	r := slurmRecord{
+		line: t.line, id: t.cell(t.id), rawID: t.cell(t.rawID), cluster: t.label(t.cluster), state: stateOf(t.cell(t.state)),
+		terms: protocol.Terms{User: t.label(t.user), Account: t.label(t.account), QOS: t.label(t.qos), Partition: t.label(t.partition)},
 	}
-	var sound []sacctRow
-	for i, c := range t.columns {
-		if extra > 0 && slices.Contains(sacctFreeText, c.key) {
-			t.cells, t.err = slices.Concat(cells[:i+1], cells[i+1+extra:]), nil
-			if row := t.parse(); t.err == nil && !slices.Contains(sound, row) {
-				sound = append(sound, row)
-			}
-		}
+	t.parseTimes(&r)
+	if t.unit == UnitCPU {
+		r.cpus = t.firstCount(t.cpus, UnitCPU)
+	} else {
+		r.nodes = t.firstCount(t.nodes, UnitNode)
 	}
-	if len(sound) != 1 {
-		return sacctRow{}, t.errorf(t.line, "the row has %d cells and the table %d columns; if the file is whole, print it without columns of free text:\n  %s",
-			len(cells), len(t.columns), sacctCommand)
-	}
-	return sound[0], nil
-}
-
-func (t *sacctTable) parse() sacctRow {
-	row := sacctRow{id: t.cell(t.id), partition: t.label(t.partition), runtime: t.span(t.elapsed, "s")}
-	if row.submit, _ = t.instant(t.submit); isDayNumber(row.submit) {
-		t.refuseDayNumber(t.submit, "format the column as dates, or give us what sacct printed")
-	}
-	row.start, _ = t.instant(t.start)
-	if end, _ := t.instant(t.end); row.runtime < 0 && row.start >= 0 {
-		row.runtime = end.Sub(row.start)
-	}
-	if !t.unlimited(t.limit) {
-		row.limit = max(t.span(t.limit, "min"), 0)
-	}
-	for _, i := range t.widths {
-		if row.width == 0 {
-			row.width = t.width(i)
-		}
-	}
-	row.running = slices.Contains([]string{"RUNNING", "SUSPENDED"}, strings.ToUpper(t.cell(t.state)))
-	if row.id == "" && t.err == nil {
+	if r.id == "" && t.err == nil {
 		t.err = t.errorf(t.line, "the row has no job id")
 	}
-	return row
+	needed := t.err
+	t.parseRequest(&r)
+	r.unreadable, t.err = t.err != nil, needed
+	return r
 }
 
-// span reads Slurm's [days-[hours:]]minutes:seconds, or a bare number of a unit.
+func (t *sacctTable) parseTimes(r *slurmRecord) {
+	r.elapsed = t.span(t.elapsed, "s")
+	r.submit, _ = t.instant(t.submit)
+	if isDayNumber(r.submit) {
+		t.refuseDayNumber(t.submit, "format the column as dates, or give us what sacct printed")
+	}
+	r.start, _ = t.instant(t.start)
+	r.end, _ = t.instant(t.end)
+	if r.elapsed < 0 && r.start >= 0 && !isBrokenSpan(t.cell(t.elapsed)) {
+		r.elapsed = r.end.Sub(r.start)
+	}
+	if t.limit == absent || t.unlimited(t.limit) {
+		return
+	}
+	r.limit = max(t.span(t.limit, "min"), 0)
+	if r.limit > 0 && t.columns[t.limit].key == "timelimit" && isDigits(t.cell(t.limit)) {
+		t.check(t.limit, fmt.Errorf(`%.40q has no unit, unlike what sacct prints; name the column TimelimitRaw if these are minutes, or "Timelimit (s)"`, t.cell(t.limit)))
+	}
+}
+
+// parseRequest reads the cells without which a job can still run.
+func (t *sacctTable) parseRequest(r *slurmRecord) {
+	r.eligible, _ = t.instant(t.eligible)
+	r.suspended = t.span(t.paused, "s") > 0
+	if t.unit != UnitCPU {
+		r.cpus = t.firstCount(t.cpus, UnitCPU)
+	}
+	var err error
+	r.asked, err = parseTRES(t.value(t.reqTRES))
+	t.check(t.reqTRES, err)
+	if r.asked.memory == 0 {
+		// Before Slurm recorded memory and GPUs as asked, it did so as allocated.
+		held, err := parseTRES(t.value(t.allocTRES))
+		t.check(t.allocTRES, err)
+		r.asked.gpus = cmp.Or(r.asked.gpus, held.gpus)
+	}
+	r.asked.nodes = cmp.Or(r.asked.nodes, t.countIn(t.reqNodes, UnitNode))
+	r.asked.cpus = cmp.Or(r.asked.cpus, t.countIn(t.reqCPUs, UnitCPU))
+	t.check(t.reqMem, r.setMemory(t.value(t.reqMem)))
+	r.nodeGPUs, err = gpusIn(t.value(t.reqGRES))
+	t.check(t.reqGRES, err)
+	r.constraints, r.submitLine = t.value(t.constraints), t.cell(t.submitLine)
+}
+
+// stateOf returns the first word of a state such as "CANCELLED by 51", in capitals.
+func stateOf(cell string) string {
+	word, _, _ := strings.Cut(cell, " ")
+	return strings.ToUpper(strings.TrimSuffix(word, "+"))
+}
+
+// isBrokenSpan reports whether a cell is what sacct prints after a clock was set back.
+func isBrokenSpan(cell string) bool {
+	return strings.HasPrefix(cell, "-") && strings.Contains(cell, ":") || strings.EqualFold(cell, "invalid")
+}
+
+// span reads Slurm's [days-[hours:]]minutes:seconds, or a bare number of a unit. It
+// returns -1 if there is none.
 func (t *sacctTable) span(i int, unit string) protocol.Duration {
+	if i == absent || isBrokenSpan(t.cell(i)) {
+		return -1
+	}
 	text := t.quantity(i, unit)
 	if strings.Count(text, ":") == 1 && !strings.Contains(text, "-") {
 		text = "0:" + text
@@ -222,101 +170,23 @@ func (t *sacctTable) span(i int, unit string) protocol.Duration {
 	return t.parseDuration(i, text)
 }
 
-func (t *sacctTable) width(i int) int {
+// firstCount returns the first count that some columns give, or 0.
+func (t *sacctTable) firstCount(columns []int, unit Unit) int {
+	for _, i := range columns {
+		n := t.countIn(i, unit)
+		if n > 0 {
+			return n
+		}
+	}
+	return 0
+}
+
+func (t *sacctTable) countIn(i int, unit Unit) int {
 	text := t.value(i)
-	if strings.HasSuffix(t.columns[i].key, "tres") { // as in cpu=8,mem=4G,node=1
-		_, text, _ = strings.Cut(","+strings.ToLower(text), ","+string(t.unit)+"=")
+	if i == t.reqTRES || i == t.allocTRES { // as in cpu=8,mem=4G,node=1
+		_, text, _ = strings.Cut(","+strings.ToLower(text), ","+string(unit)+"=")
 		text, _, _ = strings.Cut(text, ",")
 	}
 	text, _, _ = strings.Cut(text, "-") // a request may be for 2-4 nodes
 	return t.count(i, text)
-}
-
-// take makes the jobs of a row: none, one, or the tasks of an array.
-func (t *sacctTable) take(row *sacctRow) error {
-	parent, _, isStep := strings.Cut(row.id, ".")
-	cause := ""
-	switch {
-	case isStep && parent == t.parent:
-		t.steps++
-		return nil
-	case isStep:
-		cause = "a step that does not follow its job"
-	case row.running:
-		cause = "the job was still running"
-	case row.runtime <= 0:
-		cause = noRuntime
-	case row.width == 0:
-		cause = noWidth
-	case row.submit < 0:
-		cause = noSubmit
-	}
-	if !isStep {
-		t.parent = row.id
-	}
-	if cause != "" {
-		t.skip(t.line, cause)
-		return nil
-	}
-	ids, err := t.expand(row.id)
-	for i := 0; i < len(ids) && err == nil; i++ {
-		if name := t.name(ids[i], row); name == "" {
-			t.skip(t.line, "a job that an earlier row has too")
-		} else {
-			err = t.job(&Entry{Name: name, Line: t.line, partition: row.partition, wait: max(row.start.Sub(row.submit), 0), Job: protocol.Job{
-				Submit: row.submit, Nodes: row.width, Work: protocol.Work{Runtime: row.runtime, Walltime: row.limit},
-			}})
-		}
-	}
-	return err
-}
-
-var taskRange = lazy(`^(\d{1,9})(?:-(\d{1,9})(?::([1-9]\d{0,8}))?)?$`)
-
-// expand returns the ids of the tasks of an array such as 7_[1-9:2,20%4], and any
-// other id as it is.
-func (t *sacctTable) expand(id string) (ids []string, err error) {
-	const maxTasks = 1_000_000
-	array, list, isArray := strings.Cut(id, "_[")
-	if !isArray {
-		return []string{id}, nil
-	}
-	list, closed := strings.CutSuffix(list, "]")
-	list, _, _ = strings.Cut(list, "%") // how many may run at once
-	for part := range strings.SplitSeq(list, ",") {
-		m := taskRange().FindStringSubmatch(part)
-		if m == nil || !closed || m[2] != "" && atoi(m[2]) < atoi(m[1]) {
-			return nil, t.errorf(t.line, "%.60q is not a whole list of an array's tasks; run sacct with --array and --parsable2", id)
-		}
-		first, last, step := atoi(m[1]), max(atoi(m[1]), atoi(m[2])), max(atoi(m[3]), 1)
-		if t.tasks += (last-first)/step + 1; t.tasks > maxTasks {
-			return nil, t.errorf(t.line, "the ranges of arrays come to more than %d tasks; run sacct with --array", maxTasks)
-		}
-		for task := first; task <= last; task += step {
-			ids = append(ids, array+"_"+strconv.Itoa(task))
-		}
-	}
-	return ids, nil
-}
-
-// A sighting tells one run of a job from another.
-type sighting struct{ submit, start protocol.Time }
-
-// name returns a job's name, or "" if it has been read before: dumps of one day
-// each overlap. An id that comes again with other times is a job that was queued
-// again, and gets a number, as in 7#2.
-func (t *sacctTable) name(id string, row *sacctRow) string {
-	if !t.log.ids.suspected(id) {
-		return id
-	}
-	this, before := sighting{row.submit, row.start}, t.sightings[id]
-	if len(before) == 0 {
-		t.sightings[strings.Clone(id)] = []sighting{this} // a clone lets go of the row
-		return id
-	}
-	if cutShort := strings.HasSuffix(id, "+"); !cutShort && slices.Contains(before, this) {
-		return ""
-	}
-	t.sightings[id] = append(before, this)
-	return id + "#" + strconv.Itoa(len(before)+1)
 }

@@ -60,12 +60,21 @@ func sacctReadings() []reading {
 			text: header + strings.Repeat(row("1", "FAILED", day, "00:01"), 2) + strings.Repeat(row("2", "FAILED", day, "00:01"), 2) + strings.Repeat(row("3", "FAILED", day, "00:01"), 2),
 			jobs: "1 0s 1 1s/0s, 2 0s 1 1s/0s, 3 0s 1 1s/0s",
 		},
+		{name: "renamed columns", text: strings.Replace(clean, "JobID|JobName", "Job ID|job_name", 1), jobs: jobs},
+		{name: "a limit with no unit", text: "JobID|Submit|ElapsedRaw|Timelimit|NNodes\n1|" + day + "|5|600|1\n", fault: `"600" has no unit`},
+		{name: "invalid", text: header + row("4", "FAILED", day, "INVALID") + row("5", "FAILED", day, "-00:00:16"), says: "skipped 2 rows: no positive run time"},
+		{name: "line ends in a name", text: strings.Replace(clean, "|a|", "|a\n\n2 b|c\nd|", 1), jobs: jobs, says: "the rest of a cell of free text (lines 4, 5)"},
+		{name: "half a row before a whole one", text: header + "9|c\n" + row("4", "FAILED", day, "00:01"), fault: "log:2: the row has 2 cells"},
+		{
+			name: "an id that may be a step's", fault: "cut to the width of its column", text: "" +
+				"JobID              Submit  Elapsed NNodes\n----- ------------------- -------- ------\n1234+ 2024-03-01T00:00:00 00:00:01      1\n",
+		},
 		{name: "default columns", text: "JobID|JobName|Partition|Account|AllocCPUS|State|ExitCode\n", fault: "no column Submit, Elapsed; this command prints all that is needed:\n  TZ=UTC sacct"},
 		{name: "no cpus", text: "JobID|Submit|Elapsed|NNodes\n", Options: Options{Unit: UnitCPU}, fault: "no column NCPUS"},
 		{name: "half a row", text: clean + "9|c|FAILED\n", fault: "log:5: the row has 3 cells and the table 9 columns"},
 		{name: "day numbers", text: "JobID,Submit,Elapsed,NNodes\n1,45352.5,00:01,1\n", fault: "a number of days"},
 		{name: "vast array", text: header + row("4_[0-999999999]", "FAILED", day, "00:01"), fault: "more than 1000000 tasks"},
-		{name: "JSON", text: `{"meta": {}, "jobs": [{"job_id": 1}]}`, fault: "from sacct we read text"},
+		{name: "JSON", text: `{"meta": {"plugin": {}}, "jobs": [{"job_id": 1}]}`, fault: "needs job_id and time.submission"},
 	}
 }
 

@@ -3,206 +3,177 @@ package workload
 import (
 	"bytes"
 	"cmp"
-	"fmt"
-	"math"
-	"strconv"
-	"strings"
+	"maps"
+	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// The fields of the Standard Workload Format that we use, counted from 1 as its
-// definition does.
-const (
-	swfID            = 1
-	swfSubmit        = 2
-	swfWait          = 3
-	swfRuntime       = 4
-	swfAllocated     = 5
-	swfRequested     = 8
-	swfRequestedTime = 9
-	swfStatus        = 11
-	swfPartition     = 16
-	swfFields        = 18
-)
+// An swfLog is a log in the Standard Workload Format, during one pass.
+type swfLog struct {
+	*pass
+	header swfHeader
+	row    swfRow
+	// grid is set for the Grid Workloads Format, in which the last fields mean other things.
+	grid bool
 
-func readSWF(text *lines, p *pass) error {
-	if p.Unit == UnitNode {
-		return p.errorf(0, "an SWF log counts processors, so its unit cannot be node")
+	entry Entry
+	// previous is the id of the last row that was a whole job.
+	previous string
+	// parts holds the interrupted jobs whose last part is still to come.
+	parts map[string]*Entry
+	// terms holds the terms by the text of their fields, which key is a buffer for.
+	terms map[string]*protocol.Terms
+	key   []byte
+}
+
+func readSWF(text *lines, p *pass) error { return (&swfLog{pass: p}).read(text) }
+func readGWF(text *lines, p *pass) error { return (&swfLog{pass: p, grid: true}).read(text) }
+
+func (l *swfLog) read(text *lines) error {
+	if l.Unit == UnitNode {
+		return l.errorf(0, "an SWF log counts processors, so its unit cannot be node")
 	}
-	header := swfHeader{partitions: map[string]string{}, named: map[string]bool{}}
-	row := swfRow{locale: locale{decimal: p.Decimal}}
-	var entry Entry
+	l.row.locale.decimal = l.Decimal
+	l.parts, l.terms = map[string]*Entry{}, map[string]*protocol.Terms{}
 	for text.next() {
 		content := bytes.TrimSpace(text.text)
 		switch {
 		case len(content) == 0:
-			continue
 		case content[0] == ';' || content[0] == '#':
-			header.read(string(content[1:]))
-			p.facts.Nodes = cmp.Or(header.maxProcs, header.maxNodes)
-			continue
-		case row.expected == 0 && !isDigits(string(content[:1])) && !looksLikeSWF(string(content)):
-			p.ignore(text.number, "text above the first job")
-			continue
-		}
-		skip, err := row.parse(content, &entry)
-		if err != nil {
-			return p.errorf(text.number, "%v", err)
-		}
-		if skip != "" {
-			p.skip(text.number, skip)
-			continue
-		}
-		if entry.Line = text.number; p.Partitions {
-			entry.partition = header.partition(string(row.field(swfPartition)))
-		}
-		if err := p.job(&entry); err != nil {
-			return err
-		}
-	}
-	return text.err
-}
-
-// looksLikeSWF reports whether a line has the shape of a row.
-func looksLikeSWF(line string) bool {
-	row := swfRow{fields: splitSWF(nil, []byte(line))}
-	for _, field := range []int{swfSubmit, swfWait, swfRuntime, swfAllocated, swfRequested, swfRequestedTime} {
-		if !isNumber(string(row.field(field))) {
-			return false
-		}
-	}
-	return line[0] != ';' && line[0] != '#'
-}
-
-type swfHeader struct {
-	maxProcs, maxNodes int
-	// partitions holds their names by their numbers, and named those names.
-	partitions map[string]string
-	named      map[string]bool
-}
-
-func (h *swfHeader) read(comment string) {
-	key, value, _ := strings.Cut(comment, ":")
-	words := strings.Fields(strings.TrimRight(value, ",; \t"))
-	if len(words) == 0 {
-		return
-	}
-	n, _ := strconv.Atoi(strings.ReplaceAll(words[0], ",", "")) // what is no number states no size
-	switch strings.ToLower(strings.TrimSpace(key)) {
-	case "maxprocs":
-		h.maxProcs = max(n, 0)
-	case "maxnodes":
-		h.maxNodes = max(n, 0)
-	case "partition":
-		// More words than these are a description, not a name.
-		if len(words) == 2 && !h.named[words[1]] {
-			h.partitions[words[0]], h.named[words[1]] = words[1], true
-		}
-	}
-}
-
-func (h *swfHeader) partition(number string) string {
-	if number == "" || number[0] == '-' {
-		return ""
-	}
-	return cmp.Or(h.partitions[number], "partition-"+number)
-}
-
-// splitSWF appends the fields of a row. Blanks part them, or else the commas or
-// semicolons that a spreadsheet has put in their place.
-func splitSWF(fields [][]byte, row []byte) [][]byte {
-	start := 0
-	for i := 0; i <= len(row); i++ {
-		if i < len(row) && row[i] > ' ' {
-			continue
-		}
-		if i > start {
-			fields = append(fields, row[start:i])
-		}
-		start = i + 1
-	}
-	if len(fields) == 1 {
-		for _, delimiter := range []string{";", ","} {
-			if cells := bytes.Split(row, []byte(delimiter)); len(cells) == swfFields {
-				return cells
+			l.header.read(string(content[1:]))
+			l.facts.Nodes, l.facts.Origin = cmp.Or(l.header.maxProcs, l.header.maxNodes), l.header.start
+		case l.row.expected == 0 && !isDigits(string(content[:1])) && !looksLikeSWF(string(content)):
+			l.ignore(text.number, "text above the first job")
+		default:
+			if err := l.readRow(content, text.number); err != nil {
+				return err
 			}
 		}
 	}
-	return fields
+	if text.err != nil {
+		return text.err
+	}
+	for _, e := range slices.SortedFunc(maps.Values(l.parts), func(a, b *Entry) int { return a.Line - b.Line }) {
+		if err := l.add(e); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-type swfRow struct {
-	locale locale
-	fields [][]byte
-	// expected is how many fields the first row has, up to the format's 18. Some
-	// programs write fewer, but a row that falls short of the others has lost one.
-	expected int
-	previous string
-	err      error
+// readRow reads a job, or a part of one that was interrupted. Such a job either has
+// a first row that sums it up, or has only its parts.
+func (l *swfLog) readRow(content []byte, line int) error {
+	const toBeContinued, lastPart, lastPartFailed = "2", "3", "4"
+	if err := l.row.split(content); err != nil {
+		return l.errorf(line, "%v", err)
+	}
+	e := l.parse(line)
+	if l.row.err != nil {
+		return l.errorf(line, "%v", l.row.err)
+	}
+	status := l.row.field(swfStatus)
+	continues, ends := string(status) == toBeContinued, string(status) == lastPart || string(status) == lastPartFailed
+	begun := l.parts[e.Name]
+	switch {
+	case (continues || ends) && e.Name == l.previous:
+		l.skip(line, "a part of a job that was interrupted, which its first row sums up")
+		return nil
+	case continues && begun == nil:
+		first := *e
+		first.suspended = true
+		l.parts[e.Name] = &first
+		return nil
+	case (continues || ends) && begun != nil:
+		begun.Job.Runtime = min(begun.Job.Runtime+e.Job.Runtime, units.MaxDuration)
+		if continues {
+			return nil
+		}
+		l.approximate(begun.Line, "it was interrupted, and runs here for the sum of its parts")
+		e = begun
+	}
+	delete(l.parts, e.Name)
+	l.previous = e.Name
+	return l.add(e)
 }
 
-// parse fills e from a row, or returns the cause for which it gives no job.
-func (r *swfRow) parse(content []byte, e *Entry) (skip string, err error) {
-	r.fields, r.err = splitSWF(r.fields[:0], content), nil
-	r.expected = cmp.Or(r.expected, min(len(r.fields), swfFields))
-	if n := len(r.fields); n < swfRequestedTime || n < r.expected {
-		return "", fmt.Errorf("a row of an SWF log has %d fields, and this has %d", swfFields, n)
-	} else if n > r.expected && r.expected < swfFields {
-		return "", fmt.Errorf("this row has %d fields, and the first has only %d; a row of an SWF log has %d", n, r.expected, swfFields)
+// parse returns the current row as an entry, which is valid until the next.
+func (l *swfLog) parse(line int) *Entry {
+	row, e := &l.row, &l.entry
+	*e = Entry{Name: string(row.field(swfID)), Line: line}
+	e.Job.Submit = protocol.Time(row.duration(swfSubmit, "submit time"))
+	wait := row.duration(swfWait, "wait time")
+	e.wait, e.started = max(wait, 0), wait >= 0
+	e.Job.Runtime = max(row.duration(swfRuntime, "run time"), 0)
+	e.Job.Walltime = max(row.duration(swfRequestedTime, "requested time"), 0)
+	e.width = row.width()
+	e.Job.Nodes, e.Job.Terms = e.width, l.termsOfRow()
+
+	if l.Shared {
+		const kilobyte, mostKilobytes = 1 << 10, 1 << 40
+		e.asTasks(int64(max(row.number(swfRequestedMemory, "requested memory", mostKilobytes), 0) * kilobyte))
+	} else {
+		memory := row.known(swfRequestedMemory)
+		e.memoryDropped = memory != nil && string(memory) != "0"
 	}
-	longest := units.MaxDuration.Seconds()
-	submit, wait := r.number(swfSubmit, "submit time", longest), r.number(swfWait, "wait time", longest)
-	runtime, walltime := r.number(swfRuntime, "run time", longest), r.number(swfRequestedTime, "requested time", longest)
-	width := r.number(swfRequested, "requested processors", units.MaxNodes)
-	if width <= 0 {
-		width = r.number(swfAllocated, "allocated processors", units.MaxNodes)
+	switch {
+	case !l.Partitions:
+	case l.grid && row.known(gwfOriginSite) != nil:
+		e.site = string(row.field(gwfOriginSite))
+	default:
+		e.site = l.header.partitions.name("partition-", row.known(swfPartition))
 	}
-	if walltime <= 0 {
-		walltime = runtime
+	if !l.grid {
+		e.hold = l.precedingJob()
 	}
-	id, status := string(r.field(swfID)), string(r.field(swfStatus))
-	continues := id == r.previous && (status == "2" || status == "3" || status == "4")
-	switch r.previous = id; {
-	case r.err != nil:
-		return "", r.err
-	case continues:
-		return "a part of a job that was interrupted, which its first row sums up", nil
-	case runtime <= 0:
-		return noRuntime, nil
-	case width <= 0:
-		return noWidth, nil
-	case submit < 0:
-		return "negative submit time", nil
-	}
-	*e = Entry{Name: id, wait: protocol.Seconds(max(wait, 0)), Job: protocol.Job{
-		Submit: protocol.Time(protocol.Seconds(submit)),
-		Nodes:  int(math.Ceil(width)),
-		Work:   protocol.Work{Runtime: protocol.Seconds(runtime), Walltime: protocol.Seconds(walltime)},
-	}}
-	return "", nil
+	return e
 }
 
-func (r *swfRow) field(i int) []byte {
-	if i > len(r.fields) {
+// precedingJob returns the hold of a job that its user submitted some time after
+// another had ended, or nil. Jobs count from 1, so some logs write 0 for none.
+func (l *swfLog) precedingJob() *hold {
+	id := l.row.known(swfPreceding)
+	if id == nil || string(id) == "0" || !isDigits(string(id)) {
 		return nil
 	}
-	return r.fields[i-1]
+	return &hold{afterAny: []string{string(id)}, think: max(l.row.duration(swfThinkTime, "think time"), 0)}
 }
 
-func (r *swfRow) number(field int, name string, most float64) float64 {
-	text := r.field(field)
-	// Nearly all are whole numbers, which this reads several times faster.
-	if whole, err := strconv.Atoi(string(text)); err == nil && float64(whole) <= most {
-		return float64(whole)
+// termsOfRow takes a group as an account and a queue as a QOS. The queue also stands
+// for the partition of a job that has none.
+func (l *swfLog) termsOfRow() *protocol.Terms {
+	user, group, queue, partition := l.row.known(swfUser), l.row.known(swfGroup), l.row.known(swfQueue), l.row.known(swfPartition)
+	l.key = l.key[:0]
+	for _, field := range [...][]byte{user, group, queue, partition} {
+		l.key = append(append(l.key, field...), ' ')
 	}
-	value, err := r.locale.number(string(text))
-	if err == nil && value > most {
-		err = fmt.Errorf("%.40q is more than %.0f", text, most)
+	if terms, known := l.terms[string(l.key)]; known {
+		return terms
 	}
-	if r.err == nil && err != nil {
-		r.err = fmt.Errorf("field %d (%s): %w", field, name, err)
+	qos := l.header.queues.name("queue-", queue)
+	terms := l.share(protocol.Terms{
+		User: string(user), Account: string(group), QOS: qos, Partition: cmp.Or(l.header.partitions.name("partition-", partition), qos),
+	})
+	l.terms[string(l.key)] = terms
+	return terms
+}
+
+// add passes on a whole job, unless it must be skipped.
+func (l *swfLog) add(e *Entry) error {
+	switch {
+	case e.Job.Runtime == 0:
+		l.skip(e.Line, noRuntime)
+	case e.width == 0:
+		l.skip(e.Line, noWidth)
+	case e.Job.Submit < 0:
+		l.skip(e.Line, negativeSubmit)
+	default:
+		if e.Job.Walltime == 0 {
+			e.Job.Walltime, e.unestimated = e.Job.Runtime, true
+		}
+		return l.job(e)
 	}
-	return value
+	return nil
 }

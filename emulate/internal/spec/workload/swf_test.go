@@ -36,6 +36,22 @@ func swfReadings() []reading {
 				"1 0 0 1 1 -1 -1 1 1 -1 1 1 1 1 1 1 -1 -1\n2 0 0 1 1 -1 -1 1 1 -1 1 1 1 1 1 2 -1 -1\n" + swfLine(3, 0, 1, 1, 1, 1),
 			jobs: "1 0s 1 1s/1s ce.org, 2 0s 1 1s/1s partition-2, 3 0s 1 1s/1s",
 		},
+		{
+			name: "parts without a sum", says: "1 job: it was interrupted", jobs: "1 0s 1 30s/30s, 2 1s 1 5s/5s",
+			text: "1 0 0 10 1 -1 -1 1 -1 -1 2 1 1 1 1 1 -1 -1\n" + swfLine(2, 1, 5, 1, 1, 5) + "1 -1 5 20 1 -1 -1 1 -1 -1 3 1 1 1 1 1 -1 -1\n",
+		},
+		{
+			name: "terms, waits and think time", text: "; Queue: 2 long\n1 0 9 1 4 -1 -1 4 1 2048 1 7 3 1 2 -1 -1 -1\n2 0 -1 1 1 -1 -1 1 1 -1 1 -1 -1 1 -1 5 1 30\n",
+			details: "1 User=7 Account=3 QOS=long Partition=long Wait=9s Owner=holder; 2 Partition=partition-5 AfterAny=[1] Delay=30s",
+		},
+		{
+			name: "processors are tasks on shared nodes", Options: Options{Shared: true}, text: "1 0 -1 1 4 -1 -1 4 1 2 1 -1 -1 -1 -1 -1 -1 -1\n",
+			details: "1 Tasks=4 CoreMemory=2048",
+		},
+		{
+			name: "a preceding job that is not there", text: "2 50 -1 1 1 -1 -1 1 1 -1 1 -1 -1 1 -1 -1 2 30\n",
+			details: "2 Owner=holder", says: "1 job: a dependency on a job that is not among the earlier ones",
+		},
 		{name: "cut short", text: clean + "3 9 -1 100 8 -1 -1 4 20", fault: "log:3: a row of an SWF log has 18 fields, and this has 9"},
 		{name: "first row lacks a field", text: clean[2:], fault: "log:2: this row has 18 fields, and the first has only 17"},
 		{name: "few fields", text: "1 0 0 100\n", fault: "log:1: a row of an SWF log has 18 fields, and this has 4"},

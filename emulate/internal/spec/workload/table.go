@@ -21,6 +21,10 @@ type table struct {
 	locale locale
 	// used holds the columns that the reader has asked for.
 	used []int
+	// idColumn is that of the jobs' ids, or absent.
+	idColumn int
+	// goesOn, if set, tells whether the next line is the rest of the current row.
+	goesOn func(next []byte) bool
 
 	// cells is the current row, and err the first fault in it.
 	cells []string
@@ -32,20 +36,28 @@ type table struct {
 const absent = -1
 
 func newTable(l *layout, p *pass) *table {
-	t := &table{layout: l, pass: p, locale: locale{decimal: p.Decimal, dates: p.Dates, semicolons: l.delimiter == ";"}}
+	t := &table{layout: l, pass: p, idColumn: absent, locale: locale{decimal: p.Decimal, dates: p.Dates, semicolons: l.delimiter == ";"}}
 	t.locale.survey = t.survey
 	return t
 }
 
-// find returns the column of the first of the keys that the table has.
-func (t *table) find(keys ...string) int {
+// index returns the column of the first of the keys that the table has.
+func (t *table) index(keys ...string) int {
 	for _, key := range keys {
 		if i := slices.IndexFunc(t.columns, func(c column) bool { return c.key == key }); i >= 0 {
-			t.used = append(t.used, i)
 			return i
 		}
 	}
 	return absent
+}
+
+// find is index for a column that is then in use.
+func (t *table) find(keys ...string) int {
+	i := t.index(keys...)
+	if i != absent {
+		t.used = append(t.used, i)
+	}
+	return i
 }
 
 // rows calls visit with each row in t.cells.
@@ -53,13 +65,14 @@ func (t *table) rows(text *lines, visit func() error) error {
 	for text.next() {
 		row := string(text.text)
 		t.line, t.err = text.number, nil
-		switch content := strings.TrimSpace(row); {
+		content := strings.TrimSpace(row)
+		switch {
 		case !strings.ContainsFunc(content, isAlphanumeric), t.line == t.header:
 			continue // it is blank, an empty row of a sheet, or a rule
 		case t.line < t.firstRow:
 			t.ignore(t.line, "text above the table")
 			continue
-		case content[0] == '#':
+		case content[0] == '#' && !t.beginsWithName(row):
 			t.ignore(t.line, "a comment")
 			continue
 		}
@@ -68,7 +81,7 @@ func (t *table) rows(text *lines, visit func() error) error {
 		}
 		if slices.EqualFunc(t.cells, t.columns, func(cell string, c column) bool { return strings.EqualFold(cell, c.title) }) {
 			t.ignore(t.line, "the header again")
-		} else if slices.Contains([]string{"total", "totals", "grandtotal", "subtotal", "sum"}, squeeze(t.cells[0])) {
+		} else if t.isSum(row) {
 			t.ignore(t.line, "a sum")
 		} else if err := visit(); err != nil {
 			return err
@@ -77,13 +90,40 @@ func (t *table) rows(text *lines, visit func() error) error {
 	return text.err
 }
 
-// splitRow sets t.cells. A quoted cell may go on in the next lines.
+// beginsWithName reports whether a line is a whole row that has its id in a later cell,
+// so that its first cell may hold anything.
+func (t *table) beginsWithName(row string) bool {
+	cells, err := t.split(nil, row)
+	return err == nil && t.idColumn > 0 && len(cells) >= len(t.columns) && cells[t.idColumn] != "" &&
+		!strings.EqualFold(cells[t.idColumn], t.columns[t.idColumn].title)
+}
+
+func (t *table) isSum(row string) bool {
+	first := t.cells[0]
+	if first == "" || isDigits(first[:1]) {
+		return false
+	}
+	return slices.Contains([]string{"total", "totals", "grandtotal", "subtotal", "sum"}, squeeze(first)) && !t.beginsWithName(row)
+}
+
+// splitRow sets t.cells. A quoted cell may go on in the next lines, and so may free text.
 func (t *table) splitRow(row string, text *lines) (err error) {
 	const maxLinesInRow = 100
 	t.cells, err = t.split(t.cells[:0], row)
 	for errors.Is(err, errOpenQuote) && len(row) < maxLine && text.number-t.line < maxLinesInRow && text.next() {
 		row += "\n" + string(text.text)
 		t.cells, err = t.split(t.cells[:0], row)
+	}
+	for err == nil && t.goesOn != nil && len(row) < maxLine && text.next() {
+		if !t.goesOn(text.text) {
+			text.again = true
+			break
+		}
+		if len(text.text) > 0 {
+			t.ignore(text.number, "the rest of a cell of free text")
+			row += " " + string(text.text)
+			t.cells, err = t.split(t.cells[:0], row)
+		}
 	}
 	if err != nil {
 		return t.errorf(t.line, "%v", err)
@@ -105,7 +145,7 @@ func (t *table) survey(show func(cell string)) {
 	other := newTable(t.layout, &pass{log: t.log})
 	_ = other.rows(text, func() error {
 		for _, i := range t.used {
-			if key := t.columns[i].key; !slices.Contains(idColumns, key) && !slices.Contains(partitionColumns, key) {
+			if !isNameColumn(t.columns[i].key) {
 				show(other.cell(i))
 			}
 		}
@@ -123,6 +163,9 @@ func (t *table) cell(i int) string {
 // value returns a cell, or "" if it is a word for no value.
 func (t *table) value(i int) string {
 	cell := t.cell(i)
+	if cell == "" || len(cell) > len("unknown") || isDigits(cell[:1]) {
+		return cell
+	}
 	switch strings.ToLower(cell) {
 	case "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "none", "unknown":
 		return ""
@@ -133,12 +176,15 @@ func (t *table) value(i int) string {
 // label is value for a name, whose accents are the same however they were typed.
 func (t *table) label(i int) string { return norm.NFC.String(t.value(i)) }
 
+// isCut reports whether sacct has cut a cell to the width of its column.
+func (t *table) isCut(cell string) bool { return t.ends != nil && strings.HasSuffix(cell, "+") }
+
 // check keeps the first fault of a row.
 func (t *table) check(i int, err error) {
 	if err == nil || t.err != nil {
 		return
 	}
-	if t.ends != nil && strings.HasSuffix(t.cell(i), "+") {
+	if t.isCut(t.cell(i)) {
 		err = fmt.Errorf("%.40q is cut short; run sacct with --parsable2", t.cell(i))
 	}
 	t.err = t.errorf(t.line, "column %.40q: %v", t.columns[i].title, err)
@@ -149,11 +195,15 @@ func (t *table) check(i int, err error) {
 func (t *table) quantity(i int, unit string) string {
 	cell := t.value(i)
 	digits := strings.TrimRightFunc(cell, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsSpace(r) })
+	if strings.Contains(cell, "day") && strings.Contains(cell, ":") {
+		return cell // Python's "1 day, 2:00:00"
+	}
 	if !isNumber(digits) {
 		return strings.Replace(cell, ",", ".", 1) // the fraction of 1:30:00,5
 	}
 	plain, err := t.locale.plain(digits)
-	if t.check(i, err); err != nil || plain[0] == '-' {
+	t.check(i, err)
+	if err != nil || plain[0] == '-' {
 		return ""
 	}
 	if digits != cell {
@@ -195,7 +245,8 @@ func (t *table) instant(i int) (at protocol.Time, isDate bool) {
 	}
 	if !isDigits(cell) {
 		at, isDate, err := t.locale.date(cell)
-		if t.check(i, err); isDate {
+		t.check(i, err)
+		if isDate {
 			return at, true
 		}
 	}
@@ -204,7 +255,9 @@ func (t *table) instant(i int) (at protocol.Time, isDate bool) {
 		return -1, false
 	}
 	d, err := units.ParseDuration(text)
-	if err != nil {
+	if err != nil && isDigits(text) {
+		t.check(i, fmt.Errorf(`%.40q is too large for seconds; if these are milliseconds, name the column "%s (ms)"`, text, t.columns[i].title))
+	} else if err != nil {
 		t.check(i, fmt.Errorf("it is no date such as 2024-01-31T09:30:00, and %w", err))
 	}
 	return protocol.Time(d), false
@@ -224,8 +277,12 @@ func (t *table) count(i int, text string) int {
 	if text == "" {
 		return 0
 	}
+	if n, plain := parseCount(text); plain {
+		return n
+	}
 	scale := 1.0
-	if power := strings.IndexByte("KM", strings.ToUpper(text[len(text)-1:])[0]) + 1; power > 0 {
+	power := strings.IndexByte("KM", strings.ToUpper(text[len(text)-1:])[0]) + 1
+	if power > 0 {
 		scale = float64(int(1) << (10 * power))
 	}
 	digits := text
@@ -233,7 +290,8 @@ func (t *table) count(i int, text string) int {
 		digits = text[:len(text)-1]
 	}
 	n, err := t.locale.number(digits)
-	switch n *= scale; {
+	n *= scale
+	switch {
 	case err != nil:
 		t.check(i, err)
 	case n > units.MaxNodes:

@@ -1,4 +1,4 @@
-package textfile_test
+package inputtest_test
 
 import (
 	"fmt"
