@@ -72,8 +72,24 @@ type ClassifierConfig struct {
 	Upgrades bool `msgpack:"upgrades"`
 	// Known is what an earlier classifier has observed.
 	Known []Observations `msgpack:"known"`
+	// Past has the batches that an earlier classifier has delivered, for review.
+	Past []PastBatch `msgpack:"past"`
 	// Study makes the classifier submit batches to itself, and stop after them.
 	Study *Study `msgpack:"study"`
+}
+
+// PastBatch is what is left of a delivered batch: which sites were taken to
+// compute alike, and what was known against that.
+type PastBatch struct {
+	Name        string  `msgpack:"name"`
+	Application string  `msgpack:"application"`
+	Owner       Address `msgpack:"owner"`
+	Method      Method  `msgpack:"method"`
+	// Classes lists the sites of each class that was used.
+	Classes [][]string `msgpack:"classes"`
+	// Sites have the fingerprints of that time, and Differed the accidents.
+	Sites    []SiteInfo `msgpack:"sites"`
+	Differed []Pair     `msgpack:"differed"`
 }
 
 // StudyWorkload is the workload of the tasks of a Study.
@@ -111,6 +127,25 @@ type TaskBatch struct {
 	Fingerprint string `msgpack:"fingerprint"`
 	// DryRun asks for a Prediction, and runs nothing.
 	DryRun bool `msgpack:"dry_run"`
+	// InTurn makes the batch wait until the application's earlier ones have ended.
+	InTurn bool `msgpack:"in_turn"`
+	// Seed, if set, decides which tasks are drawn for audits and repeats. A batch that
+	// is begun again with its seed then has a use for the Earlier runs.
+	Seed    uint64       `msgpack:"seed"`
+	Earlier []EarlierRun `msgpack:"earlier"`
+}
+
+// EarlierRun is a run that an earlier classifier has ordered. It takes the place of
+// a new run of its task that could go to its site.
+type EarlierRun struct {
+	Task JobID `msgpack:"task"`
+	Job  JobID `msgpack:"job"`
+	// Fingerprint is the one that Site had when the run started.
+	Site        string `msgpack:"site"`
+	Fingerprint string `msgpack:"fingerprint"`
+	// State is empty for a run whose Ended is still to come.
+	State  State  `msgpack:"state"`
+	Result string `msgpack:"result"`
 }
 
 // The roles of a task's runs. All but the first are copies.
@@ -223,6 +258,9 @@ type Doubted struct {
 	// Results are those that it computed for the class, and that no other site
 	// of the class has confirmed.
 	Results []TaskResult `msgpack:"results"`
+	// Whole says that the batch's runs are forgotten, so that Results is empty, and
+	// all that the site computed for it is in doubt.
+	Whole bool `msgpack:"whole"`
 }
 
 // Prediction answers a dry run. It assumes that no task fails, and that sites

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
@@ -26,6 +27,9 @@ type batch struct {
 	width int
 	// fingerprint is what the user expects of method.Site.
 	fingerprint string
+	inTurn      bool
+	// rand is nil for a batch that draws from the classifier's generator.
+	rand *rand.Rand
 
 	round    int
 	admitted int
@@ -53,7 +57,9 @@ type task struct {
 	model *protocol.Job
 	runs  []*run
 	// observed holds the run that counts for each site.
-	observed         []*run
+	observed []*run
+	// earlier holds the runs of an earlier classifier that stand for none of these yet.
+	earlier          []*protocol.EarlierRun
 	audited, wavered bool
 }
 
@@ -69,6 +75,8 @@ type run struct {
 	result string
 
 	ended, succeeded, recalled, delivered, doubted bool
+	// replaced says that its site was lost, and that another run does its work.
+	replaced bool
 }
 
 // current reports whether a run that has ended tells of its site as it is now.
@@ -107,7 +115,7 @@ func (t *task) triedOn(s *site) bool {
 	})
 }
 
-func ownerOf(m *protocol.TaskBatch) protocol.Address { return cmp.Or(m.Owner, protocol.Record) }
+func ownerOrRecord(owner protocol.Address) protocol.Address { return cmp.Or(owner, protocol.Record) }
 
 func refusal(m *protocol.TaskBatch, err error) *protocol.Delivered {
 	return &protocol.Delivered{Batch: m.Name, Final: true, Reason: err.Error()}
@@ -125,11 +133,14 @@ func (c *classifier) accept(m *protocol.TaskBatch) error {
 		return fmt.Errorf("a batch named %q is running", m.Name)
 	}
 	b := &batch{
-		name: m.Name, owner: ownerOf(m), method: method, fingerprint: m.Fingerprint,
+		name: m.Name, owner: ownerOrRecord(m.Owner), method: method, fingerprint: m.Fingerprint, inTurn: m.InTurn,
 		tasks: make([]task, len(m.Tasks)), wave: len(m.Tasks), real: m.Tasks[0].Command != nil, width: 1,
 	}
 	if m.Wave > 0 {
 		b.wave = min(m.Wave, b.wave)
+	}
+	if m.Seed != 0 {
+		b.rand = rand.New(rand.NewPCG(m.Seed, 0))
 	}
 	ids := map[protocol.JobID]bool{}
 	for _, other := range c.batches {
@@ -146,11 +157,18 @@ func (c *classifier) accept(m *protocol.TaskBatch) error {
 		b.tasks[i] = task{Task: protocol.Task{ID: model.ID}, batch: b, model: model}
 		b.width = max(b.width, model.Nodes)
 	}
+	c.inherit(b, m.Earlier)
 	b.app = c.application(m.Application)
 	b.app.owner = b.owner
 	b.app.remember(b)
 	c.batches = append(c.batches, b)
 	return nil
+}
+
+// waitsItsTurn reports whether a batch has to let an earlier one end first.
+func (c *classifier) waitsItsTurn(b *batch) bool {
+	earlier := c.batches[:slices.Index(c.batches, b)]
+	return b.inTurn && !b.cancelled && slices.ContainsFunc(earlier, func(other *batch) bool { return other.app == b.app && !other.ended })
 }
 
 // advance takes a batch that awaits no run as far as it can go.
@@ -160,7 +178,8 @@ func (c *classifier) advance(ctx actors.Context, b *batch) {
 			ctx.Send(meta, &protocol.Retire{})
 		}
 		b.metas = nil
-		if c.confirm(ctx, b); b.awaited > 0 {
+		c.confirm(ctx, b)
+		if b.awaited > 0 {
 			return
 		}
 		b.app.review(ctx, b)
@@ -199,7 +218,17 @@ func (c *classifier) conclude(ctx actors.Context, b *batch) {
 		m.Classes = append(m.Classes, protocol.ClassResults{Class: class.describe(), Confidence: b.confidence(class), Results: results})
 	}
 	ctx.Send(b.owner, m)
-	if parts := b.method.Parts; b.ended && !parts.Review && parts.Budget == 0 {
+	if !b.ended || b.method.Parts.Review {
+		return
+	}
+	if b.real { // whatever the method, users must hear if its results fall into doubt
+		b.claims = nil
+		for _, class := range b.classes {
+			b.claims = append(b.claims, b.app.newClaim(b.round, class.sites))
+		}
+		b.app.archive(b)
+	}
+	if b.method.Parts.Budget == 0 {
 		b.app.past = slices.DeleteFunc(b.app.past, func(past *batch) bool { return past == b })
 	}
 }
@@ -219,7 +248,7 @@ func (b *batch) results() [][]*run {
 	for t := range b.admitted {
 		for _, r := range b.tasks[t].runs {
 			i := classOf[r.site.index] - 1
-			if i < 0 || !r.ended || !r.current() || !r.succeeded && !r.primary() {
+			if i < 0 || !r.ended || !r.current() || !r.succeeded && (!r.primary() || r.replaced) {
 				continue
 			}
 			best, reference := results[i][t], b.classes[i].reference

@@ -41,14 +41,24 @@ type classifier struct {
 	runs    map[protocol.JobID]*run // those that have not ended
 	metas   int                     // spawned so far
 	study   study
+	// unclaimed holds the earlier runs that have not ended, and stand for no run yet.
+	unclaimed map[protocol.JobID]*protocol.EarlierRun
+	// mayBeStranded says that runs were ordered, or sites changed, since the last rescue.
+	mayBeStranded bool
 }
 
 func newClassifier(ctx actors.Context, r *actors.Registry, config *protocol.ClassifierConfig) (*classifier, error) {
-	c := &classifier{config: config, registry: r, sitesByName: map[string]*site{}, runs: map[protocol.JobID]*run{}}
+	c := &classifier{
+		config: config, registry: r, sitesByName: map[string]*site{},
+		runs: map[protocol.JobID]*run{}, unclaimed: map[protocol.JobID]*protocol.EarlierRun{},
+	}
 	for i := range config.Known {
 		if err := c.restore(&config.Known[i]); err != nil {
 			return nil, err
 		}
+	}
+	for i := range config.Past {
+		c.restorePast(&config.Past[i])
 	}
 	for _, info := range config.Sites {
 		c.join(ctx, info)
@@ -67,7 +77,7 @@ func (c *classifier) Receive(ctx actors.Context, from protocol.Address, msg prot
 			return c.predict(ctx, m)
 		}
 		if err := c.accept(m); err != nil {
-			ctx.Send(ownerOf(m), refusal(m, err))
+			ctx.Send(ownerOrRecord(m.Owner), refusal(m, err))
 		}
 	case *protocol.CancelBatch:
 		c.cancel(ctx, m.Batch)
@@ -81,14 +91,16 @@ func (c *classifier) Receive(ctx actors.Context, from protocol.Address, msg prot
 	default:
 		return actors.Unexpected(msg)
 	}
-	return c.proceed(ctx)
+	err := c.proceed(ctx)
+	c.rescue(ctx)
+	return err
 }
 
 // proceed moves on every batch that waits for no run, and then the study.
 func (c *classifier) proceed(ctx actors.Context) error {
 	for {
 		for _, b := range c.batches {
-			if b.awaited == 0 {
+			if b.awaited == 0 && !c.waitsItsTurn(b) {
 				c.advance(ctx, b)
 			}
 		}
@@ -114,6 +126,9 @@ func (c *classifier) proceed(ctx actors.Context) error {
 func (c *classifier) collect(ctx actors.Context, outcomes []protocol.Outcome) error {
 	drained := false
 	for i := range outcomes {
+		if c.noteEarlierEnd(&outcomes[i]) {
+			continue
+		}
 		r := c.runs[outcomes[i].Job]
 		if r == nil {
 			return fmt.Errorf("job %s has ended, which the classifier did not submit", outcomes[i].Job)
@@ -136,7 +151,7 @@ func (c *classifier) end(r *run, o *protocol.Outcome) {
 		b.awaited--
 	}
 	r.ended, r.start = true, o.Finish
-	if o.Attempts > 0 {
+	if len(o.Spans) > 0 {
 		r.site, r.start = c.site(o.Spans[len(o.Spans)-1].Site), o.Start
 	}
 	if o.State == protocol.Succeeded {

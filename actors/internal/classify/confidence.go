@@ -79,7 +79,7 @@ func (c *classifier) refine(ctx actors.Context, b *batch) {
 	if target == 0 || b.cancelled {
 		return
 	}
-	o := orders{classifier: c, now: ctx.Now()}
+	o := c.newOrders(ctx)
 	below := func(e exposure) bool { return !e.reaches(e.p(), target) }
 	for _, class := range b.classes {
 		exposures, sound := b.exposures(class)
@@ -108,7 +108,8 @@ func hope(exposures []exposure, t *task, class *class) (changed bool) {
 		if x != nil && y != nil || failed(e.sites[0]) || failed(e.sites[1]) {
 			continue
 		}
-		if e.shared++; x != nil || y != nil {
+		e.shared++
+		if x != nil || y != nil {
 			e.unseen--
 		}
 		changed = true

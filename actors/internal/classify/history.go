@@ -21,6 +21,8 @@ type application struct {
 	unpublished bool
 	// past holds the latest batches, for review and for copies.
 	past []*batch
+	// archived holds older batches of real tasks, with their claims and no tasks.
+	archived []*batch
 }
 
 type counts struct{ shared, accidents int }
@@ -56,7 +58,8 @@ func (a *application) observe(r *run) {
 	for _, other := range r.task.observed {
 		if other.current() {
 			c := a.pair(r.site, other.site)
-			if c.shared++; other.result != r.result {
+			c.shared++
+			if other.result != r.result {
 				c.accidents++
 			}
 		}
@@ -93,7 +96,7 @@ func (a *application) forget(s *site) {
 	for _, row := range a.pairs[s.index+1:] {
 		row[s.index] = counts{}
 	}
-	for _, b := range a.past {
+	for _, b := range slices.Concat(a.archived, a.past) {
 		b.withdraw(s)
 	}
 }
@@ -115,8 +118,18 @@ func (a *application) remember(b *batch) {
 	}
 	for ; tasks > remembered && a.past[0].ended; a.past = a.past[1:] {
 		tasks -= len(a.past[0].tasks)
+		if a.past[0].real && a.past[0].method.Parts.Review {
+			a.archive(a.past[0])
+		}
 		a.past[0] = nil
 	}
+}
+
+// archive keeps the claims of a batch that has ended under review, without its tasks.
+func (a *application) archive(b *batch) {
+	archived := &batch{name: b.name, owner: b.owner, app: a, method: b.method, claims: b.claims, ended: true}
+	archived.method.Parts.Review = true
+	a.archived = append(a.archived, archived)
 }
 
 func (a *application) export() *protocol.Observations {

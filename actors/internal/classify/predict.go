@@ -34,7 +34,7 @@ func (c *classifier) predict(ctx actors.Context, m *protocol.TaskBatch) error {
 		stage.Delivered.Classes[i].Results, stage.Delivered.Classes[i].Meta = nil, ""
 	}
 	slices.Sort(stage.Sites)
-	ctx.Send(ownerOf(m), &stage.Prediction)
+	ctx.Send(ownerOrRecord(m.Owner), &stage.Prediction)
 	return err
 }
 
@@ -91,7 +91,8 @@ func (r *rehearsal) Send(to protocol.Address, msg protocol.Message) {
 }
 
 func (r *rehearsal) run(job *protocol.Job, site string) {
-	if r.Runs++; job.Profile != protocol.RoleTask {
+	r.Runs++
+	if job.Profile != protocol.RoleTask {
 		r.Copies++
 	}
 	if !slices.Contains(r.Sites, site) {

@@ -46,7 +46,7 @@ func (o *orders) replicate(b *batch) {
 
 // topUp spends what is left of the budgets, once a site has run out of spares.
 func (c *classifier) topUp(ctx actors.Context) {
-	o := orders{classifier: c, now: ctx.Now()}
+	o := c.newOrders(ctx)
 	for _, b := range c.batches {
 		if b.awaited > 0 {
 			o.replicate(b)

@@ -24,13 +24,17 @@ func (b *batch) claim(class *class) {
 	if len(class.sites) == 1 || b.method.Name != protocol.Informed {
 		return
 	}
-	c := &claim{round: b.round, standing: slices.Clone(class.sites), known: map[[2]*site]int{}}
-	for pair := range pairsOf(class.sites) {
-		if n := b.app.pair(pair[0], pair[1]).accidents; n > 0 {
-			c.known[pair] = n
+	b.claims = append(b.claims, b.app.newClaim(b.round, class.sites))
+}
+
+func (a *application) newClaim(round int, sites []*site) *claim {
+	c := &claim{round: round, standing: slices.Clone(sites), known: map[[2]*site]int{}}
+	for pair := range pairsOf(sites) {
+		if accidents := a.pair(pair[0], pair[1]).accidents; accidents > 0 {
+			c.known[pair] = accidents
 		}
 	}
-	b.claims = append(b.claims, c)
+	return c
 }
 
 // pairsOf yields each two of the sites, in their order.
@@ -72,12 +76,13 @@ func (c *classifier) confirm(ctx actors.Context, b *batch) {
 	if b.cancelled || b.app.unstable {
 		return
 	}
-	o := orders{classifier: c, now: ctx.Now()}
+	o := c.newOrders(ctx)
 	defer o.send(ctx)
 	for _, r := range b.wavering {
 		o.add(&run{task: r.task, role: protocol.RoleRepeat, site: r.site}, whyWavered)
 	}
-	if b.wavering = nil; b.confirmed {
+	b.wavering = nil
+	if b.confirmed {
 		return
 	}
 	b.confirmed = true
@@ -103,7 +108,7 @@ func (t *task) differs(pair [2]*site) bool {
 // review goes through the claims of a batch and of those that have ended, and
 // tells their owners which results have fallen into doubt.
 func (a *application) review(ctx actors.Context, current *batch) {
-	for _, b := range a.past {
+	for _, b := range slices.Concat(a.archived, a.past) {
 		if !b.method.Parts.Review || a.unstable || !b.ended && b != current {
 			continue
 		}
@@ -153,7 +158,7 @@ func opponents(s *site, pairs [][2]*site) (others []*site) {
 // doubt lists what a blamed site computed under a claim, unless a site that
 // still stands has the same result.
 func (b *batch) doubt(c *claim, s *site, against []*site) *protocol.Doubted {
-	m := &protocol.Doubted{Application: b.app.name, Batch: b.name, Site: s.Name, Against: names(against)}
+	m := &protocol.Doubted{Application: b.app.name, Batch: b.name, Site: s.Name, Against: names(against), Whole: b.tasks == nil}
 	m.Why = fmt.Sprintf("%s has differed from %s of its class", s.Name, strings.Join(m.Against, ", "))
 	for i := range b.admitted {
 		t := &b.tasks[i]

@@ -33,7 +33,8 @@ func (e evidence) p() float64 {
 	top, bottom, count := e.factors()
 	p := 1.0
 	for i := range count {
-		if p *= float64(top-i) / float64(bottom-i); p < tiny {
+		p *= float64(top-i) / float64(bottom-i)
+		if p < tiny {
 			return 0
 		}
 	}

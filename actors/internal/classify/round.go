@@ -31,7 +31,7 @@ func (c *classifier) beginRound(ctx actors.Context, b *batch) bool {
 
 	// Copies go straight to the batch systems, so they are queued before the
 	// metaschedulers ask for forecasts, and the other tasks go around them.
-	o := orders{classifier: c, now: ctx.Now()}
+	o := c.newOrders(ctx)
 	sample := b.sample(ctx, wave)
 	for i, results := range b.results() {
 		o.cover(b, b.classes[i], results, b.admitted-len(wave))
@@ -69,7 +69,11 @@ func (b *batch) sample(ctx actors.Context, wave []task) (repeated []*task) {
 	if parts.Audit+parts.Repeats == 0 || b.app.unstable {
 		return nil
 	}
-	for rank, i := range ctx.Rand().Perm(len(wave)) {
+	random := b.rand
+	if random == nil {
+		random = ctx.Rand()
+	}
+	for rank, i := range random.Perm(len(wave)) {
 		wave[i].audited = rank < parts.Audit
 		if rank < parts.Repeats {
 			repeated = append(repeated, &wave[i])
@@ -89,6 +93,7 @@ const (
 	whyConfirm = "a site is not blamed for an accident until it has repeated its result"
 	whyWavered = "the site has given two results for the task, and may have been upgraded in between"
 	whySpare   = "the site is idle, and needs shared tasks to join the class"
+	whyLost    = "the site that was to run the task has lost its workers"
 	whyRefine  = "the confidence is below the target"
 )
 
@@ -97,8 +102,15 @@ var whyGoal = map[protocol.Goal]string{protocol.AllResults: whyAll, protocol.One
 // orders gathers runs into one message for each scheduler and reason.
 type orders struct {
 	*classifier
+	self    protocol.Address
 	now     protocol.Time
 	submits []order
+	// over has the outcomes of the earlier runs that stand for new ones, and have ended.
+	over []protocol.Outcome
+}
+
+func (c *classifier) newOrders(ctx actors.Context) *orders {
+	return &orders{classifier: c, self: ctx.Self(), now: ctx.Now()}
 }
 
 type order struct {
@@ -158,16 +170,20 @@ func (o *orders) add(r *run, why string) {
 		r.id = t.ID + protocol.JobID(".r"+strconv.Itoa(len(t.runs)+1))
 	}
 	r.to, r.round = cmp.Or(r.to, r.site.batch), t.batch.round
+	inherited := o.reuseEarlier(r)
 	t.runs, o.runs[r.id] = append(t.runs, r), r
 	if r.role == protocol.RoleSpare {
 		r.site.spares = append(r.site.spares, r)
 	} else {
 		t.batch.awaited++
 	}
+	if inherited {
+		return
+	}
 	m := o.submit(r.to, why)
 	m.Jobs = append(m.Jobs, *t.model)
 	job := &m.Jobs[len(m.Jobs)-1]
-	job.ID, job.Submit, job.To, job.Owner = r.id, o.now, r.to, protocol.Classifier
+	job.ID, job.Submit, job.To, job.Owner = r.id, o.now, r.to, o.self
 	job.Nodes, job.Profile, job.Task = max(job.Nodes, 1), r.role, &t.Task
 }
 
@@ -186,6 +202,10 @@ func (o *orders) send(ctx actors.Context) {
 	for _, order := range o.submits {
 		if len(order.Jobs) > 0 {
 			ctx.Send(order.to, order.Submit)
+			o.mayBeStranded = true
 		}
+	}
+	if o.over != nil {
+		ctx.Send(o.self, &protocol.Ended{Outcomes: o.over})
 	}
 }

@@ -94,6 +94,7 @@ func (c *classifier) join(ctx actors.Context, info protocol.SiteInfo) {
 	// A real site that has lost its workers has no fingerprint, not another.
 	info.Fingerprint = cmp.Or(info.Fingerprint, s.Fingerprint)
 	s.SiteInfo, s.stale = info, s.stale && info.Fingerprint == s.Fingerprint
+	c.mayBeStranded = true
 	c.update(ctx, s, false)
 }
 
