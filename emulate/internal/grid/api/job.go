@@ -95,6 +95,9 @@ type Job struct {
 	Parts []Part `msgpack:"parts"`
 	// Verdict is how this attempt will end, once its other processes have stopped.
 	Verdict *Verdict `msgpack:"verdict"`
+	// Pending is how this attempt has ended, until the actors have decided whether
+	// the job runs again. Its processes are gone.
+	Pending *Verdict `msgpack:"pending"`
 	// Suspending says that this attempt's processes are to save their state. Saved
 	// is what those of the last attempt that did so have left, by rank.
 	Suspending bool     `msgpack:"suspending"`

@@ -9,7 +9,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/ledger"
 )
 
-// A finder looks jobs up in the book, and else in the archive.
+// A finder looks jobs up in the state, and else in the archive.
 type finder struct {
 	*grid
 	archived []*api.Job // the page that was read last
@@ -18,11 +18,11 @@ type finder struct {
 // find returns a copy of a job, or nil if there is none.
 func (f *finder) find(ctx context.Context, id api.ID) (_ *api.Job, err error) {
 	f.mu.Lock()
-	if j := f.book.jobs[id]; j != nil {
-		defer f.mu.Unlock()
+	j := f.state.Job(id)
+	f.mu.Unlock()
+	if j != nil {
 		return new(j.Copy()), nil
 	}
-	f.mu.Unlock()
 	if j := f.search(id); j != nil {
 		return j, nil
 	}
@@ -42,10 +42,10 @@ func (f *finder) search(id api.ID) *api.Job {
 // batch returns the jobs of a batch, or nil.
 func (g *grid) batch(ctx context.Context, name string) ([]api.ID, error) {
 	g.mu.Lock()
-	batch := g.book.batches[name]
+	batch := g.state.Batch(name)
 	g.mu.Unlock()
 	if batch != nil {
-		return batch.Jobs, nil
+		return batch, nil
 	}
 	return g.ledger.Batch(ctx, name)
 }
@@ -61,7 +61,7 @@ func (g *grid) eachPage(ctx context.Context, visit func(page uint64, jobs []*api
 	return err
 }
 
-// eachJob visits the book and then the archive, so it misses no job and may meet one twice.
+// eachJob visits the state and then the archive, so it misses no job and may meet one twice.
 func (g *grid) eachJob(ctx context.Context, visit func(*api.Job) error) error {
 	visitAll := func(_ uint64, jobs []*api.Job) error {
 		for _, j := range jobs {
@@ -71,11 +71,28 @@ func (g *grid) eachJob(ctx context.Context, visit func(*api.Job) error) error {
 		}
 		return nil
 	}
-	g.mu.Lock()
-	jobs := g.book.snapshot()
-	g.mu.Unlock()
-	if err := visitAll(0, jobs); err != nil {
-		return err
+	for jobs := g.jobsAfter(0, false); len(jobs) > 0; jobs = g.jobsAfter(jobs[len(jobs)-1].ID, false) {
+		if err := visitAll(0, jobs); err != nil {
+			return err
+		}
 	}
 	return g.eachPage(ctx, visitAll)
+}
+
+// jobsAtOnce bounds how long a reader of many jobs holds the lock.
+const jobsAtOnce = 16 * ledger.PageSize
+
+// jobsAfter returns the first records after an id that are not archived.
+func (g *grid) jobsAfter(id api.ID, onlyOpen bool) (jobs []*api.Job) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for j := range g.state.JobsAfter(id) {
+		if len(jobs) == jobsAtOnce {
+			break
+		}
+		if !onlyOpen || !j.Ended() {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
 }

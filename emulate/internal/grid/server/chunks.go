@@ -18,7 +18,8 @@ import (
 
 // assigned returns a job that is running on a worker's site.
 func (g *grid) assigned(caller api.Grant, id api.ID) *api.Job {
-	if j := g.book.open(id); j != nil && slices.ContainsFunc(j.Parts, func(p api.Part) bool { return p.Site == caller.Site }) {
+	onSite := func(p api.Part) bool { return p.Site == caller.Site }
+	if j := g.state.Job(id); j != nil && !j.Ended() && j.Pending == nil && slices.ContainsFunc(j.Parts, onSite) {
 		return j
 	}
 	return nil
@@ -93,7 +94,7 @@ func (g *grid) storeChunk(ctx context.Context, from ledger.Sender, c *api.Chunk,
 // requireInputs refuses a new submission that the store cannot take, or whose files it has lost.
 func (g *grid) requireInputs(ctx context.Context, s *api.Submission) error {
 	g.mu.Lock()
-	_, repeated := g.book.receipt(s.Nonce)
+	_, repeated := g.state.Receipt(s.Nonce)
 	g.mu.Unlock()
 	if repeated {
 		return nil

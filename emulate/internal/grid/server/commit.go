@@ -10,6 +10,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/ledger"
+	"github.com/gridstage/gridstage/emulate/internal/grid/state"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 	briefOutage = 2 * time.Second
 )
 
-// A journal writes the book's changes to the ledger. One goroutine does so for
+// A journal writes the state's changes to the ledger. One goroutine does so for
 // everyone, and so a caller can stop waiting while the write goes on.
 type journal struct {
 	wanted chan struct{}
@@ -151,9 +152,9 @@ func (g *grid) save(force bool) (err error) {
 	}
 	var whole, past *ledger.Change
 	g.mu.Lock()
-	change := g.book.take()
+	change := g.unsaved.take()
 	if force || due {
-		whole, past = g.book.split()
+		whole, past = g.state.Checkpoint()
 	}
 	g.mu.Unlock()
 	if err := g.appendChange(change); err != nil || whole == nil {
@@ -189,8 +190,6 @@ func (g *grid) checkpoint(whole, past *ledger.Change) error {
 	if err := g.ledger.Append(g.life, whole); err != nil {
 		return err
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.book.forget(past)
+	g.lockAndApply(state.Archived{Past: past})
 	return nil
 }

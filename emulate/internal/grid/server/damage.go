@@ -126,12 +126,3 @@ func (g *grid) failArchived(ctx context.Context, ids []api.ID) error {
 	}
 	return g.ledger.Archive(ctx, failed, nil)
 }
-
-// endTasksOfLostStudies keeps them from waiting for ever, after a damaged record of the journal.
-func (g *grid) endTasksOfLostStudies() {
-	for _, j := range g.book.sorted() {
-		if j.IsTask() && !j.Ended() && g.book.studies[j.Study] == nil {
-			g.end(j, api.Verdict{State: protocol.Failed, Reason: "the plan of its batch was lost; submit it again", ExitCode: api.ExitOther})
-		}
-	}
-}

@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/gridstage/gridstage/bus"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/state"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
 	"github.com/gridstage/gridstage/emulate/internal/run/session"
@@ -35,30 +38,13 @@ type epoch struct {
 	background bool
 	session    *session.Session
 	trace      *trace.Writer
-	size       int64 // of the messages so far
-	// stamped is the instant of the last inputs that were not post-dated. The door
-	// waits until it is played.
+	// size is that of the messages so far, and opening that of the first inputs and of
+	// what came of them at once. The next epoch would repeat those.
+	size, opening int64
+	// stamped is the instant of the last inputs that were not post-dated. Further
+	// inputs wait until it is played.
 	stamped protocol.Time
 	slowed  bool // a grid at full speed, for a command
-}
-
-// beginEpoch puts a new door before the jobs of the book.
-func (g *grid) beginEpoch() {
-	g.book.epoch++
-	g.book.pending()
-	g.door = newDoor(g.Scenario)
-	for _, w := range g.workers {
-		w.nodes = nil
-	}
-	for _, j := range g.book.sorted() {
-		if j.State == api.Running && !j.Real() {
-			g.requeue(j, "the grid began a new epoch")
-		} else if j.State == api.Queued {
-			g.door.wait(j)
-		}
-		// Only by coming back through the door does a malleable command get a new runner.
-		g.suspend(j)
-	}
 }
 
 // runEpochs runs one epoch after another, until the grid stops.
@@ -80,14 +66,10 @@ func (g *grid) runEpochs(actors pool.Config) error {
 			crashes = 0
 		}
 		g.mu.Lock()
-		if err != nil {
-			g.Log.Error("the epoch failed", zap.Uint64("epoch", g.book.epoch), zap.Error(err))
-			g.events.add(0, fmt.Sprintf("epoch %d failed: %s", g.book.epoch, firstLine(err.Error())))
-			if !g.blame(err, e.background) {
-				crashes++
-			}
+		if err != nil && !g.blame(err, e.background) {
+			crashes++
 		}
-		g.beginEpoch()
+		g.apply(state.EpochBegins{Scale: g.planningScale()})
 		g.mu.Unlock()
 		if crashes == maxCrashes {
 			return fmt.Errorf("%d epochs in a row have failed; the last because %w", crashes, err)
@@ -98,8 +80,26 @@ func (g *grid) runEpochs(actors pool.Config) error {
 	}
 }
 
+// blame tells of a failed epoch, and reports whether any job may be its cause.
+func (g *grid) blame(cause error, background bool) bool {
+	g.Log.Error("the epoch failed", zap.Uint64("epoch", g.state.Epoch()), zap.Error(cause))
+	firstLine, _, _ := strings.Cut(cause.Error(), "\n")
+	g.events.add(0, fmt.Sprintf("epoch %d failed: %s", g.state.Epoch(), firstLine))
+	failure, ok := errors.AsType[*clock.Failure](cause)
+	if !ok {
+		return false
+	}
+	crash := state.Crashed{Actor: failure.Actor, Time: failure.Time, Cause: failure.Cause, Background: background && len(g.plan.Feeds) > 0}
+	suspects := g.state.Suspects(crash)
+	g.apply(crash)
+	return suspects > 0
+}
+
 func (e *epoch) run(actors pool.Config) (err error) {
-	if e.trace, err = e.createSegment(); err != nil {
+	e.mu.Lock()
+	number := e.state.Epoch()
+	e.mu.Unlock()
+	if e.trace, err = e.createSegment(number); err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, e.trace.Close(err)) }()
@@ -108,12 +108,12 @@ func (e *epoch) run(actors pool.Config) (err error) {
 	defer cancel()
 	defer context.AfterFunc(e.life, func() { time.AfterFunc(lastInstant, cancel) })()
 
-	actors.History = e.trace.Messages
+	actors.HistorySince = e.trace.Since
 	stage := pool.New(actors)
 	defer stage.Close()
 	e.mu.Lock()
 	e.pool = stage
-	e.events.add(0, fmt.Sprintf("epoch %d begins", e.book.epoch))
+	e.events.add(0, fmt.Sprintf("epoch %d begins", number))
 	e.mu.Unlock()
 	if e.watcher != nil {
 		e.watcher.Reset()
@@ -149,35 +149,63 @@ func (e *epoch) loop(ctx context.Context) error {
 // epoch has reached its size.
 func (e *epoch) pause() (over bool, err error) {
 	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.door.review || e.flushed.c != nil {
+	flush := e.flushDue
+	e.flushDue = false
+	e.mu.Unlock()
+	if flush {
 		err = e.trace.Flush()
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if flush && !e.flushDue {
 		e.flushed.raise()
 	}
-	if !e.door.stirred || e.stamped > e.session.Now() {
+	if e.stamped > e.session.Now() {
 		return false, err
 	}
-	// An emulated job would have to begin again, so it gets some time to end.
-	if e.size > e.SegmentSize && (e.size > 4*e.SegmentSize || !e.door.holdsEmulated()) {
+	if e.opening == 0 && e.stamped > 0 {
+		e.opening = e.size
+	}
+	if !e.dirty {
+		return false, err
+	}
+	if e.isOver() {
 		return true, err
 	}
-	if commands := e.anyCommandRuns(); commands != e.slowed {
+	if commands := e.state.CommandsRun(); commands != e.slowed {
 		e.slowed = commands
 		e.Pacer.SetRealTime(commands)
 	}
+	e.letInputsIn()
+	return false, err
+}
+
+// isOver reports whether the epoch has reached its size. It must at least outweigh its
+// opening, or a long queue would make one epoch after another. An emulated job would
+// have to begin again, so it gets some time to end.
+func (e *epoch) isOver() bool {
+	limit := max(e.SegmentSize, 2*e.opening)
+	if e.state.HasEmulatedJobs() {
+		limit *= 4
+	}
+	return e.size > limit
+}
+
+// letInputsIn gives the clock what the state has for the actors, at the first instant that it can.
+func (e *epoch) letInputsIn() {
 	next, _ := e.session.Next()
 	at := max(e.session.Now()+1, min(e.Pacer.Now(), next))
-	for _, in := range e.advance(at) {
-		if in.notBefore <= at {
+	e.dirty = false
+	for _, in := range e.apply(state.InstantOpens{At: at, Scale: e.planningScale()}).Inputs {
+		if in.At == at {
 			e.stamped = at
 		}
-		if in.spawn {
-			e.session.Spawn(at, in.to, in.message)
+		if in.Spawn {
+			e.session.Spawn(in.At, in.To, in.Message)
 		} else {
-			e.session.Input(max(at, in.notBefore), in.from, in.to, in.message)
+			e.session.Input(in.At, in.From, in.To, in.Message)
 		}
 	}
-	return false, err
 }
 
 func (e *epoch) observe(step []protocol.Envelope) error {
@@ -185,11 +213,18 @@ func (e *epoch) observe(step []protocol.Envelope) error {
 	if e.watcher != nil {
 		err = errors.Join(err, e.watcher.Observe(step))
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
+	// A large submission is many messages, and others may have the lock between them.
 	for i := 0; i < len(step) && err == nil; i++ {
 		e.size += int64(len(step[i].Body)) + envelopeSize
-		err = e.overhear(&step[i])
+		err = e.hear(step[i : i+1])
 	}
+	return err
+}
+
+func (e *epoch) hear(messages []protocol.Envelope) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	ready, err := e.state.Apply(api.Now(), state.Heard{Step: messages})
+	e.carryOut(ready)
 	return err
 }

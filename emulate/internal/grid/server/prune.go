@@ -11,6 +11,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/ledger"
+	"github.com/gridstage/gridstage/emulate/internal/grid/state"
 )
 
 const (
@@ -85,11 +86,10 @@ func (p *pruning) round(ctx context.Context) (freed int64, err error) {
 func (p *pruning) oldestTransfer() time.Time {
 	since := p.uploads.oldest(p.cutoff.Time())
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, j := range p.book.jobs {
-		if j.State == api.Running && j.Real() && j.Started.Time().Add(-clockSkew).Before(since) {
-			since = j.Started.Time().Add(-clockSkew)
-		}
+	started := p.state.OldestAttempt()
+	p.mu.Unlock()
+	if earliest := started.Time().Add(-clockSkew); started != 0 && earliest.Before(since) {
+		since = earliest
 	}
 	if limit := time.Now().Add(-longestTransfer); since.Before(limit) {
 		return limit
@@ -130,7 +130,7 @@ func (p *pruning) forgetJobs(ctx context.Context) (needed map[string]bool, err e
 		for _, j := range jobs {
 			if p.isOld(j) && !forgotten[j.Batch] {
 				forgotten[j.Batch] = true
-				p.forgetStudies(j.Batch)
+				p.lockAndApply(state.Pruned{Batch: j.Batch})
 				if err := p.ledger.ForgetBatch(ctx, j.Batch); err != nil {
 					return err
 				}

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
@@ -60,28 +58,22 @@ func (g *grid) get(ctx context.Context, _ api.Grant, s *api.Selection) (*api.Pag
 }
 
 func (g *grid) list(ctx context.Context, _ api.Grant, l *api.Listing) (*api.Page, error) {
-	// The book is read before the archive, where its jobs may go meanwhile.
-	var jobs []api.Job
+	// The state is read before the archive, where its jobs may go meanwhile.
 	g.mu.Lock()
-	last := g.book.lastID
-	for _, j := range g.book.sorted() {
-		if len(jobs) == 16*ledger.PageSize {
-			last = j.ID - 1
-			break
-		}
-		if j.ID > l.After && (!l.Open || !j.Ended()) {
-			jobs = append(jobs, j.Copy())
-		}
-	}
+	last := g.state.LastID()
 	g.mu.Unlock()
+	jobs := g.jobsAfter(l.After, l.Open)
+	if len(jobs) == jobsAtOnce {
+		last = min(last, jobs[len(jobs)-1].ID)
+	}
 	if !l.Open {
 		archived, upTo, err := g.listArchived(ctx, l.After, last)
 		if err != nil {
 			return nil, err
 		}
-		jobs = slices.DeleteFunc(slices.Concat(archived, jobs), func(j api.Job) bool { return j.ID > upTo })
-		slices.SortStableFunc(jobs, func(a, b api.Job) int { return cmp.Compare(a.ID, b.ID) })
-		jobs = slices.CompactFunc(jobs, func(a, b api.Job) bool { return a.ID == b.ID })
+		jobs = slices.DeleteFunc(slices.Concat(archived, jobs), func(j *api.Job) bool { return j.ID > upTo })
+		slices.SortStableFunc(jobs, func(a, b *api.Job) int { return cmp.Compare(a.ID, b.ID) })
+		jobs = slices.CompactFunc(jobs, func(a, b *api.Job) bool { return a.ID == b.ID })
 	}
 	page := new(api.Page)
 	for size := 0; len(page.Jobs) < len(jobs) && size < pageBytes; {
@@ -98,7 +90,7 @@ func (g *grid) list(ctx context.Context, _ api.Grant, l *api.Listing) (*api.Page
 
 // listArchived returns the first archived jobs in a range, and the id up to which
 // they are all.
-func (g *grid) listArchived(ctx context.Context, after, last api.ID) (jobs []api.Job, upTo api.ID, err error) {
+func (g *grid) listArchived(ctx context.Context, after, last api.ID) (jobs []*api.Job, upTo api.ID, err error) {
 	pages, err := g.ledger.Pages(ctx)
 	for i := 0; i < len(pages) && err == nil && pages[i] <= ledger.PageOf(last); i++ {
 		if len(jobs) >= 8*ledger.PageSize {
@@ -109,7 +101,7 @@ func (g *grid) listArchived(ctx context.Context, after, last api.ID) (jobs []api
 			page, err = g.ledger.Page(ctx, pages[i])
 			for _, j := range page {
 				if j.ID > after {
-					jobs = append(jobs, *j)
+					jobs = append(jobs, j)
 				}
 			}
 		}
@@ -117,92 +109,17 @@ func (g *grid) listArchived(ctx context.Context, after, last api.ID) (jobs []api
 	return jobs, last, err
 }
 
-// present makes copies of jobs fit to show: it says why they wait, and hides their environment.
+// present makes copies of records fit to show.
 func (g *grid) present(jobs []api.Job) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	fits := g.newFitting(time.Now())
-	for i := range jobs {
-		j := &jobs[i]
-		if j.IsTask() {
-			g.presentTask(j)
-		} else if p := g.door.inside[j.ID]; j.State == api.Queued && p != nil && !p.over {
-			j.Site, j.Reason = p.site, g.whyInside(p)
-		} else if j.State == api.Queued {
-			j.Reason = g.whyOutside(j, fits)
-		}
-		if j.Real() {
-			command := *j.Spec.Command
-			command.Env, j.Spec.Command = nil, &command
-		}
-	}
+	g.state.Present(api.Now(), g.Pacer.Now(), jobs)
 }
 
-const whyDelayed = "its submit time has not come"
-
-// whyInside says why a job waits among the actors.
-func (g *grid) whyInside(p *passage) string {
-	if p.job.Spec.Submit > 0 && p.arrival > g.Pacer.Now() {
-		return whyDelayed
-	}
-	return cmp.Or(p.why, "its scheduler has not placed it yet")
-}
-
-// whyOutside says why a job waits at the door.
-func (g *grid) whyOutside(j *api.Job, fits *fitting) string {
-	switch {
-	case g.quarantined(j):
-		return "it may have crashed an actor, and such jobs enter one at a time"
-	case !j.Real() && g.misdirected(&j.Spec, nil) != "":
-		return "the grid's present scenario does not have " + string(j.Spec.To)
-	case !j.Real():
-	case delayed(j, fits.now):
-		return whyDelayed
-	case g.paused != "":
-		return g.paused
-	case fits.sites(j, false) == nil:
-		return g.whyUnfit(j, fits.now)
-	case fits.sitesNow(j) == nil:
-		return "the workers that can take it are busy"
-	}
-	if ahead, _ := g.door.place(j); ahead > 0 || len(g.door.queued) > 0 {
-		return "earlier jobs were still queued"
-	}
-	return "its scheduler has not seen it yet"
-}
-
-func (g *grid) whyUnfit(j *api.Job, now time.Time) string {
-	var available, fit int
-	var excuse string
-	only := j.Spec.Command.Sites
-	if j.Spec.To.Role() == "batch" {
-		only = []string{j.Spec.To.Name()}
-	}
-	for _, w := range g.workers {
-		if w.gone || len(only) > 0 && !slices.Contains(only, w.site) {
-			continue
-		}
-		if why := g.unavailable(w, now); why != "" {
-			excuse = max(excuse, fmt.Sprintf(": %s takes no jobs because %s", w.machine.Host, why))
-		} else if available += w.machine.Slots; g.takes(w, j, now) {
-			fit += w.machine.Slots
-		}
-	}
-	switch {
-	case available == 0 && excuse == "" && len(only) > 0:
-		return "there is no worker at site " + strings.Join(only, " or ")
-	case available == 0 && excuse == "":
-		return "no worker has joined; gridstage token --site NAME gives a token for one"
-	case available == 0:
-		return "no worker is available" + excuse
-	case fit < j.Spec.Nodes && available >= j.Spec.Nodes && j.Spec.Walltime == 0:
-		return "it has no walltime, and the workers have a limited lifetime"
-	case fit < j.Spec.Nodes && available >= j.Spec.Nodes:
-		return "its walltime is longer than the workers have left"
-	case fit < j.Spec.Nodes:
-		return fmt.Sprintf("it needs %d nodes, and the workers have %d", j.Spec.Nodes, available)
-	}
-	return "too few nodes of one site were free"
+// sizeOf returns how many bytes a value takes in a message.
+func sizeOf(value any) int {
+	data, _ := protocol.Encode(value) // it came in one
+	return len(data)
 }
 
 func (g *grid) awaitJobs(ctx context.Context, _ api.Grant, s *api.Selection) (*api.Selection, error) {
@@ -210,15 +127,17 @@ func (g *grid) awaitJobs(ctx context.Context, _ api.Grant, s *api.Selection) (*a
 	defer cancel()
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	// The answer begins at the first job that is open. Looking at the others too would
+	// be a scan of all that a large submission has.
 	left := s.Jobs
 	for len(left) > 0 {
-		if g.book.open(left[0]) == nil {
+		if !g.state.IsOpen(left[0]) {
 			left = left[1:]
 		} else if !g.await(ctx, &g.ended) {
 			break
 		}
 	}
-	return &api.Selection{Jobs: slices.DeleteFunc(left, func(id api.ID) bool { return g.book.open(id) == nil })}, nil
+	return &api.Selection{Jobs: left}, nil
 }
 
 // readLog answers with nothing for an attempt that is not the job's last.
@@ -235,6 +154,8 @@ func (g *grid) readLog(ctx context.Context, _ api.Grant, r *api.LogRequest) (*ap
 	switch part := j.Parts[r.Part.Rank]; {
 	case part.Result != nil:
 		return &api.Log{Whole: part.Result.Log(r.Stderr)}, nil
+	case j.Pending != nil:
+		return &api.Log{}, nil
 	case j.Ended():
 		return &api.Log{Whole: &api.Blob{}}, nil
 	default:

@@ -76,8 +76,8 @@ func (g *grid) tendStore() {
 
 // isRunning reports whether the attempt that sends files is not over. The caller holds g.mu.
 func (g *grid) isRunning(from ledger.Sender) bool {
-	j := g.book.open(from.Job)
-	return j != nil && j.State == api.Running && j.Attempt == from.Attempt
+	j := g.state.Job(from.Job)
+	return j != nil && j.State == api.Running && j.Pending == nil && j.Attempt == from.Attempt
 }
 
 // awaitDisk reports whether an epoch has ended because its trace found the disk

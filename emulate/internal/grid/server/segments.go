@@ -42,7 +42,7 @@ func (g *grid) tracePaths() (paths []string) {
 }
 
 // createSegment begins the trace of this epoch, and lets the oldest expire.
-func (g *grid) createSegment() (*trace.Writer, error) {
+func (g *grid) createSegment(epoch uint64) (*trace.Writer, error) {
 	old := g.segments()
 	for _, epoch := range old[:max(0, len(old)+1-g.KeepSegments)] {
 		_ = os.Remove(g.segmentPath(epoch)) // prune may have been quicker
@@ -55,7 +55,7 @@ func (g *grid) createSegment() (*trace.Writer, error) {
 		return nil, err
 	}
 	header := trace.Header{Release: version.String(), Name: g.Scenario.Name, Scenario: text, Live: true}
-	path := g.segmentPath(g.book.epoch)
+	path := g.segmentPath(epoch)
 	w, err := trace.Create(path, header)
 	if err != nil {
 		_ = os.Remove(path) // no reader could open it
@@ -68,7 +68,8 @@ func (g *grid) listSegments(ctx context.Context, _ api.Grant, _ *api.None) (*[]a
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	g.mu.Lock()
-	g.poke()
+	g.flushDue = true
+	g.wakeEpoch()
 	g.await(ctx, &g.flushed)
 	g.mu.Unlock()
 	var segments []api.Segment

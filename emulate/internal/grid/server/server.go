@@ -1,20 +1,15 @@
-// Package server is a standing grid: the clock and the actors of a scenario, with
-// a door through which users and real workers come and go.
+// Package server is the shell around a standing grid's state: it does the I/O that
+// grid/state asks for. It answers users and workers, writes the ledger, and plays the
+// actors of one epoch after another. It decides nothing about jobs.
 //
-// The ledger says what is true of a job, and the actors only decide where and
-// when it runs. They last for one epoch. The next begins with fresh actors and
-// the jobs that are queued, and keeps the slots of running ones out of their
-// reach. So nothing that an actor decided has to be decided the same way again.
-//
-// All state is under one lock, which is never held while waiting. No order to a
-// worker and no acknowledgement leaves before the changes behind it are stored: see commit.
+// The state is under one lock, which is never held while waiting. No order to a worker
+// and no acknowledgement leaves before the changes behind it are stored: see commit.
 package server
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"path/filepath"
 	"sync"
@@ -28,6 +23,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/busserver"
 	"github.com/gridstage/gridstage/emulate/internal/grid/ledger"
+	"github.com/gridstage/gridstage/emulate/internal/grid/state"
 	"github.com/gridstage/gridstage/emulate/internal/grid/token"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
@@ -125,15 +121,14 @@ type grid struct {
 	reserveMissing atomic.Pointer[error]
 
 	mu      sync.Mutex
-	book    book
-	workers map[string]*worker
-	door    *door
+	state   *state.State
+	unsaved unsaved
 	events  events
-	studies studies
-	// paused says why no command is dispatched.
-	paused string
-	// strikes counts for each job the crashes that it may have caused.
-	strikes map[api.ID]int
+	// orders tells of each worker whose report is waiting that its orders have changed.
+	orders map[string]*signal
+	// dirty says that the state may have inputs for the actors, and flushDue that it is
+	// time to write their trace out.
+	dirty, flushDue bool
 	// pool is the present epoch's, and flushed tells of its trace.
 	pool    *pool.Pool
 	flushed signal
@@ -158,11 +153,11 @@ func newGrid(c Config) *grid {
 	c.Log, c.Pacer = cmp.Or(c.Log, zap.NewNop()), cmp.Or(c.Pacer, clock.NewPacer(1))
 	c.Grace, c.SegmentSize = cmp.Or(c.Grace, DefaultGrace), cmp.Or(c.SegmentSize, DefaultSegmentSize)
 	c.KeepSegments = cmp.Or(c.KeepSegments, DefaultKeepSegments)
+	plan, started := compile.Scenario(c.Scenario, compile.Options{Standing: true}), api.Now()
 	return &grid{
-		Config: c, plan: compile.Scenario(c.Scenario, compile.Options{Standing: true}),
-		started: api.Now(), wake: make(chan struct{}, 1),
+		Config: c, plan: plan, started: started, wake: make(chan struct{}, 1),
 		journal: journal{wanted: make(chan struct{}, 1)}, uploads: newUploads(),
-		book: newBook(), workers: map[string]*worker{}, strikes: map[api.ID]int{},
+		state: state.New(plan, c.Grace, started), orders: map[string]*signal{},
 	}
 }
 
@@ -209,30 +204,28 @@ func (g *grid) recover(store *bus.Conn) (err error) {
 	g.ledger, err = ledger.Open(g.life, store.NATS(), ledger.Config{
 		Grid: g.access.Grid(), Replicas: g.Replicas, MaxBytes: g.MaxBytes,
 		Reserve: g.Bus.URL != "", Blocked: g.access.StoreFailure, Log: g.Log,
-	}, g.book.apply)
+	}, func(c *ledger.Change) { g.apply(state.Restored{Change: c}) })
 	if err != nil {
 		return err
 	}
-	isNew, traced := g.book.epoch == 0 && len(g.ledger.Losses()) == 0, g.segments()
+	isNew, traced := g.state.Epoch() == 0 && len(g.ledger.Losses()) == 0, g.segments()
 	if len(traced) > 0 {
 		if isNew {
 			return errOtherLedger(g.Dir)
 		}
 		// The last epoch's number may be in a damaged record, or have found no room.
-		g.book.epoch = max(g.book.epoch, traced[len(traced)-1])
+		g.apply(state.Restored{Change: &ledger.Change{Epoch: max(g.state.Epoch(), traced[len(traced)-1]), LastID: g.state.LastID()}})
 	}
 	for _, name := range g.realSites() {
 		if err := g.Scenario.CheckRealSite("a worker's token", name); err != nil {
 			return err
 		}
 	}
-	g.adopt()
-	g.pauseFor(disk.Low(g.Dir, g.MinFree))
-	g.beginEpoch()
-	g.endTasksOfLostStudies()
-	if err := g.resumeStudies(); err != nil {
+	if err := g.findMissingRuns(); err != nil {
 		return err
 	}
+	g.apply(state.Tick{Shortage: disk.Low(g.Dir, g.MinFree)})
+	g.apply(state.EpochBegins{Scale: g.planningScale()})
 	// A grid with a full store must start, or nobody could prune it.
 	if err := g.save(false); err != nil && (isNew || !errors.Is(err, ledger.ErrFull)) {
 		return err
@@ -241,6 +234,23 @@ func (g *grid) recover(store *bus.Conn) (err error) {
 	go g.tendStore()
 	g.checkFiles()
 	return context.Cause(g.life)
+}
+
+// findMissingRuns reads from the archive the runs that studies under way have had.
+func (g *grid) findMissingRuns() error {
+	var found state.RunsFound
+	archive := finder{grid: g}
+	for _, id := range g.state.MissingRuns() {
+		run, err := archive.find(g.life, id)
+		if err != nil {
+			return err
+		}
+		if run != nil {
+			found.Runs = append(found.Runs, run)
+		}
+	}
+	g.apply(found)
+	return nil
 }
 
 // open lets users and workers in.
@@ -275,33 +285,10 @@ func (g *grid) tick() {
 	for api.Sleep(g.life, time.Second) == nil {
 		shortage := g.shortage()
 		g.mu.Lock()
-		g.pauseFor(shortage)
-		g.expireWorkers(time.Now())
-		g.door.review = true
-		g.poke()
+		g.flushDue = true
+		g.apply(state.Tick{Shortage: shortage})
 		g.mu.Unlock()
 		g.journal.request()
-	}
-}
-
-// pauseFor pauses dispatch for a shortage, or resumes it for "".
-func (g *grid) pauseFor(shortage string) {
-	switch {
-	case (shortage == "") == (g.paused == ""):
-	case shortage != "":
-		g.warn("dispatch is paused because %s", shortage)
-	default:
-		g.warn("dispatch goes on, since the store has room again")
-	}
-	g.paused = shortage
-}
-
-// poke has the epoch look at the door.
-func (g *grid) poke() {
-	g.door.stirred = true
-	select {
-	case g.wake <- struct{}{}:
-	default:
 	}
 }
 
@@ -311,41 +298,4 @@ func (g *grid) planningScale() float64 {
 		return speed
 	}
 	return 1
-}
-
-// warn tells the operator and the users of something.
-func (g *grid) warn(format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	g.Log.Warn(text)
-	g.events.add(0, text)
-}
-
-// A signal wakes all who wait for it. The grid's lock guards it.
-type signal struct{ c chan struct{} }
-
-func (s *signal) next() <-chan struct{} {
-	if s.c == nil {
-		s.c = make(chan struct{})
-	}
-	return s.c
-}
-
-func (s *signal) raise() {
-	if s.c != nil {
-		close(s.c)
-		s.c = nil
-	}
-}
-
-// await gives up the lock until a signal is raised, and returns false if ctx ends first.
-func (g *grid) await(ctx context.Context, s *signal) bool {
-	raised := s.next()
-	g.mu.Unlock()
-	defer g.mu.Lock()
-	select {
-	case <-raised:
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -3,8 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/version"
@@ -23,11 +21,6 @@ func (g *grid) status() *api.Status {
 	for _, site := range g.Scenario.Sites {
 		s.Sites = append(s.Sites, api.SiteStatus{Name: site.Name, Nodes: site.Computing().Len()})
 	}
-	sites := map[string]*api.SiteStatus{}
-	for i := range s.Sites {
-		sites[s.Sites[i].Name] = &s.Sites[i]
-	}
-
 	for _, loss := range g.ledger.Losses() {
 		s.Lost = append(s.Lost, loss.Text)
 	}
@@ -38,7 +31,8 @@ func (g *grid) status() *api.Status {
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	s.Epoch, s.Paused, s.Submitted = g.book.epoch, cmp.Or(trouble, g.paused), uint64(g.book.lastID)
+	g.state.Describe(api.Now(), s)
+	s.Paused = cmp.Or(trouble, s.Paused)
 	if g.pool != nil {
 		for _, wait := range g.pool.Waiting() {
 			if time.Since(wait.Since) > time.Second {
@@ -46,53 +40,5 @@ func (g *grid) status() *api.Status {
 			}
 		}
 	}
-	g.countWorkers(s, sites)
-	g.countJobs(s, sites)
 	return s
-}
-
-func (g *grid) countWorkers(s *api.Status, sites map[string]*api.SiteStatus) {
-	now := time.Now()
-	for _, w := range g.workers {
-		if w.gone {
-			continue
-		}
-		status := api.WorkerStatus{
-			ID: w.id, Site: w.site, Machine: w.machine, Busy: len(w.parts),
-			Unavailable: g.unavailable(w, now), Heartbeat: api.Stamp(w.heard.UnixMicro()),
-		}
-		if !w.expires.IsZero() {
-			status.Expires = api.Stamp(w.expires.UnixMicro())
-		}
-		s.Workers = append(s.Workers, status)
-		if site := sites[w.site]; site != nil && !w.silent(now) {
-			site.Workers, site.Nodes = site.Workers+1, site.Nodes+w.machine.Slots
-		}
-	}
-	slices.SortFunc(s.Workers, func(a, b api.WorkerStatus) int {
-		return cmp.Or(cmp.Compare(a.Site, b.Site), cmp.Compare(a.Host, b.Host), cmp.Compare(a.ID, b.ID))
-	})
-}
-
-func (g *grid) countJobs(s *api.Status, sites map[string]*api.SiteStatus) {
-	for _, j := range g.book.jobs {
-		switch j.State {
-		case api.Running:
-			s.Running++
-			for name := range strings.SplitSeq(j.Site, ",") {
-				if site := sites[name]; site != nil {
-					site.Running++
-				}
-			}
-		case api.Queued:
-			s.Queued++
-			name := j.Spec.To.Name()
-			if p := g.door.inside[j.ID]; p != nil {
-				name = p.site
-			}
-			if site := sites[name]; site != nil {
-				site.Queued++
-			}
-		}
-	}
 }

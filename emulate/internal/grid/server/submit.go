@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
-	"github.com/gridstage/gridstage/emulate/internal/grid/ledger"
+	"github.com/gridstage/gridstage/emulate/internal/grid/state"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -37,31 +36,38 @@ func (g *grid) submit(ctx context.Context, _ api.Grant, blob *api.Blob) (*api.Ac
 	if err := g.requireInputs(ctx, s); err != nil {
 		return nil, err
 	}
-	accepted := &api.Accepted{Jobs: make([]api.ID, len(s.Jobs))}
-	var earlier earlierJobs
 	if s.Batch != "" {
 		g.submitting.Lock()
 		defer g.submitting.Unlock()
-		if earlier, err = g.reuse(ctx, s, accepted); err != nil {
-			return nil, err
-		}
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if receipt, repeated := g.book.receipt(s.Nonce); repeated {
-		return repeat(receipt, accepted), nil
-	}
-	study, err := g.draftStudy(s, accepted)
+	earlier, err := g.earlierJobsOf(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	if len(earlier.changed) > 0 && !s.RerunChanged {
-		return nil, api.RefuseChanged(s.Batch, earlier.changed)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	accepted := &api.Accepted{Jobs: earlier.reused}
+	if _, repeated := g.state.Receipt(s.Nonce); !repeated {
+		var study *api.Study
+		if study, accepted.Notes, err = g.state.DraftStudy(api.Now(), s, earlier.reused); err != nil {
+			return nil, err
+		}
+		if len(earlier.changed) > 0 && !s.RerunChanged {
+			return nil, api.RefuseChanged(s.Batch, earlier.changed)
+		}
+		g.apply(state.Cancelled{Jobs: earlier.changed})
+		g.apply(state.Submitted{Submission: s, Reused: earlier.reused, Others: earlier.others, Study: study})
+		g.ledger.Claim(blob.Chunks)
 	}
-	g.cancelOpen(earlier.changed)
-	g.accept(s, accepted, earlier.others)
-	g.queueStudy(study, accepted.New)
-	g.ledger.Claim(blob.Chunks)
+	receipt, _ := g.state.Receipt(s.Nonce)
+	next := receipt.First
+	for i, id := range accepted.Jobs {
+		if id == 0 {
+			accepted.Jobs[i] = next
+			next++
+		}
+	}
+	accepted.New = receipt.Count
 	return accepted, nil
 }
 
@@ -82,6 +88,11 @@ func (g *grid) readSubmission(ctx context.Context, blob *api.Blob) (*api.Submiss
 func (g *grid) check(s *api.Submission) error {
 	if err := s.Check(); err != nil {
 		return err
+	}
+	if s.Plan != nil {
+		if err := checkTasks(s); err != nil {
+			return err
+		}
 	}
 	realSites := g.realSites()
 	for i := range s.Jobs {
@@ -117,16 +128,21 @@ func (g *grid) misdirected(job *protocol.Job, realSites []string) string {
 	return ""
 }
 
-// earlierJobs are those of a batch that a new submission of it does not reuse.
+// earlierJobs are those that a batch has when it is submitted again.
 type earlierJobs struct {
+	// reused has, for each request, the job that need not run again, or 0.
+	reused []api.ID
 	// others are not named by the submission, and stay in the batch.
 	others []api.ID
 	// changed have succeeded or are under way, with other work than is now requested.
 	changed []api.ID
 }
 
-// reuse fills in the jobs of a batch that need not run again.
-func (g *grid) reuse(ctx context.Context, s *api.Submission, accepted *api.Accepted) (earlier earlierJobs, err error) {
+func (g *grid) earlierJobsOf(ctx context.Context, s *api.Submission) (earlier earlierJobs, err error) {
+	earlier.reused = make([]api.ID, len(s.Jobs))
+	if s.Batch == "" {
+		return earlier, nil
+	}
 	ids, err := g.batch(ctx, s.Batch)
 	if err != nil {
 		return earlier, err
@@ -136,7 +152,7 @@ func (g *grid) reuse(ctx context.Context, s *api.Submission, accepted *api.Accep
 		requested[s.Jobs[i].Name] = i
 	}
 	g.mu.Lock()
-	_, repeated := g.book.receipt(s.Nonce)
+	_, repeated := g.state.Receipt(s.Nonce)
 	g.mu.Unlock()
 	jobs := finder{grid: g}
 	for _, id := range ids {
@@ -152,11 +168,11 @@ func (g *grid) reuse(ctx context.Context, s *api.Submission, accepted *api.Accep
 		case !named:
 			earlier.others = append(earlier.others, id)
 		case repeated:
-			accepted.Jobs[i] = id
+			earlier.reused[i] = id
 		case j.Ended() && j.State != protocol.Succeeded:
 			// It runs again, whatever it was.
 		case j.SameWork(&s.Jobs[i]):
-			accepted.Jobs[i] = id
+			earlier.reused[i] = id
 		default:
 			earlier.changed = append(earlier.changed, id)
 		}
@@ -164,62 +180,9 @@ func (g *grid) reuse(ctx context.Context, s *api.Submission, accepted *api.Accep
 	return earlier, nil
 }
 
-// repeat answers a submission that was accepted before.
-func repeat(r ledger.Receipt, accepted *api.Accepted) *api.Accepted {
-	for i, id := range accepted.Jobs {
-		if id == 0 {
-			accepted.Jobs[i] = r.First + api.ID(i)
-		}
-	}
-	accepted.New = r.Count
-	return accepted
-}
-
-// accept makes a job of each request that has none.
-func (g *grid) accept(s *api.Submission, accepted *api.Accepted, others []api.ID) {
-	b := &g.book
-	receipt := ledger.Receipt{Nonce: s.Nonce, First: b.lastID + 1}
-	for i, id := range accepted.Jobs {
-		for _, input := range s.Jobs[i].Inputs {
-			g.ledger.Claim(input.Chunks)
-		}
-		if id != 0 {
-			continue
-		}
-		b.lastID++
-		j := &api.Job{ID: b.lastID, Batch: s.Batch, Request: s.Jobs[i], State: api.Queued, Submitted: api.Now()}
-		b.jobs[j.ID], accepted.Jobs[i] = j, j.ID
-		b.touch(j)
-		g.door.wait(j)
-		g.events.add(j.ID, "submitted")
-		receipt.Count++
-	}
-	accepted.New = receipt.Count
-	b.keep(receipt)
-	change := b.pending()
-	change.Receipts = append(change.Receipts, receipt)
-	if s.Batch != "" {
-		batch := api.Batch{Name: s.Batch, Jobs: slices.Concat(others, accepted.Jobs)}
-		slices.Sort(batch.Jobs)
-		b.batches[s.Batch], change.Batches = &batch, append(change.Batches, batch)
-	}
-	g.poke()
-}
-
 func (g *grid) cancelJobs(_ context.Context, _ api.Grant, s *api.Selection) (*api.None, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.cancelOpen(s.Jobs)
-	return &api.None{}, nil
-}
-
-// cancelOpen cancels those of the jobs that have not ended.
-func (g *grid) cancelOpen(ids []api.ID) {
-	now := time.Now()
-	// From the back, each leaves its line at no cost.
-	for _, id := range slices.Backward(ids) {
-		if j := g.book.open(id); j != nil {
-			g.cancel(j, now)
-		}
+	for some := range slices.Chunk(s.Jobs, jobsAtOnce) {
+		g.lockAndApply(state.Cancelled{Jobs: some})
 	}
+	return &api.None{}, nil
 }

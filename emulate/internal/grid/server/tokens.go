@@ -11,6 +11,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/disk"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/state"
 	"github.com/gridstage/gridstage/emulate/internal/grid/token"
 )
 
@@ -84,9 +85,9 @@ func (g *grid) issueToken(_ context.Context, caller api.Grant, want *api.Grant) 
 
 func (g *grid) revokeToken(_ context.Context, caller api.Grant, id *string) (*[]api.Grant, error) {
 	revoked, err := g.access.Revoke(caller, *id)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.loseTokens(revoked)
+	for _, grant := range revoked {
+		g.lockAndApply(state.Revoked{Token: grant.ID})
+	}
 	return &revoked, err
 }
 

@@ -57,7 +57,7 @@ func TestAPilotTakesOnlyJobsThatFit(t *testing.T) {
 	// The batch system offers the pilot's node first, as the lowest.
 	g.worker(lab, "--host", "lasting")
 	g.untilBegun(ids[0], "1\n")
-	g.untilWaiting(ids[1], "the workers that can take it are busy")
+	g.untilWaiting(ids[1], "the nodes that stay long enough for it were busy")
 	g.expect(g.submit(within(30*protocol.Minute, "true"))[0], protocol.Succeeded, 1)
 	g.write("go", "")
 	for _, id := range ids[:2] {

@@ -1,0 +1,156 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+const (
+	// defaultPlan is what a command with no walltime is planned with.
+	defaultPlan = protocol.Hour
+	// jobsPerMessage bounds a Submit.
+	jobsPerMessage = 512
+)
+
+// admit has a queued job submitted to its scheduler. All are, at once, but for those
+// that no actor could be given yet.
+func (s *State) admit(j *job) {
+	e := s.epoch
+	s.ready.Dirty = true
+	switch {
+	case !s.hasScheduler(j.Job): // it was submitted under another scenario, which may come back
+	case j.Real() && dueTime(j.Job) > s.now:
+		i, _ := slices.BinarySearchFunc(e.delayed, j, func(a, b *job) int {
+			return cmp.Or(cmp.Compare(dueTime(a.Job), dueTime(b.Job)), cmp.Compare(a.ID, b.ID))
+		})
+		e.delayed = slices.Insert(e.delayed, i, j)
+	case s.strikes[j.ID] > 0:
+		e.suspects = append(e.suspects, j)
+	default:
+		e.arrivals = append(e.arrivals, j)
+	}
+}
+
+// hasScheduler reports whether there is an actor to submit a job to, or can be.
+func (s *State) hasScheduler(j *api.Job) bool {
+	return j.Real() && j.Spec.To.Role() == "batch" || s.cast[j.Spec.To] != nil
+}
+
+// dueTime returns when a command's delay is over. Like its walltime, that goes by
+// the wall clock.
+func dueTime(j *api.Job) api.Stamp { return j.Submitted + api.Stamp(j.Spec.Submit) }
+
+func (s *State) admitDelayed() {
+	e := s.epoch
+	for len(e.delayed) > 0 && dueTime(e.delayed[0].Job) <= s.now {
+		j := e.delayed[0]
+		e.delayed = e.delayed[1:]
+		s.admit(j)
+	}
+}
+
+// submitArrivals gives the jobs that have come to their schedulers. If there are
+// none, a suspect may have the instant to itself.
+func (s *State) submitArrivals() {
+	e := s.epoch
+	if len(e.arrivals) == 0 {
+		e.arrivals = s.takeSuspect()
+	}
+	var last *protocol.Submit
+	for _, j := range e.arrivals {
+		if j.Ended() {
+			continue
+		}
+		spec := s.specOf(j.Job)
+		spec.Submit = e.instant
+		if j.Attempt == 0 && !j.Real() {
+			spec.Submit = e.instant.Add(protocol.Duration(j.Spec.Submit))
+		}
+		j.arrival = spec.Submit
+		// Jobs that arrive together share a message.
+		if last == nil || len(last.Jobs) == jobsPerMessage || last.Jobs[0].To != spec.To || last.Jobs[0].Submit != spec.Submit {
+			s.prepareScheduler(j.Job)
+			last = &protocol.Submit{}
+			e.inputs = append(e.inputs, Input{At: spec.Submit, From: protocol.Users, To: spec.To, Message: last})
+		}
+		last.Jobs = append(last.Jobs, spec)
+	}
+	e.arrivals = nil
+}
+
+// prepareScheduler spawns the actors of a real site that a job names before any of
+// its workers has come.
+func (s *State) prepareScheduler(j *api.Job) {
+	if j.Real() && j.Spec.To.Role() == "batch" {
+		s.spawnSite(j.Spec.To.Name())
+	}
+}
+
+// specOf returns a job as the actors are to see it: with what it has been through,
+// in virtual time, and without its environment, which may be secret.
+func (s *State) specOf(j *api.Job) protocol.Job {
+	spec := j.Spec
+	spec.ID, spec.Submit = j.ID.InTrace(), 0
+	if !j.Real() {
+		return spec
+	}
+	spec.Command = &protocol.Command{Args: j.Spec.Command.Args, Outputs: j.Spec.Command.Outputs, Sites: j.Spec.Command.Sites}
+	spec.Runtime = s.epoch.virtual(cmp.Or(spec.Runtime, spec.Walltime, defaultPlan))
+	spec.Walltime = s.epoch.virtual(spec.Walltime)
+	if j.Attempt > 0 {
+		spec.Past = &protocol.Past{Attempts: j.Attempt, Setbacks: protocol.Setbacks{Failures: j.Failures, Losses: j.Losses}}
+	}
+	return spec
+}
+
+// withdraw has the actors give up a job that has ended here.
+func (s *State) withdraw(name protocol.JobID) {
+	s.epoch.unwanted = append(s.epoch.unwanted, name)
+	s.ready.Dirty = true
+}
+
+// cancelUnwanted sends each cancellation to the scheduler that has the job. One that
+// is on its way to a scheduler is withdrawn again when it gets there.
+func (s *State) cancelUnwanted() {
+	e := s.epoch
+	sent := map[protocol.JobID]bool{}
+	for _, name := range e.unwanted {
+		if tracked := e.tracker.Job(name); tracked != nil && !sent[name] {
+			sent[name] = true
+			s.tell(protocol.Users, tracked.At, &protocol.Cancel{Job: name})
+		}
+	}
+	e.unwanted = nil
+}
+
+// reportExit tells the actors how an attempt has ended.
+func (s *State) reportExit(j *job, v api.Verdict) {
+	exit := protocol.Exit{Job: j.name(), Attempt: j.Attempt, State: v.State, Reason: v.Reason}
+	if v.State == protocol.Succeeded {
+		exit.Result = digestOf(j.Job)
+	}
+	if j.outlived {
+		s.reportOutlived(j, exit)
+		return
+	}
+	exit.Attempt = j.launch.attempt
+	for _, site := range j.launch.sites {
+		s.tell(protocol.Workers, site, &protocol.Done{Exits: []protocol.Exit{exit}})
+	}
+	j.launch = nil
+}
+
+// reportOutlived hands the end of an earlier epoch's attempt to the site of its first
+// process, with the whole job, which may have to be submitted again.
+func (s *State) reportOutlived(j *job, exit protocol.Exit) {
+	site, spec := j.Parts[0].Site, s.specOf(j.Job)
+	if j.Task != 0 {
+		spec.To, spec.Owner = protocol.BatchAddress(site), s.ownerOfEarlierRun(j)
+	}
+	j.outlived = false
+	s.spawnSite(site)
+	s.tell(protocol.Workers, protocol.SiteAddress(site), &protocol.Outlived{Job: spec, Exit: exit})
+}
