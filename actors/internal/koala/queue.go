@@ -62,7 +62,7 @@ func (d *decision) serve(j *job) {
 		if d.config.HoldBack && !d.holding && j == d.oldest() && j.alone != nil {
 			d.holdBack(j.alone.need())
 		}
-	case p.need().within(idle):
+	case p.need().within(d.lasting(j, idle)):
 		d.assign(j, p)
 	default:
 		j.kept = p
@@ -78,7 +78,7 @@ func (d *decision) serve(j *job) {
 func (d *decision) find(j *job) *plan {
 	// A policy may not find again, in the nodes that were freed, the plan that they
 	// were freed for.
-	if j.kept != nil && j.kept.need().within(soon) {
+	if j.kept != nil && j.kept.need().within(d.lasting(j, soon)) {
 		return j.kept
 	}
 	tried := 0
@@ -90,13 +90,15 @@ func (d *decision) find(j *job) *plan {
 		}
 		tried = r.total
 	}
-	if d.config.HoldBack && j.alone != nil && d.reach[0].total >= j.least {
-		lasting := func(s *site) int { return s.idle - s.tooBrief(j, d.ctx.Now()) }
-		if j.alone.need().within(lasting) {
-			return j.alone
-		}
+	if d.config.HoldBack && j.alone != nil && d.reach[0].total >= j.least && j.alone.need().within(d.lasting(j, idle)) {
+		return j.alone
 	}
 	return nil
+}
+
+// lasting returns a measure without the nodes that leave before a job would end.
+func (d *decision) lasting(j *job, nodes measure) measure {
+	return func(s *site) int { return nodes(s) - s.tooBrief(j, d.ctx.Now()) }
 }
 
 // A reach bounds what a job can get by one measure. With it, most jobs of a long
