@@ -35,8 +35,9 @@ type Decoder interface {
 // Decode fills what target points to, and leaves alone what n does not mention.
 //
 // A struct's keys are its fields' yaml tags, or else their msgpack tags, and
-// any other key is an error. A field of type *Node takes the value as it is.
-// Times, durations and sets of nodes are read by package units.
+// any other key is an error. A tag hint lists the words that users may take for
+// the key, and the error then offers it. A field of type *Node takes the value as
+// it is. Times, durations and sets of nodes are read by package units.
 func Decode(n *Node, target any) error { return decode(n, reflect.ValueOf(target).Elem(), "") }
 
 func decode(n *Node, v reflect.Value, key string) error {
@@ -115,7 +116,8 @@ func decodeStruct(n *Node, v reflect.Value, key string) error {
 		f := slices.IndexFunc(fields, func(f Field) bool { return f.Key == k.Text })
 		if f < 0 && i > 0 && n.Items[i].Kind == Null && strings.IndexAny(k.Text, "0123456789") == 0 {
 			return k.Errorf("between braces a comma ends a value, so %.40q is left over; write a number like 1500.5, and quote other text", k.Text)
-		} else if f < 0 {
+		}
+		if f < 0 {
 			return unknownKey(k, fields)
 		}
 		if err := decode(n.Items[i], v.FieldByIndex(fields[f].Index), k.Text); err != nil {
@@ -147,10 +149,14 @@ func keysOf(fields []Field) (keys []string) {
 	return keys
 }
 
-// unknownKey blames a key that is none of the fields, and may be one of theirs.
+// unknownKey blames a key that is none of the fields. It may be another word for a
+// field, or a key inside one.
 func unknownKey(k *Node, fields []Field) error {
 	var paths []string
 	for _, f := range fields {
+		if slices.Contains(strings.Fields(f.Tag.Get("hint")), k.Text) {
+			return k.Errorf("unknown key %q; did you mean %q?", k.Text, f.Key)
+		}
 		if slices.Contains(f.keys(), k.Text) {
 			paths = append(paths, f.Key+"."+k.Text)
 		}

@@ -17,8 +17,8 @@ import (
 type App struct {
 	Registry *actors.Registry
 	Log      *zap.Logger
-	// Accepted is set once the command line has been. An error before that is
-	// one of usage.
+	// Accepted is set once the flags and arguments have been found valid. An error
+	// before that is a usage error.
 	Accepted bool
 }
 

@@ -11,12 +11,13 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/run/sweep"
 )
 
-// Output say where results go.
+// Output holds the flags that say where results go.
 type Output struct {
 	Dir   string
 	force bool
 }
 
+// Register adds the flags to a command.
 func (f *Output) Register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.Dir, "out", "", "the `folder` for the results (default: a new one under runs/)")
 	cmd.Flags().BoolVar(&f.force, "force", false, "replace earlier results in that folder")

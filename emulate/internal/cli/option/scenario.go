@@ -11,7 +11,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 )
 
-// Scenario are the flags that change a scenario.
+// Scenario holds the flags that change a scenario.
 type Scenario struct {
 	request load.Request
 	sets    []string
@@ -24,6 +24,7 @@ var shorthands = []struct{ flag, key, usage string }{
 	{"speed", "speed", "virtual seconds per wall second: a `number`, or max"},
 }
 
+// Register adds the flags to a command.
 func (f *Scenario) Register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.request.Platform, "platform", "", "a built-in platform (grid5000, das3) or a `file`: YAML, SimGrid's XML or a slurm.conf")

@@ -40,7 +40,7 @@ type Clock struct {
 	settling []Settling
 	living   map[protocol.Address]place
 
-	// These are only kept for their memory.
+	// These buffers are kept so that a step allocates nothing.
 	current               []protocol.Envelope
 	stageRound, portRound Round
 	effects               Effects
@@ -195,7 +195,8 @@ func (c *Clock) wake(step []protocol.Envelope) []protocol.Envelope {
 	return step
 }
 
-// route sorts the messages by where their actor is, and drops those that have none.
+// route divides the messages between the stage and the ports, and drops a message
+// whose actor does not exist.
 func (c *Clock) route(step []protocol.Envelope) error {
 	stage, ports := c.stageRound.Envelopes[:0], c.portRound.Envelopes[:0]
 	for i := range step {

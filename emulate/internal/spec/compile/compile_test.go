@@ -175,13 +175,13 @@ platform: {sites: [{name: a, nodes: 1}]}
 batch:
   preempt: none
   accounts: [{name: physics, users: [{name: ann, shares: 0}, {name: bob}]}]
-  limits: [{per: user, qos: low, memory: 2GiB}, {user: bob, memory: -1}]
+  limits: [{per: user, qos: low, cores: 8, memory: 2GiB}, {user: bob, memory: -1}]
 `), compile.Options{})
 	want := &protocol.Accounting{
 		Accounts: []protocol.Account{{Name: "physics", Shares: 1}},
 		Members:  []protocol.Member{{User: "ann", Account: "physics"}, {User: "bob", Account: "physics", Shares: 1}},
 		Limits: []protocol.Limit{
-			{Per: protocol.PerUser, Terms: protocol.Terms{QOS: "low"}, Resources: protocol.Resources{Memory: 2 << 30}},
+			{Per: protocol.PerUser, Terms: protocol.Terms{QOS: "low"}, Resources: protocol.Resources{Cores: 8, Memory: 2 << 30}},
 			{Terms: protocol.Terms{User: "bob"}, Resources: protocol.Resources{Memory: -1}},
 		},
 	}

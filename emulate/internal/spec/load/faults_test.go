@@ -78,6 +78,8 @@ func TestAFaultIsNamedWithItsFileAndLine(t *testing.T) {
 		groups + "    partitions: [{name: p, nodes: 2}]":                                                `5: unknown key "nodes"`,
 		groups + "    partitions: [{name: p}, {name: p}]":                                               `5: partition "p" is already defined on line 5`,
 		groups + "    partitions: [{name: short}]\njobs: [{id: A, runtime: 1, partition: shrot}]":       `6: unknown partition "shrot"`,
+		job + "- {id: B, runtime: 1, cpus: 2}":                                                          `4: unknown key "cpus"; did you mean "cores"?`,
+		job + "batch: {limits: [{cpus: 2}]}":                                                            `4: unknown key "cpus"; did you mean "cores"?`,
 		job + "actors: [{name: alpha, kind: source}]":                                                   `4: the name "alpha" is taken`,
 		"platform:\n  sites:\n  - {name: meta, nodes: 1}":                                               `3: a site cannot be named "meta"`,
 		"platform:\n  sites:\n  - {name: a, nodes: 1, batch: {x: 1}}":                                   `3: unknown key "x"`,

@@ -19,8 +19,8 @@ const (
 // Equipment is what a node has. Zero cores or memory means that the platform does
 // not say, and sets no limit.
 type Equipment struct {
-	Cores    int         `yaml:"cores"`
-	Memory   units.Bytes `yaml:"memory"`
+	Cores    int         `yaml:"cores" hint:"cpu cpus ncpus procs"`
+	Memory   units.Bytes `yaml:"memory" hint:"mem ram"`
 	GPUs     int         `yaml:"gpus"`
 	Features []string    `yaml:"features"`
 }

@@ -48,8 +48,9 @@ type Limit struct {
 	protocol.Limit
 	// Name is only for --set to find the limit by.
 	Name string `yaml:"name"`
-	// Memory hides the message's field, to take a unit.
-	Memory MemoryBound `yaml:"memory"`
+	// These hide the message's fields, to take a hint and a unit.
+	Cores  int         `yaml:"cores" hint:"cpu cpus"`
+	Memory MemoryBound `yaml:"memory" hint:"mem"`
 }
 
 // MemoryBound is a size, or -1 to allow none.
@@ -84,7 +85,7 @@ func (a *Accounting) Message() *protocol.Accounting {
 		m.QOS = append(m.QOS, qos.QOS)
 	}
 	for _, limit := range a.Limits {
-		limit.Limit.Memory = int64(limit.Memory)
+		limit.Limit.Cores, limit.Limit.Memory = limit.Cores, int64(limit.Memory)
 		m.Limits = append(m.Limits, limit.Limit)
 	}
 	return m

@@ -13,7 +13,7 @@ import (
 // Hold holds the keys that keep a job out of the queue for a while. See protocol.Hold.
 type Hold struct {
 	// After and AfterAny name jobs or arrays among the scenario's own.
-	After     []string          `yaml:"after"`
+	After     []string          `yaml:"after" hint:"afterok depends depends_on dependency dependencies"`
 	AfterAny  []string          `yaml:"after_any"`
 	Delay     protocol.Duration `yaml:"delay"`
 	NotBefore protocol.Time     `yaml:"not_before"`

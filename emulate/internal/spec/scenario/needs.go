@@ -20,8 +20,8 @@ type Terms struct {
 
 // Needs holds the keys that say what a job asks of its nodes. See protocol.Needs.
 type Needs struct {
-	Cores      int         `yaml:"cores"`
-	Memory     units.Bytes `yaml:"memory"`
+	Cores      int         `yaml:"cores" hint:"cpu cpus ncpus procs"`
+	Memory     units.Bytes `yaml:"memory" hint:"mem ram"`
 	GPUs       int         `yaml:"gpus"`
 	Features   []string    `yaml:"features"`
 	Tasks      int         `yaml:"tasks"`

@@ -38,17 +38,18 @@ func Scenario(r *actors.Registry) *Schema {
 	// Draft 7 is the newest that all editors know.
 	s.Dialect, s.Title = "http://json-schema.org/draft-07/schema#", "Gridstage scenario"
 
-	// These keys are decoded late, so their fields' types say nothing.
+	// The keys platform and classify are decoded late, so their fields' types say nothing.
 	hardware := of(reflect.TypeFor[platform.Platform]())
 	hardware.Type = append(hardware.Type, "string")
 	hardware.Description, hardware.Examples = "A built-in platform, a file, or the sites themselves.", platform.Builtins()
 	hardware.Properties["sites"].Items.Properties["batch"] = s.At("batch")
 	s.Properties["platform"] = hardware
 	s.Properties["classify"] = of(reflect.TypeFor[scenario.Study]())
-	// This one is replaced by the keys of its request before a job is decoded.
+	s.Properties["accounts"].Type = []string{"array", "string", "null"} // one file needs no list
+	// The key rsl is replaced by the keys of its request before a job is decoded.
 	s.Properties["jobs"].Items.Properties["rsl"] = &Schema{Type: []string{"string"}, Description: "A request in Globus RSL, or its file."}
 
-	// These are examples and no enums, since a scenario may define more under external.
+	// The policies are examples and no enums, since a scenario may define more under external.
 	s.At("batch", "policy").Examples = actors.Names[policy.NewBatch](r)
 	s.At("batch", "order").Examples = actors.Names[policy.NewOrder](r)
 	s.At("batch", "admit").Examples = actors.Names[policy.NewAdmit](r)
