@@ -18,18 +18,20 @@ var ErrRefused = errors.New("refused")
 
 // refusal gives the server's words and the cure, or nil if err may pass by itself.
 func (e Endpoint) refusal(err error) error {
+	// The library's errors differ with when the server says these words.
+	says := func(words string) bool { return strings.Contains(strings.ToLower(err.Error()), words) }
 	var cure string
 	switch {
-	case errors.Is(err, nats.ErrPermissionViolation):
+	case says(nats.PERMISSIONS_ERR):
 		cure = "let its user publish to gridstage.> and subscribe to gridstage.> and _INBOX.>, " +
 			"and for a standing grid also publish to gridstage-ledger.>, $JS.> and $O.>"
-	case errors.Is(err, nats.ErrMaxSubscriptionsExceeded):
+	case says(nats.MAX_SUBSCRIPTIONS_ERR):
 		cure = "raise that limit, or give a smaller --processes: the clock takes two subscriptions for each process"
-	case strings.Contains(err.Error(), nats.MAX_CONNECTIONS_ERR), strings.Contains(err.Error(), nats.MAX_ACCOUNT_CONNECTIONS_ERR):
+	case says(nats.MAX_CONNECTIONS_ERR), says(nats.MAX_ACCOUNT_CONNECTIONS_ERR):
 		cure = "raise that limit, or give a smaller --processes: each process takes a connection"
-	case errors.Is(err, nats.ErrAccountAuthExpired):
+	case says(nats.ACCOUNT_AUTHENTICATION_EXPIRED_ERR):
 		cure = "have the account renewed"
-	case errors.Is(err, nats.ErrAuthorization), errors.Is(err, nats.ErrAuthExpired), errors.Is(err, nats.ErrAuthRevoked):
+	case says(nats.AUTHORIZATION_ERR), says("authentication expired"), says("authentication revoked"):
 		cure = cmp.Or(e.expiry(), "give credentials that it accepts")
 	default:
 		return nil
