@@ -1,11 +1,14 @@
 package ledger
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
@@ -104,6 +107,69 @@ func TestASweepSparesATransferUnderWay(t *testing.T) {
 	}
 	if info, err := l.store.objects.Info(t.Context()); err != nil || info.State.Msgs != 0 {
 		t.Errorf("the chunk and its credit have left %+v, %v", info.State, err)
+	}
+}
+
+func TestDiscardSparesWhatAnotherWants(t *testing.T) {
+	l, _ := open(t, connect(t))
+	refused, other := Sender{Job: 1, Attempt: 1}, Sender{Job: 2, Attempt: 1}
+	put := func(from Sender, text string) {
+		must(t, l.PutChunk(t.Context(), from, api.ChunkName([]byte(text)), []byte(text), hasRoom))
+	}
+	put(other, "older")
+	l.Claim([]string{api.ChunkName([]byte("older"))})
+	for _, text := range []string{"older", "own", "shared", "claimed"} {
+		put(refused, text)
+	}
+	put(other, "shared")
+	l.Claim([]string{api.ChunkName([]byte("claimed"))})
+	must(t, l.Discard(t.Context(), refused))
+	for _, text := range []string{"older", "own", "shared", "claimed"} {
+		if err := l.Require(t.Context(), []string{api.ChunkName([]byte(text))}); errors.Is(err, ErrLost) != (text == "own") {
+			t.Errorf("the chunk %q gives %v", text, err)
+		}
+	}
+}
+
+// The first release reads and writes objects through the client library.
+func TestObjectsAreThoseOfTheObjectStore(t *testing.T) {
+	l, _ := open(t, connect(t))
+	bucket, err := l.store.js.ObjectStore(t.Context(), l.store.bucket)
+	must(t, err)
+	data := bytes.Repeat([]byte("seven b"), 400_000)
+	must(t, l.store.putObject(t.Context(), "ours", data, nil))
+	if got, err := bucket.GetBytes(t.Context(), "ours"); err != nil || !bytes.Equal(got, data) {
+		t.Errorf("the library reads %d bytes, %v", len(got), err)
+	}
+	_, err = bucket.PutBytes(t.Context(), "theirs", data)
+	must(t, err)
+	if got, err := l.store.getObject(t.Context(), "theirs"); err != nil || !bytes.Equal(got, data) {
+		t.Errorf("we read %d bytes, %v", len(got), err)
+	}
+}
+
+func TestASweepTakesPiecesThatNoObjectNames(t *testing.T) {
+	l, _ := open(t, connect(t))
+	must(t, l.Append(t.Context(), &Change{Jobs: []*api.Job{{ID: 1, Reason: strings.Repeat("x", 2<<20)}}}))
+	before, err := l.store.subjects(t.Context(), l.store.objects, ">")
+	must(t, err)
+	_, err = l.store.putPieces(t.Context(), "cut-short", []byte("piece"))
+	must(t, err)
+	_, err = l.Sweep(t.Context(), Sweeping{Since: time.Now(), Mark: func() (map[string]bool, error) { return nil, nil }})
+	must(t, err)
+	if after, err := l.store.subjects(t.Context(), l.store.objects, ">"); err != nil || len(after) != 2 || !maps.Equal(before, after) {
+		t.Errorf("the subjects were %v, and are %v, %v", before, after, err)
+	}
+}
+
+func TestAWriteThatWasGivenUpIsNotTakenForAnotherClocks(t *testing.T) {
+	conn := connect(t)
+	l, _ := open(t, conn)
+	_, err := l.store.put(t.Context(), journalSubject, 0, &Change{Epoch: 1}, false)
+	must(t, err)
+	must(t, l.Append(t.Context(), &Change{Epoch: 2}))
+	if _, journal := open(t, conn); len(journal) != 2 || journal[1].Epoch != 2 {
+		t.Errorf("the journal is %+v", journal)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"net"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -66,6 +67,11 @@ func withTLS(t *testing.T, authority *identity, clients tls.ClientAuthType) *nat
 // withOperator has a server trust a new operator. It returns the credentials file
 // of a user who has only the subjects that docs/live.md lists.
 func withOperator(t *testing.T, o *natsserver.Options) string {
+	return gridtest.Write(t, "grid.creds", newOperator(t, o)(0))
+}
+
+// newOperator returns a maker of that user's credentials, which expire at a Unix time, or never for 0.
+func newOperator(t *testing.T, o *natsserver.Options) (issue func(expires int64) string) {
 	newKey := func(kind nkeys.PrefixByte) (nkeys.KeyPair, string) {
 		pair, err := nkeys.CreatePair(kind)
 		must(t, err)
@@ -94,9 +100,12 @@ func withOperator(t *testing.T, o *natsserver.Options) string {
 	rights.Sub.Allow.Add("gridstage.>", "_INBOX.>")
 	seed, err := user.Seed()
 	must(t, err)
-	creds, err := jwt.FormatUserConfig(sign(rights, account), seed)
-	must(t, err)
-	return gridtest.Write(t, "grid.creds", string(creds))
+	return func(expires int64) string {
+		rights.Expires = expires
+		creds, err := jwt.FormatUserConfig(sign(rights, account), seed)
+		must(t, err)
+		return string(creds)
+	}
 }
 
 // useBus has a standing grid and a plain run work on a bus.
@@ -146,6 +155,56 @@ func TestABusThatAsksOnlyForACertificate(t *testing.T) {
 	g.upFails(1, "connect to the bus", url, trust)
 	// A certificate that the server does not ask for keeps nobody out.
 	g.upFails(2, "lets anyone in", "--bus", startServer(t, withTLS(t, ca, tls.NoClientCert)).ClientURL(), trust, cert, key)
+}
+
+func TestABusThatShakesHandsFirst(t *testing.T) {
+	t.Parallel()
+	ca := newIdentity(t, "ca", nil)
+	o := withTLS(t, ca, tls.NoClientCert)
+	o.TLSHandshakeFirst = true
+	creds := "--bus-creds=" + withOperator(t, o)
+	url, trust := "--bus="+startServer(t, o).ClientURL(), "--bus-ca="+ca.cert
+	g := useBus(t, url, trust, creds, "--bus-handshake-first")
+	g.upFails(1, "give --bus-handshake-first", url, trust, creds)
+}
+
+func TestRenewedCredentialsAreReadAndExpiredOnesEndTheGrid(t *testing.T) {
+	t.Parallel()
+	o := new(natsserver.Options)
+	issue := newOperator(t, o)
+	s := startServer(t, o)
+	creds := gridtest.Write(t, "grid.creds", issue(0))
+	flags := []string{"--bus", s.ClientURL(), "--bus-creds", creds}
+	g := newGrid(t, flags...)
+	g.worker(g.token(token.Worker, "lab"))
+	host := g.start(append([]string{"host"}, flags...)...)
+	g.until("the host is on the bus", func() bool { return strings.Contains(host.log(), "is on the bus") })
+	// shorten has everyone log in again, with credentials that soon expire.
+	shorten := func() (expiry time.Time) {
+		expiry = time.Now().Add(4 * time.Second)
+		must(t, os.WriteFile(creds, []byte(issue(expiry.Unix())), 0o600))
+		connections, err := s.Connz(nil)
+		must(t, err)
+		for _, c := range connections.Conns {
+			_ = s.DisconnectClientByID(c.Cid) // it may have gone already
+		}
+		return expiry
+	}
+
+	expiry := shorten()
+	g.until("it is time to renew them", func() bool { return time.Until(expiry) < 3*time.Second })
+	must(t, os.WriteFile(creds, []byte(issue(0)), 0o600))
+	g.until("the short credentials have expired", func() bool { return time.Since(expiry) > time.Second })
+	g.expect(g.submit(script("true"))[0], protocol.Succeeded, 1)
+
+	shorten()
+	for _, p := range []*process{g.up, host} {
+		g.until("the process has given up", func() bool { return strings.Contains(p.log(), "has refused us") })
+		if p.exitCode() != 1 || !strings.Contains(p.log(), "the credentials expired at") {
+			t.Errorf("it said %s", p.log())
+		}
+	}
+	g.upFails(1, "the credentials expired at", flags...)
 }
 
 func TestAWrongFileForTheBusIsNamed(t *testing.T) {
