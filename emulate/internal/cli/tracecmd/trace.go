@@ -214,6 +214,9 @@ func diffTraces(a *app.App, cmd *cobra.Command, args []string, kinds string) err
 			terminal.Say(cmd.ErrOrStderr(), "%s", cut)
 		}
 	}
+	if left.Header.Revision != right.Header.Revision && kinds == "" {
+		terminal.Say(cmd.ErrOrStderr(), "The actors of these releases exchange other messages; to compare only their decisions, give --kind start.")
+	}
 	out := cmd.OutOrStdout()
 	if c.Settings != nil {
 		terminal.Say(out, "The scenarios differ:\n  %s\n", strings.Join(c.Settings, "\n  "))

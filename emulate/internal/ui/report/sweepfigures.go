@@ -69,47 +69,112 @@ func (s *swept) differenceBars(m measure) figure {
 	return s.groupedBars(fileName(m.key+"_difference"), label, m, s.differences.of(m), func(i int) bool { return !s.isBaseline(i) })
 }
 
-// groupedBars draws a bar for each combination that is shown. Those that differ only in
-// the compared key stand together, and each value of that key has its own colour. Where
-// that makes only one group, or too many colours, each bar has a label of its own.
-func (s *swept) groupedBars(name, label string, m measure, values []estimate, shown func(int) bool) figure {
-	values = values[:min(len(values), maxBars)]
-	var colors, groups, series names
-	key := s.groupedKey(len(values))
-	for i, combination := range s.combinations[:len(values)] {
-		if key >= 0 {
-			colors.index(combination[key]) // the baseline has one too, so that all figures agree
-		}
-		if shown(i) {
-			groups.index(s.label(combination, key))
-		}
-		if shown(i) && key >= 0 {
-			series.index(combination[key])
-		}
-	}
-	u, perGroup := m.unit(values), max(len(series.list), 1)
-	thickness := 0.75 / float64(perGroup)
-	p := plot.Panel{X: plot.Axis{Label: u.label(label)}, Y: plot.Axis{Names: groups.list}}
-	for i, v := range values {
-		if !shown(i) || math.IsNaN(v.mean) {
-			continue
-		}
-		combination := s.combinations[i]
-		bar, y := plot.Boxes{Color: plot.Sky}, float64(groups.index(s.label(combination, key)))
-		if key >= 0 {
-			bar.Name, bar.Color = labelOf(s.keys[key], combination[key]), plot.Palette(colors.index(combination[key]))
-			y += thickness * (float64(series.index(combination[key])) - float64(perGroup-1)/2)
-		}
-		bar.Boxes = []plot.Box{{X1: v.mean / u.size, Y0: y - 0.45*thickness, Y1: y + 0.45*thickness}}
-		p.Boxes = append(p.Boxes, bar)
-		if v.low < v.high {
-			p.Lines = append(p.Lines, errorBar(v, u, y, thickness/4))
-		}
-	}
-	return single(name, widthFor(groups.list), 45+float64(len(groups.list))*(5+9*float64(perGroup)), p)
+// A bar is one combination in a figure. Bars of one series have one colour.
+type bar struct {
+	estimate
+	series string
+	color  plot.Color
 }
 
-// groupedKey returns the key whose values get colours among the first n combinations, or -1.
+// A barGroup holds the bars that differ only in the compared key.
+type barGroup struct {
+	name string
+	bars []bar
+}
+
+// groupedBars draws a bar for each combination that is shown. The groups share an axis,
+// unless that would leave nothing to see of some: then each has a panel of its own.
+func (s *swept) groupedBars(name, label string, m measure, values []estimate, shown func(int) bool) figure {
+	groups := s.groups(values[:min(len(values), maxBars)], shown)
+	height := func(groups []barGroup) float64 {
+		points := 45.0
+		for _, g := range groups {
+			points += 5 + 9*float64(len(g.bars))
+		}
+		return points
+	}
+	if !differInScale(groups) {
+		p := barPanel(label, m, groups)
+		return single(name, widthFor(p.Y.Names), height(groups), p)
+	}
+	f := &plot.Figure{Columns: 1, PanelWidth: column, PanelHeight: height(groups[:1]) + 10}
+	for i, g := range groups {
+		p := barPanel(label, m, groups[i:i+1])
+		p.Title, p.Y.Names = g.name, []string{""}
+		f.Panels = append(f.Panels, p)
+	}
+	return figure{name, f}
+}
+
+func (s *swept) groups(values []estimate, shown func(int) bool) (groups []barGroup) {
+	var colors, groupNames names
+	key := s.groupedKey(len(values))
+	for i, combination := range s.combinations[:len(values)] {
+		b := bar{estimate: values[i], color: plot.Sky}
+		if key >= 0 { // a baseline takes a colour even if it is not shown, so that all figures agree
+			b.series, b.color = labelOf(s.keys[key], combination[key]), plot.Palette(colors.index(combination[key]))
+		}
+		if !shown(i) {
+			continue
+		}
+		name := s.label(combination, key)
+		at := groupNames.index(name)
+		if at == len(groups) {
+			groups = append(groups, barGroup{name: name})
+		}
+		groups[at].bars = append(groups[at].bars, b)
+	}
+	return groups
+}
+
+// differInScale reports whether a few groups of several bars differ so much that the
+// longest bar of one is a small fraction of another's.
+func differInScale(groups []barGroup) bool {
+	const mostPanels, ratio = 6, 15
+	least, most := math.Inf(1), 0.0
+	for _, g := range groups {
+		longest := 0.0
+		for _, b := range g.bars {
+			if math.Abs(b.mean) > longest {
+				longest = math.Abs(b.mean)
+			}
+		}
+		if longest > 0 {
+			least, most = min(least, longest), max(most, longest)
+		}
+	}
+	return most > ratio*least && len(groups) <= mostPanels && len(groups[0].bars) > 1
+}
+
+func barPanel(label string, m measure, groups []barGroup) plot.Panel {
+	var values []estimate
+	for _, g := range groups {
+		for _, b := range g.bars {
+			values = append(values, b.estimate)
+		}
+	}
+	u := m.unit(values)
+	p := plot.Panel{X: plot.Axis{Label: u.label(label)}}
+	for row, g := range groups {
+		p.Y.Names = append(p.Y.Names, g.name)
+		thickness := 0.75 / float64(len(g.bars))
+		for i, b := range g.bars {
+			if math.IsNaN(b.mean) {
+				continue
+			}
+			y := float64(row) + thickness*(float64(i)-float64(len(g.bars)-1)/2)
+			box := plot.Box{X1: b.mean / u.size, Y0: y - 0.45*thickness, Y1: y + 0.45*thickness}
+			p.Boxes = append(p.Boxes, plot.Boxes{Name: b.series, Color: b.color, Boxes: []plot.Box{box}})
+			if b.low < b.high {
+				p.Lines = append(p.Lines, errorBar(b.estimate, u, y, thickness/4))
+			}
+		}
+	}
+	return p
+}
+
+// groupedKey returns the key whose values get colours among the first n combinations.
+// It is -1 if that would make only one group, or too many colours.
 func (s *swept) groupedKey(n int) int {
 	key := max(s.compared, 0)
 	if len(s.keys) < 2 {
