@@ -86,6 +86,53 @@ func TestCountsAgreeWithTheJobsAndNothingIsLeft(t *testing.T) {
 	}
 }
 
+func TestAJobThatOutlivedAnEpochIsRequeuedAndReturned(t *testing.T) {
+	job := protocol.Job{ID: "w!1", To: protocol.Meta}
+	submit, slot := &protocol.Submit{Jobs: []protocol.Job{job}}, protocol.NodeRange(0, 1)
+	var last jobstate.Kind
+	tracker := jobstate.New(jobstate.Config{Progress: true, OnEvent: func(e *jobstate.Event) error { last = e.Kind; return nil }})
+	for _, step := range []struct {
+		message protocol.Envelope
+		kind    jobstate.Kind
+		phase   jobstate.Phase
+		sites   []string
+		why     string
+	}{
+		{envelope(protocol.Workers, "site/a", &protocol.Outlived{Job: job}), jobstate.Outlived, jobstate.Running, []string{"a"}, ""},
+		{envelope("site/a", protocol.Record, &protocol.Requeued{Job: job.ID, Why: "x"}), jobstate.Requeued, jobstate.Queued, []string{"a"}, "x"},
+		{envelope("site/a", "batch/b", submit), jobstate.Sent, jobstate.Queued, []string{"b"}, ""},
+		{
+			envelope("batch/b", "site/b", &protocol.Start{Runs: []protocol.Run{{Job: job.ID, Attempt: 2, Nodes: slot}}}),
+			jobstate.Started, jobstate.Running, []string{"b"}, "",
+		},
+		{envelope("batch/b", protocol.Meta, &protocol.Returned{Jobs: submit.Jobs, Why: "y"}), jobstate.Returned, jobstate.Queued, nil, "y"},
+	} {
+		if err := tracker.Apply(&step.message); err != nil {
+			t.Fatal(err)
+		}
+		got := tracker.Job(job.ID)
+		if last != step.kind || got.Phase != step.phase || !slices.Equal(got.Sites(), step.sites) || got.Why != step.why {
+			t.Fatalf("after %s the event is %d and the job %+v", step.message.Kind, last, got)
+		}
+	}
+	if busy := tracker.Site("b").Busy(); busy != 0 {
+		t.Errorf("site b is left with %d busy nodes", busy)
+	}
+}
+
+func TestASharedNodeIsBusyOnce(t *testing.T) {
+	tracker := jobstate.New(jobstate.Config{Progress: true})
+	err := tracker.Observe([]protocol.Envelope{
+		envelope("source/w", "batch/a", &protocol.Submit{Jobs: []protocol.Job{{ID: "w!1"}, {ID: "w!2"}}}),
+		envelope("batch/a", "site/a", &protocol.Start{Runs: []protocol.Run{
+			{Job: "w!1", Nodes: protocol.NodeRange(0, 4)}, {Job: "w!2", Nodes: protocol.NodeSet{{1, 1}, {3, 5}}},
+		}}),
+	})
+	if busy := tracker.Site("a").Busy(); err != nil || busy != 6 {
+		t.Errorf("%d nodes are busy: %v", busy, err)
+	}
+}
+
 func TestOnlyProgressDecodesMoreThanSubmitsAndEnds(t *testing.T) {
 	for _, progress := range []bool{false, true} {
 		malformed := protocol.Envelope{Kind: (*protocol.Start)(nil).Kind(), Body: []byte{0xc1}}

@@ -56,7 +56,7 @@ func usageOfNode(share *protocol.Resources, has protocol.Resources) Usage {
 }
 
 // IsWhole reports whether the share of a span stands for whole nodes.
-func IsWhole(share *protocol.Resources) bool { return share == nil || *share == protocol.Resources{} }
+func IsWhole(share *protocol.Resources) bool { return share == nil || share.Cores == 0 }
 
 // overlap is a.Intersect(b).Len(), and allocates nothing.
 func overlap(a, b protocol.NodeSet) int {

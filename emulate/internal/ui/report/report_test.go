@@ -51,7 +51,7 @@ jobs:
 	b.Open(url)
 	b.Expect(".tiles", "Jobs 4 3 succeeded", "Makespan 5m")
 	b.Expect("#legend", "rigid (1)", "co-allocated (1)", "malleable (1)", "did not succeed (1)", "joins a job's parts")
-	b.Expect("body", "Policies: batch easy; placement", "5-8 nodes 2 0 0", "reached its walltime "+hostile+" 1")
+	b.Expect("body", "Policies: batch conservative; placement", "5-8 nodes 2 0 0", "reached its walltime "+hostile+" 1")
 
 	for _, c := range []struct {
 		across, down float64
@@ -85,6 +85,27 @@ jobs:
 	if red, blue := pixel[0], pixel[2]; red < 200 || blue > 130 {
 		t.Errorf("the job is painted %v, which is not yellow", pixel)
 	}
+}
+
+func TestSharedNodesAndUsers(t *testing.T) {
+	b := browsertest.Start(t)
+	url, _ := page(t, gridtest.Parse(t, `
+platform: {sites: [{name: a, nodes: 1, cores: 8, memory: 8GiB}]}
+jobs:
+  - {id: low, user: '`+hostile+`', nodes: 1, cores: 4, memory: 2GiB, runtime: 100s}
+  - {id: high, user: bo, nodes: 1, cores: 4, memory: 2GiB, runtime: 100s}
+  - {id: late, user: bo, nodes: 1, cores: 4, memory: 2GiB, runtime: 100s}
+  - {id: huge, user: bo, nodes: 1, cores: 9, runtime: 100s}
+`))
+	b.Open(url)
+	b.Expect(".tiles", "3 succeeded, 1 rejected", "Utilization 75.0%")
+	b.Expect("body", "75.0% of the cores, 37.5% of the memory", "bo 3 0 1 0.0278 1.5 1m 40s 50s")
+	hover(b, 0.3, 0.62)
+	b.Expect("#details", "Job low", "user "+hostile, "cores 4")
+	hover(b, 0.3, 0.28)
+	b.Expect("#details", "Job high")
+	b.Choose("#colour", "user")
+	b.Expect("#legend", "bo (2)", hostile+" (1)")
 }
 
 // The page's script must read back every box that pack.go wrote.
