@@ -47,6 +47,9 @@ var innerLayers = map[string][]string{
 // notInKernel matches what the kernel must not import, however indirectly.
 var notInKernel = regexp.MustCompile(`nats-io|yaml`)
 
+// actorHarness drives actors in their tests. It is no actor, and need not be pure.
+const actorHarness = module + "actors/internal/actortest"
+
 // pure lists all that actors may import from other projects.
 var pure = []string{
 	"bytes", "cmp", "container/heap", "crypto/sha256", "encoding/binary", "encoding/hex", "encoding/json", "errors", "fmt", "hash/fnv", "iter",
@@ -78,7 +81,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		allowed, ruled := layers[from]
 		for path := range p.Imports {
 			to, ours := layerOf(path)
-			if ruled && ours && to != from && !slices.Contains(allowed, to) || from == "actors" && !ours && !slices.Contains(pure, path) {
+			if ruled && ours && to != from && !slices.Contains(allowed, to) || from == "actors" && p.PkgPath != actorHarness && !ours && !slices.Contains(pure, path) {
 				t.Errorf("%s imports %s", p.PkgPath, path)
 			}
 		}
@@ -131,6 +134,9 @@ func TestTheKernelKnowsNoBusAndNoYAML(t *testing.T) {
 
 func TestActorsArePure(t *testing.T) {
 	for _, p := range loadPackages(t, packages.NeedSyntax|packages.NeedTypes|packages.NeedTypesInfo, "./actors/...") {
+		if p.PkgPath == actorHarness {
+			continue
+		}
 		for _, file := range p.Syntax {
 			ast.PreorderStack(file, nil, func(n ast.Node, stack []ast.Node) bool {
 				if fault := impurity(p.TypesInfo, n, stack); fault != "" {

@@ -1,5 +1,3 @@
-// Package cli is the gridstage command. It parses flags and prints; the work is
-// done elsewhere. Results go to standard output, and all else to standard error.
 // Package app holds what every command is given, and the errors by which a
 // command chooses its exit status.
 package app

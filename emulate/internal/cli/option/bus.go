@@ -10,6 +10,7 @@ import (
 // Bus names an existing bus, and the credentials for it.
 type Bus struct{ server.BusOptions }
 
+// Register adds the flags to a command.
 func (f *Bus) Register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Address, "bus", "", "a NATS server or cluster in place of the embedded one: `URL`s with commas, or @FILE")

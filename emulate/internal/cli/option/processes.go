@@ -10,8 +10,10 @@ import (
 // Processes is the value of --processes.
 type Processes int
 
+// Type implements pflag.Value.
 func (p *Processes) Type() string { return "each|N" }
 
+// String implements pflag.Value.
 func (p *Processes) String() string {
 	if *p == engine.Each {
 		return "each"
@@ -19,6 +21,7 @@ func (p *Processes) String() string {
 	return strconv.Itoa(int(*p))
 }
 
+// Set implements pflag.Value.
 func (p *Processes) Set(text string) error {
 	n, err := strconv.Atoi(text)
 	if text == "each" {

@@ -12,8 +12,10 @@ import (
 // WallTime is the value of a flag that takes a duration as scenarios write it.
 type WallTime time.Duration
 
+// Type implements pflag.Value.
 func (d *WallTime) Type() string { return "duration" }
 
+// String implements pflag.Value.
 func (d *WallTime) String() string {
 	if *d == 0 {
 		return "0"
@@ -21,6 +23,7 @@ func (d *WallTime) String() string {
 	return terminal.HumanTime(time.Duration(*d))
 }
 
+// Set implements pflag.Value.
 func (d *WallTime) Set(text string) error {
 	const longest = 200 * 365 * protocol.Day
 	parsed, err := units.ParseDuration(text)
@@ -28,6 +31,7 @@ func (d *WallTime) Set(text string) error {
 	return err
 }
 
+// Duration returns the value as messages have it.
 func (d *WallTime) Duration() protocol.Duration {
 	return protocol.Duration(time.Duration(*d).Microseconds())
 }
@@ -35,13 +39,19 @@ func (d *WallTime) Duration() protocol.Duration {
 // ByteSize is the value of a flag that takes a size such as 500MB.
 type ByteSize int64
 
-func (b *ByteSize) Type() string          { return "size" }
-func (b *ByteSize) String() string        { return fmt.Sprintf("%gMB", float64(*b)/1e6) }
+// Type implements pflag.Value.
+func (b *ByteSize) Type() string { return "size" }
+
+// String implements pflag.Value.
+func (b *ByteSize) String() string { return fmt.Sprintf("%gMB", float64(*b)/1e6) }
+
+// Set implements pflag.Value.
 func (b *ByteSize) Set(text string) error { return (*units.Bytes)(b).UnmarshalText([]byte(text)) }
 
 // Time is an instant of virtual time.
 type Time protocol.Time
 
+// Type implements pflag.Value.
 func (t *Time) Type() string { return "time" }
 
 // String hides the defaults, which are the beginning and the end.
@@ -52,6 +62,7 @@ func (t *Time) String() string {
 	return protocol.Time(*t).String()
 }
 
+// Set implements pflag.Value.
 func (t *Time) Set(text string) error {
 	d, err := units.ParseDuration(text)
 	*t = Time(d)

@@ -30,6 +30,7 @@ func Say(w io.Writer, format string, args ...any) {
 	_, _ = fmt.Fprintln(w, Printable(fmt.Sprintf(format, args...)))
 }
 
+// PrintJSON prints a value as indented JSON.
 func PrintJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")

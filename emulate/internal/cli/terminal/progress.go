@@ -21,6 +21,7 @@ type Progress struct {
 	Close     func()
 }
 
+// NewProgress starts a bar that counts to total in a unit such as "jobs". Close removes it.
 func NewProgress(name, unit string, total int) *Progress {
 	p := &Progress{Close: func() {}}
 	if !term.IsTerminal(int(os.Stderr.Fd())) {

@@ -46,14 +46,15 @@ func Scenario(s *scenario.Scenario, o Options) *Plan {
 }
 
 // latency delays only the messages between a site and a grid scheduler, since no
-// others cross the wide area.
+// others cross the wide area. The sources and the holder are nowhere on the network.
 func latency(delay protocol.Duration) func(from, to protocol.Address) protocol.Duration {
 	if delay == 0 {
 		return nil
 	}
 	atSite := func(a protocol.Address) bool { return a.Role() == "site" || a.Role() == "batch" }
 	return func(from, to protocol.Address) protocol.Duration {
-		if atSite(from) == atSite(to) || from.Role() == "source" || from.Outside() || to.Outside() {
+		if atSite(from) == atSite(to) || from.Role() == "source" || from.Outside() || to.Outside() ||
+			from == protocol.Holder || to == protocol.Holder {
 			return 0
 		}
 		return delay

@@ -33,6 +33,18 @@ func addresses(cast []compile.Member) (all []protocol.Address) {
 	return all
 }
 
+// ownJobs returns the jobs that a plan's scenario lists.
+func ownJobs(t *testing.T, plan *compile.Plan) (jobs []protocol.Job) {
+	t.Helper()
+	for job, err := range plan.Feeds[0].Jobs {
+		if err != nil {
+			t.Fatal(err)
+		}
+		jobs = append(jobs, job)
+	}
+	return jobs
+}
+
 // configs returns the configurations of one type in a cast.
 func configs[M protocol.Message](cast []compile.Member) (all []M) {
 	for _, m := range cast {
@@ -97,10 +109,7 @@ jobs:
   - {id: B, runtime: 1, priority: 2, to: meta}
   - {id: C, runtime: 1, priority: 3}
 `), compile.Options{})
-	var jobs []protocol.Job
-	for job := range plan.Feeds[0].Jobs {
-		jobs = append(jobs, job)
-	}
+	jobs := ownJobs(t, plan)
 	if jobs[0].Priority != 1 || jobs[1].Priority != 2 || jobs[2].To != protocol.Koala || jobs[2].Request.Priority != 3 {
 		t.Errorf("got %+v", jobs)
 	}
@@ -151,10 +160,7 @@ jobs:
   - {id: B, after: [A], runtime: 1}
 events: [{at: 1, cancel: A}]
 `), compile.Options{})
-	var jobs []protocol.Job
-	for job := range plan.Feeds[0].Jobs {
-		jobs = append(jobs, job)
-	}
+	jobs := ownJobs(t, plan)
 	array := []protocol.JobID{"jobs!A_0", "jobs!A_1"}
 	for i, id := range array {
 		if j := jobs[i]; j.ID != id || j.Owner != protocol.Holder || j.Hold.Array != "jobs!A" || j.Hold.Throttle != 1 || plan.Cancels(id) == nil {
@@ -187,5 +193,16 @@ batch:
 	}
 	if got := configs[*protocol.BatchConfig](plan.Cast())[0]; !reflect.DeepEqual(got.Accounting, want) || got.Preempt != "" {
 		t.Errorf("got %+v, and the part %q", got.Accounting, got.Preempt)
+	}
+}
+
+func TestLatencyLiesOnlyBetweenSitesAndGridSchedulers(t *testing.T) {
+	plan := compile.Scenario(check(t, "platform: {sites: [{name: a, nodes: 1}]}\ncontrol: {latency: 1s}"), compile.Options{})
+	for other, want := range map[protocol.Address]protocol.Duration{
+		protocol.Meta: protocol.Second, protocol.Koala: protocol.Second, protocol.Holder: 0, "site/a": 0, protocol.Record: 0,
+	} {
+		if there, back := plan.Latency("batch/a", other), plan.Latency(other, "batch/a"); there != want || back != want {
+			t.Errorf("to %s it is %v and back %v, want %v", other, there, back, want)
+		}
 	}
 }

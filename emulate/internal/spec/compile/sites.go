@@ -27,7 +27,7 @@ func (p *Plan) batchConfig(site *scenario.Site) *protocol.BatchConfig {
 		SubmitCost: site.Batch.SubmitCost,
 
 		Cluster:    site.Cluster,
-		Accounting: site.Batch.Accounting.Message(),
+		Accounting: site.Batch.AccountingMessage(),
 		Order:      string(site.Batch.Order),
 		Admit:      string(site.Batch.Admit),
 		Place:      string(site.Batch.Placement),

@@ -25,7 +25,7 @@ type Equipment struct {
 	Features []string    `yaml:"features"`
 }
 
-func (e *Equipment) check(at yamldoc.Place) error {
+func (e *Equipment) checkEquipment(at yamldoc.Place) error {
 	switch {
 	case at.Has("cores") && (e.Cores < 1 || e.Cores > MaxCores):
 		return at.At("cores").Errorf("a node has from 1 to %d cores, not %d", MaxCores, e.Cores)
@@ -59,7 +59,7 @@ func (s *Site) completeGroups() error {
 	names := yamldoc.Names{}
 	for i := range s.Groups {
 		g := &s.Groups[i]
-		if err := cmp.Or(names.Add(g.Place, "group", g.Name), g.check(g.Place)); err != nil {
+		if err := cmp.Or(names.Add(g.Place, "group", g.Name), g.checkEquipment(g.Place)); err != nil {
 			return err
 		}
 		if !g.Has("nodes") || g.Nodes < 0 || g.Nodes > units.MaxNodes {

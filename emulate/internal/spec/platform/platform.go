@@ -105,7 +105,7 @@ func (s *Site) complete() error {
 	if slices.Contains(reserved, s.Name) {
 		return s.At("name").Errorf("a site cannot be named %q, which means something else in a job's to", s.Name)
 	}
-	if err := cmp.Or(s.Equipment.check(s.Place), s.completeGroups(), s.checkPartitions()); err != nil {
+	if err := cmp.Or(s.checkEquipment(s.Place), s.completeGroups(), s.checkPartitions()); err != nil {
 		return err
 	}
 	if s.Nodes < 1 || s.Nodes > units.MaxNodes {

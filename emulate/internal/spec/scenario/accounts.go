@@ -65,8 +65,8 @@ func (b *MemoryBound) UnmarshalText(text []byte) error {
 	return (*units.Bytes)(b).UnmarshalText(text)
 }
 
-// Message returns a as a batch system takes it, or nil if a is empty.
-func (a *Accounting) Message() *protocol.Accounting {
+// AccountingMessage returns the keys as a batch system takes them, or nil if none is set.
+func (a *Accounting) AccountingMessage() *protocol.Accounting {
 	if len(a.Accounts)+len(a.QOS)+len(a.Limits) == 0 {
 		return nil
 	}
@@ -98,7 +98,7 @@ func sharesOrOne(at yamldoc.Place, shares int) int {
 	return 1
 }
 
-func (a *Accounting) check() error {
+func (a *Accounting) checkAccounting() error {
 	err := cmp.Or(a.checkAccounts(), a.checkQOS())
 	for i := range a.Limits {
 		err = cmp.Or(err, a.Limits[i].check())

@@ -101,7 +101,7 @@ func (s *Scenario) checkRules(b *Batch) error {
 		checkPart[policy.NewPreempt](s, b.At("preempt"), "way to preempt", b.Preempt),
 		checkSettings(b.At("multifactor"), b.Multifactor.Check),
 		checkSettings(b.At("slurm"), b.Slurm.Check),
-		b.Accounting.check(),
+		b.checkAccounting(),
 	)
 }
 
