@@ -39,6 +39,7 @@ workloads:
         - {to: meta, flop: 30G, spread: 4, stage_in: 100MB, retries: 1}
         - {to: koala, runtime: 30s, components: [{nodes: 2}, {nodes: 2}], inputs: [atlas], retries: 1}
         - {to: koala, flop: 300G, malleable: {min: 1, max: 6, resize_cost: 2s}}
+jobs: [{id: first, to: b, runtime: 50s}, {id: second, to: b, runtime: 20s, after: [first]}]
 koala: {favour: waiting}
 files: [{name: atlas, size: 5GB, replicas: [a]}]
 classify: {method: informed, iterations: 4, tasks: 6, task: {flop: 100G}}
