@@ -108,9 +108,6 @@ func (w *Writer) endBlock() {
 	w.records.reset()
 }
 
-// Messages yields all the messages so far.
-func (w *Writer) Messages() Messages { return w.Since(0) }
-
 // Since yields the messages so far from a time on. It reads only the heads of
 // earlier blocks.
 func (w *Writer) Since(from protocol.Time) Messages {

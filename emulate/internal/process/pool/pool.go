@@ -36,10 +36,8 @@ type Config struct {
 	// HistorySince yields the messages so far from a time on, to rebuild the actors
 	// of a dead process. Without it, a dead process fails the run.
 	HistorySince func(from protocol.Time) iter.Seq2[*protocol.Envelope, error]
-	// History is HistorySince for a caller that can only begin at the start.
-	History  func() iter.Seq2[*protocol.Envelope, error]
-	Patience Patience
-	Log      *zap.Logger
+	Patience     Patience
+	Log          *zap.Logger
 }
 
 // A Launcher starts processes that host actors.
@@ -92,9 +90,6 @@ type Pool struct {
 func New(config Config) *Pool {
 	config.Log = cmp.Or(config.Log, zap.NewNop())
 	config.IdleLife = cmp.Or(config.IdleLife, defaultIdleLife)
-	if config.History != nil {
-		config.HistorySince = func(protocol.Time) iter.Seq2[*protocol.Envelope, error] { return config.History() }
-	}
 	return &Pool{config: config, prefix: "gridstage." + rand.Text(), ceiling: ceiling(config.Limit), members: map[protocol.Address]*member{}}
 }
 
