@@ -33,7 +33,7 @@ const Each = -1
 // trace. At full speed only size does, so that the file has the same bytes each time.
 const flushEvery = time.Second
 
-// Options say how to run a scenario. None but Feeds and Rewire changes its trace. With the zero
+// Options say how to run a scenario. Only Feeds, Standing and Rewire change its trace. With the zero
 // Options it runs in this process, at full speed, and writes no files.
 type Options struct {
 	// Out is a folder that results.Prepare has made ready.
@@ -55,6 +55,10 @@ type Options struct {
 	Skipped int
 	// Overrides are the settings of the command line, for runtime.json.
 	Overrides []string
+	// Standing says that the run emulates an epoch of a standing grid, which had
+	// RealSites beside those of the scenario.
+	Standing  bool
+	RealSites []results.Site
 	// Rewire, if set, may change the session before it is opened.
 	Rewire func(*session.Config)
 	// PacedFrom is the time from which Pacer holds instants back. Those before it are
@@ -108,13 +112,15 @@ type run struct {
 func Run(ctx context.Context, s *scenario.Scenario, o Options) (result *Result, err error) {
 	r := &run{Options: o, scenario: s, began: time.Now(), runtime: Runtime{Release: version.String(), Processes: 1, Overrides: o.Overrides}}
 	r.Log, r.Pacer = cmp.Or(o.Log, zap.NewNop()), cmp.Or(o.Pacer, clock.NewPacer(math.Inf(1)))
-	r.plan = compile.Scenario(s, compile.Options{})
+	r.plan = compile.Scenario(s, compile.Options{Standing: o.Standing})
 	if o.Feeds != nil {
 		r.plan.Feeds = o.Feeds
 	} else {
 		r.Skipped = s.Skipped()
 	}
-	if r.recorder, err = results.NewRecorder(o.Out, Describe(s)); err != nil {
+	description := Describe(s)
+	description.Sites = append(description.Sites, o.RealSites...)
+	if r.recorder, err = results.NewRecorder(o.Out, description); err != nil {
 		return nil, err
 	}
 	if err = r.openTrace(); err == nil {
@@ -132,7 +138,7 @@ func (r *run) openTrace() error {
 		return err
 	}
 	r.trace, err = trace.Create(filepath.Join(r.Out, results.TraceFile), trace.Header{
-		Release: r.runtime.Release, Name: r.scenario.Name, Scenario: text, Skipped: r.Skipped,
+		Release: r.runtime.Release, Name: r.scenario.Name, Scenario: text, Skipped: r.Skipped, Live: r.Standing,
 	})
 	return err
 }

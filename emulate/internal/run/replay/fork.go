@@ -26,11 +26,14 @@ type Fork struct {
 	scenario  *scenario.Scenario
 	at        protocol.Time
 	cast      []compile.Member
-	orders    []session.Order
+	changes   []session.Input
 }
 
 // Fork prepares a run of s, which WhatIf has returned, that parts from the record at a time.
 func (r *Recording) Fork(s *scenario.Scenario, at protocol.Time) (*Fork, error) {
+	if r.Header.Live {
+		return nil, badinput.Errorf("--at", 0, "an epoch of a standing grid cannot be forked; leave out --at to emulate all of it")
+	}
 	f := &Fork{recording: r, scenario: s, at: at, cast: compile.Scenario(s, compile.Options{}).Cast()}
 	recorded, end, err := f.recordedConfigs()
 	if err != nil {
@@ -45,9 +48,9 @@ func (r *Recording) Fork(s *scenario.Scenario, at protocol.Time) (*Fork, error) 
 		if configs == nil {
 			continue
 		}
-		f.orders = append(f.orders, configs[1:]...) // the record may itself be a fork
+		f.changes = append(f.changes, configs[1:]...) // the record may itself be a fork
 		if !sameMessage(configs[len(configs)-1].Message, member.Config) {
-			f.orders = append(f.orders, session.Order{At: at, To: member.Address, Message: member.Config})
+			f.changes = append(f.changes, session.Input{At: at, From: protocol.Operator, To: member.Address, Message: member.Config})
 		}
 		member.Config = configs[0].Message
 	}
@@ -60,8 +63,8 @@ func isScheduler(a protocol.Address) bool {
 
 // recordedConfigs returns the configurations that each scheduler had before the fork,
 // and a time that the record reaches: its end, unless that is after the fork.
-func (f *Fork) recordedConfigs() (configs map[protocol.Address][]session.Order, reached protocol.Time, err error) {
-	configs = map[protocol.Address][]session.Order{}
+func (f *Fork) recordedConfigs() (configs map[protocol.Address][]session.Input, reached protocol.Time, err error) {
+	configs = map[protocol.Address][]session.Input{}
 	for e, err := range f.recording.Messages(0) {
 		if err != nil {
 			return nil, 0, err
@@ -73,14 +76,11 @@ func (f *Fork) recordedConfigs() (configs map[protocol.Address][]session.Order, 
 		if e.From != protocol.Operator || !isScheduler(e.To) {
 			continue
 		}
-		config := f.scenario.Registry.NewMessage(e.Kind)
-		if config == nil {
-			return nil, 0, badinput.Errorf(f.recording.Path(), 0, "this program does not know the message %q that %s got", e.Kind, e.To)
+		config, err := f.recording.decode(e)
+		if err != nil {
+			return nil, 0, err
 		}
-		if err := protocol.Decode(e.Body, config); err != nil {
-			return nil, 0, badinput.Errorf(f.recording.Path(), 0, "the configuration of %s is damaged: %v", e.To, err)
-		}
-		configs[e.To] = append(configs[e.To], session.Order{At: e.Time, To: e.To, Message: config})
+		configs[e.To] = append(configs[e.To], session.Input{At: e.Time, From: e.From, To: e.To, Message: config})
 	}
 	return configs, reached, nil
 }
@@ -100,7 +100,7 @@ func (f *Fork) Run(ctx context.Context, o engine.Options) (*engine.Result, error
 
 	o.PacedFrom, o.Observers = f.at, append(slices.Clip(o.Observers), past)
 	o.Rewire = func(c *session.Config) {
-		c.Cast, c.Orders = f.cast, f.orders
+		c.Cast, c.Inputs = f.cast, f.changes
 		// A scheduler that the user has named again must hear the past, to know the queue.
 		if !slices.ContainsFunc(c.Plan.External, func(e scenario.External) bool { return !e.Recorded }) {
 			c.Ports = map[protocol.Address]actors.Actor{protocol.External: answers}

@@ -8,8 +8,10 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/base/version"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
+	"github.com/gridstage/gridstage/emulate/internal/observe/jobstate"
 	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -26,15 +28,36 @@ type outputs struct {
 
 func openOutputs(r *Recording, dir string) (o *outputs, err error) {
 	o = &outputs{dir: dir, header: &r.Header, began: time.Now(), digest: trace.NewDigest()}
+	description := engine.Describe(r.Scenario)
+	description.Sites = append(description.Sites, r.realSites()...)
 	if dir != "" {
 		if o.trace, err = trace.Create(filepath.Join(dir, results.TraceFile), r.Header); err != nil {
 			return nil, err
 		}
 	}
-	if o.recorder, err = results.NewRecorder(dir, engine.Describe(r.Scenario)); err != nil && o.trace != nil {
+	if o.recorder, err = results.NewRecorder(dir, description); err != nil && o.trace != nil {
 		err = errors.Join(err, o.trace.Close(err))
 	}
 	return o, err
+}
+
+// realSites returns the sites that workers backed, each with all the slots that it has had.
+func (r *Recording) realSites() (sites []results.Site) {
+	if !r.Header.Live {
+		return nil
+	}
+	tracker := jobstate.New(jobstate.Config{Progress: true, Follow: func(protocol.JobID) bool { return false }})
+	for e, err := range r.Messages(0) {
+		if err != nil || tracker.Apply(e) != nil {
+			break // whoever plays the record comes to this fault too, and reports it
+		}
+	}
+	for _, site := range tracker.Sites() {
+		if site.Real && site.Nodes != nil {
+			sites = append(sites, results.Site{Name: site.Name, Domain: site.Name, Nodes: site.Nodes, Speed: scenario.RealSpeed, Policy: site.Policy})
+		}
+	}
+	return sites
 }
 
 func (o *outputs) observe(step []protocol.Envelope) error {

@@ -54,6 +54,18 @@ func Open(path string, registry *actors.Registry) (*Recording, error) {
 // replay can check every byte.
 func (r *Recording) Exact() bool { return r.Header.Revision == trace.Revision }
 
+// decode returns a recorded message, whatever its kind.
+func (r *Recording) decode(e *protocol.Envelope) (protocol.Message, error) {
+	msg := r.Scenario.Registry.NewMessage(e.Kind)
+	if msg == nil {
+		return nil, badinput.Errorf(r.Path(), 0, "this program does not know the message %q that %s got at %v", e.Kind, e.To, e.Time)
+	}
+	if err := protocol.Decode(e.Body, msg); err != nil {
+		return nil, badinput.Errorf(r.Path(), 0, "the message %q that %s got at %v is damaged: %v", e.Kind, e.To, e.Time, err)
+	}
+	return msg, nil
+}
+
 // Options say how to replay. With the zero Options all actors run at full speed,
 // and no files are written.
 type Options struct {

@@ -13,12 +13,9 @@ import (
 )
 
 // WhatIf returns the recorded scenario under other settings, and feeds that give
-// it the recorded submissions. Run them with the engine while r is open.
+// it the recorded submissions. Run them while r is open: with the engine, as a Fork,
+// or, if they are of a standing grid, as an Emulation.
 func (r *Recording) WhatIf(settings []yamldoc.Setting) (*scenario.Scenario, []scenario.Feed, error) {
-	if r.Header.Live {
-		return nil, nil, badinput.Errorf(r.Path(), 0, "the trace is of a standing grid, whose commands cannot be run again; "+
-			"make it a log with `trace export --format swf`, and give that to `run --workload`")
-	}
 	for _, s := range settings {
 		switch s.Path[0] {
 		case "workloads":
@@ -32,7 +29,7 @@ func (r *Recording) WhatIf(settings []yamldoc.Setting) (*scenario.Scenario, []sc
 		return nil, nil, err
 	}
 	cast := map[protocol.Address]bool{}
-	for _, m := range compile.Scenario(s, compile.Options{}).Cast() {
+	for _, m := range compile.Scenario(s, compile.Options{Standing: r.Header.Live}).Cast() {
 		cast[m.Address] = true
 	}
 	feeds := s.Feeds()

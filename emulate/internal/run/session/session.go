@@ -31,19 +31,22 @@ type Config struct {
 	ByReference bool
 	// NoProducers leaves out the actors that bring the scenario's own jobs.
 	NoProducers bool
-	// Cast, if set, replaces the plan's, and Orders are sent to its actors later.
+	// Cast, if set, replaces the plan's, and Inputs come to the actors later.
 	Cast   []compile.Member
-	Orders []Order
-	// Ports stand in for the loader or the outside schedulers, by their address.
+	Inputs []Input
+	// Ports stand for parts of the world outside, by their address. They may replace
+	// the loader or the outside schedulers.
 	Ports map[protocol.Address]actors.Actor
 	Log   *zap.Logger
 }
 
-// An Order is a message from the operator that is known before the session begins.
-type Order struct {
-	At      protocol.Time
-	To      protocol.Address
-	Message protocol.Message
+// An Input is a message from outside that is known before the session begins.
+type Input struct {
+	At       protocol.Time
+	From, To protocol.Address
+	Message  protocol.Message
+	// Spawn makes it the configuration of a new actor, from the operator.
+	Spawn bool
 }
 
 // A Session is one life of a plan's actors, with the clock that plays it. It is not
@@ -51,6 +54,7 @@ type Order struct {
 type Session struct {
 	*clock.Clock
 	producers  []protocol.Address
+	lastInput  protocol.Time
 	loader     *loader
 	schedulers *external.Port
 }
@@ -75,8 +79,13 @@ func Open(ctx context.Context, c Config) *Session {
 			s.producers = append(s.producers, m.Address)
 		}
 	}
-	for _, order := range c.Orders {
-		s.Input(order.At, protocol.Operator, order.To, order.Message)
+	for _, in := range c.Inputs {
+		s.lastInput = max(s.lastInput, in.At)
+		if in.Spawn {
+			s.Spawn(in.At, in.To, in.Message)
+		} else {
+			s.Input(in.At, in.From, in.To, in.Message)
+		}
 	}
 	return s
 }
@@ -120,8 +129,11 @@ func externalConfig(plan *compile.Plan) external.Config {
 	return config
 }
 
-// Producing reports whether an actor of the cast may still bring new jobs.
-func (s *Session) Producing() bool { return slices.ContainsFunc(s.producers, s.Alive) }
+// Producing reports whether an actor of the cast, or one of Config.Inputs, may still
+// bring new jobs.
+func (s *Session) Producing() bool {
+	return s.Now() < s.lastInput || slices.ContainsFunc(s.producers, s.Alive)
+}
 
 // Close releases the workloads' files and ends the outside schedulers. A stage that
 // the caller gave is the caller's to close.
