@@ -73,7 +73,7 @@ func (r Reason) String() string {
 	case OverJobs, OverSubmitted, OverNodes, OverCores, OverMemory, OverGPUs:
 		return fmt.Sprintf("the limit of %s is %s, and with it there would be %s", r.Name, r.Cause.amount(r.Have), r.Cause.amount(r.Need))
 	case OverTime:
-		return fmt.Sprintf("it asks for %v, and %s allows %v", Duration(r.Need), r.Name, Duration(r.Have))
+		return fmt.Sprintf("it asks for %v, and the limit of %s is %v", Duration(r.Need), r.Name, Duration(r.Have))
 	case Behind:
 		return "job " + r.Name + " was ahead of it in the queue"
 	case WouldDelay:

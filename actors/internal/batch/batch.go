@@ -124,32 +124,21 @@ func (b *batch) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 func (b *batch) settle(ctx actors.Context) error {
 	b.view.Now = ctx.Now()
 	b.applyEnds(ctx)
-	if b.holderAwaitsOutcome() {
-		// The jobs that those ends release belong in this decision.
-		b.sendOutcomes(ctx)
-		ctx.Settle(actors.BatchLevel)
+	if b.yieldToHolder(ctx) {
 		return nil
 	}
-	in := b.inbox
-	b.inbox = inbox{}
-	b.requeuePreempted()
-	if err := b.admitAll(ctx, in.submits, in.anyHeld); err != nil {
+	if err := b.applyArrivals(ctx); err != nil || b.yieldToHolder(ctx) {
 		return err
-	}
-	for _, m := range in.cancels {
-		b.cancel(ctx, m.Job)
-	}
-	for _, r := range in.recalls {
-		b.recall(r)
 	}
 	b.extendOverdue()
 	b.redeem(ctx)
 	if err := b.schedule(ctx); err != nil {
 		return fmt.Errorf("policy %q %w", b.config.Policy, err)
 	}
-	for _, c := range in.claims {
+	for _, c := range b.inbox.claims {
 		b.answer(ctx, c)
 	}
+	b.inbox.claims = nil
 	if b.view.Disturbed && len(b.view.Queue) > 0 {
 		ctx.Settle(actors.BatchLevel) // the claims have voided the policy's plan
 	}
@@ -178,4 +167,34 @@ func (b *batch) applyEnds(ctx actors.Context) {
 		b.changeNodes(ctx, m)
 	}
 	in.done, in.releases, in.changes = nil, nil, nil
+}
+
+// applyArrivals takes from the inbox all that changes the queue.
+func (b *batch) applyArrivals(ctx actors.Context) error {
+	in := &b.inbox
+	b.requeuePreempted()
+	if err := b.admitAll(ctx, in.submits, in.anyHeld); err != nil {
+		return err
+	}
+	for _, m := range in.cancels {
+		b.cancel(ctx, m.Job)
+	}
+	for _, r := range in.recalls {
+		b.recall(r)
+	}
+	in.submits, in.anyHeld, in.cancels, in.recalls = nil, false, nil, nil
+	return nil
+}
+
+// yieldToHolder puts off the decision if jobs have ended that others wait for, since
+// those others belong in it. It reports whether it has.
+func (b *batch) yieldToHolder(ctx actors.Context) bool {
+	for i := range b.outcomes {
+		if b.outcomes[i].owner == protocol.Holder {
+			b.sendOutcomes(ctx)
+			ctx.Settle(actors.BatchLevel)
+			return true
+		}
+	}
+	return false
 }

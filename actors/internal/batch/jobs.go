@@ -194,15 +194,6 @@ func (b *batch) forget(j *job) {
 	delete(b.jobs, j.spec.ID)
 }
 
-func (b *batch) holderAwaitsOutcome() bool {
-	for i := range b.outcomes {
-		if b.outcomes[i].owner == protocol.Holder {
-			return true
-		}
-	}
-	return false
-}
-
 // sendOutcomes sends one message for each run of outcomes with the same owner.
 func (b *batch) sendOutcomes(ctx actors.Context) {
 	for rest := b.outcomes; len(rest) > 0; {

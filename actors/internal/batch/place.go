@@ -80,7 +80,7 @@ func (b *batch) placeOurselves(j *job, chosen protocol.NodeSet) (placement, erro
 		return placed, nil
 	}
 	placed = b.placeLasting(j)
-	if chosen != nil && !slices.Equal(chosen, placed.nodes) {
+	if chosen != nil && (!slices.Equal(chosen, placed.nodes) || !sharesWhole(placed.shares)) {
 		b.view.Disturbed = true
 	}
 	return placed, nil

@@ -57,11 +57,9 @@ func (b *batch) promote() {
 			b.backlog.remove(first)
 			b.plan(first)
 		default:
-			b.explainBacklog()
 			return
 		}
 	}
-	b.backlog.unexplained = nil
 }
 
 // explainBacklog records the wait of the jobs that have just come to stay there.
