@@ -166,6 +166,9 @@ func (s *sharedSite) atLimit(j *sharedJob) bool {
 }
 
 func (s *sharedSite) headsAndBackfill() {
+	for _, j := range s.queue {
+		j.reserved = -1
+	}
 	var head *sharedJob
 	for _, j := range s.ordered() {
 		holds := s.place(j, s.now)
@@ -179,9 +182,10 @@ func (s *sharedSite) headsAndBackfill() {
 			head = j
 			s.reserve(head)
 		}
-	}
-	if head != nil {
-		head.reserved = -1
+		if head != nil && s.atLimit(head) {
+			s.headsAndBackfill()
+			return
+		}
 	}
 }
 

@@ -1,6 +1,8 @@
 package composed
 
 import (
+	"slices"
+
 	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
@@ -10,7 +12,7 @@ import (
 type fcfs struct{ *scheduler }
 
 func (f fcfs) Decide(v *policy.BatchView) policy.BatchPlan {
-	rest := f.startHeads(f.begin(v))
+	rest := f.startHeads(f.beginAfresh(v))
 	if len(rest) > 0 {
 		f.explainReserved(pool.Slot{Job: rest[0], Start: protocol.Never}, 0)
 		f.explainBehind(rest[0], rest[1:], 1)
@@ -20,39 +22,64 @@ func (f fcfs) Decide(v *policy.BatchView) policy.BatchPlan {
 
 // easy is FCFS, after which later jobs start if they do not delay the head of the
 // queue.
-type easy struct{ *scheduler }
+type easy struct {
+	*scheduler
+	waiting []*policy.BatchJob // only kept for its memory
+}
 
-func (e easy) Decide(v *policy.BatchView) policy.BatchPlan {
-	rest := e.startHeads(e.begin(v))
-	if len(rest) == 0 {
-		return e.plan
+func (e *easy) Decide(v *policy.BatchView) policy.BatchPlan {
+	for queue := e.startHeads(e.beginAfresh(v)); len(queue) > 0; {
+		head := e.space.Earliest(queue[0])
+		e.space.Take(head)
+		waiting, unseen := e.backfill(head.Job, queue[1:])
+		if e.stillAdmits(head.Job) {
+			e.explainAll(head, waiting, unseen)
+			break
+		}
+		// The head has come to a limit, and so blocks nobody any more.
+		e.space.Give(head)
+		queue = e.startHeads(slices.Concat(waiting, unseen))
 	}
-	head := e.space.Earliest(rest[0])
-	e.space.Take(head)
-	e.explainReserved(head, 0)
-
-	ahead := 1
-	for rest = rest[1:]; len(rest) > 0 && ahead < e.depth; rest = rest[1:] {
-		job := rest[0]
-		if !e.stillAdmits(job) {
-			continue
-		}
-		if slot, fits := e.space.Fit(job); fits {
-			e.space.Take(slot)
-			e.start(slot, startedBackfilled)
-			continue
-		}
-		if len(e.unexplained) > 0 && e.unexplained[job] {
-			e.explain(policy.Wait{Job: job, Reason: e.whyNotBefore(head.Job, job), Ahead: ahead})
-		}
-		ahead++
-	}
-	e.explainBehind(head.Job, rest, ahead)
 	return e.plan
 }
 
+// backfill starts the jobs that fit now, until it has passed over as many as the
+// depth allows or the head is no longer admitted. It returns the jobs that it passed
+// over, and those that it did not look at.
+func (e *easy) backfill(head *policy.BatchJob, queue []*policy.BatchJob) (waiting, unseen []*policy.BatchJob) {
+	e.waiting = e.waiting[:0]
+	for len(queue) > 0 && 1+len(e.waiting) < e.depth {
+		job := queue[0]
+		queue = queue[1:]
+		if !e.stillAdmits(job) {
+			continue
+		}
+		slot, fits := e.space.Fit(job)
+		if !fits {
+			e.waiting = append(e.waiting, job)
+			continue
+		}
+		e.space.Take(slot)
+		e.start(slot, startedBackfilled)
+		if !e.admits(head) {
+			break
+		}
+	}
+	return e.waiting, queue
+}
+
+func (e *easy) explainAll(head pool.Slot, waiting, unseen []*policy.BatchJob) {
+	e.explainReserved(head, 0)
+	for i := 0; i < len(waiting) && len(e.unexplained) > 0; i++ {
+		if e.unexplained[waiting[i]] {
+			e.explain(policy.Wait{Job: waiting[i], Reason: e.whyNotBefore(head.Job, waiting[i]), Ahead: 1 + i})
+		}
+	}
+	e.explainBehind(head.Job, unseen, 1+len(waiting))
+}
+
 // whyNotBefore explains why a job cannot pass the head.
-func (e easy) whyNotBefore(head, job *policy.BatchJob) *protocol.Reason {
+func (e *easy) whyNotBefore(head, job *policy.BatchJob) *protocol.Reason {
 	reason := e.space.WhyNot(job)
 	if reason.Cause == protocol.WouldDelay && len(e.view.Reserved) == 0 {
 		reason.Name = string(head.ID)

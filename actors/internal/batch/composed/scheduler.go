@@ -95,6 +95,15 @@ func (s *scheduler) begin(v *policy.BatchView) []*policy.BatchJob {
 	return slices.DeleteFunc(s.queue, func(job *policy.BatchJob) bool { return !s.admits(job) })
 }
 
+// beginAfresh is begin for a policy that keeps no plan between decisions.
+func (s *scheduler) beginAfresh(v *policy.BatchView) []*policy.BatchJob {
+	queue := s.begin(v)
+	if len(queue) > 0 {
+		s.space.Reset(v)
+	}
+	return queue
+}
+
 // byStanding is the default order. It puts a job before those that it may preempt.
 func (s *scheduler) byStanding(a, b *policy.BatchJob) int {
 	order := cmp.Compare(tier(b), tier(a))
@@ -136,10 +145,6 @@ func (s *scheduler) stillAdmits(job *policy.BatchJob) bool {
 // startHeads starts jobs from the front of the queue until one does not fit, and
 // returns the queue from that one on.
 func (s *scheduler) startHeads(queue []*policy.BatchJob) []*policy.BatchJob {
-	if len(queue) == 0 {
-		return nil
-	}
-	s.space.Reset(s.view)
 	for i, job := range queue {
 		if !s.stillAdmits(job) {
 			continue
