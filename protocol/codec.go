@@ -16,9 +16,12 @@ import (
 // maxDepth is how deep the values of a message may nest.
 const maxDepth = 32
 
+// keptScratch is the size above which an encoding takes its buffer along, so that the
+// pool does not hold on to a copy.
+const keptScratch = 1 << 20
+
 type codec struct {
 	scratch []byte
-	out     bytes.Buffer
 	in      bytes.Reader
 	encoder *msgpack.Encoder
 	decoder *msgpack.Decoder
@@ -26,7 +29,7 @@ type codec struct {
 
 var codecs = sync.Pool{New: func() any {
 	c := new(codec)
-	c.encoder = msgpack.NewEncoder(&c.out)
+	c.encoder = msgpack.NewEncoder(nil)
 	c.encoder.UseCompactInts(true)
 	c.encoder.SetOmitEmpty(true)
 	c.decoder = msgpack.NewDecoder(&c.in)
@@ -38,14 +41,23 @@ func Encode(v any) ([]byte, error) {
 	c := codecs.Get().(*codec)
 	defer codecs.Put(c)
 	var done bool
-	if c.scratch, done = plain.Append(c.scratch[:0], v); done {
+	c.scratch, done = plain.Append(c.scratch[:0], v)
+	if !done {
+		out := bytes.NewBuffer(c.scratch[:0])
+		c.encoder.ResetWriter(out)
+		err := c.encoder.Encode(v)
+		c.encoder.ResetWriter(nil)
+		if err != nil {
+			return nil, err
+		}
+		c.scratch = out.Bytes()
+	}
+	if len(c.scratch) <= keptScratch {
 		return bytes.Clone(c.scratch), nil
 	}
-	c.out.Reset()
-	if err := c.encoder.Encode(v); err != nil {
-		return nil, err
-	}
-	return bytes.Clone(c.out.Bytes()), nil
+	encoded := c.scratch
+	c.scratch = nil
+	return encoded, nil
 }
 
 // Decode fills v from its msgpack form. It is safe on foreign bytes: what it

@@ -11,6 +11,9 @@ import (
 
 const waitsForSite = "no site had enough working nodes for it"
 
+// tasksPerMessage keeps a flood of tasks from having to be decoded all at once.
+const tasksPerMessage = 512
+
 // inquire asks for the forecasts of the sites that have changed, and that are of
 // use to some task.
 func (m *meta) inquire(ctx actors.Context) {
@@ -114,7 +117,7 @@ func (m *meta) whyNever(task *protocol.Job) string {
 // assign adds a task to what the site is about to be sent.
 func (s *site) assign(ctx actors.Context, task *protocol.Job, completion protocol.Time, why string) {
 	s.book(task, completion)
-	if s.submit != nil && s.submit.Why != why { // a message has one reason
+	if s.submit != nil && (s.submit.Why != why || len(s.submit.Jobs) == tasksPerMessage) { // a message has one reason
 		ctx.Send(s.batch, s.submit)
 		s.submit = nil
 	}

@@ -3,6 +3,8 @@
 package gridcmd
 
 import (
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -121,6 +123,11 @@ func up(a *app.App, cmd *cobra.Command, args []string, f *upFlags) error {
 			address, units.Count(len(c.Scenario.Sites), "emulated site"), c.Scenario.Name, c.Dir)
 	}
 	c.Watch = func(view server.View) (server.Watcher, error) { return f.http.WatchGrid(cmd, c, view) }
+	if os.Getenv("GOGC") == "" {
+		// The heap of a grid is mostly its open jobs, and a grid mostly waits. So we
+		// trade some of its time for less headroom.
+		debug.SetGCPercent(40)
+	}
 	return server.Up(cmd.Context(), *c)
 }
 

@@ -105,10 +105,10 @@ type Job struct {
 
 	// Study is set for a task and for its runs. A run also has its Task, one of the
 	// protocol's roles, and the Rules by which its outputs are compared.
-	Study ID                    `msgpack:"study"`
-	Task  ID                    `msgpack:"task"`
-	Role  string                `msgpack:"role"`
-	Rules protocol.CompareRules `msgpack:"rules"`
+	Study ID                     `msgpack:"study"`
+	Task  ID                     `msgpack:"task"`
+	Role  string                 `msgpack:"role"`
+	Rules *protocol.CompareRules `msgpack:"rules"`
 	// Runs are those that a task had before it ended.
 	Runs []ID `msgpack:"runs"`
 	// Findings are a task's results. They are stored with its Study, since they may

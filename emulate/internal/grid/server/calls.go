@@ -110,6 +110,8 @@ func (g *grid) serve(caller api.Grant, method string, request []byte) (any, erro
 	switch method {
 	case string(api.PutChunk), string(api.GetChunk):
 		return serve() // files do not depend on the journal
+	case string(api.Inspect):
+		return serve() // a status promises nothing, and must not wait for a large write
 	case string(api.Sync), string(api.Leave), string(api.Await):
 		answer, err := serve()
 		if err != nil {

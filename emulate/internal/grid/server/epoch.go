@@ -163,7 +163,7 @@ func (e *epoch) pause() (over bool, err error) {
 	if e.stamped > e.session.Now() {
 		return false, err
 	}
-	if e.opening == 0 && e.stamped > 0 {
+	if e.opening == 0 && e.stamped > 0 && !e.state.Flooded() {
 		e.opening = e.size
 	}
 	if !e.dirty {
@@ -188,7 +188,7 @@ func (e *epoch) isOver() bool {
 	if e.state.HasEmulatedJobs() {
 		limit *= 4
 	}
-	return e.size > limit
+	return e.size > limit && !e.state.Flooded()
 }
 
 // letInputsIn gives the clock what the state has for the actors, at the first instant that it can.
@@ -216,15 +216,16 @@ func (e *epoch) observe(step []protocol.Envelope) error {
 	// A large submission is many messages, and others may have the lock between them.
 	for i := 0; i < len(step) && err == nil; i++ {
 		e.size += int64(len(step[i].Body)) + envelopeSize
-		err = e.hear(step[i : i+1])
+		err = e.hear(step[i])
 	}
 	return err
 }
 
-func (e *epoch) hear(messages []protocol.Envelope) error {
+// hear takes a copy of the envelope, so that what is decoded does not stay with the step.
+func (e *epoch) hear(message protocol.Envelope) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	ready, err := e.state.Apply(api.Now(), state.Heard{Step: messages})
+	ready, err := e.state.Apply(api.Now(), state.Heard{Step: []protocol.Envelope{message}})
 	e.carryOut(ready)
 	return err
 }

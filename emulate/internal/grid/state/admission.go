@@ -11,8 +11,10 @@ import (
 const (
 	// defaultPlan is what a command with no walltime is planned with.
 	defaultPlan = protocol.Hour
-	// jobsPerMessage bounds a Submit.
+	// jobsPerMessage bounds a Submit, and jobsPerInstant all of one instant. A flood of
+	// jobs thus takes a few microseconds to arrive, and no round holds it all.
 	jobsPerMessage = 512
+	jobsPerInstant = 8192
 )
 
 // admit has a queued job submitted to its scheduler. All are, at once, but for those
@@ -59,8 +61,14 @@ func (s *State) submitArrivals() {
 	if len(e.arrivals) == 0 {
 		e.arrivals = s.takeSuspect()
 	}
+	if len(e.arrivals) > jobsPerInstant && !e.flooded { // none may lose its turn to an earlier instant
+		slices.SortStableFunc(e.arrivals, func(a, b *job) int { return cmp.Compare(b.Spec.Priority, a.Spec.Priority) })
+	}
+	arriving := e.arrivals[:min(len(e.arrivals), jobsPerInstant)]
+	e.arrivals = e.arrivals[len(arriving):]
+	e.flooded = len(e.arrivals) > 0
 	var last *protocol.Submit
-	for _, j := range e.arrivals {
+	for _, j := range arriving {
 		if j.Ended() {
 			continue
 		}
@@ -78,8 +86,10 @@ func (s *State) submitArrivals() {
 		}
 		last.Jobs = append(last.Jobs, spec)
 	}
-	e.arrivals = nil
 }
+
+// Flooded reports whether so many jobs have come that some are still to be submitted.
+func (s *State) Flooded() bool { return s.epoch.flooded }
 
 // prepareScheduler spawns the actors of a real site that a job names before any of
 // its workers has come.

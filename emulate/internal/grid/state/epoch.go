@@ -20,6 +20,8 @@ type epoch struct {
 	arrivals []*job
 	delayed  []*job
 	suspects []*job
+	// flooded says that the last instant could not take all arrivals.
+	flooded bool
 	// isolated is the suspect that no other of its kind may join among the actors.
 	isolated *job
 	// unwanted names the jobs that have ended here, and that the actors may still have.
@@ -120,7 +122,7 @@ func (s *State) openInstant(e InstantOpens) {
 		epoch.inputs[i].At = max(epoch.inputs[i].At, e.At)
 	}
 	s.ready.Inputs, epoch.inputs = epoch.inputs, nil
-	s.ready.Dirty = s.nextSuspect() >= 0
+	s.ready.Dirty = epoch.flooded || s.nextSuspect() >= 0
 }
 
 // virtual converts a command's span of wall-clock time.

@@ -40,7 +40,10 @@ func (s *State) Orders(worker string, r *api.Report) (_ *api.Orders, urgent bool
 func taskOf(j *api.Job) *api.Task {
 	task := &api.Task{
 		Command: *j.Spec.Command, Inputs: j.Inputs, Walltime: j.Spec.Walltime,
-		Malleable: j.Resumable(), Saved: j.Saved, Digest: j.Task != 0, Rules: j.Rules,
+		Malleable: j.Resumable(), Saved: j.Saved, Digest: j.Task != 0,
+	}
+	if j.Rules != nil {
+		task.Rules = *j.Rules
 	}
 	for _, part := range j.Parts {
 		task.Peers = append(task.Peers, part.Host)

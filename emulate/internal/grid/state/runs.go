@@ -49,7 +49,7 @@ func idOf(name protocol.JobID) api.ID {
 
 func (s *State) newRun(task *api.Job) *job {
 	j := s.create(&api.Job{
-		Batch: task.Batch, Request: task.Request, Study: task.Study, Task: task.ID, Rules: s.studies.records[task.Study].Plan.Rules,
+		Batch: task.Batch, Request: task.Request, Study: task.Study, Task: task.ID, Rules: &s.studies.records[task.Study].Plan.Rules,
 	})
 	j.Spec.Submit = 0
 	if open := s.jobs.open(task.ID); open != nil {

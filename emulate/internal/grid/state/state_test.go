@@ -206,3 +206,13 @@ func TestAStudyRunsEachTaskOnceOnEachSiteThroughEpochs(t *testing.T) {
 		t.Errorf("only these have sent messages: %v", deciders)
 	}
 }
+
+func TestAFloodOfJobsKeepsItsPriorities(t *testing.T) {
+	w := worldOf(t, "")
+	w.addWorker("a", 1, 0)
+	flood := slices.Repeat([]api.Request{command(protocol.BatchAddress("a"), 1)}, 10_000)
+	flood[9_999].Spec.Priority = 1
+	ids := w.add(flood...)
+	w.expect(ids[9_999], api.Running, "a")
+	w.expect(ids[9_998], api.Queued, "further down the queue")
+}
