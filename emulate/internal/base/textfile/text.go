@@ -55,7 +55,7 @@ func (t *tidier) Transform(dst, src []byte, atEOF bool) (written, read int, err 
 			return written, read, transform.ErrShortDst
 		}
 		n := copy(dst[written:], rest[:plainPrefix(rest)])
-		if n > 0 {
+		if n > 0 && (!t.afterReturn || rest[0] != '\n') {
 			written, read, t.afterReturn = written+n, read+n, false
 			continue
 		}
@@ -80,10 +80,10 @@ func (t *tidier) Transform(dst, src []byte, atEOF bool) (written, read int, err 
 	return written, read, nil
 }
 
-// plainPrefix returns how many of the first bytes are printable ASCII.
+// plainPrefix returns how many of the first bytes are printable ASCII or \n.
 func plainPrefix(text []byte) int {
 	for i, c := range text {
-		if c < ' ' || c >= utf8.RuneSelf {
+		if c >= utf8.RuneSelf || c < ' ' && c != '\n' {
 			return i
 		}
 	}

@@ -34,7 +34,7 @@ var (
 // time such as 1:30:00 or 2-00:00:00.
 func ParseDuration(text string) (protocol.Duration, error) {
 	text = strings.TrimSpace(text)
-	if d, ok := parsePlainClock(text); ok {
+	if d, ok := parsePlain(text); ok {
 		return d, nil
 	}
 	seconds, ok := parseSeconds(strings.ToLower(text))
@@ -51,9 +51,14 @@ func ParseDuration(text string) (protocol.Duration, error) {
 	return protocol.Seconds(seconds), nil
 }
 
-// parsePlainClock reads [days-]hh:mm:ss, of which logs have millions, without a pattern.
-func parsePlainClock(text string) (protocol.Duration, bool) {
+// parsePlain reads whole seconds and [days-]hh:mm:ss, of which logs have millions,
+// without a pattern.
+func parsePlain(text string) (protocol.Duration, bool) {
 	const form = "00:00:00"
+	if !strings.Contains(text, ":") {
+		seconds, err := strconv.ParseUint(text, 10, 32)
+		return protocol.Duration(seconds) * protocol.Second, err == nil
+	}
 	days, clock, hasDays := strings.Cut(text, "-")
 	if !hasDays {
 		days, clock = "0", text

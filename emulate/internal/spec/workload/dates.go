@@ -24,7 +24,8 @@ var (
 // date reads a day with an optional time, as microseconds since 1970. One with
 // no zone is taken as UTC. It returns false if text is not meant as a date.
 func (l *locale) date(text string) (_ protocol.Time, isDate bool, err error) {
-	t, err := time.Parse("2006-01-02T15:04:05", text) // what sacct prints
+	// This is what sacct prints. Package time reads it several times faster with a zone.
+	t, err := time.Parse(time.RFC3339, text+"Z")
 	if err != nil {
 		day, clock, clockLayout := splitDate(strings.ToUpper(text))
 		layouts := dayLayouts

@@ -24,8 +24,6 @@ type linker struct {
 	awaited map[string]bool
 	// earlier holds the jobs so far that have such an id. An array's id has many.
 	earlier map[copiedID][]awaitedJob
-	// broken counts the jobs with a dependency that names no earlier job.
-	broken []Skip
 }
 
 type copiedID struct{ id, copy string }
@@ -108,8 +106,5 @@ func (k *linker) addDependencies(h *protocol.Hold, e *Entry) (complete bool) {
 	}
 	add(e.hold.after, true)
 	add(e.hold.afterAny, false)
-	if !complete {
-		k.broken = tally(k.broken, e.Line, "a dependency on a job that is not among the earlier ones, for which the recorded times stand in")
-	}
 	return complete
 }

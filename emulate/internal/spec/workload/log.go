@@ -43,6 +43,9 @@ type Log struct {
 	*memory
 	// awaited holds the ids that dependencies name.
 	awaited map[string]bool
+	// orphans counts the jobs that wait for one whose number is not yet among numbers.
+	orphans []Skip
+	numbers jobNumbers
 	// dated is set if submit times are dates. They then count from the first, which is zero.
 	dated bool
 	zero  protocol.Time
@@ -87,7 +90,7 @@ func Scan(path string, o Options) (*Log, error) {
 	for {
 		l := &Log{
 			Name: textfile.Name(path), Path: path, options: o, memory: known,
-			partitions: map[string]*Partition{}, awaited: map[string]bool{},
+			partitions: map[string]*Partition{}, awaited: map[string]bool{}, numbers: jobNumbers{words: map[int]*uint64{}},
 		}
 		err := l.read(l, l.count)
 		switch {
@@ -117,11 +120,7 @@ func (l *Log) count(e *Entry) error {
 	l.floors[l.Jobs/stretch] = min(l.floors[l.Jobs/stretch], submit)
 	l.unsorted = l.unsorted || submit < l.last
 	l.Census.add(e)
-	if e.hold != nil {
-		for _, id := range slices.Concat(e.hold.after, e.hold.afterAny) {
-			l.awaited[id] = true
-		}
-	}
+	l.countDependencies(e)
 	if e.site == "" {
 		return nil
 	}
@@ -134,7 +133,27 @@ func (l *Log) count(e *Entry) error {
 	return nil
 }
 
+// countDependencies notes the jobs that an entry waits for, and whether the log has them.
+func (l *Log) countDependencies(e *Entry) {
+	if e.hold != nil {
+		ids := slices.Concat(e.hold.after, e.hold.afterAny)
+		for _, id := range ids {
+			l.awaited[id] = true
+		}
+		if slices.ContainsFunc(ids, l.numbers.lacks) {
+			l.orphans = tally(l.orphans, e.Line, "a dependency on a job that is not among the earlier ones, for which the recorded times stand in")
+		}
+	}
+	l.numbers.add(e.Name)
+	if e.aliases[1] != "" {
+		l.numbers.add(e.aliases[1])
+	}
+}
+
 func (l *Log) endScan() {
+	for _, orphans := range l.orphans {
+		l.Notes = append(l.Notes, orphans.describe("job"))
+	}
 	for i := len(l.floors) - 2; i >= 0; i-- {
 		l.floors[i] = min(l.floors[i], l.floors[i+1])
 	}

@@ -46,6 +46,9 @@ func (p *pass) job(e *Entry) error {
 	return err
 }
 
+// scanning reports whether the pass only checks and counts the jobs.
+func (p *pass) scanning() bool { return p.facts == p.log }
+
 // skip counts a row that could have been a job.
 func (p *pass) skip(line int, cause string) { p.facts.Skipped = tally(p.facts.Skipped, line, cause) }
 

@@ -43,6 +43,12 @@ func (l *layout) readSacct(text *lines, p *pass) error {
 }
 
 func (t *sacctTable) takeRow() error {
+	// Half of all rows may be steps, of which only the id matters.
+	owner, _, dotted := strings.Cut(t.cell(t.id), ".")
+	if dotted && owner == t.parent && len(t.cells) == len(t.columns) {
+		t.steps++
+		return nil
+	}
 	record, err := t.parseRow()
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 )
@@ -22,8 +23,11 @@ func (t *sacctTable) continuesRow(next []byte) bool {
 	if !brokenOff && !slices.Contains(t.freeText, last) {
 		return false
 	}
-	cells := strings.SplitN(string(next), t.delimiter, len(t.columns))
-	beginsRow := len(cells) == len(t.columns) || len(cells) > max(t.id, 1) && looksLikeJobID(strings.Trim(cells[t.id], ` "`))
+	if bytes.Count(next, []byte(t.delimiter)) >= len(t.columns)-1 {
+		return false
+	}
+	cells := strings.Split(string(next), t.delimiter)
+	beginsRow := len(cells) > max(t.id, 1) && looksLikeJobID(strings.Trim(cells[t.id], ` "`))
 	return !beginsRow
 }
 

@@ -42,19 +42,18 @@ type findings struct {
 	usage                    usageTable
 }
 
-// Select returns the part of a whole log that s describes. It reads the file again
-// if it must, to count that part and to check its dependencies.
+// Select returns the part of a whole log that s describes. Unless that is all of it,
+// it reads the file again to count the part.
 func (l *Log) Select(s Selection) (*Log, error) {
 	part := *l
 	part.Notes = slices.Clone(l.Notes)
-	if s.Keep != nil || s.Drop != nil || s.From != nil || s.Until != nil || s.Resample != nil || s.Limit > 0 {
-		var err error
-		part.selection, err = l.resolve(s)
-		if err != nil {
-			return nil, badinput.Errorf(l.Name, 0, "%v", err)
-		}
-	} else if len(l.awaited) == 0 {
+	if s.Keep == nil && s.Drop == nil && s.From == nil && s.Until == nil && s.Resample == nil && s.Limit == 0 {
 		return &part, nil
+	}
+	var err error
+	part.selection, err = l.resolve(s)
+	if err != nil {
+		return nil, badinput.Errorf(l.Name, 0, "%v", err)
 	}
 	return &part, part.survey()
 }
@@ -97,13 +96,7 @@ func (l *Log) survey() error {
 	}
 	l.Census = census
 	note := func(format string, args ...any) { l.Notes = append(l.Notes, fmt.Sprintf(format, args...)) }
-	for _, broken := range links.broken {
-		note("%s", broken.describe("job"))
-	}
 	s := l.selection
-	if s == nil {
-		return nil
-	}
 	if s.Keep != nil || s.Drop != nil {
 		note("the filters leave out %s", units.Count(found.filtered, "job"))
 	}

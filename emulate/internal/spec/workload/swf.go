@@ -76,6 +76,10 @@ func (l *swfLog) readRow(content []byte, line int) error {
 	}
 	status := l.row.field(swfStatus)
 	continues, ends := string(status) == toBeContinued, string(status) == lastPart || string(status) == lastPartFailed
+	if !continues && !ends && len(l.parts) == 0 {
+		l.previous = e.Name
+		return l.add(e)
+	}
 	begun := l.parts[e.Name]
 	switch {
 	case (continues || ends) && e.Name == l.previous:
@@ -109,7 +113,10 @@ func (l *swfLog) parse(line int) *Entry {
 	e.Job.Runtime = max(row.duration(swfRuntime, "run time"), 0)
 	e.Job.Walltime = max(row.duration(swfRequestedTime, "requested time"), 0)
 	e.width = row.width()
-	e.Job.Nodes, e.Job.Terms = e.width, l.termsOfRow()
+	e.Job.Nodes = e.width
+	if !l.scanning() { // terms have no faults to find
+		e.Job.Terms = l.termsOfRow()
+	}
 
 	if l.Shared {
 		const kilobyte, mostKilobytes = 1 << 10, 1 << 40

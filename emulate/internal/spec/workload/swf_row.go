@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"strconv"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/protocol"
@@ -41,15 +40,15 @@ const (
 // splitSWF appends the fields of a row. Blanks part them, or else the commas or
 // semicolons that a spreadsheet has put in their place.
 func splitSWF(fields [][]byte, row []byte) [][]byte {
-	start := 0
-	for i := 0; i <= len(row); i++ {
-		if i < len(row) && row[i] > ' ' {
+	for i := 0; i < len(row); i++ {
+		if row[i] <= ' ' {
 			continue
 		}
-		if i > start {
-			fields = append(fields, row[start:i])
+		start := i
+		for i < len(row) && row[i] > ' ' {
+			i++
 		}
-		start = i + 1
+		fields = append(fields, row[start:i])
 	}
 	if len(fields) == 1 {
 		for _, delimiter := range []string{";", ","} {
@@ -99,6 +98,9 @@ func (r *swfRow) split(content []byte) error {
 
 // duration returns a field of seconds, or -1 if it is negative.
 func (r *swfRow) duration(field int, name string) protocol.Duration {
+	if whole, plain := plainNumber(r.field(field)); plain {
+		return max(protocol.Duration(whole)*protocol.Second, -1)
+	}
 	seconds := r.number(field, name, units.MaxDuration.Seconds())
 	if seconds < 0 {
 		return -1
@@ -132,8 +134,7 @@ func (r *swfRow) field(i int) []byte {
 
 func (r *swfRow) number(field int, name string, most float64) float64 {
 	text := r.field(field)
-	// Nearly all are whole numbers, which this reads several times faster.
-	if whole, err := strconv.Atoi(string(text)); err == nil && float64(whole) <= most {
+	if whole, plain := plainNumber(text); plain && float64(whole) <= most {
 		return float64(whole)
 	}
 	value, err := r.locale.number(string(text))
@@ -144,4 +145,19 @@ func (r *swfRow) number(field int, name string, most float64) float64 {
 		r.err = fmt.Errorf("field %d (%s): %w", field, name, err)
 	}
 	return value
+}
+
+// plainNumber reads -1 and up to ten digits, which nearly all fields are, several
+// times faster than a locale does.
+func plainNumber(text []byte) (n int64, plain bool) {
+	if string(text) == "-1" {
+		return -1, true
+	}
+	for _, c := range text {
+		if c < '0' || c > '9' {
+			return 0, false
+		}
+		n = 10*n + int64(c-'0')
+	}
+	return n, len(text) > 0 && len(text) <= 10
 }

@@ -174,7 +174,12 @@ func (t *table) value(i int) string {
 }
 
 // label is value for a name, whose accents are the same however they were typed.
-func (t *table) label(i int) string { return norm.NFC.String(t.value(i)) }
+func (t *table) label(i int) string {
+	if i == absent {
+		return ""
+	}
+	return norm.NFC.String(t.value(i))
+}
 
 // isCut reports whether sacct has cut a cell to the width of its column.
 func (t *table) isCut(cell string) bool { return t.ends != nil && strings.HasSuffix(cell, "+") }
@@ -194,6 +199,9 @@ func (t *table) check(i int, err error) {
 // negative, as logs write what is unknown. A bare number gets the column's unit.
 func (t *table) quantity(i int, unit string) string {
 	cell := t.value(i)
+	if isDigits(cell) {
+		return cell + unit
+	}
 	digits := strings.TrimRightFunc(cell, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsSpace(r) })
 	if strings.Contains(cell, "day") && strings.Contains(cell, ":") {
 		return cell // Python's "1 day, 2:00:00"
