@@ -28,6 +28,9 @@ func (r *Recording) WhatIf(settings []yamldoc.Setting) (*scenario.Scenario, []sc
 	if err != nil {
 		return nil, nil, err
 	}
+	if s, err = r.withSchedulersOfLogs(s); err != nil {
+		return nil, nil, err
+	}
 	cast := map[protocol.Address]bool{}
 	for _, m := range compile.Scenario(s, compile.Options{Standing: r.Header.Live}).Cast() {
 		cast[m.Address] = true
@@ -47,6 +50,23 @@ func (r *Recording) WhatIf(settings []yamldoc.Setting) (*scenario.Scenario, []sc
 		err = s.CheckCancels(feeds)
 	}
 	return s, feeds, err
+}
+
+// withSchedulersOfLogs gives s the grid schedulers that the recorded run had only
+// because rows of its logs named them.
+func (r *Recording) withSchedulersOfLogs(s *scenario.Scenario) (*scenario.Scenario, error) {
+	for e, err := range r.Messages(0) {
+		if err != nil {
+			return nil, err
+		}
+		if e.Time > 0 || e.Step > 0 {
+			break
+		}
+		if (e.To == protocol.Meta || e.To == protocol.Koala) && !r.Scenario.SubmitsTo(e.To) {
+			s = s.AlsoSubmittingTo(e.To)
+		}
+	}
+	return s, nil
 }
 
 // fill gives a feed its recorded jobs, and checks that each has somewhere to go.

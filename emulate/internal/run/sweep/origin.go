@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash"
@@ -49,7 +50,7 @@ var releasesOfVersion1 = []string{"(devel)", "v0.0.0-20261225154825-dda53d68f7ab
 type fileHashes map[string]string
 
 func (f fileHashes) originOf(s *scenario.Scenario) (*origin, error) {
-	text, err := s.Text()
+	text, err := json.Marshal(s.Root()) // what Text adds to this follows from the logs
 	if err != nil {
 		return nil, err
 	}

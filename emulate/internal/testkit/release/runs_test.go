@@ -55,6 +55,7 @@ func TestTheRunsOfAReleaseOpenWhole(t *testing.T) {
 // Some of its jobs run past their walltime.
 func randomLog(jobs int) string {
 	var log strings.Builder
+	log.WriteString("; UnixStartTime: 1000000000\n; MaxNodes: 32\n")
 	random, submit := rand.New(rand.NewPCG(1, 2)), 0
 	for id := 1; id <= jobs; id++ {
 		submit += random.IntN(300)
@@ -194,22 +195,29 @@ func scheduleOfLog(swf string) (jobs []string) {
 
 func TestASweepOfAReleaseOpens(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release.Release) {
-		sh := release.NewShell(t)
-		sweep := []string{"sweep", "malleable", "--limit", "15", "--vary", "batch.policy=fcfs,easy", "--repeat", "2", "--out", "sweep"}
-		sh.Run(r.Program(t), append(slices.Clip(sweep), "--keep")...)
-		sh.Run(today, "report", "sweep")
-		sh.Write("released.csv", sh.Read("sweep/sweep.csv"))
-		if _, err := sh.Try(today, append(slices.Clip(sweep), "--limit", "16")...); err == nil {
-			t.Error("a sweep of other settings replaces the release's")
-		}
-
-		resumed := sh.Start(today, append(slices.Clip(sweep), "--keep")...)
-		resumed.Await("running 4 points again")
-		resumed.Await("intervals.csv")
-		gridtest.Eventually(t, "the sweep has ended", resumed.Exited)
-		mustKeepTable(t, sh.Path("released.csv"), sh.Path("sweep/sweep.csv"), "digest")
-		if said := sh.Run(today, sweep...); !strings.Contains(said, "4 of them from before") {
-			t.Errorf("once more, the sweep says:\n%s", said)
+		for _, scenario := range []string{"malleable", "log.swf"} {
+			t.Run(scenario, func(t *testing.T) { resumeSweep(t, r, scenario) })
 		}
 	})
+}
+
+func resumeSweep(t *testing.T, r release.Release, scenario string) {
+	sh := release.NewShell(t)
+	sh.Write("log.swf", randomLog(30))
+	sweep := []string{"sweep", scenario, "--limit", "15", "--vary", "batch.policy=fcfs,easy", "--repeat", "2", "--out", "sweep"}
+	sh.Run(r.Program(t), append(slices.Clip(sweep), "--keep")...)
+	sh.Run(today, "report", "sweep")
+	sh.Write("released.csv", sh.Read("sweep/sweep.csv"))
+	if _, err := sh.Try(today, append(slices.Clip(sweep), "--limit", "16")...); err == nil {
+		t.Error("a sweep of other settings replaces the release's")
+	}
+
+	resumed := sh.Start(today, append(slices.Clip(sweep), "--keep")...)
+	resumed.Await("running 4 points again")
+	resumed.Await("intervals.csv")
+	gridtest.Eventually(t, "the sweep has ended", resumed.Exited)
+	mustKeepTable(t, sh.Path("released.csv"), sh.Path("sweep/sweep.csv"), "digest")
+	if said := sh.Run(today, sweep...); !strings.Contains(said, "4 of them from before") {
+		t.Errorf("once more, the sweep says:\n%s", said)
+	}
 }
