@@ -32,14 +32,20 @@ func mustTell(t *testing.T, job string, traces []string, sentences ...string) *e
 	t.Helper()
 	story, err := explain.Job(t.Context(), job, traces...)
 	must(t, err)
-	rest := story.String()
+	mustHave(t, story.String(), sentences...)
+	return story
+}
+
+func mustHave(t *testing.T, story string, sentences ...string) {
+	t.Helper()
+	rest := story
 	for _, sentence := range sentences {
-		var found bool
-		if _, rest, found = strings.Cut(rest, sentence); !found {
+		_, after, found := strings.Cut(rest, sentence)
+		if !found {
 			t.Fatalf("%q is missing or out of order in\n%s", sentence, story)
 		}
+		rest = after
 	}
-	return story
 }
 
 func TestStories(t *testing.T) {
@@ -144,7 +150,7 @@ func TestATraceThatIsStillBeingWritten(t *testing.T) {
 }
 
 func TestAStoryGoesOnInTheNextSegment(t *testing.T) {
-	mustTell(t, "wide", []string{upTo(t, 150), format1}, "on site a in 2 epochs, and succeeded", "It waited", "a new epoch", "It was still open, and was handed to site a again", "It succeeded")
+	mustTell(t, "wide", []string{upTo(t, 150), format1}, "for 2 epochs, was started 2 times on site a, and succeeded", "It waited", "a new epoch", "It was still open, and was handed to site a again", "It succeeded")
 	mustTell(t, "wide", []string{upTo(t, 205), growing(t, func(func(*protocol.Envelope, error) bool) {})}, "had not ended when its epoch did")
 }
 

@@ -3,6 +3,7 @@ package explain
 import (
 	"bytes"
 	"fmt"
+	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/observe/jobstate"
 	"github.com/gridstage/gridstage/emulate/internal/observe/show"
@@ -200,6 +201,12 @@ func (x *explainer) say(format string, args ...any) {
 	}
 	text := x.renameJobs(fmt.Sprintf(format, args...))
 	x.story.Events = append(x.story.Events, Event{Time: x.now, Date: x.date(x.now), Actor: x.message.From, Text: text})
+}
+
+// hasJustSaid reports whether the last event is of this instant, and ends with some text.
+func (x *explainer) hasJustSaid(ending string) bool {
+	events := x.story.Events
+	return len(events) > 0 && events[len(events)-1].Time == x.now && strings.HasSuffix(events[len(events)-1].Text, ending)
 }
 
 // sayOf is say, if the job is the story's. Its id may also be the beginning of another's.

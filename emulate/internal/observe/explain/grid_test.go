@@ -63,7 +63,7 @@ func TestARealJobsWaitsAndRetriesOverTwoEpochs(t *testing.T) {
 		line{7, a, record, succeeded(id, 3)},
 	)
 	story := mustTell(t, "3", []string{first, second},
-		"Job 3 was started 3 times on sites b and a in 2 epochs, and succeeded.",
+		"Job 3 was in the grid for 2 epochs, was started 3 times on sites b and a, and succeeded.",
 		"It waited because no site had a worker.", "A worker on h1 joined site a with 1 slot.", "It waited because job 2 was ahead",
 		"took no new jobs: its disk is full.", "After 7s the reason changed: it now waited because no node was working",
 		"Site a gave it back to the metascheduler because site b was idle.", "workers of site b, on h2.",

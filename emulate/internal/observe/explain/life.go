@@ -46,7 +46,7 @@ func (x *explainer) submitted(e *jobstate.Event) {
 		x.say("It was submitted to %s again%s.", to, because(e.Why))
 	}
 	if !known && x.starts > 0 {
-		x.say("It had been started %s before this trace began.", units.Count(x.starts, "time"))
+		x.say("It had been started %s before this trace began.", times(x.starts))
 	}
 	x.sayClass(e)
 	x.enqueue()
@@ -132,17 +132,19 @@ func (x *explainer) requeued(e *jobstate.Event) {
 }
 
 func (x *explainer) returned(e *jobstate.Event) {
+	why := because(e.Why)
+	if x.hasJustSaid(why + ".") {
+		why = "" // it is the reason for the retry
+	}
 	x.dequeue()
 	x.runsOn = ""
-	x.say("Site %s gave it back to %s%s.", e.Site, scheduler(e.To), because(e.Why))
+	x.say("Site %s gave it back to %s%s.", e.Site, scheduler(e.To), why)
 }
 
 func (x *explainer) cancel(m *protocol.Cancel) {
 	// A grid scheduler passes the request on to each of its sites.
 	const asked = "Its user asked to cancel it."
-	from, events := x.message.From, x.story.Events
-	repeated := len(events) > 0 && events[len(events)-1].Text == asked && events[len(events)-1].Time == x.now
-	if (from.Role() == "source" || from.Outside()) && !repeated {
+	if from := x.message.From; (from.Role() == "source" || from.Outside()) && !x.hasJustSaid(asked) {
 		x.sayOf(m.Job, asked)
 	}
 }
@@ -188,13 +190,13 @@ func (x *explainer) summaryOfEnded(o *protocol.Outcome) string {
 		// The times of two epochs cannot be subtracted.
 		over := ""
 		if x.epochs > 1 {
-			over = " in " + units.Count(x.epochs, "epoch")
+			over = "was in the grid for " + units.Count(x.epochs, "epoch") + ", "
 		}
 		on := ""
 		if x.ranOn != nil {
 			on = " on " + sites(x.ranOn)
 		}
-		return fmt.Sprintf("was started %s%s%s, and %s", units.Count(starts, "time"), on, over, verdict(o))
+		return fmt.Sprintf("%swas started %s%s, and %s", over, times(starts), on, verdict(o))
 	case starts == 1:
 		return fmt.Sprintf("waited %s%s, ran for %s on %s, and %s",
 			since(x.job.Submit, o.Start), loggedWait(x.job.Job), since(o.Start, o.Finish), sitesOf(o), verdict(o))

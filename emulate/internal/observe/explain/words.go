@@ -33,6 +33,13 @@ func because(why string) string {
 	return " because " + why
 }
 
+func times(n int) string {
+	if n == 1 {
+		return "once"
+	}
+	return units.Count(n, "time")
+}
+
 func nodes(s protocol.NodeSet) string {
 	if s.Len() == 1 {
 		return "node " + s.String()

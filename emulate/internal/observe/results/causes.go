@@ -14,9 +14,12 @@ type evidence struct {
 	recordedHold, emulatedHold float64
 	// coresPerNode counts the jobs by the cores that they asked for on each node.
 	coresPerNode map[int]int
-	// These count the jobs that asked for memory, for GPUs, and for no walltime.
+	// These count the jobs that asked for memory and for GPUs.
 	wantMemory, wantGPUs int
-	withoutWalltime      int
+	// onlyQueues counts those whose partition is their queue, as in a log without partitions.
+	onlyQueues int
+	// withoutWalltime counts those that gave no estimate.
+	withoutWalltime int
 }
 
 func (e *evidence) add(job *endedJob) {
@@ -25,6 +28,9 @@ func (e *evidence) add(job *endedJob) {
 		e.emulatedHold += job.eligible.Sub(job.Submit).Seconds()
 	}
 	e.withoutWalltime += bit(job.Walltime == 0)
+	if terms := job.Terms; terms != nil {
+		e.onlyQueues += bit(terms.Partition != "" && terms.Partition == terms.QOS)
+	}
 	if needs := job.Needs; needs != nil {
 		if cores := requested(job.Job, 0).Cores; cores > 0 {
 			e.coresPerNode[(cores+job.Nodes-1)/max(job.Nodes, 1)]++
@@ -115,6 +121,9 @@ func (d diagnosis) pooledPartitions() string {
 	if partitions < 2 || d.platform.hasPartitions() || len(d.platform.sites) > 1 {
 		return ""
 	}
+	if d.log.evidence.onlyQueues == d.recorded.Jobs {
+		return fmt.Sprintf("the log's jobs were in %d queues, whose priorities and limits this run lacks", partitions)
+	}
 	return fmt.Sprintf("the log's jobs queued for %d partitions, and here they share all nodes; give --partitions, or the cluster's slurm.conf", partitions)
 }
 
@@ -123,7 +132,7 @@ func (d diagnosis) ignoredResources() string {
 	switch e, has := &d.log.evidence, d.summary.Resources; {
 	case has.GPUs == nil && d.many(e.wantGPUs):
 		return fmt.Sprintf(cause, units.Count(e.wantGPUs, "job"), "GPUs")
-	case has.Memory == nil && d.many(e.wantMemory):
+	case has.Memory == nil && has.Cores != nil && d.many(e.wantMemory):
 		return fmt.Sprintf(cause, units.Count(e.wantMemory, "job"), "memory")
 	}
 	return ""

@@ -173,6 +173,9 @@ func TestALargeGapHasALikelyCause(t *testing.T) {
 		"2 partitions": func(i int) protocol.Job {
 			return protocol.Job{Recorded: logged(900), Terms: &protocol.Terms{Partition: fmt.Sprint(i % 2)}}
 		},
+		"2 queues": func(i int) protocol.Job {
+			return protocol.Job{Recorded: logged(900), Terms: &protocol.Terms{Partition: fmt.Sprint(i % 2), QOS: fmt.Sprint(i % 2)}}
+		},
 		"50% of the gap is time for which the log's jobs were held": func(int) protocol.Job {
 			return protocol.Job{Recorded: &protocol.Recorded{Wait: 900 * protocol.Second, Held: 400 * protocol.Second}}
 		},

@@ -56,7 +56,7 @@ func ofRuns(dirs []string) (*Report, error) {
 		report.Notes = append(report.Notes, strings.Join(noted[note], ", ")+": "+note)
 	}
 	figures := section{Title: "Headline figures"}
-	for _, m := range headlines {
+	for _, m := range c.known(headlines) {
 		figures.Figures = append(figures.Figures, bars(m, c.cases, c.of(m), plot.Palette))
 	}
 	settings := section{Title: "Settings", Table: &listing{Names: len(policies), Header: slices.Concat([]string{""}, c.cases), Rows: [][]string{policies, overrides}}}

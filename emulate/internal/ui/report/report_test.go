@@ -108,6 +108,26 @@ jobs:
 	b.Expect("#legend", "bo (2)", hostile+" (1)")
 }
 
+func TestALogsWaitsStandBesideTheRuns(t *testing.T) {
+	// On two nodes neither job waits. In the log they waited for 100 s and 300 s.
+	log := gridtest.Write(t, "log.swf", "; MaxNodes: 2\n1 0 100 50 1 -1 -1 1 60 -1 1 7 1 -1 -1 -1 -1 -1\n2 10 300 50 1 -1 -1 1 60 -1 1 8 1 -1 -1 -1 -1 -1\n")
+	out := gridtest.TempDir(t)
+	printed, err := gridtest.Command(t, "run", "--workload", log, "--policy", "fcfs", "--processes", "1", "--out", out).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, printed)
+	}
+	for _, want := range []string{"mean wait 3m 20s in the log, 0s here (-100.0%)", "user 8: 5m in the log, 0s here", "likely cause"} {
+		if !strings.Contains(string(printed), want) {
+			t.Errorf("the summary lacks %q:\n%s", want, printed)
+		}
+	}
+	b := browsertest.Start(t)
+	b.Open("file://" + filepath.Join(out, results.ReportFile))
+	b.Expect("header", "Policies: batch fcfs. Overrides: batch.policy=fcfs.")
+	b.Expect("body", "3m 20s in the log and 0s in this run", "the likely cause of the gap", "8 1 0 0 0.0139 1 0s 0s 5m -100.0%")
+	b.Expect(`[data-name="recorded-over-time"]`, "recorded", "emulated")
+}
+
 // The page's script must read back every box that pack.go wrote.
 func TestPageHasTheWholeSchedule(t *testing.T) {
 	b := browsertest.Start(t)

@@ -1,0 +1,99 @@
+package explain_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
+	"github.com/gridstage/gridstage/emulate/internal/testkit/release"
+)
+
+// A liveGrid is a standing grid with real workers, of one slot each.
+type liveGrid struct {
+	*release.Shell
+	t  *testing.T
+	up *release.Process
+}
+
+func startGrid(t *testing.T, args ...string) *liveGrid {
+	t.Parallel()
+	g := &liveGrid{Shell: release.NewShell(t), t: t}
+	g.up = g.Up(release.Today, args...)
+	return g
+}
+
+func (g *liveGrid) run(args ...string) string { return g.Run(release.Today, args...) }
+
+func (g *liveGrid) worker(site string) *release.Process {
+	return g.Worker(release.Today, g.run("token", "--site", site), "--env", "SITE="+site)
+}
+
+// hold submits a job that runs until the file "go" exists, and waits until it has begun.
+func (g *liveGrid) hold(args ...string) (id string) {
+	const script = `echo x >> $T/began; until [ -e $T/go ] || [ ! -d $T ]; do sleep 0.05; done`
+	id = g.run(append(append([]string{"submit"}, args...), "--", "sh", "-c", script)...)
+	gridtest.Eventually(g.t, "the job has begun", func() bool { return g.Read("began") != "" })
+	return id
+}
+
+// expect waits until the trace has the last of the sentences, and checks their order.
+func (g *liveGrid) expect(job string, sentences ...string) (story string) {
+	g.t.Helper()
+	gridtest.Eventually(g.t, "explain says "+sentences[len(sentences)-1], func() bool {
+		story, _ = g.Try(release.Today, "explain", job)
+		return strings.Contains(story, sentences[len(sentences)-1])
+	})
+	mustHave(g.t, story, sentences...)
+	if strings.Contains(story, "submitted!") {
+		g.t.Errorf("a submitted job has two names:\n%s", story)
+	}
+	return story
+}
+
+func TestARetryOnARealGrid(t *testing.T) {
+	g := startGrid(t)
+	g.worker("a")
+	id := g.run("submit", "--wait", "--retries", "1", "--", "sh", "-c", `[ -e $T/tried ] || { touch $T/tried; exit 3; }`)
+	g.expect(id, "Job "+id+" was started 2 times on site a", "handed to the workers of site a", "queued again because it exited with status 3.", "started again", "It succeeded.")
+}
+
+func TestAMovedJobAndALostWorker(t *testing.T) {
+	g := startGrid(t, "--grace", "5s")
+	first := g.worker("a")
+	held := g.hold()
+	moved := g.run("submit", "--", "true")
+	g.expect(moved, "It waited because", "held by job "+held)
+	g.worker("b")
+	g.expect(moved, "Site a gave it back to the metascheduler because", "sent to site b", "It succeeded.")
+	first.Kill()
+	g.Write("go", "")
+	g.expect(held, "started 2 times on sites a and b", "queued again because", "sent to site b", "It succeeded.")
+}
+
+func TestJobsAcrossARestart(t *testing.T) {
+	g := startGrid(t)
+	g.worker("a")
+	running := g.hold("--to", "a")
+	queued := g.run("submit", "--to", "a", "--", "true")
+	g.expect(queued, "It waited because")
+	g.run("down")
+	gridtest.Eventually(t, "the grid is down", g.up.Exited)
+	g.Up(release.Today)
+	g.expect(running, "may still be running on site a")
+	g.expect(queued, "a new epoch", "It was still open", "earlier epoch")
+	g.Write("go", "")
+	g.expect(running, "for 2 epochs, was started once on site a, and succeeded", "a new epoch", "in an earlier epoch came to its end", "It succeeded.")
+	g.expect(queued, "for 2 epochs, was started once on site a, and succeeded", "It succeeded.")
+}
+
+func TestAClassifiedBatchOnARealGrid(t *testing.T) {
+	g := startGrid(t)
+	g.worker("a")
+	g.worker("b")
+	g.Write("tasks", "1\n2\n")
+	g.run("submit", "--wait", "--each", "tasks", "--name", "study", "--goal", "c1", "--output", "out", "--", "sh", "-c", "echo {} $SITE > out")
+	story := g.expect("1", "Job 1 is a task", "handed to the classifier", "The classifier submitted job", "Its result was delivered")
+	run := regexp.MustCompile(`submitted job (\d+) for it`).FindStringSubmatch(story)[1]
+	g.expect(run, "Job "+run+" waited", "Its task, job 1, was handed", "submitted to site", "because", "It succeeded.")
+}
