@@ -12,6 +12,10 @@ type Command struct {
 	Outputs []string `msgpack:"outputs"`
 	// Sites, if any, are the only ones whose workers can take the job.
 	Sites []string `msgpack:"sites"`
+	// MPI makes the job's processes the ranks of one MPI program.
+	MPI bool `msgpack:"mpi"`
+	// Image, if set, is that of the container in which each process runs.
+	Image string `msgpack:"image"`
 }
 
 // The addresses of those who use a standing grid.

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"strings"
 )
 
 const (
@@ -132,4 +133,12 @@ func (r *blobReader) Read(p []byte) (int, error) {
 	n := copy(p, r.data)
 	r.data = r.data[n:]
 	return n, nil
+}
+
+// Key identifies the content of a blob that has chunks, and is empty for any other.
+func (b *Blob) Key() string {
+	if len(b.Chunks) == 0 {
+		return ""
+	}
+	return ChunkName([]byte(strings.Join(b.Chunks, " ")))
 }

@@ -208,6 +208,13 @@ type Result struct {
 	// Interrupted says that the process ended because its worker was being shut
 	// down. The attempt then counts as one that lost its worker.
 	Interrupted bool `msgpack:"interrupted"`
+	// CPUSeconds and PeakMemory, in bytes, are what the process and its children used.
+	CPUSeconds float64 `msgpack:"cpu_seconds"`
+	PeakMemory int64   `msgpack:"peak_memory"`
+	// OverMemory says that it was killed for using more than its Task allowed.
+	OverMemory bool `msgpack:"over_memory"`
+	// ImageDigest identifies the image that it ran in, if any.
+	ImageDigest string `msgpack:"image_digest"`
 }
 
 // Brief returns what a list of jobs shows of a result, which is usually nil.

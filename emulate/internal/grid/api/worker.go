@@ -14,6 +14,9 @@ const Heartbeat = 3 * time.Second
 // MaxSlots bounds the slots of a worker.
 const MaxSlots = 4096
 
+// MaxCached bounds the inputs that a Report names.
+const MaxCached = 64
+
 // The calls of a worker.
 var (
 	Sync = Method[Report, Orders]("sync")
@@ -38,6 +41,8 @@ type Report struct {
 	// Urgent asks for the Orders at once.
 	Urgent bool   `msgpack:"urgent"`
 	Parts  []Held `msgpack:"parts"`
+	// Cached has the Keys of the largest inputs in the worker's cache, at most MaxCached.
+	Cached []string `msgpack:"cached"`
 }
 
 // Machine is what does not change in a worker's life.
@@ -47,7 +52,22 @@ type Machine struct {
 	Release string `msgpack:"release" json:"release"`
 
 	Fingerprint Fingerprint `msgpack:"fingerprint" json:"fingerprint"`
+
+	// Level is the newest of the levels below that the worker understands.
+	Level int `msgpack:"level" json:"-"`
+	// Memory is the bytes that all its jobs may use together, or 0 if that is not known.
+	Memory   int64    `msgpack:"memory" json:"memory,omitzero"`
+	GPUs     int      `msgpack:"gpus" json:"gpus,omitzero"`
+	Features []string `msgpack:"features" json:"features,omitempty"`
+	// Containers names the program that runs images, if the worker allows them.
+	Containers string `msgpack:"containers" json:"containers,omitempty"`
+	// MPI says that it can run the ranks of an MPI program.
+	MPI bool `msgpack:"mpi" json:"mpi,omitzero"`
 }
+
+// LevelResources is the Level of a worker that heeds a Task's Cores, Memory and GPUs.
+// One below it is given only jobs that ask for none of them.
+const LevelResources = 1
 
 // Size returns "1 slot", or the like.
 func (m *Machine) Size() string {
@@ -95,6 +115,12 @@ type Task struct {
 	// Digest asks for that of the outputs, by these Rules.
 	Digest bool                  `msgpack:"digest"`
 	Rules  protocol.CompareRules `msgpack:"rules"`
+	// Cores is how many of the worker's slots the process has. Zero is one.
+	Cores int `msgpack:"cores"`
+	// Memory is the bytes to which it is held, or 0 for no limit.
+	Memory int64 `msgpack:"memory"`
+	// GPUs are those that it may use, numbered from 0 among the worker's.
+	GPUs []int `msgpack:"gpus"`
 }
 
 // Farewell is the last word of a worker, or of whoever found it dead.
