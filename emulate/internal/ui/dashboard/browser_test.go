@@ -25,10 +25,14 @@ func start(t *testing.T, args ...string) (link string, wait func() error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	line, _ := bufio.NewReader(stderr).ReadString('\n')
-	link, ok := strings.CutPrefix(strings.TrimSpace(line), "dashboard: ")
-	if !ok {
-		t.Fatalf("the command began with %q", line)
+	// Notes on the scenario may come before the link.
+	var printed []string
+	for lines := bufio.NewScanner(stderr); link == "" && lines.Scan(); {
+		printed = append(printed, lines.Text())
+		_, link, _ = strings.Cut(lines.Text(), "dashboard: ")
+	}
+	if link == "" {
+		t.Fatalf("the command printed no link: %q", printed)
 	}
 	return link, func() error {
 		_, _ = io.Copy(io.Discard, stderr)
