@@ -14,8 +14,22 @@ import (
 // notesOn says what a log has that the scenario's sites make nothing of.
 func (s *Scenario) notesOn(w *Workload) []string {
 	sites := s.sitesOf(w)
-	notes := []string{noteIgnoredNeeds(w, sites), s.noteMissingEstimates(w, sites), noteIgnoredSpeed(w, sites)}
+	notes := []string{noteIgnoredNeeds(w, sites), noteMissingGPUs(w, sites), s.noteMissingEstimates(w, sites), noteIgnoredSpeed(w, sites)}
+	if s.partitionsToMatch(w) != nil {
+		notes = append(notes, "a job whose queue or partition the platform does not have goes to the default partition")
+	}
 	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
+}
+
+// noteMissingGPUs warns of jobs that a platform which describes its nodes must reject.
+func noteMissingGPUs(w *Workload, sites []*Site) string {
+	mayRunThem := slices.ContainsFunc(sites, func(site *Site) bool {
+		return site.Cluster == nil || slices.ContainsFunc(site.Cluster.Groups, func(g protocol.NodeGroup) bool { return g.GPUs > 0 })
+	})
+	if w.Log.GPUs == 0 || mayRunThem {
+		return ""
+	}
+	return "no node has GPUs, so the jobs that ask for them will be rejected: " + units.Count(w.Log.GPUs, "job")
 }
 
 func noteIgnoredNeeds(w *Workload, sites []*Site) string {

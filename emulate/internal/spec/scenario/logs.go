@@ -183,3 +183,27 @@ func (s *Scenario) Skipped() int {
 // IsScheduler reports whether the jobs of a partition go to a grid scheduler, and
 // not to a site.
 func IsScheduler(p *workload.Partition) bool { return p.Name == toMeta || p.Name == toKoala }
+
+// partitionsToMatch returns the partitions of a workload's sites, if its log's own
+// count only where they are among them. It returns nil for any other workload.
+func (s *Scenario) partitionsToMatch(w *Workload) (names []string) {
+	if w.Log == nil || !w.Log.NumbersPartitions() {
+		return nil
+	}
+	for _, site := range s.sitesOf(w) {
+		if site.Cluster != nil {
+			for _, partition := range site.Cluster.Partitions {
+				names = append(names, partition.Name)
+			}
+		}
+	}
+	return names
+}
+
+// withinPartitions returns terms without their partition, if there are partitions and it is none of them.
+func withinPartitions(terms *protocol.Terms, partitions []string) *protocol.Terms {
+	if terms == nil || partitions == nil || slices.Contains(partitions, terms.Partition) {
+		return terms
+	}
+	return &protocol.Terms{User: terms.User, Account: terms.Account, QOS: terms.QOS}
+}

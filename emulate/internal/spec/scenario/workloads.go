@@ -107,7 +107,9 @@ func (s *Scenario) feed(w *Workload) Feed {
 			estimator = w.Estimates.estimator(w.slowest)
 		}
 		luck := seed.Rand(s.Seed, "estimates "+w.Name)
+		partitions := s.partitionsToMatch(w)
 		for e, err := range entries {
+			e.Job.Terms = withinPartitions(e.Job.Terms, partitions)
 			if estimator != nil {
 				estimator.Estimate(&e, luck)
 			}

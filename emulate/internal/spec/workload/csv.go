@@ -58,7 +58,7 @@ func isCSVColumn(key string) bool {
 type csvTable struct {
 	*table
 	id, submit, start, end, runtime, flop, walltime, width, partition int
-	user, account, queue, qos                                         int
+	user, account, queue, qos, eligible                               int
 	// cpus, memory and gpus are absent on whole nodes.
 	cpus, memory, gpus int
 
@@ -100,6 +100,7 @@ func (t *csvTable) findColumns() error {
 		t.partition = t.find(partitionColumns...)
 	}
 	t.user, t.account, t.queue, t.qos = t.find(userColumns...), t.find(accountColumns...), t.find(queueColumns...), t.find(qosColumns...)
+	t.eligible = t.find("eligible", "eligibletime")
 	t.cpus, t.memory, t.gpus = absent, absent, absent
 	if t.Shared {
 		t.cpus, t.memory, t.gpus = t.find(cpuColumns...), t.find("memory", "mem"), t.find("gpus")
@@ -168,6 +169,8 @@ func (t *csvTable) parse() (e Entry, skip string) {
 	e.Job.Work = t.work(start)
 	if t.submit != absent {
 		e.startedAt(start)
+		eligible, _ := t.instant(t.eligible)
+		e.held = max(eligible.Sub(e.Job.Submit), 0)
 	}
 	switch {
 	case e.Job.Runtime == 0 && e.Job.Flop == 0:
@@ -185,28 +188,23 @@ func (t *csvTable) parse() (e Entry, skip string) {
 	return e, ""
 }
 
-// setNeeds reads what a job asks of shared nodes. As in a scenario, cores, memory and
-// gpus are for each node. Any other count of CPUs is the whole job's.
+// setNeeds reads what a job asks of shared nodes. As in our jobs.csv, the amounts are the whole job's.
 func (t *csvTable) setNeeds(e *Entry) {
-	needs := protocol.Needs{Resources: protocol.Resources{GPUs: t.count(t.gpus, t.value(t.gpus))}}
+	var memory units.Bytes
 	if t.memory != absent {
 		text := t.quantity(t.memory, strings.Replace(strings.ToUpper(t.columns[t.memory].unit), "IB", "iB", 1))
-		var bytes units.Bytes
-		t.check(t.memory, bytes.UnmarshalText([]byte(cmp.Or(text, "0"))))
-		needs.Memory = int64(bytes)
+		t.check(t.memory, memory.UnmarshalText([]byte(cmp.Or(text, "0"))))
 	}
+	gpus := t.count(t.gpus, t.value(t.gpus))
 	e.width, e.cpus = e.Job.Nodes, t.count(t.cpus, t.value(t.cpus))
 	switch {
-	case e.cpus == 0:
-	case t.cpus == t.width:
-		e.Job.Nodes, needs.Tasks = 1, e.cpus
-	case t.columns[t.cpus].key == "cores":
-		needs.Cores, e.cpus = e.cpus, e.cpus*e.width
-	default:
-		needs.Cores = perNode(e.cpus, e.width)
-	}
-	if e.cpus > 0 || needs.Memory > 0 || needs.GPUs > 0 {
-		e.Job.Needs = &needs
+	case e.cpus > 0 && t.cpus == t.width:
+		e.asTasks(int64(memory) / int64(e.cpus))
+		e.Job.Needs.GPUs = gpus
+	case e.cpus > 0 || memory > 0 || gpus > 0:
+		e.Job.Needs = &protocol.Needs{Resources: protocol.Resources{
+			Cores: perNode(e.cpus, e.width), Memory: perNode(int64(memory), e.width), GPUs: perNode(gpus, e.width),
+		}}
 	}
 }
 

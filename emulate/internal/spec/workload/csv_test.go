@@ -36,8 +36,8 @@ func csvReadings() []reading {
 		{name: "Python's durations", text: "id,runtime\na,1 days 02:00:00\nb,\"1 day, 0:00:00.5\"\n", jobs: "a 0s 1 93600s/0s, b 0s 1 86400.5s/0s"},
 		{name: "milliseconds", text: "submit (ms),runtime\n1652111621288,1\n", jobs: "1 1652111621.288s 1 1s/0s"},
 		{
-			name: "shared nodes", Options: Options{Shared: true}, text: "id,user,queue,submit,start,runtime,nodes,cpus,memory (KiB),gpus\na,ann,short,1,4,1,2,16,2,1\n",
-			details: "a User=ann Partition=short Cores=8 Memory=2048 GPUs=1 Wait=3s",
+			name: "shared nodes", Options: Options{Shared: true}, text: "id,user,queue,submit,eligible,start,runtime,nodes,cpus,memory (KiB),gpus\na,ann,short,1,3,4,1,2,16,4,2\n",
+			details: "a User=ann Partition=short Cores=8 Memory=2048 GPUs=1 Until=3s Wait=3s Held=2s",
 		},
 		{name: "nine numbers are not SWF", text: "id a b runtime c d e f g\n1 2 3 4 5 6 7 8 9\n", jobs: "1 0s 1 4s/0s"},
 		{name: "flop", text: "id,flop (Gflop),runtime\na,2.5,\nb,1T,\nc,,4\n", jobs: "a 0s 1 2.5e+09f/0s, b 0s 1 1e+12f/0s, c 0s 1 4s/0s"},

@@ -69,6 +69,10 @@ var errAgain = errors.New("the log must be read again")
 // errEnough ends a pass early, and is no fault.
 var errEnough = errors.New("enough jobs")
 
+// NumbersPartitions reports whether the format has numbers for its partitions and
+// queues, so that their names say little about another machine.
+func (l *Log) NumbersPartitions() bool { return l.Format == "swf" || l.Format == "gwf" }
+
 // IsWorkflow reports whether the jobs are the tasks of a workflow.
 func (l *Log) IsWorkflow() bool { return l.Format == workflowFormat }
 

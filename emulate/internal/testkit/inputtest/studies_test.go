@@ -142,3 +142,10 @@ func TestSacctsJSONSaysWhatItsTextDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestAnSWFQueueCountsOnlyWhereThePlatformHasIt(t *testing.T) {
+	const log = "; Queue: 1 short\n1 0 0 100 4 -1 -1 4 100 -1 1 1 1 1 1 -1 -1 -1\n2 0 0 100 4 -1 -1 4 100 -1 1 1 1 1 2 -1 -1 -1\n"
+	s := withLog(t, log, "limit: 0", `platform: {sites: [{name: a, groups: [{name: big, nodes: 1, cores: 8}, {name: small, nodes: 2, cores: 2}],
+  partitions: [{name: short, groups: [small]}]}]}`)
+	expect(t, columns(t, s, "partition", "allocated_resources"), "1:short 1-2 2: 0")
+}
