@@ -33,7 +33,8 @@ func deal(view *policy.ResizeView, step int) policy.ResizePlan {
 	for range view.Nodes {
 		best := -1
 		for i, job := range jobs {
-			if next := size(i) + step; next < job.Min || next > job.Max {
+			next := size(i) + step
+			if next < job.Min || next > job.Max {
 				continue
 			}
 			// Multiplied out, the fractions compare exactly on every machine.

@@ -37,7 +37,8 @@ func (k *koala) admit(ctx actors.Context, spec *protocol.Job) (err error) {
 // flaw says what is wrong with a request, whatever the size of the grid.
 func (k *koala) flaw(j *job) string {
 	r := &j.request
-	switch m := r.Malleable; {
+	m := r.Malleable
+	switch {
 	case r.Flexible && len(r.Components) > 1:
 		return "it is flexible and has components"
 	case m != nil && (m.Min < 1 || j.least < m.Min || j.least > m.Max):
@@ -46,7 +47,8 @@ func (k *koala) flaw(j *job) string {
 		return "the files of a scenario are not on real sites"
 	}
 	for _, c := range r.Components {
-		switch s := k.sitesByName[c.Site]; {
+		s := k.sitesByName[c.Site]
+		switch {
 		case c.Nodes < 1:
 			return "it asks for no nodes"
 		case c.Site != "" && s == nil && j.Command == nil:
@@ -85,7 +87,8 @@ func (k *koala) whyNever(j *job) string {
 	fixed := map[string]int{}
 	for _, c := range j.request.Components {
 		if s := k.sitesByName[c.Site]; s != nil {
-			if fixed[s.Name] += c.Nodes; !j.suits(s) {
+			fixed[s.Name] += c.Nodes
+			if !j.suits(s) {
 				return "its files cannot reach " + s.Name
 			} else if fixed[s.Name] > s.Nodes {
 				return fmt.Sprintf("it needs %d nodes of %s, which has %d", fixed[s.Name], s.Name, s.Nodes)

@@ -39,7 +39,8 @@ func (d *decision) divide(all shares, s *site, nodes int, way direction, jobs []
 			if p.site != s {
 				continue
 			}
-			if job := (policy.ResizeJob{ID: j.ID, Size: p.target, Min: p.target - j.slack(p), Max: p.target + j.growth(p)}); way.room(job) > 0 {
+			job := policy.ResizeJob{ID: j.ID, Size: p.target, Min: p.target - j.slack(p), Max: p.target + j.growth(p)}
+			if way.room(job) > 0 {
 				parts, view.Jobs = append(parts, p), append(view.Jobs, job)
 			}
 		}
@@ -67,7 +68,8 @@ func checkChanges(view *policy.ResizeView, by []int, way direction) error {
 	}
 	sum := 0
 	for i, j := range view.Jobs {
-		if sum += by[i]; by[i] < 0 || by[i] > way.room(j) {
+		sum += by[i]
+		if by[i] < 0 || by[i] > way.room(j) {
 			return fmt.Errorf("it changed job %s by %d nodes, and that can change by 0 to %d", j.ID, by[i], way.room(j))
 		}
 	}

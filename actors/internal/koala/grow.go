@@ -95,7 +95,8 @@ func (d *decision) answerAsks() {
 		wanted, n := shares{}, need{}
 		total, _ := j.total()
 		for i, p := range j.parts {
-			if more := min(j.asked[i]-p.target, j.growth(p), j.request.Malleable.Max-total); more > 0 {
+			more := min(j.asked[i]-p.target, j.growth(p), j.request.Malleable.Max-total)
+			if more > 0 {
 				wanted[p], n, total = more, n.plus(p.site, more), total+more
 			}
 		}

@@ -171,7 +171,8 @@ func (j *job) acknowledge() {
 
 func (j *job) handBack(m *protocol.HandBack) {
 	for i, p := range j.parts {
-		if p.declined = max(p.declined, p.size); !m.Unwanted {
+		p.declined = max(p.declined, p.size)
+		if !m.Unwanted {
 			p.declined = 0
 		}
 		p.size -= m.Nodes[i]

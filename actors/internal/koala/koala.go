@@ -197,7 +197,8 @@ func (k *koala) booked(s *site) (n int) {
 }
 
 func (k *koala) cancel(ctx actors.Context, m *protocol.Cancel) {
-	switch j := k.jobs[m.Job]; {
+	j := k.jobs[m.Job]
+	switch {
 	case j == nil:
 	case j.runner != "":
 		j.cancelled = true

@@ -15,7 +15,8 @@ func (d *decision) move(j *job) {
 	var movable []*part
 	for _, i := range j.moving {
 		p := j.parts[i]
-		if j.refusedBy = append(j.refusedBy, p.site); p.component.Site == "" {
+		j.refusedBy = append(j.refusedBy, p.site)
+		if p.component.Site == "" {
 			movable = append(movable, p)
 		}
 	}

@@ -84,7 +84,8 @@ func (d *decision) find(j *job) *plan {
 	tried := 0
 	for _, r := range d.reach {
 		if r.total > tried && r.total >= j.least && r.largest >= j.widest {
-			if p := d.try(j, j.whole(), r.nodes); p != nil {
+			p := d.try(j, j.whole(), r.nodes)
+			if p != nil {
 				return p
 			}
 		}
@@ -152,7 +153,8 @@ func (d *decision) assign(j *job, p *plan) {
 	for _, l := range p.lots {
 		c := &j.request.Components[l.component]
 		most := max(l.nodes, c.MaxNodes)
-		if m := j.request.Malleable; m != nil && c.MaxNodes == 0 {
+		m := j.request.Malleable
+		if m != nil && c.MaxNodes == 0 {
 			most = m.Max
 		}
 		j.parts = append(j.parts, &part{component: c, site: l.site, size: l.nodes, target: l.nodes, min: l.nodes, max: most})

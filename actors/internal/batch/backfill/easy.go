@@ -34,7 +34,8 @@ func (e *easy) Decide(v *policy.BatchView) (plan policy.BatchPlan) {
 	}
 
 	for i := first + 1; i < len(v.Queue); i++ {
-		switch job := v.Queue[i]; {
+		job := v.Queue[i]
+		switch {
 		case job.Nodes <= free && e.free.Fits(job.Nodes, job.Estimate):
 			free -= job.Nodes
 			e.free.Take(v.Now, v.Now.Add(job.Estimate), job.Nodes)

@@ -78,7 +78,8 @@ func (c *conservative) startDue(v *policy.BatchView) policy.BatchPlan {
 	for i, s := range c.slots {
 		isNew := i >= len(c.slots)-v.Arrived
 		if s.start > v.Now {
-			if plan.Wake = min(plan.Wake, s.start); isNew {
+			plan.Wake = min(plan.Wake, s.start)
+			if isNew {
 				plan.Wait = append(plan.Wait, explain(s.job, free, s.start))
 			}
 			continue

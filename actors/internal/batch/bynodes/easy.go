@@ -31,7 +31,8 @@ func (e *easy) Decide(v *policy.BatchView) (plan policy.BatchPlan) {
 	for i := first; i < len(v.Queue); i++ {
 		job, why, until := v.Queue[i], "", protocol.Time(0)
 		if e.head == nil {
-			if until = e.free.reserve(job, nodes); until == v.Now {
+			until = e.free.reserve(job, nodes)
+			if until == v.Now {
 				why = startedFirst
 			} else {
 				e.head, e.shadow, e.reserved = job, until, e.free.nodes(nodes)

@@ -70,7 +70,8 @@ func (m mask) nodes(first int) (nodes protocol.NodeSet) {
 			run := bits.TrailingZeros64(^(word >> low))
 			word &^= (1<<run - 1) << low
 			from := first + i*wordBits + low
-			if last := len(nodes) - 1; last >= 0 && nodes[last][1] == from-1 {
+			last := len(nodes) - 1
+			if last >= 0 && nodes[last][1] == from-1 {
 				nodes[last][1] += run
 			} else {
 				nodes = append(nodes, [2]int{from, from + run - 1})

@@ -42,7 +42,8 @@ func (n *naive) earliest(job *policy.BatchJob, now protocol.Time) booking {
 		b := booking{start: start, end: start.Add(job.Estimate)}
 		for _, node := range n.working {
 			if n.isFree(node, b.start, b.end) {
-				if b.nodes = append(b.nodes, node); len(b.nodes) == job.Nodes {
+				b.nodes = append(b.nodes, node)
+				if len(b.nodes) == job.Nodes {
 					return b
 				}
 			}

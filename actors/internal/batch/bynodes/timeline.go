@@ -112,7 +112,8 @@ func (t *timeline) take(from, to protocol.Time, nodes mask) { t.change(from, to,
 func (t *timeline) give(from, to protocol.Time, nodes mask) { t.change(from, to, mask.add, nodes) }
 
 func (t *timeline) change(from, to protocol.Time, apply func(span, nodes mask), nodes mask) {
-	if from = max(from, t.from[0]); from >= to {
+	from = max(from, t.from[0])
+	if from >= to {
 		return
 	}
 	first := t.split(from)

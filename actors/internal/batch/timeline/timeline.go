@@ -101,7 +101,8 @@ func (p *Profile) Take(from, to protocol.Time, nodes int) { p.Give(from, to, -no
 
 // Give marks nodes as free during [from, to).
 func (p *Profile) Give(from, to protocol.Time, nodes int) {
-	if from = max(from, (*p)[0].At); from >= to {
+	from = max(from, (*p)[0].At)
+	if from >= to {
 		return
 	}
 	first := p.split(from)
@@ -122,7 +123,8 @@ func (p *Profile) split(t protocol.Time) int {
 	s := *p
 	low, high := 0, len(s)
 	for low < high {
-		if mid := (low + high) / 2; s[mid].At < t {
+		mid := (low + high) / 2
+		if s[mid].At < t {
 			low = mid + 1
 		} else {
 			high = mid
@@ -136,7 +138,8 @@ func (p *Profile) split(t protocol.Time) int {
 
 // join removes step i if it changes nothing.
 func (p *Profile) join(i int) {
-	if s := *p; i > 0 && i < len(s) && s[i].Free == s[i-1].Free {
+	s := *p
+	if i > 0 && i < len(s) && s[i].Free == s[i-1].Free {
 		*p = slices.Delete(s, i, i+1)
 	}
 }

@@ -81,7 +81,8 @@ type preference func(idle []int, a, b int) bool
 func eachToBest(v *policy.PlacementView, why string, better preference) policy.PlacementPlan {
 	var all, fixed, free []int
 	for i, c := range v.Components {
-		if all = append(all, i); c.Site != "" {
+		all = append(all, i)
+		if c.Site != "" {
 			fixed = append(fixed, i)
 		} else {
 			free = append(free, i)

@@ -14,7 +14,8 @@ func TestAFlexibleComponentKeepsToItsSite(t *testing.T) {
 		Components: []policy.Component{{Nodes: 2, Site: "small"}},
 		Sites:      []policy.PlacementSite{{Name: "large", Idle: 8}, {Name: "small", Idle: 2}},
 	})
-	if want := []policy.Part{{Site: 1, Nodes: 2}}; !slices.Equal(plan.Parts, want) {
+	want := []policy.Part{{Site: 1, Nodes: 2}}
+	if !slices.Equal(plan.Parts, want) {
 		t.Errorf("the parts are %v, want %v", plan.Parts, want)
 	}
 }

@@ -34,10 +34,12 @@ func (t turn) move(v *policy.ResizeView, direction int) policy.ResizePlan {
 	for range v.Nodes {
 		next, lowest := -1, 0
 		for i, j := range v.Jobs {
-			if size := j.Size + direction*(moved[i]+1); size < j.Min || size > j.Max {
+			size := j.Size + direction*(moved[i]+1)
+			if size < j.Min || size > j.Max {
 				continue
 			}
-			if rank := t(j.Size, moved[i], direction); next < 0 || rank < lowest || rank == lowest && direction < 0 {
+			rank := t(j.Size, moved[i], direction)
+			if next < 0 || rank < lowest || rank == lowest && direction < 0 {
 				next, lowest = i, rank
 			}
 		}

@@ -271,7 +271,8 @@ func (a *adapter) lose(nodes protocol.NodeSet, why string) {
 	if a.shrink != nil {
 		a.acknowledge(why)
 	}
-	if left := vector.Sum(a.sizes(holding)); left < a.job.Request.Malleable.Min {
+	left := vector.Sum(a.sizes(holding))
+	if left < a.job.Request.Malleable.Min {
 		a.requeue(fmt.Sprintf("%s, and the %d nodes that it had left were too few", why, left))
 		return
 	}

@@ -87,7 +87,8 @@ func (p *program) estimate(protocol.Time, layout) protocol.Duration {
 func (p *program) start(ctx actors.Context, attempt int, l layout) {
 	p.attempt, p.last = attempt, protocol.Exit{State: protocol.Succeeded}
 	for _, g := range l {
-		if site := protocol.SiteAddress(g.site); !slices.Contains(p.running, site) {
+		site := protocol.SiteAddress(g.site)
+		if !slices.Contains(p.running, site) {
 			p.running = append(p.running, site)
 			ctx.Send(site, &protocol.Start{Runs: []protocol.Run{{
 				Job: p.job.ID, Attempt: attempt, Nodes: l.nodes(g.site), Peers: l.nodes(""),

@@ -34,7 +34,8 @@ func (c controls) Claim(sizes []int) error {
 		}
 	}
 	a.handBack(vector.Minus(s.Offered, missing), a.reason)
-	if a.offered = nil; a.then == "" {
+	a.offered = nil
+	if a.then == "" {
 		a.then = dynaco.Obtained
 	}
 	return nil
@@ -48,7 +49,8 @@ func (c controls) Redistribute(sizes []int) error {
 		return err
 	}
 	from := a.sizes(using)
-	if change := vector.Sum(sizes) - vector.Sum(from); change > 0 {
+	change := vector.Sum(sizes) - vector.Sum(from)
+	if change > 0 {
 		a.past.Tally.Grows++
 	} else if change < 0 {
 		a.past.Tally.Shrinks++

@@ -36,8 +36,10 @@ type pace struct{ work, walltime float64 }
 
 func newEmulated(job *protocol.Job, settings protocol.RunnerSettings, past *protocol.Past) *emulated {
 	e := &emulated{job: job, slowdown: settings.Slowdown, past: past, since: protocol.Never, allowed: math.Inf(1)}
-	if r := job.Request; r != nil {
-		if e.slowdown = cmp.Or(r.Slowdown, e.slowdown); r.Malleable != nil {
+	r := job.Request
+	if r != nil {
+		e.slowdown = cmp.Or(r.Slowdown, e.slowdown)
+		if r.Malleable != nil {
 			e.Malleable = *r.Malleable
 		}
 	}
@@ -53,7 +55,8 @@ func newEmulated(job *protocol.Job, settings protocol.RunnerSettings, past *prot
 func (e *emulated) paceOn(l layout) pace {
 	size, speed, slowdown := 0, math.Inf(1), 1.0
 	for _, g := range l {
-		if size, speed = size+g.size, min(speed, g.speed); g.site != l[0].site {
+		size, speed = size+g.size, min(speed, g.speed)
+		if g.site != l[0].site {
 			slowdown = max(1, e.slowdown)
 		}
 	}
@@ -136,7 +139,8 @@ func (e *emulated) agree(ctx actors.Context) {
 		return // no process has left the last point
 	}
 	first := computed + e.Drift
-	if every := e.AdaptEvery; every > 0 {
+	every := e.AdaptEvery
+	if every > 0 {
 		first += (every - first%every) % every
 	}
 	e.point = e.since.Add(first)
@@ -157,7 +161,8 @@ func (e *emulated) halt(ctx actors.Context) {
 		e.past.Tally.Redone += saved % e.AdaptEvery
 		saved -= saved % e.AdaptEvery
 	}
-	if e.left, e.allowed = e.after(saved); e.whole > 0 {
+	e.left, e.allowed = e.after(saved)
+	if e.whole > 0 {
 		e.past.Done = 1 - e.left/e.whole
 	}
 	e.since, e.point = protocol.Never, 0

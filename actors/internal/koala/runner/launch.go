@@ -23,7 +23,8 @@ type launch struct {
 
 // follow sets out for a placement, the first or one with parts moved.
 func (l *launch) follow(p protocol.Placement) {
-	if copies := slices.Concat(l.copies, p.Copies); len(copies) > 0 {
+	copies := slices.Concat(l.copies, p.Copies)
+	if len(copies) > 0 {
 		l.copies = slices.DeleteFunc(copies, func(c protocol.Copy) bool {
 			return !slices.ContainsFunc(l.parts, func(p *part) bool { return p.Site == c.To })
 		})
@@ -62,7 +63,8 @@ func (l *launch) proceed() {
 	if l.moving || l.claiming() {
 		return
 	}
-	if refused := l.refusedParts(); refused != nil && l.settings.Incremental {
+	refused := l.refusedParts()
+	if refused != nil && l.settings.Incremental {
 		l.moving = true
 		l.ctx.Send(protocol.Koala, &protocol.Move{Job: l.job.ID, Parts: refused})
 		return
@@ -98,7 +100,8 @@ func (l *launch) retry() {
 		return
 	}
 	for _, p := range l.parts {
-		if p.refusal = ""; !l.settings.Incremental {
+		p.refusal = ""
+		if !l.settings.Incremental {
 			l.release(p, p.held, 0)
 			l.ready = 0
 		}
@@ -107,7 +110,8 @@ func (l *launch) retry() {
 }
 
 func (l *launch) moved(to protocol.Placement) {
-	if l.moving = false; to.Parts == nil {
+	l.moving = false
+	if to.Parts == nil {
 		l.retry()
 		return
 	}

@@ -115,7 +115,7 @@ func (r *runner) releaseAll() {
 	}
 }
 
-// note brings the ledger up to date with what the job holds of a site.
+// note brings the history up to date with what the job holds of a site.
 func (r *runner) note(site string, keepEmpty bool) {
 	var nodes protocol.NodeSet
 	for _, p := range r.parts {
@@ -123,22 +123,25 @@ func (r *runner) note(site string, keepEmpty bool) {
 			nodes = nodes.Union(p.held)
 		}
 	}
-	r.ledger.set(r.ctx.Now(), site, nodes, keepEmpty)
+	r.history.set(r.ctx.Now(), site, nodes, keepEmpty)
 }
 
-// A ledger lists the spans during which a job held the same nodes of a site. Those
+// A history lists the spans during which a job held the same nodes of a site. Those
 // that last end at Never.
-type ledger struct{ spans []protocol.Span }
+type history struct{ spans []protocol.Span }
 
 // set records the nodes that the job holds of a site from now on. What it held for
 // no time leaves no mark, unless keepEmpty says that this was the job's whole run.
-func (l *ledger) set(now protocol.Time, site string, nodes protocol.NodeSet, keepEmpty bool) {
-	if i := l.ending(site, protocol.Never); i >= 0 {
-		if l.spans[i].End = now; l.spans[i].Start == now && !keepEmpty {
+func (l *history) set(now protocol.Time, site string, nodes protocol.NodeSet, keepEmpty bool) {
+	i := l.ending(site, protocol.Never)
+	if i >= 0 {
+		l.spans[i].End = now
+		if l.spans[i].Start == now && !keepEmpty {
 			l.spans = slices.Delete(l.spans, i, i+1)
 		}
 	}
-	if i := l.ending(site, now); i >= 0 && slices.Equal(l.spans[i].Nodes, nodes) {
+	i = l.ending(site, now)
+	if i >= 0 && slices.Equal(l.spans[i].Nodes, nodes) {
 		l.spans[i].End = protocol.Never
 	} else if nodes != nil {
 		l.spans = append(l.spans, protocol.Span{Site: site, Nodes: nodes, Start: now, End: protocol.Never})
@@ -146,7 +149,7 @@ func (l *ledger) set(now protocol.Time, site string, nodes protocol.NodeSet, kee
 }
 
 // ending returns the index of a site's last span if that ends at a time, or -1.
-func (l *ledger) ending(site string, end protocol.Time) int {
+func (l *history) ending(site string, end protocol.Time) int {
 	for i, s := range slices.Backward(l.spans) {
 		if s.Site == site && s.End == end {
 			return i

@@ -44,7 +44,7 @@ type runner struct {
 	parts []*part
 	// ready is when the nodes that were granted last can be used.
 	ready  protocol.Time
-	ledger ledger
+	history history
 
 	app application
 	// first is the placement, until the launch follows it.
@@ -58,7 +58,7 @@ type runner struct {
 
 func newRunner(ctx actors.Context, registry *actors.Registry, line *external.Line, config *protocol.RunnerConfig) (_ *runner, err error) {
 	r := &runner{ctx: ctx, job: &config.Job, settings: config.Settings, past: config.Past}
-	r.past.Copies, r.ledger.spans = slices.Clone(r.past.Copies), slices.Clone(r.past.Spans)
+	r.past.Copies, r.history.spans = slices.Clone(r.past.Copies), slices.Clone(r.past.Spans)
 	for _, p := range config.Parts {
 		r.parts = append(r.parts, &part{Part: p})
 	}
@@ -88,7 +88,8 @@ func newRunner(ctx actors.Context, registry *actors.Registry, line *external.Lin
 // setOut follows the placement that the runner was spawned with.
 func (r *runner) setOut() error {
 	first := *r.first
-	if r.first = nil; r.adapter != nil {
+	r.first = nil
+	if r.adapter != nil {
 		if err := r.adapter.chooseLaunch(); err != nil {
 			return fmt.Errorf("launching job %s: %w", r.job.ID, err)
 		}
@@ -195,7 +196,8 @@ func (r *runner) lose(nodes protocol.NodeSet) {
 	for _, p := range r.parts {
 		lost = lost.Union(p.held.Intersect(nodes))
 	}
-	switch why := "node " + lost.String() + " failed"; {
+	why := "node " + lost.String() + " failed"
+	switch {
 	case lost == nil:
 	case r.launch != nil:
 		r.requeue(why + " before it started")
@@ -212,7 +214,8 @@ func (r *runner) finishIfEnded() {
 	if r.launch != nil || r.stopped {
 		return
 	}
-	switch exit, ended := r.app.exit(r.ctx.Now()); {
+	exit, ended := r.app.exit(r.ctx.Now())
+	switch {
 	case !ended:
 	case retry.Again(r.ctx, r.job, &r.past.Setbacks, &exit):
 		r.requeue(exit.Reason)
@@ -246,7 +249,7 @@ func (r *runner) stop(why string) {
 	if r.adapter != nil {
 		r.adapter.acknowledge(why)
 	}
-	r.past.Spans, r.stopped = r.ledger.spans, true
+	r.past.Spans, r.stopped = r.history.spans, true
 	r.ctx.Stop()
 }
 
@@ -257,9 +260,10 @@ func (r *runner) Inspect() any {
 		Doing      string         `json:"doing"`
 		Components []string       `json:"components"`
 	}{Job: r.job.ID, Doing: "running"}
-	if l := r.launch; l != nil {
+	l, a := r.launch, r.adapter
+	if l != nil {
 		state.Doing = fmt.Sprintf("launching for %v, with %d files under way", l.planned, len(l.copies))
-	} else if a := r.adapter; a != nil && a.cause.Kind != "" {
+	} else if a != nil && a.cause.Kind != "" {
 		state.Doing = fmt.Sprintf("adapting because %s, with %v to come", a.cause.Why, a.plan)
 	}
 	for _, p := range r.parts {

@@ -69,7 +69,8 @@ func (s *site) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Mess
 		return actors.Unexpected(msg)
 	}
 	// What has just started may take no time.
-	if exits = appendExits(exits, s.staging.advance(ctx.Now())); len(exits) > 0 {
+	exits = appendExits(exits, s.staging.advance(ctx.Now()))
+	if len(exits) > 0 {
 		ctx.Send(s.batch, &protocol.Done{Exits: exits})
 	}
 	s.foresee(ctx)
@@ -89,10 +90,11 @@ func (s *site) foresee(ctx actors.Context) {
 		return
 	}
 	s.ahead.copy(&s.staging)
-	if at, ended := s.ahead.nextExits(protocol.Never); ended != nil {
+	at, ended := s.ahead.nextExits(protocol.Never)
+	if ended != nil {
 		s.foreseen = ctx.SendAt(at, s.batch, &protocol.Done{Exits: appendExits(nil, ended)})
 	}
-	at, _ := s.ahead.nextExits(protocol.Never)
+	at, _ = s.ahead.nextExits(protocol.Never)
 	s.alarm.Set(ctx, at)
 }
 

@@ -83,11 +83,13 @@ func TestLookingAheadChangesNoEnd(t *testing.T) {
 			id, start := protocol.JobID(fmt.Sprint(i)), actors.Ticket{At: protocol.Time(seconds("start"))}
 			work := protocol.Work{Runtime: seconds("runtime"), StageIn: small("input"), StageOut: small("output")}
 			letters = append(letters, letter{start, &protocol.Start{Runs: []protocol.Run{{Job: id, Work: work}}}})
-			if life := seconds("life"); life > 4*protocol.Second {
+			life := seconds("life")
+			if life > 4*protocol.Second {
 				letters = append(letters, letter{actors.Ticket{At: start.At.Add(life)}, &protocol.Kill{Job: id}})
 			}
 		}
-		if got, want := ends(t, letters, 0), ends(t, letters, maxForeseen+1); !maps.Equal(got, want) {
+		got, want := ends(t, letters, 0), ends(t, letters, maxForeseen+1)
+		if !maps.Equal(got, want) {
 			t.Fatalf("the runs end at %v, want %v", got, want)
 		}
 	})

@@ -54,7 +54,8 @@ func (s *staging) next() protocol.Time {
 // them, as advance does. If there is none up to limit, it returns Never.
 func (s *staging) nextExits(limit protocol.Time) (protocol.Time, []*stagedRun) {
 	for at := s.next(); at <= limit && at != protocol.Never; at = s.next() {
-		if ended := s.advance(at); len(ended) > 0 {
+		ended := s.advance(at)
+		if len(ended) > 0 {
 			return at, ended
 		}
 	}
@@ -82,7 +83,8 @@ func (s *staging) advance(now protocol.Time) []*stagedRun {
 		s.computing.add(run, int64(now.Add(run.computing)))
 	}
 	for s.computing.len() > 0 && protocol.Time(s.computing.mark()) <= now {
-		if run := s.computing.pop(); run.output > 0 {
+		run := s.computing.pop()
+		if run.output > 0 {
 			s.output.add(now, run, run.output)
 		} else {
 			s.ended = append(s.ended, run)
@@ -117,7 +119,8 @@ func (l *link) copy(other *link) {
 }
 
 func (l *link) catchUp(now protocol.Time) {
-	if n := l.transfers.len(); n > 0 {
+	n := l.transfers.len()
+	if n > 0 {
 		l.served += float64(now.Sub(l.since)) * l.rate / float64(n)
 	} else {
 		l.served = 0
