@@ -20,6 +20,9 @@ type cell struct {
 	seq      uint64
 	settling bool
 	rand     *rand.Rand
+	// foreign says that the actor is a user's own. Where messages have bytes it shares
+	// none, so that changing one by mistake cannot make the run differ from its trace.
+	foreign bool
 }
 
 func (c *cell) Self() protocol.Address { return c.self }
@@ -45,7 +48,9 @@ func (c *cell) post(at protocol.Time, to protocol.Address, msg protocol.Message,
 		if err := e.Seal(); err != nil {
 			panic(fmt.Sprintf("message %q cannot be encoded: %v", e.Kind, err))
 		}
-		e.Message = nil
+		if c.foreign {
+			e.Message = nil
+		}
 	}
 	c.host.effects.Sends = append(c.host.effects.Sends, e)
 	return actors.Ticket{At: at, Seq: c.seq}

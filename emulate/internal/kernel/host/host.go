@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime/debug"
 
 	"go.uber.org/zap"
@@ -22,9 +23,9 @@ type Config struct {
 	Seed     uint64
 	// Log may be nil.
 	Log *zap.Logger
-	// ByReference passes messages as Go values, and not as bytes. That saves
-	// half the time of a run that needs no trace and no bus, and relies on the
-	// rule that nobody changes a message.
+	// ByReference passes messages only as Go values, and makes no bytes of them. That
+	// saves time in a run that needs no trace and no bus. Otherwise the built-in actors
+	// pass both, and only a reader in another process decodes.
 	ByReference bool
 }
 
@@ -112,12 +113,12 @@ func (h *Host) call(e *protocol.Envelope) (err error) {
 	if c == nil && !e.Spawn {
 		return nil // it stopped earlier in this round
 	}
-	msg, err := h.open(e)
+	msg, err := h.open(e, c != nil && c.foreign)
 	if err != nil {
 		return err
 	}
 	if e.Spawn {
-		c = &cell{host: h, self: e.To}
+		c = &cell{host: h, self: e.To, foreign: !builtIn(msg)}
 		h.cells[e.To] = c
 		c.actor, err = h.config.Registry.Build(c, msg)
 		return err
@@ -128,8 +129,14 @@ func (h *Host) call(e *protocol.Envelope) (err error) {
 	return c.actor.Receive(c, e.From, msg)
 }
 
-func (h *Host) open(e *protocol.Envelope) (protocol.Message, error) {
-	if e.Message != nil {
+// builtIn reports whether a configuration is that of one of our own actors.
+func builtIn(config protocol.Message) bool {
+	return reflect.TypeOf(config).Elem().PkgPath() == reflect.TypeFor[protocol.Envelope]().PkgPath()
+}
+
+// open returns the message in e. A private one is a copy, if e has the bytes for that.
+func (h *Host) open(e *protocol.Envelope, private bool) (protocol.Message, error) {
+	if e.Message != nil && (!private || e.Body == nil) {
 		return e.Message, nil
 	}
 	msg := h.config.Registry.NewMessage(e.Kind)

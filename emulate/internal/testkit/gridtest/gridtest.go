@@ -3,7 +3,9 @@
 package gridtest
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,6 +23,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
 	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/protocol"
 )
 
 // TB is the part of testing.TB that rapid.T has too.
@@ -154,16 +157,45 @@ func Try(t TB, s *scenario.Scenario, o engine.Options) (*Output, error) {
 }
 
 // Same runs a scenario in this process with and without a trace, and in each of
-// the given numbers of processes. The digests and the results must agree.
+// the given numbers of processes. The digests and the results must agree, and no
+// actor may change a message.
 func Same(t TB, s *scenario.Scenario, processes ...int) *Output {
 	t.Helper()
-	want := Run(t, s, engine.Options{Trace: true})
-	// Without a trace actors share their messages, so this finds one that changes them.
+	var sent messages
+	want := Run(t, s, engine.Options{Trace: true, Observers: []engine.Observer{&sent}})
+	must(t, sent.unchanged())
 	want.MustMatch(t, "without a trace", Run(t, s, engine.Options{}))
 	for _, n := range processes {
 		want.MustMatch(t, "in other processes", Run(t, s, engine.Options{Trace: true, Processes: n}))
 	}
 	return want
+}
+
+// messages keeps those that actors have shared, with the bytes that they were sent as.
+type messages []protocol.Envelope
+
+// Observe implements engine.Observer.
+func (m *messages) Observe(step []protocol.Envelope) error {
+	for _, e := range step {
+		if e.Message != nil && e.Body != nil {
+			e.Body = bytes.Clone(e.Body)
+			*m = append(*m, e)
+		}
+	}
+	return nil
+}
+
+func (m *messages) unchanged() error {
+	for _, e := range *m {
+		now, err := protocol.Encode(e.Message)
+		if err != nil {
+			return err
+		}
+		if !bytes.Equal(now, e.Body) {
+			return fmt.Errorf("message %q from %s to %s at %v has changed since it was sent", e.Kind, e.From, e.To, e.Time)
+		}
+	}
+	return nil
 }
 
 func must(t TB, err error) {
