@@ -88,7 +88,8 @@ func (f file) seekable(r io.Reader, use func(*io.SectionReader) error) error {
 	disk := f.disk
 	if disk == nil {
 		var err error
-		if disk, err = os.CreateTemp("", "gridstage-compare-"); err != nil {
+		disk, err = os.CreateTemp("", "gridstage-compare-")
+		if err != nil {
 			return err
 		}
 		defer func() { _ = disk.Close() }()

@@ -34,7 +34,8 @@ var (
 // time such as 1:30:00 or 2-00:00:00.
 func ParseDuration(text string) (protocol.Duration, error) {
 	text = strings.TrimSpace(text)
-	if d, ok := parsePlain(text); ok {
+	d, ok := parsePlain(text)
+	if ok {
 		return d, nil
 	}
 	seconds, ok := parseSeconds(strings.ToLower(text))

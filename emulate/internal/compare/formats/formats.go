@@ -88,7 +88,8 @@ func Read(known []*Format, file File, use func(*Format, Pieces) error) error {
 		return use(format, pieces(decoder{r: file.Stream, editLine: file.EditLine}, format.decode))
 	}
 	return file.Seek(func(whole *io.SectionReader) error {
-		if decode := format.open(whole); decode != nil {
+		decode := format.open(whole)
+		if decode != nil {
 			return use(format, pieces(decoder{}, decode))
 		}
 		return use(unknown, pieces(decoder{r: bufio.NewReader(whole)}, unknown.decode))

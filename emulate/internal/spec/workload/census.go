@@ -31,7 +31,8 @@ func (c *Census) add(e *Entry) {
 	c.Held += oneIf(e.hold != nil || e.held > 0)
 	c.Awaited += oneIf(job.Owner == protocol.Holder)
 	c.Memory += oneIf(e.memoryDropped)
-	if needs := job.Needs; needs != nil {
+	needs := job.Needs
+	if needs != nil {
 		c.Memory += oneIf(needs.Memory > 0 || needs.CoreMemory > 0)
 		c.GPUs += oneIf(needs.GPUs > 0)
 		c.Features += oneIf(needs.Features != nil)

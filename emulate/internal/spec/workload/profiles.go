@@ -196,7 +196,8 @@ func (ps *profiles) task(p *profile, flop, bytes float64) cost {
 	if bytes > 0 {
 		ps.communicating.add(p.name)
 	}
-	if seconds := bytes / ps.bandwidth; seconds > flop/ps.speed {
+	seconds := bytes / ps.bandwidth
+	if seconds > flop/ps.speed {
 		return cost{seconds: seconds}
 	}
 	return cost{flop: flop}

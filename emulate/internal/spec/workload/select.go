@@ -84,10 +84,11 @@ func (l *Log) resolve(s Selection) (*selection, error) {
 func (l *Log) survey() error {
 	var census Census
 	found, links := new(findings), newLinker(l.awaited)
-	anonymous := true
+	anonymous, bySite := true, map[string]int{}
 	err := l.selected(found, func(e *Entry) error {
 		links.link(e)
 		census.add(e)
+		bySite[e.site]++
 		anonymous = anonymous && e.terms().User == ""
 		return nil
 	})
@@ -95,6 +96,7 @@ func (l *Log) survey() error {
 		return err
 	}
 	l.Census = census
+	l.recountPartitions(bySite)
 	note := func(format string, args ...any) { l.Notes = append(l.Notes, fmt.Sprintf(format, args...)) }
 	s := l.selection
 	if s.Keep != nil || s.Drop != nil {
@@ -118,6 +120,16 @@ func (l *Log) survey() error {
 	}
 	l.Usage = found.usage.list(l.partitions)
 	return nil
+}
+
+// recountPartitions gives a selection partitions of its own, with its own jobs.
+func (l *Log) recountPartitions(jobs map[string]int) {
+	whole := l.Partitions
+	l.Partitions, l.partitions = nil, map[string]*Partition{}
+	for _, p := range whole {
+		own := &Partition{Name: p.Name, Jobs: jobs[p.Name], Line: p.Line}
+		l.Partitions, l.partitions[p.Name] = append(l.Partitions, own), own
+	}
 }
 
 // selected passes on the jobs of the selection, by submit time.

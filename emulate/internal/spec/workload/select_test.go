@@ -116,3 +116,14 @@ func TestEstimates(t *testing.T) {
 		}
 	}
 }
+
+func TestASelectionCountsItsOwnPartitions(t *testing.T) {
+	whole, err := scanText(t, "id,submit,runtime,to\na,0,1,x\nb,5,1,y\nc,9,1,x\n", Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	part, err := whole.Select(Selection{From: at(5)})
+	if err != nil || part.Partitions[0].Jobs != 1 || whole.Partitions[0].Jobs != 2 {
+		t.Errorf("the part is %+v and the whole %+v; %v", part, whole, err)
+	}
+}

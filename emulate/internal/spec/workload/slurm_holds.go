@@ -72,7 +72,8 @@ func throttleOf(tasks string) int {
 // beginOf returns how long after its submission a job may start, given a date or a
 // time such as now+2hours.
 func beginOf(text string, submit protocol.Time) (delay protocol.Duration, known bool) {
-	if after, relative := strings.CutPrefix(strings.ToLower(text), "now"); relative {
+	after, relative := strings.CutPrefix(strings.ToLower(text), "now")
+	if relative {
 		delay, err := units.ParseDuration(cmp.Or(strings.TrimPrefix(after, "+"), "0"))
 		return delay, err == nil
 	}

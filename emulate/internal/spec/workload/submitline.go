@@ -74,7 +74,8 @@ func cutWord(text string) (word, rest string) {
 
 // optionOf reads --name=value, --name, -Xvalue or -X. Any other word has no name.
 func optionOf(word string) (option SubmitOption, needsValue bool) {
-	if long, isLong := strings.CutPrefix(word, "--"); isLong {
+	long, isLong := strings.CutPrefix(word, "--")
+	if isLong {
 		name, value, hasValue := strings.Cut(long, "=")
 		return SubmitOption{name, value}, !hasValue && !slices.Contains(bareOptions, name)
 	}

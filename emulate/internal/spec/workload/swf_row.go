@@ -98,7 +98,8 @@ func (r *swfRow) split(content []byte) error {
 
 // duration returns a field of seconds, or -1 if it is negative.
 func (r *swfRow) duration(field int, name string) protocol.Duration {
-	if whole, plain := plainNumber(r.field(field)); plain {
+	whole, plain := plainNumber(r.field(field))
+	if plain {
 		return max(protocol.Duration(whole)*protocol.Second, -1)
 	}
 	seconds := r.number(field, name, units.MaxDuration.Seconds())
@@ -134,7 +135,8 @@ func (r *swfRow) field(i int) []byte {
 
 func (r *swfRow) number(field int, name string, most float64) float64 {
 	text := r.field(field)
-	if whole, plain := plainNumber(text); plain && float64(whole) <= most {
+	whole, plain := plainNumber(text)
+	if plain && float64(whole) <= most {
 		return float64(whole)
 	}
 	value, err := r.locale.number(string(text))

@@ -285,8 +285,9 @@ func (t *table) count(i int, text string) int {
 	if text == "" {
 		return 0
 	}
-	if n, plain := parseCount(text); plain {
-		return n
+	whole, plain := parseCount(text)
+	if plain {
+		return whole
 	}
 	scale := 1.0
 	power := strings.IndexByte("KM", strings.ToUpper(text[len(text)-1:])[0]) + 1
