@@ -102,6 +102,9 @@ type Slurm struct {
 	Depth int      `msgpack:"depth"`
 	// Interval is the time between the main passes that look at the whole queue.
 	Interval Duration `msgpack:"interval"`
+	// Uptime is how long those intervals, and that of backfilling, have been counted at
+	// time zero. No log tells, so what changes with it is chance.
+	Uptime Duration `msgpack:"uptime"`
 	// RequeueDelay is the time for which a preempted job is held.
 	RequeueDelay Duration `msgpack:"requeue_delay"`
 	// OverTime is how long a job may outstay its walltime.

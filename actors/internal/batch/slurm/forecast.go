@@ -104,11 +104,9 @@ func (s *site) roomsWhenReady(e *entry, origin protocol.Duration) protocol.Time 
 	base := roundDown(firstEnd, firstStride, origin).Add(firstStride)
 	horizon := s.now
 	for stride := firstStride; ; stride = min(stride, protocol.Duration(protocol.Never/2)) * 2 {
-		if horizon >= soonest {
-			ready := s.roomsAt(e, horizon)
-			if pool.Holds(e.BatchJob, s.rooms) {
-				return ready
-			}
+		last := s.endOfBatch(horizon)
+		if last >= soonest && pool.Holds(e.BatchJob, s.roomsAt(e, last)) {
+			return last
 		}
 		if horizon >= lastEnd {
 			return protocol.Never
@@ -117,24 +115,36 @@ func (s *site) roomsWhenReady(e *entry, origin protocol.Duration) protocol.Time 
 	}
 }
 
-// roomsAt finds the rooms of the candidates at a time, and returns when the last job
-// ends that they have lost by then.
-func (s *site) roomsAt(e *entry, at protocol.Time) protocol.Time {
-	last := s.now
-	s.rooms = s.rooms[:0]
+// endOfBatch returns when the last job on the candidates ends that Slurm counts as over by a
+// horizon. Recorded runs show that a batch always ends with a job on the candidates: if the last
+// to end by the horizon is elsewhere on the site, the batch takes in the candidates' next one.
+func (s *site) endOfBatch(horizon protocol.Time) protocol.Time {
+	last, next := s.now, protocol.Never
 	for _, o := range s.candidates {
-		free := s.nodes[o.node].Free
 		for _, r := range s.releases[o.node] {
-			if r.at > at {
+			if r.at > horizon {
+				next = min(next, r.at)
 				break
 			}
-			free, last = free.Plus(r.amount, 1), max(last, r.at)
-		}
-		if o.ready <= at {
-			s.addRoom(e.shape, o.node, free)
+			last = max(last, r.at)
 		}
 	}
+	ended, _ := slices.BinarySearch(s.ends, horizon.Add(protocol.Microsecond))
+	if ended > 0 && s.ends[ended-1] > last && next != protocol.Never {
+		return next
+	}
 	return last
+}
+
+// roomsAt returns the rooms that the candidates have at a time.
+func (s *site) roomsAt(e *entry, at protocol.Time) []policy.Room {
+	s.rooms = s.rooms[:0]
+	for _, o := range s.candidates {
+		if o.ready <= at {
+			s.addRoom(e.shape, o.node, s.freeAt(o.node, at))
+		}
+	}
+	return s.rooms
 }
 
 // nth returns the nth earliest of some times, which it may reorder, or Never if they

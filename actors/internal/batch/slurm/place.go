@@ -30,8 +30,8 @@ type consecutive struct {
 // A run is some rooms of one weight on consecutive nodes.
 type run struct {
 	rooms []policy.Room
-	// tasks is how many of the job's tasks they hold, and size what they have to offer.
-	tasks, size int
+	// tasks is how many of the job's tasks they hold, and cores how many they have free.
+	tasks, cores int
 }
 
 // Sort implements policy.Place.
@@ -42,16 +42,16 @@ func (c *consecutive) Sort(job *policy.BatchJob, rooms []policy.Room) {
 		})
 		return
 	}
-	nodes, tasks := job.Nodes, 0
+	nodes, tasks := job.Nodes, job.Nodes
 	if job.Spec.Needs != nil {
-		tasks = job.Spec.Needs.Tasks
+		tasks = max(job.Spec.Needs.Tasks, nodes)
 	}
-	c.findRuns(rooms, tasks > 0)
+	c.findRuns(rooms)
 	c.sorted = c.sorted[:0]
 	for len(c.runs) > 0 && (nodes > 0 || tasks > 0) {
 		i := bestRun(c.runs, nodes, tasks)
 		best := c.runs[i]
-		if nodes <= 1 && tasks > 0 {
+		if nodes <= 1 {
 			putTightestFirst(best.rooms, tasks)
 		}
 		c.sorted = append(c.sorted, best.rooms...)
@@ -64,8 +64,7 @@ func (c *consecutive) Sort(job *policy.BatchJob, rooms []policy.Room) {
 	copy(rooms, c.sorted)
 }
 
-// findRuns measures runs in free cores for a job of tasks, and else in nodes.
-func (c *consecutive) findRuns(rooms []policy.Room, byCores bool) {
+func (c *consecutive) findRuns(rooms []policy.Room) {
 	c.runs = c.runs[:0]
 	for i, room := range rooms {
 		if i == 0 || room.Node != rooms[i-1].Node+1 || room.Group.Weight != rooms[i-1].Group.Weight {
@@ -74,11 +73,7 @@ func (c *consecutive) findRuns(rooms []policy.Room, byCores bool) {
 		r := &c.runs[len(c.runs)-1]
 		r.rooms = r.rooms[:len(r.rooms)+1]
 		r.tasks += room.Tasks
-		if byCores {
-			r.size += room.Free.Cores
-		} else {
-			r.size++
-		}
+		r.cores += room.Free.Cores
 	}
 }
 
@@ -91,9 +86,9 @@ func bestRun(runs []run, nodes, tasks int) int {
 		case holds(a) != holds(b):
 			return holds(a)
 		case holds(a):
-			return a.size < b.size
+			return a.cores < b.cores
 		}
-		return a.size > b.size
+		return a.cores > b.cores
 	}
 	best := 0
 	for i := 1; i < len(runs); i++ {

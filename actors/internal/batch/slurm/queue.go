@@ -70,8 +70,8 @@ func newQueue(order policy.Order, config *protocol.BatchConfig) queue {
 	return q
 }
 
-// observe takes in what has changed since the last decision.
-func (q *queue) observe(view *policy.BatchView) {
+// update takes in what has changed since the last decision, but for the new jobs.
+func (q *queue) update(view *policy.BatchView) {
 	for _, job := range view.Cancelled {
 		i := slices.IndexFunc(q.entries, func(e *entry) bool { return e.BatchJob == job })
 		if i < 0 {
@@ -82,7 +82,16 @@ func (q *queue) observe(view *policy.BatchView) {
 			q.sorted--
 		}
 	}
-	for _, job := range view.Queue[len(view.Queue)-view.Arrived:] {
+	switch {
+	case q.multifactor != nil:
+		q.multifactor.Observe(view)
+	case q.custom != nil:
+		q.rankByCustom(view)
+	}
+}
+
+func (q *queue) add(jobs []*policy.BatchJob) {
+	for _, job := range jobs {
 		q.arrivals++
 		e := &entry{BatchJob: job}
 		e.rank = rank{preempts: len(q.qos[job.Terms.QOS].Preempts), priority: int64(job.Spec.Priority), submit: job.Submit, arrival: q.arrivals}
@@ -90,12 +99,6 @@ func (q *queue) observe(view *policy.BatchView) {
 			e.tier = job.Partition.Tier
 		}
 		q.entries = append(q.entries, e)
-	}
-	switch {
-	case q.multifactor != nil:
-		q.multifactor.Observe(view)
-	case q.custom != nil:
-		q.rankByCustom(view)
 	}
 }
 

@@ -16,7 +16,9 @@ type site struct {
 	nodes []policy.Node
 	// releases say when running jobs give something back, the soonest first. Only
 	// planning needs them, so they are complete only if load was asked for them.
+	// The same goes for ends, which holds the ends of all running jobs in order.
 	releases [][]release
+	ends     []protocol.Time
 	// reserved holds the spans for which a node is promised, in order. Slurm reserves
 	// whole nodes, however little their jobs need.
 	reserved [][]span
@@ -49,16 +51,27 @@ func (s *site) load(view *policy.BatchView, forPlanning bool) {
 		s.shapes = nil
 	}
 	s.now, s.nodes = view.Now, append(s.nodes[:0], view.Nodes...)
-	s.anyDown = false
+	s.ends, s.anyDown = s.ends[:0], false
 	for i := range s.nodes {
 		s.releases[i], s.reserved[i] = s.releases[i][:0], s.reserved[i][:0]
 		s.anyDown = s.anyDown || s.nodes[i].Down
 	}
 	s.era++
-	if !forPlanning && len(view.Reserved) == 0 {
-		return
+	if forPlanning || len(view.Reserved) > 0 {
+		s.loadFuture(view)
 	}
+	// Jobs start at passes, so one that runs for whole seconds often ends at the instant of a later
+	// pass. On a real cluster it is then still completing, since launching it took a moment too.
+	for _, job := range view.Ended {
+		if !job.Claimed && job.Start.Add(job.Ran) == s.now {
+			s.occupy(job.Shares, nextTick(s.now))
+		}
+	}
+}
+
+func (s *site) loadFuture(view *policy.BatchView) {
 	for _, job := range view.Running {
+		s.ends = append(s.ends, job.End)
 		for _, share := range job.Shares {
 			for i := range pool.Indexes(s.nodes, share.Nodes) {
 				s.releases[i] = append(s.releases[i], release{job.End, pool.Amount(share, &s.nodes[i])})
@@ -93,6 +106,8 @@ func (s *site) reserve(nodes protocol.NodeSet, during span) {
 
 // occupy takes shares for a job that is expected to end at a time.
 func (s *site) occupy(shares []protocol.Share, end protocol.Time) {
+	place, _ := slices.BinarySearch(s.ends, end)
+	s.ends = slices.Insert(s.ends, place, end)
 	for _, share := range shares {
 		for i := range pool.Indexes(s.nodes, share.Nodes) {
 			r := release{end, pool.Amount(share, &s.nodes[i])}
@@ -106,6 +121,9 @@ func (s *site) occupy(shares []protocol.Share, end protocol.Time) {
 // vacate gives back what a running job holds.
 func (s *site) vacate(job *policy.BatchJob) {
 	s.era++
+	if place, found := slices.BinarySearch(s.ends, job.End); found {
+		s.ends = slices.Delete(s.ends, place, place+1)
+	}
 	for _, share := range job.Shares {
 		for i := range pool.Indexes(s.nodes, share.Nodes) {
 			r := release{job.End, pool.Amount(share, &s.nodes[i])}

@@ -64,20 +64,22 @@ func newScheduler(o policy.BatchOptions) policy.Batch {
 // OrdersQueue implements policy.Composed.
 func (*scheduler) OrdersQueue() bool { return true }
 
-// Decide implements policy.Batch.
+// Decide implements policy.Batch. A pass does not see what happens at its own instant, since
+// a log cuts off fractions of seconds: its events were a little later than it says.
 func (s *scheduler) Decide(view *policy.BatchView) policy.BatchPlan {
 	s.view, s.plan = view, policy.BatchPlan{}
-	if s.changed() {
-		s.timers.notice(view.Now, len(s.queue.entries) == 0)
-	}
+	changed := s.changed()
 	if s.parts.Admit != nil {
 		s.admitWake = s.parts.Admit.Begin(view)
 	}
-	s.queue.observe(view)
-
-	due := s.timers.ring(view.Now)
-	if len(s.queue.entries) > 0 && due != (passes{}) {
+	s.queue.update(view)
+	due := s.timers.ring(view.Now, len(s.queue.entries) == 0)
+	if due != (passes{}) {
 		s.run(due)
+	}
+	s.queue.add(view.Queue[len(view.Queue)-view.Arrived:])
+	if changed {
+		s.timers.notice(view.Now)
 	}
 	s.plan.Wake = s.timers.next(len(s.queue.entries) == 0)
 	if s.admitWake > view.Now {

@@ -2,9 +2,16 @@ package slurm
 
 import "github.com/gridstage/gridstage/protocol"
 
-// reaction is how long an event goes unnoticed. Slurm's controller looks for work once
-// a second, so this is the mean.
-const reaction = protocol.Second / 2
+// firstTick is when Slurm's controller first looks for work, which it does once a second. A log
+// has only whole seconds, so the middle of each is the best guess.
+const firstTick = protocol.Time(protocol.Second / 2)
+
+// nextTick returns when the controller notices an event.
+func nextTick(event protocol.Time) protocol.Time {
+	tick := firstTick
+	beat(&tick, protocol.Second, event)
+	return tick
+}
 
 // passes says which passes are due. Both quick and full are main passes.
 type passes struct{ quick, full, backfill bool }
@@ -18,38 +25,41 @@ type timers struct {
 	// quiet is the time until which no quick pass follows the last main pass.
 	quiet protocol.Time
 	// stirred is set when something has happened since the last backfilling pass.
-	stirred bool
+	// If nothing has for a whole interval, the next pass is overdue.
+	stirred, overdue bool
 	// resting is set while no queued job has room, so that passes would be in vain.
 	resting bool
 }
 
 func newTimers(settings *protocol.Slurm) timers {
 	t := timers{settings: settings, quick: protocol.Never, backfill: protocol.Never, stirred: true}
-	t.full = protocol.Time(reaction + settings.Interval)
+	first := func(period protocol.Duration) protocol.Time {
+		return firstTick.Add(period - settings.Uptime%period)
+	}
+	t.full = first(settings.Interval)
 	if settings.Backfill.Interval > 0 {
-		t.backfill = protocol.Time(reaction + settings.Backfill.Interval)
+		t.backfill = first(settings.Backfill.Interval)
 	}
 	return t
 }
 
-// notice asks for a quick pass after an event. If the queue was empty, and a whole
-// interval has gone by without an event, backfilling is overdue and follows at once.
-func (t *timers) notice(now protocol.Time, wasEmpty bool) {
-	seen := now.Add(reaction)
+// notice asks for a quick pass after an event, and for backfilling if that is overdue.
+func (t *timers) notice(now protocol.Time) {
+	seen := nextTick(now)
 	t.quick = min(t.quick, max(seen, t.quiet))
-	if wasEmpty && t.backfill < now {
-		if t.stirred {
-			t.backfill = t.backfill.Add(t.settings.Backfill.Interval)
-		}
-		if t.backfill < now {
-			t.backfill = seen
-		}
+	if t.overdue {
+		t.backfill = seen
 	}
-	t.stirred, t.resting = true, false
+	t.stirred, t.resting, t.overdue = true, false, false
 }
 
 // ring returns the passes that are due now, and sets the timers for the next.
-func (t *timers) ring(now protocol.Time) passes {
+func (t *timers) ring(now protocol.Time, empty bool) passes {
+	// With no job queued, backfilling keeps its beat only while something happens in each interval.
+	if empty && t.backfill <= now {
+		t.overdue = !t.stirred || t.backfill.Add(t.settings.Backfill.Interval) <= now
+		t.stirred = false
+	}
 	due := passes{
 		quick:    t.quick <= now,
 		full:     beat(&t.full, t.settings.Interval, now),
@@ -60,6 +70,9 @@ func (t *timers) ring(now protocol.Time) passes {
 	}
 	if due.backfill {
 		t.stirred = false
+	}
+	if empty {
+		return passes{}
 	}
 	return due
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/emulate/internal/spec/slurmconf"
 )
 
 var (
@@ -38,11 +39,19 @@ func Read(name *yamldoc.Node, dir string) (n *yamldoc.Node, notes []string, err 
 		return nil, nil, name.Errorf("platform %q is no file, and not one of the built-in %s", path, strings.Join(Builtins(), ", "))
 	}
 	// Whoever reads the file reports what fails here.
-	if head, _ := textfile.Head(path, 4096); IsSimGrid(head) {
+	head, _ := textfile.Head(path, 128<<10)
+	if IsSimGrid(head) {
 		return readSimGrid(path)
 	}
+	if slurmconf.Recognizes(head) {
+		cluster, err := slurmconf.Read(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		return cluster.Platform, cluster.Notes, nil
+	}
 	if n, err = yamldoc.Read(path); err == nil && n.Get("sites") == nil {
-		err = n.Errorf("this is no platform: neither SimGrid's XML, nor YAML with the key sites")
+		err = n.Errorf("this is no platform: neither SimGrid's XML, nor a slurm.conf, nor YAML with the key sites")
 	}
 	return n, nil, err
 }

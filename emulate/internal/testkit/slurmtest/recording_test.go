@@ -49,9 +49,9 @@ func (r recording) lines(t *testing.T, file string) []string {
 }
 
 // load returns the recording's cluster with more keys of a scenario.
-func (r recording) load(t *testing.T, more string) *scenario.Scenario {
+func (r recording) load(t *testing.T, more string, sets ...string) *scenario.Scenario {
 	in := func(file string) string { return filepath.Join(string(r), file) }
-	return gridtest.Parse(t, fmt.Sprintf("platform: %q\naccounts: [%q, %q]\n%s", in("slurm.conf"), in("accounts.cfg"), in("qos.txt"), more))
+	return gridtest.Parse(t, fmt.Sprintf("platform: %q\naccounts: [%q, %q]\n%s", in("slurm.conf"), in("accounts.cfg"), in("qos.txt"), more), sets...)
 }
 
 // An attempt is a row of sacct, by column.

@@ -3,9 +3,9 @@
 # small nor tight starts before wide, though neither would delay it.
 # expect long start=0.5
 # expect short start=30.5
-# expect wide start=630.5
-# expect small start>=630.5
-# expect tight start>=630.5
+# expect wide start=631.5
+# expect small start>=631.5
+# expect tight start>=631.5
 platform: {sites: [{name: a, nodes: 2, cores: 8}]}
 batch: {policy: slurm}
 jobs:

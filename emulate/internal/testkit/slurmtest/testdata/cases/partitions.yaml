@@ -1,10 +1,10 @@
 # With no backfilling, a job that does not fit blocks its partition and that partition's
 # nodes, but no others. One that a limit holds blocks nobody.
-# expect held start=101
+# expect held start=101.5
 # expect elsewhere start=3.5 allocated_resources=2
 # expect overlapping start=3.5 allocated_resources=3
-# expect blocked start=101
-# expect behind start=111.5
+# expect blocked start=101.5
+# expect behind start=112.5
 platform:
   sites:
     - name: a

@@ -1,7 +1,7 @@
 # The smallest job that makes room is preempted, and is held for 121 s.
 # expect urgent start=10.5 allocated_resources=2
 # expect large start=0.5 finish=1000.5
-# expect small start=132 finish=1132
+# expect small start=132.5 finish=1132.5
 platform:
   sites:
     - name: a

@@ -1,6 +1,6 @@
 # A job whose start lies past the window gets no reservation, so a later job delays it.
 # expect late start=30.5
-# expect wide start=7230.5
+# expect wide start=7231.5
 platform: {sites: [{name: a, nodes: 2}]}
 batch: {policy: slurm, slurm: {backfill: {window: 30m}}}
 jobs:
