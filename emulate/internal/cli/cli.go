@@ -23,6 +23,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/cli/comparecmd"
 	"github.com/gridstage/gridstage/emulate/internal/cli/gridcmd"
 	"github.com/gridstage/gridstage/emulate/internal/cli/hostcmd"
+	"github.com/gridstage/gridstage/emulate/internal/cli/importcmd"
 	"github.com/gridstage/gridstage/emulate/internal/cli/jobcmd"
 	"github.com/gridstage/gridstage/emulate/internal/cli/replaycmd"
 	"github.com/gridstage/gridstage/emulate/internal/cli/reportcmd"
@@ -123,7 +124,7 @@ func addCommands(a *app.App, root *cobra.Command) {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Emulate:", runcmd.Run(a), runcmd.Init(), runcmd.Validate(a), sweepcmd.Sweep(a), reportcmd.Report(a))
+	group("Emulate:", runcmd.Run(a), runcmd.Init(), importcmd.Import(), runcmd.Validate(a), sweepcmd.Sweep(a), reportcmd.Report(a))
 	group("Look into a run:", tracecmd.Trace(a), replaycmd.Replay(a), tracecmd.Explain(a), comparecmd.Compare(a))
 	group("Keep a grid up:", gridcmd.Up(a), gridcmd.Token(), workercmd.Worker(a), gridcmd.Prune(), gridcmd.Down())
 	group("Use a grid that is up:", jobcmd.Submit(a), gridcmd.Status(), jobcmd.Jobs(), gridcmd.Sites(), jobcmd.Classes(),
