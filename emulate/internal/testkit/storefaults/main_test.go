@@ -72,7 +72,7 @@ func (g *grid) try(args ...string) (output string, succeeded bool) {
 	ctx, cancel := context.WithTimeout(g.Context(), hangs)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, string(g.program), args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = g.Dir, append(os.Environ(), "GRIDSTAGE_GRID=grid"), time.Second
+	cmd.Dir, cmd.Env, cmd.WaitDelay = g.Dir, append(os.Environ(), "GRIDSTAGE_GRID=grid"), hangs/2
 	out, err := cmd.CombinedOutput()
 	if ctx.Err() != nil {
 		g.Fatalf("gridstage %s hangs, having printed:\n%s", args[0], out)

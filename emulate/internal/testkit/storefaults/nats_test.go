@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -55,11 +56,19 @@ type natsServer struct {
 	cmd     *exec.Cmd
 }
 
-func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String()
+// portsTaken counts those that this program has handed out.
+var portsTaken atomic.Int64
+
+// freeAddress has a port below those that the system picks by itself, so that no
+// connection takes it before its server starts, or while that is dead.
+func freeAddress(t *testing.T) (address string) {
+	const lowest, count = 10_000, 20_000
+	gridtest.Eventually(t, "a port is free", func() bool {
+		address = fmt.Sprint("127.0.0.1:", lowest+(int64(os.Getpid())*100+portsTaken.Add(1))%count)
+		listener, err := net.Listen("tcp", address)
+		return err == nil && listener.Close() == nil
+	})
+	return address
 }
 
 func startServer(t *testing.T, config string) *natsServer {

@@ -2,6 +2,7 @@ package storefaults
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 )
 
@@ -39,7 +40,7 @@ func TestARefusalEndsWithTheServersWordsAndTheCure(t *testing.T) {
 			s, g := startServer(t, c.config), newGrid(t)
 			g.Write("run.yaml", "{platform: {sites: [{name: a, nodes: 1}, {name: b, nodes: 1}]}, jobs: [{id: A, runtime: 1}]}")
 			for _, command := range c.commands {
-				g.fails(append([]string{"--bus", s.url()}, commands[command]...), c.says, c.cure)
+				g.fails(slices.Concat(commands[command], []string{"--bus", s.url()}), c.says, c.cure)
 			}
 		})
 	}
