@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -200,6 +201,11 @@ func (l *Ledger) discard(ctx context.Context, from Sender, name string) error {
 	return l.store.deleteObject(ctx, chunkObjects+name)
 }
 
+// sweepGCPercent bounds the memory of an embedded server during a sweep, which has
+// it read every block. A block that it has let go counts as live for three more
+// collections, so a heap that may grow by a third or more in each grows with the store.
+const sweepGCPercent = 20
+
 // Sweeping says which chunks a sweep deletes.
 type Sweeping struct {
 	// Mark returns true for each chunk that a job refers to, and false for each
@@ -215,6 +221,7 @@ type Sweeping struct {
 func (l *Ledger) Sweep(ctx context.Context, s Sweeping) (freed int64, err error) {
 	l.files.setSweeping(true)
 	defer l.files.setSweeping(false)
+	defer debug.SetGCPercent(debug.SetGCPercent(sweepGCPercent))
 	needed, err := s.Mark()
 	if err != nil {
 		return 0, err

@@ -15,6 +15,9 @@ import (
 const (
 	firstPatience = 20 * time.Second
 	lastPatience  = time.Hour
+	// emptyPatience is the least for a result that has stored nothing. Its refusal
+	// helps only if its worker shares the grid's disk.
+	emptyPatience = 2 * time.Minute
 	// askingWithin is how soon a worker whose result waits asks again.
 	askingWithin = 10 * time.Second
 	// userPause is the silence after which a user's upload counts as given up.
@@ -76,7 +79,11 @@ func (us *uploads) lacksRoom(from ledger.Sender, shortage error, patient bool, n
 		u.waitingSince = now
 	}
 	u.shortage = shortage
-	overdue := now.Sub(u.waitingSince) > us.patience && now.Sub(us.lastRefusal) > us.patience
+	patience := us.patience
+	if u.bytes == 0 {
+		patience = max(patience, emptyPatience)
+	}
+	overdue := now.Sub(u.waitingSince) > patience && now.Sub(us.lastRefusal) > patience
 	if patient && !u.refused && overdue && us.isLargestWaiting(u, now) {
 		u.refused, us.lastRefusal, us.patience = true, now, min(2*us.patience, lastPatience)
 	}

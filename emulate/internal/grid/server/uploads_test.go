@@ -32,3 +32,12 @@ func TestADiskThatStaysFullCostsFewResultsAndTheLargestFirst(t *testing.T) {
 		t.Errorf("in an hour, jobs %v were refused at %v", refused, times)
 	}
 }
+
+func TestAResultThatHasStoredNothingWaitsLonger(t *testing.T) {
+	us, start := newUploads(), time.Now()
+	for _, at := range []time.Duration{0, 2 * firstPatience, emptyPatience + time.Second} {
+		if refused, _ := us.lacksRoom(ledger.Sender{Job: 1}, errors.New("full"), true, start.Add(at)); refused != (at > emptyPatience) {
+			t.Errorf("after %v, refused is %v", at, refused)
+		}
+	}
+}

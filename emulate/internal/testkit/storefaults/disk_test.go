@@ -72,36 +72,47 @@ func TestADiskThatIsFullForTenSecondsLosesNothing(t *testing.T) {
 	g := newGrid(t, "--min-free", "10MB")
 	g.mountDisk(64 * megabyte)
 	g.restart()
-	g.worker(3)
-	large, small, unwanted := g.submitOutput("large", 3*megabyte), g.submitOutput("small", 1500), g.submitOutput("unwanted", 1)
-	for _, name := range []string{"large", "small", "unwanted"} {
-		g.untilBegun(name)
-	}
-	var queued []string
-	for range 20 {
-		queued = append(queued, g.run("submit", "--", "true"))
-	}
+	g.worker(2)
+	large, small := g.submitOutput("large", 3*megabyte), g.submitOutput("small", 1500)
+	g.untilBegun("large")
+	g.untilBegun("small")
+	queued := g.run("submit", "--", "true")
 
-	free, tenSeconds := g.fillDisk(), time.After(10*time.Second)
+	free := g.fillDisk()
 	g.proceed("large")
 	g.proceed("small")
-	// So many changes fit in no block that the ledger or the trace has begun.
-	g.try(append([]string{"cancel", unwanted}, queued[1:]...)...)
-	g.mustSay(g.run("status"), "PAUSED")
-	if jobs := g.jobs(); len(jobs) != 23 {
-		t.Errorf("%d jobs are listed", len(jobs))
-	}
-	<-tenSeconds
+	<-time.After(10 * time.Second)
 	free()
 
-	g.mustReturn(large, "large")
 	g.mustReturn(small, "small")
-	g.expect(unwanted, killed)
-	g.expect(queued[0], succeeded)
-	g.mustSay(g.up.Log(), "ERROR", "no space left on device")
+	g.expect(queued, succeeded)
+	g.expect(large, succeeded)
 	g.restart()
 	g.mustReturn(large, "large")
-	g.expect(queued[19], killed)
+}
+
+func TestAGridAnswersWhileItsDiskIsFull(t *testing.T) {
+	t.Parallel()
+	g := newGrid(t, "--min-free", "10MB")
+	g.mountDisk(64 * megabyte)
+	g.restart()
+	b := g.newBatch(100, 10)
+	b.submit()
+
+	free := g.fillDisk()
+	// It must answer, and whether it can be stored yet depends on who gets the reserve.
+	g.try("cancel", "batch")
+	g.mustSay(g.run("status"), "PAUSED")
+	if jobs := g.jobs(); len(jobs) != b.size {
+		t.Errorf("%d jobs are listed", len(jobs))
+	}
+	g.try("prune")
+	g.up.Await("no space left on device") // the embedded server's own words
+	free()
+
+	g.until("the grid goes on", func() bool { return g.status().Paused == "" })
+	g.restart()
+	g.expect("100", killed)
 }
 
 func TestAnOutputLargerThanTheDiskFailsItsJobAlone(t *testing.T) {

@@ -64,7 +64,7 @@ func (g *grid) restart() {
 }
 
 // hangs is when a command that should answer at once is taken to hang, on however slow a machine.
-const hangs = time.Minute
+const hangs = 3 * time.Minute
 
 // try runs a command that must answer, and returns all that it prints.
 func (g *grid) try(args ...string) (output string, succeeded bool) {

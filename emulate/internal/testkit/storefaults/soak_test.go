@@ -2,6 +2,7 @@ package storefaults
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -62,8 +63,10 @@ func soak(g *grid, jobs int, faults ...func()) {
 		doomed = g.worker(2)
 	}
 	fillDisk := func() {
-		free := g.fillDisk()
-		g.until("the full disk has stopped the jobs", func() bool { return g.status().Paused != "" })
+		pauses := func() int { return strings.Count(g.up.Log(), "dispatch is paused") }
+		g.until("dispatch goes on", func() bool { return pauses() == strings.Count(g.up.Log(), "dispatch goes on") })
+		before, free := pauses(), g.fillDisk()
+		g.until("the grid has noticed the full disk", func() bool { return pauses() > before })
 		<-time.After(2 * time.Second) // as long as the fault lasts
 		free()
 	}
