@@ -33,7 +33,7 @@ func ofRuns(dirs []string) (*Report, error) {
 			return nil, err
 		}
 		policies = append(policies, cmp.Or(r.policies(), "–"))
-		overrides = append(overrides, cmp.Or(clip(strings.Join(r.overrides, " ")), "–"))
+		overrides = append(overrides, cmp.Or(r.overridesInBrief(), "–"))
 		for _, note := range r.notes() {
 			notes.index(note)
 			noted[note] = append(noted[note], c.cases[i])

@@ -76,13 +76,25 @@ func (r *run) policies() string {
 	return strings.Join(parts, "; ")
 }
 
+// overridesInBrief leaves out long values, such as lists of jobs. runtime.json has them.
+func (r *run) overridesInBrief() string {
+	const longest = 60
+	brief := slices.Clone(r.overrides)
+	for i, override := range brief {
+		if key, value, _ := strings.Cut(override, "="); len(value) > longest {
+			brief[i] = key + "=…"
+		}
+	}
+	return strings.Join(brief, ", ")
+}
+
 func (r *run) settings() string {
 	var sentences []string
 	if policies := r.policies(); policies != "" {
 		sentences = append(sentences, "Policies: "+policies+".")
 	}
 	if r.overrides != nil {
-		sentences = append(sentences, "Overrides: "+strings.Join(r.overrides, " ")+".")
+		sentences = append(sentences, "Overrides: "+r.overridesInBrief()+".")
 	}
 	if !r.summary.Origin.IsZero() {
 		sentences = append(sentences, "Time 0 is "+r.summary.Origin.Format(time.DateTime)+".")
@@ -111,7 +123,7 @@ func (r *run) tiles() []tile {
 	}
 	tiles := []tile{
 		{"Jobs", amount(float64(s.Jobs)), states},
-		{"Makespan", duration(s.Makespan), "until the last job ends"},
+		{"Makespan", duration(s.Makespan), "to the last end"},
 		{"Utilization", percent(s.Utilization), amount(s.NodeHours) + " node-hours"},
 		{"Mean wait", duration(s.MeanWait), "longest " + duration(s.MaxWait)},
 		{"Mean response", duration(s.MeanResponse), "submission to end"},
