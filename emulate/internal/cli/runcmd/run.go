@@ -5,6 +5,7 @@ package runcmd
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -74,6 +75,7 @@ func run(a *app.App, cmd *cobra.Command, args []string, f *runFlags) error {
 		return err
 	}
 	defer stopProfile()
+	defer runtime.KeepAlive(collectLessOften())
 	if f.resume {
 		var ended bool
 		if args, ended, err = f.recall(cmd, args); ended || err != nil {

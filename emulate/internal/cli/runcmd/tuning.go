@@ -13,3 +13,16 @@ func leaveCoresToActors() {
 		runtime.GOMAXPROCS(max(1, runtime.GOMAXPROCS(0)/2))
 	}
 }
+
+// headroom is how much garbage a run may make between two collections, at the least.
+const headroom = 24 << 20
+
+// collectLessOften returns memory that is never touched, for the caller to keep alive.
+// A run keeps only a few megabytes, and would else spend a fifth of its time collecting.
+// Unlike a higher GOGC, this costs a large heap next to nothing.
+func collectLessOften() (ballast []byte) {
+	if os.Getenv("GOGC") != "" {
+		return nil
+	}
+	return make([]byte, headroom)
+}
