@@ -12,7 +12,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 )
 
-var updateDialogue = flag.Bool("dialogue", false, "write today's revision and digests to testdata/dialogue.txt")
+var updateDialogue = flag.Bool("dialogue", false, "write today's revision and digests to testdata/dialogue.golden")
 
 // dialogues are scenarios, each with its settings, in which all kinds of actor speak.
 var dialogues = [][]string{
@@ -26,7 +26,7 @@ var dialogues = [][]string{
 // A replay takes a trace of today's revision to be what today's actors would send.
 func TestTheDialogueChangesOnlyWithItsRevision(t *testing.T) {
 	t.Parallel()
-	const file = "testdata/dialogue.txt"
+	const file = "testdata/dialogue.golden"
 	today := fmt.Sprintf("revision %d\n", trace.Revision)
 	for _, d := range dialogues {
 		run := gridtest.Run(t, gridtest.Load(t, d[0], d[1:]...), engine.Options{Trace: true})
