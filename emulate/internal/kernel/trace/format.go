@@ -20,8 +20,8 @@ const Version = 1
 // raise it, so that a replay does not expect its bytes of an older trace.
 const Revision = 2
 
-// firstRevision is that of a trace whose header names none.
-const firstRevision = 1
+// FirstRevision is that of a trace whose header names none.
+const FirstRevision = 1
 
 // magic begins every trace, followed by the version as four bytes. Like PNG's,
 // it shows a transfer that changed line ends.

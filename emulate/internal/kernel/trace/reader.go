@@ -106,7 +106,7 @@ func (r *Reader) readHeader() (err error) {
 	}
 	r.start = preambleSize + head.length()
 	err = r.readValue(preambleSize, head, &r.Header)
-	r.Header.Revision = cmp.Or(r.Header.Revision, firstRevision)
+	r.Header.Revision = cmp.Or(r.Header.Revision, FirstRevision)
 	return err
 }
 

@@ -31,7 +31,7 @@ type Emulation struct {
 	firstSchedulers map[protocol.JobID]protocol.Address
 	// end is the time of the record's last message, and lastEnded that of the last end of a command.
 	end, lastEnded protocol.Time
-	inherited     int // jobs that an earlier epoch started
+	inherited      int // jobs that an earlier epoch started
 }
 
 // Emulate prepares a run of s, which WhatIf has returned for an epoch.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -26,6 +27,11 @@ type rerun struct {
 }
 
 func newRerun(p *Player) *rerun {
+	// The first release's grid moved queued jobs between real sites by itself, and those
+	// moves are inputs. Today's metascheduler must not make them a second time.
+	if header := &p.recording.Header; header.Live && header.Revision == trace.FirstRevision {
+		p.stage.withheld = (*protocol.Recall)(nil).Kind()
+	}
 	return &rerun{Player: p, jobs: newComparison(), replies: newReplies(p.recording.Reader, protocol.Never)}
 }
 
@@ -145,6 +151,7 @@ func (r *rerun) conclude(result *Result, cause error) (unfinished, verdict error
 	note(true, "The messages themselves, and the reasons in them, were not compared.")
 	note(r.asksOutside, "Outside schedulers did not run: the same questions got their recorded answers.")
 	note(r.recording.Header.Live, "What the standing grid did outside its actors, such as when it let a job in, was taken from the record.")
+	note(r.stage.didWithhold, "Jobs were moved to idle sites when the recorded grid moved them, and not when today's metascheduler would have.")
 	note(r.gaveUp != "", r.gaveUp)
 	open := r.jobs.recorded.Len()
 	note(r.gaveUp == "" && open > 0, fmt.Sprintf("The end of %s, which comes after %v, was not compared.", units.Count(open, "job"), r.now))

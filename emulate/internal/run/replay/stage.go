@@ -17,11 +17,18 @@ type stage struct {
 	only   protocol.Address
 	living map[protocol.Address]bool
 	round  clock.Round
+	// Messages of the kind withheld are not delivered, and didWithhold says that one came.
+	withheld    string
+	didWithhold bool
 }
 
 func (s *stage) Play(ctx context.Context, round *clock.Round, effects *clock.Effects) error {
 	s.round.Envelopes = s.round.Envelopes[:0]
 	for _, e := range round.Envelopes {
+		if e.Kind == s.withheld {
+			s.didWithhold = true
+			continue
+		}
 		if e.Spawn {
 			s.living[e.To] = true
 		}

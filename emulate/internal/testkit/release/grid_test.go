@@ -38,7 +38,7 @@ func TestTheGridOfAReleaseGoesOn(t *testing.T) {
 				}
 				g.checkOpenJobs(t)
 				g.checkNewWork(t)
-				g.checkTraces(t)
+				g.checkTraces(t, ending == "down")
 				g.Run(g.old, "down")
 			})
 		}
@@ -74,6 +74,9 @@ func leaveGrid(t *testing.T, old release.Program, ending string) *oldGrid {
 
 	g.running = g.Run(old, "submit", "--to", "a", "--output", "held.txt", "--", "sh", "-c", held)
 	gridtest.Eventually(t, "the held job has begun", func() bool { return g.Read("began") != "" })
+	// One of these is queued behind the held job, until the grid moves it.
+	g.Run(old, "submit", "--wait", "--each", "tasks", "--name", "moved", "--", "true")
+	g.Run(old, "submit", "--wait", "--to", "b", "--retries", "1", "--", "sh", "-c", "test $GRIDSTAGE_ATTEMPT = 2")
 	g.queued = g.Run(old, "submit", "--to", "a", "--input", "data", "--output", "late", "--", "cp", "data", "late")
 
 	g.endedJobs = g.Run(old, append([]string{"jobs", "--json"}, g.ended...)...)
@@ -183,8 +186,9 @@ func (g *oldGrid) checkNewWork(t *testing.T) {
 	g.Run(g.old, "prune", "--dry-run")
 }
 
-// checkTraces reads the release's epoch, alone and with today's.
-func (g *oldGrid) checkTraces(t *testing.T) {
+// checkTraces reads the release's epoch, alone and with today's. A kill may have cut
+// its last second, so it need not be whole.
+func (g *oldGrid) checkTraces(t *testing.T, whole bool) {
 	for _, client := range []release.Program{today, g.old} {
 		if story := g.Run(client, "explain", "--grid", "grid", g.queued); !strings.Contains(story, "succeeded") {
 			t.Errorf("%s tells of the queued job:\n%s", client, story)
@@ -193,7 +197,8 @@ func (g *oldGrid) checkTraces(t *testing.T) {
 	const epoch = "grid/traces/epoch-000001.gst"
 	g.Run(today, "trace", "show", epoch)
 	said := g.Run(today, "replay", epoch, "--out", "replayed")
-	if !strings.Contains(said, "agrees with the record") || strings.Contains(said, "Nothing") {
+	if !strings.Contains(said, "agrees with the record") || strings.Contains(said, "Nothing") ||
+		whole && !strings.Contains(said, "moved to idle sites") {
 		t.Errorf("the replay says:\n%s", said)
 	}
 	g.Run(g.old, "replay", epoch, "--out", "replayed-by-the-release")
