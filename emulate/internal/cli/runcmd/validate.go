@@ -43,8 +43,8 @@ type siteContents struct {
 // Validate returns the validate command.
 func Validate(a *app.App) *cobra.Command {
 	var (
-		flags  option.Scenario
-		asJSON bool
+		flags          option.Scenario
+		asJSON, values bool
 	)
 	cmd := &cobra.Command{
 		Use:   "validate [SCENARIO|FILE]",
@@ -63,6 +63,9 @@ func Validate(a *app.App) *cobra.Command {
 			if name == "" {
 				return badinput.Errorf("", 0, "name a scenario, a platform or a workload to validate")
 			}
+			if values {
+				return printValues(cmd.OutOrStdout(), a, request)
+			}
 			c, err := examine(a, request)
 			if err != nil {
 				return err
@@ -76,7 +79,20 @@ func Validate(a *app.App) *cobra.Command {
 	}
 	flags.Register(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&values, "values", false, "print each value of the scenario as KEY=VALUE, for --set")
+	cmd.MarkFlagsMutuallyExclusive("json", "values")
 	return cmd
+}
+
+func printValues(w io.Writer, a *app.App, r load.Request) error {
+	s, err := load.Scenario(r, a.Registry)
+	if err != nil {
+		return err
+	}
+	for _, value := range load.Values(s) {
+		terminal.Say(w, "%s", value)
+	}
+	return nil
 }
 
 // examine reads a log or a platform alone, unless the flags make a scenario of it.

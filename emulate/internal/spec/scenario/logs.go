@@ -29,6 +29,7 @@ type LogOptions struct {
 	// These are the steps of a workload.Selection.
 	Keep     *workload.Filter `yaml:"keep"`
 	Drop     *workload.Filter `yaml:"drop"`
+	Move     *workload.Move   `yaml:"move"`
 	From     *workload.Moment `yaml:"from"`
 	Until    *workload.Moment `yaml:"until"`
 	Resample string           `yaml:"resample"`
@@ -42,19 +43,31 @@ const (
 
 // selects reports whether any key leaves out jobs of the log, or moves them.
 func (o *LogOptions) selects() bool {
-	return o.Keep != nil || o.Drop != nil || o.From != nil || o.Until != nil || o.Resample == resampleWeeks
+	return o.Keep != nil || o.Drop != nil || o.Move != nil || o.From != nil || o.Until != nil || o.Resample == resampleWeeks
 }
 
 func (w *Workload) checkLogOptions() error {
-	for _, key := range []string{"transfers", "keep", "drop", "from", "until", "resample"} {
+	for _, key := range []string{"transfers", "keep", "drop", "move", "from", "until", "resample"} {
 		if w.Generate != nil && w.Has(key) {
 			return w.At(key).Errorf("%s is for a workload with a file, and this one is generated", key)
 		}
 	}
-	if err := cmp.Or(checkFilter(w.At("keep"), w.Keep), checkFilter(w.At("drop"), w.Drop)); err != nil {
+	if err := cmp.Or(checkFilter(w.At("keep"), w.Keep), checkFilter(w.At("drop"), w.Drop), w.checkMove()); err != nil {
 		return err
 	}
 	return oneOf(w.At("resample"), "way to resample", cmp.Or(w.Resample, resampleNone), resampleWeeks, resampleNone)
+}
+
+func (w *Workload) checkMove() error {
+	switch {
+	case w.Move == nil:
+		return nil
+	case w.Move.To == "":
+		return w.At("move").Errorf("move needs the partition to move jobs to, as in {min_gpus: 1, to: gpu}")
+	case w.Partitions:
+		return w.At("move").Errorf("move is between the partitions of one site, and with partitions: true each is a site of its own")
+	}
+	return checkFilter(w.At("move"), &w.Move.Filter)
 }
 
 func checkFilter(n *yamldoc.Node, f *workload.Filter) error {
@@ -62,8 +75,8 @@ func checkFilter(n *yamldoc.Node, f *workload.Filter) error {
 	case f == nil:
 	case len(n.Keys) == 0:
 		return n.Errorf("the filter has no condition; give one such as {users: [ann]} or {max_width: 64}")
-	case f.MinWidth < 0 || f.MaxWidth < 0:
-		return n.Errorf("a width cannot be negative")
+	case min(f.MinWidth, f.MaxWidth, f.MinGPUs) < 0:
+		return n.Errorf("a width or a number of GPUs cannot be negative")
 	case f.MaxWidth > 0 && f.MaxWidth < f.MinWidth, f.MaxRuntime > 0 && f.MaxRuntime < f.MinRuntime:
 		return n.Errorf("a maximum of the filter is below its minimum, so it matches no job")
 	}
@@ -135,7 +148,7 @@ func (s *Scenario) readLog(w *Workload, scan LogScanner) error {
 	if w.Transfers && !whole.IsWorkflow() {
 		return w.At("transfers").Errorf("transfers is for a workflow, and %s is none; give a log's jobs inputs", whole.Name)
 	}
-	selection := workload.Selection{Keep: w.Keep, Drop: w.Drop, From: w.From, Until: w.Until}
+	selection := workload.Selection{Keep: w.Keep, Drop: w.Drop, Move: w.Move, From: w.From, Until: w.Until}
 	if w.selects() {
 		selection.Limit = w.Limit
 	}

@@ -17,12 +17,32 @@ type Filter struct {
 	MaxWidth   int               `yaml:"max_width"`
 	MinRuntime protocol.Duration `yaml:"min_runtime"`
 	MaxRuntime protocol.Duration `yaml:"max_runtime"`
+	// MinGPUs is for each node.
+	MinGPUs int `yaml:"min_gpus"`
+}
+
+// Move sends the jobs that match its filter to another partition.
+type Move struct {
+	Filter
+	To string `yaml:"to"`
+}
+
+// apply reports whether it has moved the job.
+func (m *Move) apply(e *Entry) bool {
+	if m == nil || !m.matches(e) {
+		return false
+	}
+	terms := e.terms()
+	terms.Partition = m.To
+	e.Job.Terms = &terms
+	return true
 }
 
 func (f *Filter) matches(e *Entry) bool {
 	terms := e.terms()
 	among := func(names []string, name string) bool { return names == nil || slices.Contains(names, name) }
-	return among(f.Users, terms.User) && among(f.Accounts, terms.Account) &&
+	hasGPUs := f.MinGPUs == 0 || e.Job.Needs != nil && e.Job.Needs.GPUs >= f.MinGPUs
+	return hasGPUs && among(f.Users, terms.User) && among(f.Accounts, terms.Account) &&
 		among(f.Partitions, terms.Partition) && among(f.QOS, terms.QOS) &&
 		within(e.width, f.MinWidth, f.MaxWidth) && within(e.Job.Runtime, f.MinRuntime, f.MaxRuntime)
 }

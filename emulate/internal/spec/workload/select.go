@@ -13,8 +13,9 @@ import (
 
 // Selection says which jobs of a log to run. Its steps apply in the order of its fields.
 type Selection struct {
-	// Keep and Drop may be nil.
+	// Keep, Drop and Move may be nil.
 	Keep, Drop *Filter
+	Move       *Move
 	// From and Until bound a window, whose beginning becomes time zero. They may be nil.
 	From, Until *Moment
 	// Resample, if set, returns the source from which users' weeks are drawn. It must
@@ -34,8 +35,8 @@ type selection struct {
 // findings are what a pass over a selection learns beside its jobs.
 type findings struct {
 	// terms holds those of all jobs, if there is a filter.
-	terms    map[*protocol.Terms]bool
-	filtered int
+	terms           map[*protocol.Terms]bool
+	filtered, moved int
 	// running and queued count the jobs that are carried into the window, and guessed
 	// those of them without a recorded start.
 	running, queued, guessed int
@@ -47,7 +48,7 @@ type findings struct {
 func (l *Log) Select(s Selection) (*Log, error) {
 	part := *l
 	part.Notes = slices.Clone(l.Notes)
-	if s.Keep == nil && s.Drop == nil && s.From == nil && s.Until == nil && s.Resample == nil && s.Limit == 0 {
+	if s.Keep == nil && s.Drop == nil && s.Move == nil && s.From == nil && s.Until == nil && s.Resample == nil && s.Limit == 0 {
 		return &part, nil
 	}
 	var err error
@@ -103,6 +104,10 @@ func (l *Log) survey() error {
 		note("the filters leave out %s", units.Count(found.filtered, "job"))
 	}
 	strangers := slices.Concat(s.Keep.strangers(found.terms), s.Drop.strangers(found.terms))
+	if s.Move != nil {
+		note("moved to the partition %s: %s", s.Move.To, units.Count(found.moved, "job"))
+		strangers = append(strangers, s.Move.strangers(found.terms)...)
+	}
 	if strangers != nil {
 		note("the filters name what no job has: %s", badinput.List(strangers))
 	}
@@ -147,13 +152,15 @@ func (l *Log) selected(found *findings, next sink) error {
 	}
 	found.terms = map[*protocol.Terms]bool{}
 	err := l.sorted(func(e *Entry) error {
-		if s.Keep != nil || s.Drop != nil {
+		inWindow := e.Job.Submit >= s.from && e.Job.Submit < s.until
+		if s.Keep != nil || s.Drop != nil || s.Move != nil {
 			found.terms[e.Job.Terms] = true
 		}
 		if s.Keep != nil && !s.Keep.matches(e) || s.Drop != nil && s.Drop.matches(e) {
-			found.filtered += oneIf(e.Job.Submit >= s.from && e.Job.Submit < s.until)
+			found.filtered += oneIf(inWindow)
 			return nil
 		}
+		found.moved += oneIf(s.Move.apply(e) && inWindow)
 		return frame.take(e)
 	})
 	if err == nil {

@@ -127,3 +127,11 @@ func TestASelectionCountsItsOwnPartitions(t *testing.T) {
 		t.Errorf("the part is %+v and the whole %+v; %v", part, whole, err)
 	}
 }
+
+func TestMove(t *testing.T) {
+	checkReadings(t, "csv", []reading{{
+		name: "by GPUs", text: "id,user,queue,runtime,nodes,gpus\na,ann,all,1,1,0\nb,ann,all,1,1,2\nc,ann,all,1,1,0\n", Options: Options{Shared: true},
+		Selection: Selection{Move: &Move{Filter{MinGPUs: 1}, "gpu"}}, says: "moved to the partition gpu: 1 job",
+		details: "a User=ann Partition=all; b User=ann Partition=gpu GPUs=2; c User=ann Partition=all",
+	}})
+}
