@@ -69,9 +69,7 @@ func arrayOf(e *entry) protocol.JobID {
 // reserveFor promises a job the nodes on which it can start first, if that is within the
 // window. Both ends of the reservation are rounded down.
 func (s *scheduler) reserveFor(e *entry) {
-	restore := s.site.without(s.victimsOf(e))
-	start, rooms := s.site.earliest(e, s.view.Now.Add(s.settings.Backfill.Window), s.origin)
-	restore()
+	start, rooms := s.prospectOf(e).site.earliest(e, s.view.Now.Add(s.settings.Backfill.Window), s.origin)
 	if start == protocol.Never {
 		return
 	}

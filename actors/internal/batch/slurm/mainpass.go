@@ -10,7 +10,10 @@ import (
 // that does not fit blocks its partition, and keeps that partition's nodes from the jobs
 // of others. One that a limit holds, or that waits for nodes that are down, blocks nobody.
 func (s *scheduler) mainPass(depth int) {
-	defer s.site.reopen()
+	defer func() {
+		s.site.reopen()
+		s.prospects = nil
+	}()
 	var blockers []*entry
 	for place, e := range s.queue.entries {
 		if depth > 0 && place >= depth {

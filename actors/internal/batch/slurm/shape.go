@@ -18,7 +18,7 @@ type shape struct {
 	// needs leaves out the features, which those nodes all have.
 	needs *protocol.Needs
 	// failed is the last era in which such a job did not fit.
-	failed int
+	failed *era
 }
 
 type shapeKey struct {
@@ -64,8 +64,8 @@ func (s *site) findShape(e *entry) *shape {
 			found.nodes = append(found.nodes, i)
 		}
 	}
-	if s.shapes == nil || len(s.shapes) == maxShapes {
-		s.shapes = map[shapeKey]*shape{}
+	if len(s.shapes) == maxShapes {
+		clear(s.shapes)
 	}
 	s.shapes[key] = found
 	return found

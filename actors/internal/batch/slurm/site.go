@@ -28,7 +28,7 @@ type site struct {
 
 	// era changes whenever room may have grown. Until then, a job that did not fit
 	// need not be tried again, nor any other of its shape.
-	era    int
+	era    *era
 	shapes map[shapeKey]*shape
 
 	// The rest belongs to the current search, and is only kept for its memory. The
@@ -37,6 +37,9 @@ type site struct {
 	openings, candidates []opening
 	times                []protocol.Time
 }
+
+// An era has no content: only its address counts, which a type of no size would not have.
+type era byte
 
 type release struct {
 	at     protocol.Time
@@ -48,7 +51,7 @@ type span struct{ from, to protocol.Time }
 func (s *site) load(view *policy.BatchView, forPlanning bool) {
 	if n := len(view.Nodes); n != len(s.nodes) {
 		s.releases, s.reserved, s.closed = make([][]release, n), make([][]span, n), make([]bool, n)
-		s.shapes = nil
+		s.shapes = map[shapeKey]*shape{}
 	}
 	s.now, s.nodes = view.Now, append(s.nodes[:0], view.Nodes...)
 	s.ends, s.anyDown = s.ends[:0], false
@@ -56,7 +59,7 @@ func (s *site) load(view *policy.BatchView, forPlanning bool) {
 		s.releases[i], s.reserved[i] = s.releases[i][:0], s.reserved[i][:0]
 		s.anyDown = s.anyDown || s.nodes[i].Down
 	}
-	s.era++
+	s.era = new(era)
 	if forPlanning || len(view.Reserved) > 0 {
 		s.loadFuture(view)
 	}
@@ -120,7 +123,7 @@ func (s *site) occupy(shares []protocol.Share, end protocol.Time) {
 
 // vacate gives back what a running job holds.
 func (s *site) vacate(job *policy.BatchJob) {
-	s.era++
+	s.era = new(era)
 	if place, found := slices.BinarySearch(s.ends, job.End); found {
 		s.ends = slices.Delete(s.ends, place, place+1)
 	}
@@ -135,16 +138,21 @@ func (s *site) vacate(job *policy.BatchJob) {
 	}
 }
 
-// without vacates running jobs, and returns the function that puts them back.
-func (s *site) without(jobs []*policy.BatchJob) (restore func()) {
+// without returns a copy of the site in which some running jobs have ended. The two share
+// their reservations and their closed nodes.
+func (s *site) without(jobs []*policy.BatchJob) *site {
+	c := *s
+	c.nodes, c.ends, c.releases = slices.Clone(s.nodes), slices.Clone(s.ends), make([][]release, len(s.releases))
+	all := slices.Concat(s.releases...)
+	for i, releases := range s.releases {
+		n := len(releases)
+		c.releases[i], all = all[:n:n], all[n:]
+	}
+	c.era = new(era)
 	for _, job := range jobs {
-		s.vacate(job)
+		c.vacate(job)
 	}
-	return func() {
-		for _, job := range jobs {
-			s.occupy(job.Shares, job.End)
-		}
-	}
+	return &c
 }
 
 // close keeps the nodes of a partition, or all for nil, from the rest of the main pass.
@@ -162,7 +170,7 @@ func (s *site) close(p *protocol.Partition) {
 
 func (s *site) reopen() {
 	clear(s.closed)
-	s.era++
+	s.era = new(era)
 }
 
 // freeAt returns what a node will have free at a time, if no more jobs start.

@@ -37,9 +37,9 @@ type scheduler struct {
 	admitWake protocol.Time
 
 	// The rest belongs to the current decision.
-	view    *policy.BatchView
-	plan    policy.BatchPlan
-	victims map[standing][]*policy.BatchJob
+	view      *policy.BatchView
+	plan      policy.BatchPlan
+	prospects []prospect
 }
 
 func newScheduler(o policy.BatchOptions) policy.Batch {
@@ -48,7 +48,6 @@ func newScheduler(o policy.BatchOptions) policy.Batch {
 		settings: protocol.DefaultSlurm(),
 		parts:    *cmp.Or(o.Parts, &policy.Parts{}),
 		origin:   protocol.Duration(config.Origin) * protocol.Second % protocol.Day,
-		victims:  map[standing][]*policy.BatchJob{},
 	}
 	if config.Slurm != nil {
 		s.settings = *config.Slurm
@@ -97,7 +96,7 @@ func (s *scheduler) changed() bool {
 func (s *scheduler) run(due passes) {
 	s.queue.sort()
 	s.site.load(s.view, due.backfill)
-	clear(s.victims)
+	s.prospects = nil
 	switch {
 	case due.full:
 		s.mainPass(0)
@@ -145,7 +144,13 @@ func (s *scheduler) tryStart(e *entry, why string) bool {
 	if shares == nil {
 		shares = s.preemptFor(e)
 	}
-	s.site.occupy(shares, s.view.Now.Add(e.Estimate))
+	end := s.view.Now.Add(e.Estimate)
+	s.site.occupy(shares, end)
+	for _, p := range s.prospects {
+		if p.victims != nil {
+			p.site.occupy(shares, end)
+		}
+	}
 	if s.parts.Admit != nil {
 		s.parts.Admit.Start(e.BatchJob, shares)
 	}
@@ -159,17 +164,7 @@ func (s *scheduler) tryStart(e *entry, why string) bool {
 }
 
 // mayStart reports whether a job has room now, if need be by preempting others.
-func (s *scheduler) mayStart(e *entry) bool {
-	if s.site.fitsNow(e) {
-		return true
-	}
-	victims := s.victimsOf(e)
-	if len(victims) == 0 {
-		return false
-	}
-	defer s.site.without(victims)()
-	return s.site.fitsNow(e)
-}
+func (s *scheduler) mayStart(e *entry) bool { return s.prospectOf(e).site.fitsNow(e) }
 
 // explain records why a job waits, unless that is known already. A full queue would
 // else fill the trace at every pass.

@@ -25,16 +25,10 @@ type Cluster struct {
 	config *config
 }
 
-// Recognizes reports whether a text begins like a slurm.conf. Its first line that
-// is no comment decides.
+// Recognizes reports whether the head of a text is that of a slurm.conf: if its first line
+// after any comments is like one of Slurm's, or if any line describes nodes.
 func Recognizes(head []byte) bool {
-	for line := range strings.Lines(string(head)) {
-		line = strings.TrimSpace(line)
-		if line != "" && line[0] != '#' {
-			return regexp.MustCompile(`^(\w+\s*=|(?i:include)\s+[^\s:])`).MatchString(line)
-		}
-	}
-	return false
+	return regexp.MustCompile(`(?im)\A(\s*#.*\n)*\s*(\w+ *=|include +[^\s:])|^NodeName=`).Match(head)
 }
 
 // Read reads a slurm.conf, the files that it includes, and the gres.conf beside it.

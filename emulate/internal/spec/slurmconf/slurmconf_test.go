@@ -213,8 +213,13 @@ func TestAWrongLineGetsItsPlaceAndCause(t *testing.T) {
 	}
 }
 
-func TestOtherFilesAreNotRecognized(t *testing.T) {
-	for _, text := range []string{"", "sites: [{name: a=b}]", "<?xml version='1.0'?>", "; Version=2", "&(count=4)", "include: x", "JobID|User"} {
+func TestRecognizes(t *testing.T) {
+	for _, text := range []string{"\n # a\n\n#b\ninclude nodes.conf", "a wrong first line\nNodeName=n"} {
+		if !Recognizes([]byte(text)) {
+			t.Errorf("%q is not taken for a slurm.conf", text)
+		}
+	}
+	for _, text := range []string{"", "sites: [{name: a=b}]", "<?xml version='1.0'?>", "; Version=2", "&(count=4)", "include: x", "# a=b\nseed: 1", "JobID|User"} {
 		if Recognizes([]byte(text)) {
 			t.Errorf("%q is taken for a slurm.conf", text)
 		}
