@@ -43,7 +43,7 @@ type runner struct {
 
 	parts []*part
 	// ready is when the nodes that were granted last can be used.
-	ready  protocol.Time
+	ready   protocol.Time
 	history history
 
 	app application

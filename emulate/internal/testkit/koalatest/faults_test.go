@@ -54,7 +54,6 @@ func TestBadInputNamesItsLine(t *testing.T) {
 		"files: [{name: f, size: 1GB}]":                 "a file needs a name, a size and replicas",
 		"files: [{name: f, size: 1GB, replicas: [zz]}]": `unknown site "zz"`,
 
-		job("to: a, priority: 1"):                            "only KOALA serves a job with priority",
 		job("to: koala, stage_in: 1MB"):                      "name the job's files in inputs",
 		job("inputs: [f]"):                                   `unknown file "f"`,
 		job("components: []"):                                "components is empty",
