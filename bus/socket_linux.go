@@ -74,7 +74,8 @@ func (s *socket) Write(b []byte) (n int, err error) {
 	err = s.raw.Write(func(fd uintptr) (done bool) {
 		for errno = 0; n < len(b) && errno == 0; {
 			var sent int
-			if sent, errno = transfer(syscall.SYS_WRITE, fd, b[n:]); errno == 0 {
+			sent, errno = transfer(syscall.SYS_WRITE, fd, b[n:])
+			if errno == 0 {
 				n += sent
 			}
 		}

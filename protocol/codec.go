@@ -93,14 +93,16 @@ func skip(b []byte, depth int) ([]byte, error) {
 	if !f.known {
 		return nil, fmt.Errorf("unsupported type 0x%02x", b[0])
 	}
-	if b = b[1:]; len(b) < int(f.lengthBytes) {
+	b = b[1:]
+	if len(b) < int(f.lengthBytes) {
 		return nil, io.ErrUnexpectedEOF
 	}
 	length := uint64(f.length)
 	for _, digit := range b[:f.lengthBytes] {
 		length = length<<8 | uint64(digit)
 	}
-	if b = b[f.lengthBytes:]; uint64(len(b)) < length {
+	b = b[f.lengthBytes:]
+	if uint64(len(b)) < length {
 		return nil, io.ErrUnexpectedEOF
 	}
 	if f.values == 0 {

@@ -52,7 +52,8 @@ func (s NodeSet) Union(t NodeSet) NodeSet {
 		} else {
 			union = append(union, s[0])
 		}
-		if s = s[1:]; len(s) == 0 {
+		s = s[1:]
+		if len(s) == 0 {
 			s, t = t, nil
 		}
 	}
@@ -67,7 +68,8 @@ func (s NodeSet) Minus(t NodeSet) NodeSet {
 			if t[0][0] > r[0] {
 				rest = append(rest, [2]int{r[0], t[0][0] - 1})
 			}
-			if r[0] = max(r[0], t[0][1]+1); r[0] > r[1] {
+			r[0] = max(r[0], t[0][1]+1)
+			if r[0] > r[1] {
 				break // t[0] may reach into the next range too
 			}
 		}

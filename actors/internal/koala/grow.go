@@ -59,7 +59,8 @@ func (j *job) usable(offered shares) []int {
 	left, least := j.request.Malleable.Max-total, j.request.Malleable.Max
 	usable := j.each(func(p *part) int {
 		n := min(offered[p], left)
-		if left -= n; p.target > 0 {
+		left -= n
+		if p.target > 0 {
 			least = min(least, n)
 		}
 		return n
@@ -79,7 +80,8 @@ func (j *job) usable(offered shares) []int {
 
 func (j *job) take(offered shares) {
 	for _, p := range j.parts {
-		if p.give(offered[p]); offered[p] > 0 && j.runner != "" {
+		p.give(offered[p])
+		if offered[p] > 0 && j.runner != "" {
 			j.why = "nodes were idle"
 		}
 	}

@@ -33,7 +33,8 @@ func (r *reader) need(holds bool) {
 }
 
 func (r *reader) take(n int) (b []byte) {
-	if r.need(n <= len(r.rest)); !r.declined {
+	r.need(n <= len(r.rest))
+	if !r.declined {
 		b, r.rest = r.rest[:n], r.rest[n:]
 	}
 	return b
@@ -138,7 +139,8 @@ func (r *reader) length(f *family) int {
 		r.need(code == f.code32)
 		n = r.number(4)
 	}
-	if r.need(n <= uint64(len(r.rest))); r.declined {
+	r.need(n <= uint64(len(r.rest)))
+	if r.declined {
 		return 0
 	}
 	return int(n)

@@ -66,7 +66,8 @@ func shapeOf(t reflect.Type, nesting int) *shape {
 		return s
 	case reflect.Slice, reflect.Array, reflect.Pointer:
 		s.binary = s.kind == reflect.Slice && t.Elem() == reflect.TypeFor[byte]()
-		if s.elem = shapeOf(t.Elem(), nesting+1); s.binary || s.elem != nil {
+		s.elem = shapeOf(t.Elem(), nesting+1)
+		if s.binary || s.elem != nil {
 			return s
 		}
 	case reflect.Struct:

@@ -34,8 +34,11 @@ func newConservative(policy.BatchOptions) policy.Batch { return new(conservative
 func (c *conservative) Decide(v *policy.BatchView) policy.BatchPlan {
 	if c.free == nil || v.Disturbed {
 		c.replan(v)
-	} else if c.free.Advance(v.Now); c.release(v) {
-		c.compress()
+	} else {
+		c.free.Advance(v.Now)
+		if c.release(v) {
+			c.compress()
+		}
 	}
 	for _, job := range v.Queue[len(v.Queue)-v.Arrived:] {
 		s := slot{job: job, nodes: job.Nodes, length: job.Estimate}

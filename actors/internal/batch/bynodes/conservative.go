@@ -63,7 +63,8 @@ func (c *conservative) replan(v *policy.BatchView) {
 	c.free.reset(v)
 	for _, s := range slices.SortedStableFunc(slices.Values(c.slots), func(a, b *slot) int { return cmp.Compare(a.start, b.start) }) {
 		s.nodes = c.free.mask(s.nodes.nodes(old))
-		if c.free.freeDuring(s.start, s.end(), s.nodes); s.nodes.count() == s.job.Nodes {
+		c.free.freeDuring(s.start, s.end(), s.nodes)
+		if s.nodes.count() == s.job.Nodes {
 			c.free.take(s.start, s.end(), s.nodes)
 		} else {
 			s.start = c.free.reserve(s.job, s.nodes)

@@ -76,7 +76,8 @@ func (t *timeline) fit(job *policy.BatchJob, i int, nodes mask) bool {
 	end := t.from[i].Add(job.Estimate)
 	copy(nodes, t.span(i))
 	for nodes.count() >= job.Nodes {
-		if i++; i == len(t.from) || t.from[i] >= end {
+		i++
+		if i == len(t.from) || t.from[i] >= end {
 			nodes.keepLowest(job.Nodes)
 			return true
 		}

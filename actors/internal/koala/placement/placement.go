@@ -65,7 +65,8 @@ func (flexibleClusterMin) Place(v *policy.PlacementView) policy.PlacementPlan {
 	for _, site := range order {
 		n := min(missing, v.Sites[site].Idle)
 		plan.Parts = append(plan.Parts, policy.Part{Site: site, Nodes: n})
-		if missing -= n; missing == 0 {
+		missing -= n
+		if missing == 0 {
 			return plan
 		}
 	}

@@ -43,7 +43,8 @@ func (p *part) lacking() bool { return p.held == nil && p.claiming == 0 }
 
 func (l *launch) planTry() {
 	now := l.ctx.Now()
-	if l.tries++; l.tries >= l.settings.ClaimTries {
+	l.tries++
+	if l.tries >= l.settings.ClaimTries {
 		l.nextTry = l.planned
 	} else {
 		l.nextTry = now.Add(protocol.Seconds(l.settings.ClaimAfter * l.planned.Sub(now).Seconds()))
@@ -69,7 +70,8 @@ func (l *launch) proceed() {
 		l.ctx.Send(protocol.Koala, &protocol.Move{Job: l.job.ID, Parts: refused})
 		return
 	} else if refused != nil {
-		if l.retry(); l.stopped {
+		l.retry()
+		if l.stopped {
 			return
 		}
 	}

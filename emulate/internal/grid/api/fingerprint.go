@@ -32,7 +32,8 @@ func (f Fingerprint) Traits() []Trait {
 
 // Identified returns f with its ID.
 func (f Fingerprint) Identified() Fingerprint {
-	if f.ID = ""; f != (Fingerprint{}) {
+	f.ID = ""
+	if f != (Fingerprint{}) {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q", f.Traits()))
 		f.ID = fmt.Sprintf("%x", sum[:6])
 	}

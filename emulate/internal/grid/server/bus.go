@@ -99,7 +99,8 @@ func (o BusOptions) readFiles(e *bus.Endpoint) error {
 func secureURLs(list string) (string, error) {
 	urls := strings.Split(list, ",")
 	for i, text := range urls {
-		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+		text = strings.TrimSpace(text)
+		if !strings.Contains(text, "://") {
 			text = "nats://" + text
 		}
 		u, err := url.Parse(text)

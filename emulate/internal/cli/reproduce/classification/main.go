@@ -36,7 +36,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	claims, err := reproduce(ctx, *out, *iterations, os.Stderr)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -95,7 +96,8 @@ func (e experiment) sweep(ctx context.Context, dir string, iterations int, value
 	progress := func(done int) { _, _ = fmt.Fprintf(log, "\r%s: %d of %d points", dir, done, len(plan.Points)) }
 	tally, err := plan.Run(ctx, sweep.Options{Out: dir, Progress: progress})
 	progress(tally.Done)
-	if _, _ = fmt.Fprintln(log); err != nil {
+	_, _ = fmt.Fprintln(log)
+	if err != nil {
 		return err
 	}
 	for _, point := range plan.Points {
