@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -16,6 +17,8 @@ type logFacts struct {
 	Origin int64 `json:"origin,omitempty"`
 	// Usage is by the name of the site.
 	Usage map[string][]protocol.PastUsage `json:"usage,omitempty"`
+	// Files are those of the workflows that have a storage.
+	Files []protocol.File `json:"files,omitempty"`
 }
 
 // logFactsKey is the key under which a Text has them. No user may write it.
@@ -34,6 +37,9 @@ func (s *Scenario) learnFrom(w *Workload) {
 	if facts.Origin == 0 && (w.Load == 0 || w.Load == 1) {
 		facts.Origin = w.Log.Origin
 	}
+	for _, f := range w.Log.Files {
+		facts.Files = append(facts.Files, protocol.File{Name: w.fileName(f.Name), Bytes: f.Bytes, Replicas: []string{w.Storage}})
+	}
 	for _, usage := range w.Log.Usage {
 		if facts.Usage == nil {
 			facts.Usage = map[string][]protocol.PastUsage{}
@@ -46,9 +52,16 @@ func (s *Scenario) learnFrom(w *Workload) {
 	}
 }
 
+// addWorkflowFiles lists the files of the workflows after the scenario's own.
+func (s *Scenario) addWorkflowFiles() {
+	for _, f := range s.fromLogs.Files {
+		s.Files = append(s.Files, DataFile{Name: f.Name, Size: units.Bytes(f.Bytes), Replicas: f.Replicas})
+	}
+}
+
 // Text returns the scenario as JSON that needs no other file to be restored.
 func (s *Scenario) Text() ([]byte, error) {
-	if !s.fromLogs.Holds && s.fromLogs.Origin == 0 && s.fromLogs.Usage == nil {
+	if !s.fromLogs.Holds && s.fromLogs.Origin == 0 && s.fromLogs.Usage == nil && s.fromLogs.Files == nil {
 		return json.Marshal(s.root)
 	}
 	facts, err := json.Marshal(s.fromLogs)

@@ -25,6 +25,8 @@ type LogOptions struct {
 	Dates   workload.DateOrder `yaml:"dates"`
 	// Transfers makes each task of a workflow stage its files in and out.
 	Transfers bool `yaml:"transfers"`
+	// Storage is the site from which each task of a workflow fetches its input files.
+	Storage string `yaml:"storage"`
 
 	// These are the steps of a workload.Selection.
 	Keep     *workload.Filter `yaml:"keep"`
@@ -47,7 +49,7 @@ func (o *LogOptions) selects() bool {
 }
 
 func (w *Workload) checkLogOptions() error {
-	for _, key := range []string{"transfers", "keep", "drop", "move", "from", "until", "resample"} {
+	for _, key := range []string{"transfers", "storage", "keep", "drop", "move", "from", "until", "resample"} {
 		if w.Generate != nil && w.Has(key) {
 			return w.At(key).Errorf("%s is for a workload with a file, and this one is generated", key)
 		}
@@ -87,7 +89,7 @@ func checkFilter(n *yamldoc.Node, f *workload.Filter) error {
 // the default speed and bandwidth.
 func (w *Workload) ReadOptions() workload.Options {
 	o := workload.Options{
-		Unit: w.Unit, Partitions: w.Partitions, Decimal: w.Decimal, Dates: w.Dates, Transfers: w.Transfers,
+		Unit: w.Unit, Partitions: w.Partitions, Decimal: w.Decimal, Dates: w.Dates, Transfers: w.Transfers, Fetch: w.Storage != "",
 		Speed: float64(platform.DefaultSpeed), Bandwidth: float64(platform.DefaultLocalArea),
 	}
 	if !w.selects() {
@@ -145,8 +147,8 @@ func (s *Scenario) readLog(w *Workload, scan LogScanner) error {
 	if err != nil {
 		return err
 	}
-	if w.Transfers && !whole.IsWorkflow() {
-		return w.At("transfers").Errorf("transfers is for a workflow, and %s is none; give a log's jobs inputs", whole.Name)
+	if (w.Transfers || w.Storage != "") && !whole.IsWorkflow() {
+		return w.At("file").Errorf("transfers and storage are for a workflow, and %s is none; give a log's jobs inputs", whole.Name)
 	}
 	selection := workload.Selection{Keep: w.Keep, Drop: w.Drop, Move: w.Move, From: w.From, Until: w.Until}
 	if w.selects() {

@@ -133,6 +133,7 @@ func Check(doc Document, registry *actors.Registry) (*Scenario, error) {
 	if err := s.checkHolder(); err != nil {
 		return nil, err
 	}
+	s.addWorkflowFiles()
 	return s, nil
 }
 

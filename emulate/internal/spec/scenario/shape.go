@@ -61,6 +61,9 @@ func (s *Scenario) checkShape(w *Workload) error {
 			return err
 		}
 	}
+	if w.Transfers && (w.To == toKoala || w.Malleable != nil) {
+		return w.At("transfers").Errorf("KOALA does not stage inside a site; leave out transfers, and give the workflow a storage")
+	}
 	if w.Malleable != nil {
 		if err := s.checkMalleableShare(w); err != nil {
 			return err
@@ -75,12 +78,18 @@ func (s *Scenario) checkShape(w *Workload) error {
 
 // checkWorkloadInputs sends jobs with inputs to the metascheduler, which moves them.
 func (s *Scenario) checkWorkloadInputs(w *Workload) error {
-	if len(w.Inputs) == 0 {
+	key := "inputs"
+	if w.Storage != "" {
+		key = "storage"
+		if _, err := s.site(w.At(key), w.Storage); err != nil {
+			return err
+		}
+	} else if len(w.Inputs) == 0 {
 		return nil
 	}
 	w.To = cmp.Or(w.To, toMeta)
 	if w.To != toMeta && w.To != toKoala || w.Partitions {
-		return w.At("inputs").Errorf("only a grid scheduler moves a job's inputs; give the workload to: meta or to: koala, and no partitions")
+		return w.At(key).Errorf("only a grid scheduler moves a job's inputs; give the workload to: meta or to: koala, and no partitions")
 	}
 	var known []string
 	for _, f := range s.Files {
@@ -165,7 +174,17 @@ func (w *Workload) applyLoad(job *protocol.Job, first protocol.Time) {
 	job.Submit = submit
 }
 
+// fileName returns the name in the scenario of a file that the workload's workflow has.
+func (w *Workload) fileName(id string) string { return w.Name + "!" + id }
+
 func (w *Workload) addInputs(job *protocol.Job) {
+	if w.Storage != "" && job.Request != nil {
+		own := new(protocol.Request)
+		for _, id := range job.Request.Inputs {
+			own.Inputs = append(own.Inputs, w.fileName(id))
+		}
+		job.Request = own
+	}
 	if len(w.Inputs) == 0 {
 		return
 	}

@@ -34,6 +34,8 @@ type Log struct {
 	Origin int64
 	// Partitions are those that become sites, in the order of their first jobs.
 	Partitions []*Partition
+	// Files are those that the tasks of a workflow fetch. They have no replicas yet.
+	Files []protocol.File
 	// Usage is what was consumed before a window of the log.
 	Usage []Usage
 	Census

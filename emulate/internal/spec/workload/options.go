@@ -30,6 +30,8 @@ type Options struct {
 	Slurm bool
 	// Transfers makes each task of a workflow stage its files in and out.
 	Transfers bool
+	// Fetch makes each task of a workflow ask a grid scheduler for its input files.
+	Fetch bool
 }
 
 type (

@@ -48,6 +48,8 @@ type workflow struct {
 	byID  map[string]*task
 	runs  []*taskRun
 	sizes map[string]int64
+	// fetched holds the files that some task has asked for.
+	fetched map[string]bool
 }
 
 func readWorkflow(text *lines, p *pass) error {
@@ -55,7 +57,7 @@ func readWorkflow(text *lines, p *pass) error {
 	if err != nil {
 		return err
 	}
-	w := &workflow{jsonFile: file, byID: map[string]*task{}, sizes: map[string]int64{}}
+	w := &workflow{jsonFile: file, byID: map[string]*task{}, sizes: map[string]int64{}, fetched: map[string]bool{}}
 	if err := w.decode(""); err != nil {
 		return err
 	}
@@ -203,7 +205,29 @@ func (w *workflow) entryOf(t *task) *Entry {
 	if w.Transfers {
 		e.Job.StageIn, e.Job.StageOut = w.bytesOf(t.Inputs, t), w.bytesOf(t.Outputs, t)
 	}
+	if w.Fetch {
+		e.Job.Request = w.requestFor(t)
+	}
 	return e
+}
+
+// requestFor asks for those of a task's inputs that are not empty, or is nil.
+func (w *workflow) requestFor(t *task) *protocol.Request {
+	if w.bytesOf(t.Inputs, t) == 0 {
+		return nil
+	}
+	r := new(protocol.Request)
+	for _, id := range t.Inputs {
+		if w.sizes[id] == 0 {
+			continue
+		}
+		r.Inputs = append(r.Inputs, id)
+		if !w.fetched[id] {
+			w.fetched[id] = true
+			w.facts.Files = append(w.facts.Files, protocol.File{Name: id, Bytes: w.sizes[id]})
+		}
+	}
+	return r
 }
 
 func (w *workflow) bytesOf(files []string, t *task) (sum int64) {

@@ -149,3 +149,20 @@ func TestAnSWFQueueCountsOnlyWhereThePlatformHasIt(t *testing.T) {
   partitions: [{name: short, groups: [small]}]}]}`)
 	expect(t, columns(t, s, "partition", "allocated_resources"), "1:short 1-2 2: 0")
 }
+
+// Site a has the files, but only b has the two nodes that a job needs.
+const storeAndCompute = "platform: {sites: [{name: a, nodes: 1}, {name: b, nodes: 2}]}\n"
+
+func TestALogsJobsFetchTheirInputs(t *testing.T) {
+	s := withLog(t, "id,nodes,runtime\na,2,10\n", "inputs: [atlas], to: koala", storeAndCompute+"files: [{name: atlas, size: 10GB, replicas: [a]}]")
+	expect(t, columns(t, s, "site", "starting_time"), "a:b 8")
+}
+
+func TestAWorkflowFetchesFromItsStorage(t *testing.T) {
+	const chain = `{"schemaVersion": "1.5", "workflow": {
+		"specification": {"files": [{"id": "in", "sizeInBytes": 10e9}, {"id": "mid", "sizeInBytes": 5e9}],
+			"tasks": [{"id": "x", "inputFiles": ["in"], "outputFiles": ["mid"]}, {"id": "y", "parents": ["x"], "inputFiles": ["mid"]}]},
+		"execution": {"tasks": [{"id": "x", "runtimeInSeconds": 10}, {"id": "y", "runtimeInSeconds": 1}]}}}`
+	s := withLog(t, chain, "storage: a, to: koala", storeAndCompute+"koala: {placement: worst-fit}")
+	expect(t, columns(t, s, "site", "starting_time"), "x:b 8 y:b 22")
+}
