@@ -5,7 +5,6 @@ package emulated
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/alarm"
@@ -14,13 +13,19 @@ import (
 
 // Register adds the emulated site to r.
 func Register(r *actors.Registry) {
-	r.Messages(&protocol.Start{}, &protocol.Kill{}, &alarm.Ring{})
+	r.Messages(&protocol.Start{}, &protocol.Kill{}, &protocol.Fail{}, &protocol.Repair{}, &protocol.Upgrade{}, &alarm.Ring{})
 	actors.Register(r, newSite)
 }
 
 type site struct {
 	config *protocol.SiteConfig
 	batch  protocol.Address
+
+	// failures and numerics begin as those of config. nodeChanges are the post-dated
+	// messages that tell of the failures.
+	failures    []protocol.Failure
+	nodeChanges []actors.Ticket
+	numerics    *protocol.Numerics
 
 	// posted holds the runs whose Done is post-dated. The site never hears of
 	// their end, so it sweeps out the old ones when there are sweepAt of them.
@@ -41,12 +46,14 @@ type runID struct {
 
 func newSite(ctx actors.Context, config *protocol.SiteConfig) (actors.Actor, error) {
 	s := &site{
-		config:  config,
-		batch:   protocol.BatchAddress(config.Name),
-		posted:  map[runID]actors.Ticket{},
-		staging: newStaging(config.Bandwidth),
+		config:   config,
+		batch:    protocol.BatchAddress(config.Name),
+		failures: config.Failures,
+		numerics: config.Numerics,
+		posted:   map[runID]actors.Ticket{},
+		staging:  newStaging(config.Bandwidth),
 	}
-	s.postFailures(ctx)
+	s.postFailures(ctx, nil)
 	s.postUpgrades(ctx)
 	return s, nil
 }
@@ -64,6 +71,12 @@ func (s *site) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Mess
 		ctx.Withdraw(s.posted[id])
 		delete(s.posted, id)
 		s.staging.remove(id)
+	case *protocol.Fail:
+		s.fail(ctx, m)
+	case *protocol.Repair:
+		s.repair(ctx, m)
+	case *protocol.Upgrade:
+		s.upgrade(ctx, m)
 	case *alarm.Ring:
 	default:
 		return actors.Unexpected(msg)
@@ -120,8 +133,8 @@ func (s *site) start(ctx actors.Context, run *protocol.Run) {
 		computing, output, exit.State = min(computing, run.Walltime+run.Overrun), 0, protocol.WalltimeReached
 	} else if run.Fails {
 		exit.State, exit.Reason = protocol.Failed, "its workload says that it fails"
-	} else if run.Task != nil && s.config.Numerics != nil {
-		exit.Result = s.config.Numerics.Result(run.Job, run.Task.ID, ctx.Now())
+	} else if run.Task != nil && s.numerics != nil {
+		exit.Result = s.numerics.Result(run.Job, run.Task.ID, ctx.Now())
 	}
 	if run.StageIn > 0 || output > 0 {
 		s.staging.add(&stagedRun{exit: exit, computing: computing, output: output}, run.StageIn)
@@ -138,17 +151,6 @@ func (s *site) sweep(now protocol.Time) {
 	}
 }
 
-func (s *site) postUpgrades(ctx actors.Context) {
-	if s.config.Numerics == nil {
-		return
-	}
-	for _, e := range s.config.Numerics.Environments {
-		if e.Notice != nil {
-			ctx.SendAt(e.From, protocol.Classifier, e.Notice)
-		}
-	}
-}
-
 // Inspect implements actors.Inspector. It shows the staged runs as of the last
 // message; the site keeps nothing of the others but the tickets of their ends.
 func (s *site) Inspect() any {
@@ -157,30 +159,4 @@ func (s *site) Inspect() any {
 		Computing []protocol.JobID `json:"computing"`
 		Output    []protocol.JobID `json:"staging_out"`
 	}{s.staging.input.transfers.jobs(), s.staging.computing.jobs(), s.staging.output.transfers.jobs()}
-}
-
-// postFailures tells the batch system of every failure and repair at its time.
-// A node with failures that overlap is down until the last of them ends.
-func (s *site) postFailures(ctx actors.Context) {
-	var times []protocol.Time
-	for _, f := range s.config.Failures {
-		times = append(times, f.At, f.Until)
-	}
-	slices.Sort(times)
-	var before protocol.NodeSet
-	for _, t := range slices.Compact(times) {
-		if t == protocol.Never {
-			break
-		}
-		var down protocol.NodeSet
-		for _, f := range s.config.Failures {
-			if f.At <= t && t < f.Until {
-				down = down.Union(f.Nodes)
-			}
-		}
-		if !slices.Equal(down, before) {
-			ctx.SendAt(t, s.batch, &protocol.NodesChanged{Down: down.Minus(before), Up: before.Minus(down)})
-		}
-		before = down
-	}
 }

@@ -33,14 +33,18 @@ func (s *Scenario) checkUpgrade(e *Event) error {
 	return err
 }
 
+// numericsKey returns what decides the results of the environment with a name.
+func (s *Scenario) numericsKey(environment string) uint64 {
+	return seed.Rand(s.Seed, "numerics "+environment).Uint64()
+}
+
 // addNumerics gives the sites the paper's model of accidents, and their upgrades.
 func (s *Scenario) addNumerics() {
-	key := func(environment string) uint64 { return seed.Rand(s.Seed, "numerics "+environment).Uint64() }
 	// Two draws of this chance differ with probability rho. It is the paper's
 	// (1 - sqrt(1 - 2 rho)) / 2, in a form that keeps its digits for a small rho.
 	chance := s.Study.Rho / (1 + math.Sqrt(1-float64(2*s.Study.Rho)))
 	for _, site := range s.Sites {
-		site.Numerics = &protocol.Numerics{Chance: chance, Noise: s.Study.Noise, Environments: []protocol.Environment{{Key: key(site.Domain)}}}
+		site.Numerics = &protocol.Numerics{Chance: chance, Noise: s.Study.Noise, Environments: []protocol.Environment{{Key: s.numericsKey(site.Domain)}}}
 	}
 	for _, e := range s.Events {
 		u := e.Upgrade
@@ -48,7 +52,7 @@ func (s *Scenario) addNumerics() {
 			continue
 		}
 		name := cmp.Or(u.To, fmt.Sprintf("%s as of %v", u.Site, e.Time))
-		environment := protocol.Environment{From: e.Time, Key: key(name)}
+		environment := protocol.Environment{From: e.Time, Key: s.numericsKey(name)}
 		if !u.Silent {
 			environment.Notice = &protocol.Upgraded{Site: u.Site, Fingerprint: cmp.Or(u.Fingerprint, name)}
 		}

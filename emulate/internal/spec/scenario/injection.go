@@ -1,0 +1,156 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/seed"
+	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// maxBurst is the most jobs that one injected event may generate.
+const maxBurst = 100_000
+
+// An Injection is an event for a grid that is up, once it has been checked. It has
+// one of Message, Cancel and Jobs.
+type Injection struct {
+	// Message is for the actor of an emulated Site.
+	Site    string
+	Message protocol.Message
+	// Cancel is a job's id as the user wrote it.
+	Cancel string
+	// Jobs have no ID, and count their submit time from now.
+	Jobs []protocol.Job
+	// Notes say what has no effect.
+	Notes []string
+}
+
+// injectedEvent holds the keys of an Event, and those that only make sense now.
+type injectedEvent struct {
+	yamldoc.Place
+	Cancel   string            `yaml:"cancel"`
+	Fail     *Fail             `yaml:"fail"`
+	For      protocol.Duration `yaml:"for"`
+	Repair   *Fail             `yaml:"repair"`
+	Upgrade  *Upgrade          `yaml:"upgrade"`
+	Jobs     []Job             `yaml:"jobs"`
+	Generate *Generate         `yaml:"generate"`
+}
+
+// CheckInjection checks an event for a standing grid that has these real sites. What
+// the event leaves to chance is drawn by its name, which no other should have.
+func (s *Scenario) CheckInjection(doc *yamldoc.Node, name string, realSites []string) (*Injection, error) {
+	switch {
+	case doc.Kind != yamldoc.Mapping:
+		return nil, doc.Errorf("this is no event; write one such as '{fail: {site: %s}, for: 1h}'", s.Sites[0].Name)
+	case doc.Get("at") != nil:
+		return nil, doc.Get("at").Errorf("an injected event happens now; leave out at")
+	}
+	var e injectedEvent
+	if err := yamldoc.Decode(doc, &e); err != nil {
+		return nil, err
+	}
+	given := []bool{e.Cancel != "", e.Fail != nil, e.Repair != nil, e.Upgrade != nil, len(e.Jobs) > 0, e.Generate != nil}
+	if first := slices.Index(given, true); first < 0 || slices.Contains(given[first+1:], true) {
+		return nil, doc.Errorf("an event needs exactly one of fail, repair, upgrade, cancel, jobs and generate, with a value")
+	}
+	if e.Has("for") && (e.Fail == nil || e.For == 0) {
+		return nil, e.At("for").Errorf("for is the length of a failure, and must be positive")
+	}
+	for _, key := range []string{"fail", "repair", "upgrade"} {
+		if site := doc.Get(key).Get("site"); site != nil && slices.Contains(realSites, site.Text) {
+			return nil, site.Errorf("site %q is real, and only an emulated one can be made to %s", site.Text, key)
+		}
+	}
+	switch grid := s.scratchCopy(); {
+	case e.Fail != nil:
+		nodes, err := grid.nodesOf(e.Fail)
+		return &Injection{Site: e.Fail.Site, Message: &protocol.Fail{Nodes: nodes, For: e.For}}, err
+	case e.Repair != nil:
+		nodes, err := grid.nodesOf(e.Repair)
+		return &Injection{Site: e.Repair.Site, Message: &protocol.Repair{Nodes: nodes}}, err
+	case e.Upgrade != nil:
+		return grid.injectUpgrade(e.Upgrade, name)
+	case e.Generate != nil:
+		return grid.injectGenerated(e.Generate, name)
+	case e.Cancel != "":
+		return &Injection{Cancel: e.Cancel}, nil
+	default:
+		return grid.injectJobs(e.Jobs)
+	}
+}
+
+// scratchCopy returns a scenario in which the checks may note what they find.
+func (s *Scenario) scratchCopy() *Scenario {
+	c := *s
+	c.Sites, c.Notes, c.sitesByName, c.destinations = nil, nil, map[string]*Site{}, map[protocol.Address]bool{}
+	for _, site := range s.Sites {
+		own := *site
+		own.Failures = nil
+		c.Sites, c.sitesByName[site.Name] = append(c.Sites, &own), &own
+	}
+	return &c
+}
+
+// nodesOf returns the nodes that a failure names, by their numbers across the grid.
+func (s *Scenario) nodesOf(f *Fail) (protocol.NodeSet, error) {
+	if err := s.addFailure(&Event{Fail: f}); err != nil {
+		return nil, err
+	}
+	return s.sitesByName[f.Site].Failures[0].Nodes, nil
+}
+
+func (s *Scenario) injectUpgrade(u *Upgrade, name string) (*Injection, error) {
+	if err := s.checkUpgrade(&Event{Upgrade: u}); err != nil {
+		return nil, err
+	}
+	environment := cmp.Or(u.To, fmt.Sprintf("%s as of %s", u.Site, name))
+	upgrade := &protocol.Upgrade{Key: s.numericsKey(environment)}
+	if !u.Silent {
+		upgrade.Notice = &protocol.Upgraded{Site: u.Site, Fingerprint: cmp.Or(u.Fingerprint, environment)}
+	}
+	in := &Injection{Site: u.Site, Message: upgrade}
+	if s.Study == nil {
+		in.Notes = []string{"the upgrade changes no result, because only a scenario with classify computes any"}
+	}
+	return in, nil
+}
+
+func (s *Scenario) injectJobs(jobs []Job) (*Injection, error) {
+	in := new(Injection)
+	for i := range jobs {
+		j := &jobs[i]
+		if err := j.refuseHold("an injected job"); err != nil {
+			return nil, err
+		}
+		if j.Has("id") && in.Notes == nil {
+			in.Notes = []string{"id is ignored, because the grid numbers the jobs"}
+		}
+		job, err := s.resolve(j)
+		if err != nil {
+			return nil, err
+		}
+		in.Jobs = append(in.Jobs, job)
+	}
+	return in, nil
+}
+
+func (s *Scenario) injectGenerated(g *Generate, name string) (*Injection, error) {
+	if g.Jobs > maxBurst {
+		return nil, g.At("jobs").Errorf("one event generates at most %d jobs", maxBurst)
+	}
+	w := &Workload{Generate: g}
+	if err := s.checkGenerate(w); err != nil {
+		return nil, err
+	}
+	in := new(Injection)
+	for entry, err := range w.generator.All(seed.Rand(s.Seed, "injection "+name)) {
+		if err != nil {
+			return nil, err
+		}
+		in.Jobs = append(in.Jobs, entry.Job)
+	}
+	return in, nil
+}
