@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -30,7 +32,7 @@ func statusView(cmd *cobra.Command, part func(*api.Status) any, show func(connec
 		case *asJSON:
 			// Scripts like an empty list better than null.
 			status.Workers, status.WaitingFor = append([]api.WorkerStatus{}, status.Workers...), append([]protocol.Address{}, status.WaitingFor...)
-			status.Lost = append([]string{}, status.Lost...)
+			status.Lost, status.Unhosted = append([]string{}, status.Lost...), append([]protocol.Address{}, status.Unhosted...)
 			return terminal.PrintJSON(conn.Out, part(status))
 		}
 		return show(conn, status)
@@ -47,11 +49,25 @@ func since(at api.Stamp) string {
 	return terminal.HumanTime(max(time.Since(at.Time()), 0).Round(time.Second))
 }
 
+// describePace completes the clock's line, unless the clock goes as a wall clock does.
+func describePace(status *api.Status) string {
+	switch {
+	case status.ClockPaused:
+		return ", PAUSED until the dashboard resumes it"
+	case status.Speed == 0 || status.Speed == 1:
+		return ""
+	}
+	return fmt.Sprintf(", going %g times as fast as the wall clock", status.Speed)
+}
+
 func printStatus(conn connect.Connection, status *api.Status) error {
 	terminal.Say(conn.Out, "grid %s (%s), up for %s", status.Grid, status.Scenario, since(status.Started))
-	terminal.Say(conn.Out, "  clock    epoch %d, at %s", status.Epoch, units.Human(protocol.Seconds(status.Time)))
+	terminal.Say(conn.Out, "  clock    epoch %d, at %s%s", status.Epoch, units.Human(protocol.Seconds(status.Time)), describePace(status))
 	for _, actor := range status.WaitingFor {
 		terminal.Say(conn.Out, "  WAITING  the clock is waiting for %s", actor)
+	}
+	for actors := range slices.Chunk(status.Unhosted, 4) {
+		terminal.Say(conn.Out, "  NO HOST  %s", strings.Trim(fmt.Sprint(actors), "[]"))
 	}
 	if status.Paused != "" {
 		terminal.Say(conn.Out, "  PAUSED   no command is dispatched, because %s", status.Paused)
@@ -63,6 +79,9 @@ func printStatus(conn connect.Connection, status *api.Status) error {
 		terminal.Say(conn.Out, "  MIXED    %s", note)
 	}
 	terminal.Say(conn.Out, "  jobs     %d queued, %d running, %d submitted in all", status.Queued, status.Running, status.Submitted)
+	if load := status.Background; load != (api.Load{}) {
+		terminal.Say(conn.Out, "  load     %d queued, %d running of the scenario's own jobs", load.Queued, load.Running)
+	}
 	terminal.Say(conn.Out, "  workers  %d", len(status.Workers))
 	if len(status.Workers) == 0 {
 		return nil
@@ -83,13 +102,17 @@ func printStatus(conn connect.Connection, status *api.Status) error {
 func Sites() *cobra.Command {
 	cmd := &cobra.Command{Use: "sites", Short: "List a grid's real and emulated sites"}
 	return statusView(cmd, func(status *api.Status) any { return status.Sites }, func(conn connect.Connection, status *api.Status) error {
-		table := terminal.NewColumns(conn.Out, "SITE", "KIND", "NODES", "WORKERS", "RUNNING", "QUEUED")
+		table := terminal.NewColumns(conn.Out, "SITE", "KIND", "NODES", "WORKERS", "RUNNING", "QUEUED", "DOWN")
 		for _, site := range status.Sites {
 			kind, workers := "emulated", "-"
 			if site.Real {
 				kind, workers = "real", strconv.Itoa(site.Workers)
 			}
-			table.Row(site.Name, kind, strconv.Itoa(site.Nodes), workers, strconv.Itoa(site.Running), strconv.Itoa(site.Queued))
+			table.Row(site.Name, kind, strconv.Itoa(site.Nodes), workers,
+				strconv.Itoa(site.Running+site.Background.Running), strconv.Itoa(site.Queued+site.Background.Queued), strconv.Itoa(site.Down))
+		}
+		if status.ClockPaused {
+			terminal.Say(conn.Err, "the clock is paused")
 		}
 		return table.Flush()
 	})

@@ -1,10 +1,12 @@
 // Package gridcmd holds the commands that keep a grid up and show its state: up,
-// down, prune, bus, token, status, sites and tail.
+// down, prune, bus, token, listener, inject, status, sites and tail.
 package gridcmd
 
 import (
+	"cmp"
 	"os"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,12 +30,13 @@ import (
 )
 
 type upFlags struct {
-	config     server.Config
-	scenario   option.Scenario
-	bus        option.Bus
-	http       option.HTTP
-	processes  option.Processes
-	tokenFiles []string
+	config      server.Config
+	scenario    option.Scenario
+	bus         option.Bus
+	http        option.HTTP
+	processes   option.Processes
+	tokenFiles  []string
+	inContainer bool
 }
 
 // Up returns the up command.
@@ -46,7 +49,7 @@ func Up(a *app.App) *cobra.Command {
 		Short: "Run a standing grid, which takes jobs and real workers",
 		Long: "Run a standing grid until it is interrupted or taken down. It has the scenario's emulated sites, and a real " +
 			"site for each name that workers join under. Started again with the same --dir, it goes on with its jobs, " +
-			"and with the same SCENARIO unless another is named.",
+			"and with the same SCENARIO and --set unless a SCENARIO is named.",
 		Example: `  gridstage up --dir grid
   gridstage up my.yaml --dir grid --listen 0.0.0.0:7422 --http 127.0.0.1:8080`,
 		Args: cobra.MaximumNArgs(1),
@@ -67,6 +70,7 @@ func Up(a *app.App) *cobra.Command {
 	flags.Var((*option.ByteSize)(&c.MinFree), "min-free", "pause dispatch while --dir has less space than this")
 	flags.Var((*option.ByteSize)(&c.SegmentSize), "segment-size", "begin a new epoch and trace after this much of messages")
 	flags.IntVar(&c.KeepSegments, "keep-segments", server.DefaultKeepSegments, "keep the traces of the last `N` epochs")
+	flags.BoolVar(&f.inContainer, "in-container", false, "print the address and the commands that work outside this Docker container")
 	upWithHosts(a, cmd, c)
 	return cmd
 }
@@ -93,8 +97,8 @@ func up(a *app.App, cmd *cobra.Command, args []string, f *upFlags) error {
 	if err != nil {
 		return err
 	}
-	if request.Scenario == "" && request.Workload == "" {
-		request.Scenario = server.LastScenario(c.Dir)
+	if c.Settings, err = recall(cmd, c.Dir, &request); err != nil {
+		return err
 	}
 	c.Source = request.Scenario
 	if c.Scenario, err = load.Scenario(request, a.Registry); err != nil {
@@ -118,10 +122,7 @@ func up(a *app.App, cmd *cobra.Command, args []string, f *upFlags) error {
 		c.Pacer.SetSpeed(c.Scenario.Pace())
 	}
 	c.Processes, c.Log = max(int(f.processes), 0), a.Log
-	c.Ready = func(address string) {
-		terminal.Say(cmd.ErrOrStderr(), "the grid is up on %s, with %s of %s; to add a worker:\n  gridstage token --grid %s --site NAME > worker.token\n  gridstage worker --join @worker.token",
-			address, units.Count(len(c.Scenario.Sites), "emulated site"), c.Scenario.Name, c.Dir)
-	}
+	c.Ready = func(address string) { f.greet(cmd, address) }
 	c.Watch = func(view server.View) (server.Watcher, error) { return f.http.WatchGrid(cmd, c, view) }
 	if os.Getenv("GOGC") == "" {
 		// The heap of a grid is mostly its open jobs, and a grid mostly waits. So we
@@ -129,6 +130,19 @@ func up(a *app.App, cmd *cobra.Command, args []string, f *upFlags) error {
 		debug.SetGCPercent(40)
 	}
 	return server.Up(cmd.Context(), *c)
+}
+
+// greet says where the grid is, and how to add a worker.
+func (f *upFlags) greet(cmd *cobra.Command, address string) {
+	c, program := &f.config, "gridstage"
+	if f.inContainer {
+		container, _ := os.Hostname() // Docker makes it the container's id
+		advertised, _, _ := strings.Cut(c.Advertise, ",")
+		address, program = cmp.Or(advertised, address), "docker exec "+container+" gridstage"
+	}
+	terminal.Say(cmd.ErrOrStderr(), "the grid is up on %s, with %s of %s; to add a worker:\n"+
+		"  %s token --grid %s --site NAME > worker.token\n  gridstage worker --join @worker.token",
+		address, units.Count(len(c.Scenario.Sites), "emulated site"), c.Scenario.Name, program, c.Dir)
 }
 
 // Down returns the down command.

@@ -44,6 +44,8 @@ type jobRow struct {
 	Task    string        `json:"task,omitempty"`
 	Role    string        `json:"role,omitempty"`
 	Results []api.Finding `json:"results,omitempty"`
+	// Background marks a job of the scenario's own workloads.
+	Background bool `json:"background,omitempty"`
 }
 
 func rowOf(j *api.Job) jobRow {
@@ -69,7 +71,7 @@ func rowOf(j *api.Job) jobRow {
 
 // Jobs returns the jobs command.
 func Jobs() *cobra.Command {
-	var asJSON, open, wait bool
+	var asJSON, open, wait, all bool
 	cmd := connect.OnGrid(&cobra.Command{
 		Use:   "jobs [JOB|BATCH]...",
 		Short: "List a grid's jobs, and say why each waits",
@@ -83,6 +85,9 @@ func Jobs() *cobra.Command {
 			named, err = namedJobs(conn, names, wait)
 		} else {
 			rows, err = allRows(conn, open)
+			if err == nil {
+				rows, err = withBackground(conn, rows, all, asJSON)
+			}
 		}
 		if err != nil {
 			return err
@@ -104,6 +109,7 @@ func Jobs() *cobra.Command {
 		return verdict(conn, named)
 	})
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&all, "all", false, "with no JOB, also list the open jobs of the scenario's own workloads")
 	cmd.Flags().BoolVar(&open, "open", false, "leave out the jobs that have ended")
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the named jobs to end, and exit as submit --wait does")
 	return cmd

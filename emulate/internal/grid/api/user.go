@@ -118,6 +118,13 @@ type Status struct {
 	Workers   []WorkerStatus `msgpack:"workers" json:"workers"`
 	// Lost says what damage has been found in the store.
 	Lost []string `msgpack:"lost" json:"lost"`
+	// ClockPaused says that virtual time stands still. Speed is how many of its seconds
+	// pass in one of the wall clock otherwise, or 0 for as many as can.
+	ClockPaused bool    `msgpack:"clock_paused" json:"clock_paused"`
+	Speed       float64 `msgpack:"speed" json:"speed"`
+	// Unhosted lists the actors that need a host, and that none which is connected takes.
+	Unhosted   []protocol.Address `msgpack:"unhosted" json:"unhosted"`
+	Background Load               `msgpack:"background" json:"background"`
 }
 
 // SiteStatus counts a site's nodes, and the submitted jobs that are there.
@@ -128,6 +135,9 @@ type SiteStatus struct {
 	Workers int    `msgpack:"workers" json:"workers"`
 	Queued  int    `msgpack:"queued" json:"queued"`
 	Running int    `msgpack:"running" json:"running"`
+	// Down counts the nodes of an emulated site that have failed.
+	Down       int  `msgpack:"down" json:"down"`
+	Background Load `msgpack:"background" json:"background"`
 }
 
 // WorkerStatus is a worker as the grid last heard of it.

@@ -13,6 +13,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -71,11 +72,13 @@ func newSecrets() (*secrets, error) {
 	if s.Key, err = x509.MarshalECPrivateKey(key); err != nil {
 		return nil, err
 	}
-	// Clients check the pin and nothing else, so the certificate names no host.
+	// Our own clients check the pin and nothing else. The names are for listeners.
 	template := &x509.Certificate{
-		Subject:   pkix.Name{CommonName: "gridstage " + s.Grid},
-		NotBefore: time.Now(),
-		NotAfter:  time.Now().AddDate(100, 0, 0),
+		Subject:     pkix.Name{CommonName: "gridstage " + s.Grid},
+		DNSNames:    []string{"localhost"},
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
+		NotBefore:   time.Now().AddDate(0, 0, -1), // a listener's clock may be behind
+		NotAfter:    time.Now().AddDate(100, 0, 0),
 	}
 	s.Certificate, err = x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	return s, err

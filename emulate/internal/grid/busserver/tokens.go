@@ -31,12 +31,16 @@ func accountOf(grant api.Grant) string {
 		return actorsAccount
 	case token.Bus:
 		return storeAccount
+	case token.Listener:
+		return listenersAccount
 	}
 	return "site:" + grant.Site
 }
 
 // makesCalls reports whether the bearer speaks to the grid through package api.
-func makesCalls(grant api.Grant) bool { return grant.Role != token.Host && grant.Role != token.Bus }
+func makesCalls(grant api.Grant) bool {
+	return grant.Role != token.Host && grant.Role != token.Bus && grant.Role != token.Listener
+}
 
 // Own returns the token that the grid itself has for a role, for use on this
 // machine. It is not listed, and cannot be revoked.
@@ -175,6 +179,9 @@ func (a authenticator) admit(c server.ClientAuthentication) (user *server.User, 
 	open := slices.DeleteFunc(a.clients[id], func(client uint64) bool { return a.nats.GetClient(client) == nil })
 	a.clients[id] = append(open, c.GetID())
 	user = &server.User{Username: id}
+	if grant.Role == token.Listener {
+		user.Permissions = listenerPermissions()
+	}
 	if makesCalls(grant) {
 		user.Permissions = &server.Permissions{
 			Publish:   &server.SubjectPermission{Allow: []string{api.CallPrefix(id) + ".*"}},

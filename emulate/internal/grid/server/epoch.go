@@ -115,6 +115,7 @@ func (e *epoch) run(actors pool.Config) (err error) {
 	e.pool = stage
 	e.events.add(0, fmt.Sprintf("epoch %d begins", number))
 	e.mu.Unlock()
+	e.load.reset()
 	if e.watcher != nil {
 		e.watcher.Reset()
 	}
@@ -163,6 +164,7 @@ func (e *epoch) pause() (over bool, err error) {
 	if e.stamped > e.session.Now() {
 		return false, err
 	}
+	e.injections.played()
 	if e.opening == 0 && e.stamped > 0 && !e.state.Flooded() {
 		e.opening = e.size
 	}
@@ -196,7 +198,8 @@ func (e *epoch) letInputsIn() {
 	next, _ := e.session.Next()
 	at := max(e.session.Now()+1, min(e.Pacer.Now(), next))
 	e.dirty = false
-	for _, in := range e.apply(state.InstantOpens{At: at, Scale: e.planningScale()}).Inputs {
+	inputs := e.apply(state.InstantOpens{At: at, Scale: e.planningScale()}).Inputs
+	for _, in := range append(inputs, e.injections.take(at)...) {
 		if in.At == at {
 			e.stamped = at
 		}
@@ -206,12 +209,18 @@ func (e *epoch) letInputsIn() {
 			e.session.Input(in.At, in.From, in.To, in.Message)
 		}
 	}
+	if e.stamped < at { // there is no instant to wait for
+		e.injections.played()
+	}
 }
 
 func (e *epoch) observe(step []protocol.Envelope) error {
 	err := e.trace.Observe(step)
 	if e.watcher != nil {
 		err = errors.Join(err, e.watcher.Observe(step))
+	}
+	if err == nil {
+		e.publisher.offer(step)
 	}
 	// A large submission is many messages, and others may have the lock between them.
 	for i := 0; i < len(step) && err == nil; i++ {
@@ -223,6 +232,9 @@ func (e *epoch) observe(step []protocol.Envelope) error {
 
 // hear takes a copy of the envelope, so that what is decoded does not stay with the step.
 func (e *epoch) hear(message protocol.Envelope) error {
+	if err := e.load.hear(&message); err != nil {
+		return err
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	ready, err := e.state.Apply(api.Now(), state.Heard{Step: []protocol.Envelope{message}})

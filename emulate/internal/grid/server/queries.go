@@ -114,6 +114,7 @@ func (g *grid) present(jobs []api.Job) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.state.Present(api.Now(), g.Pacer.Now(), jobs)
+	g.blamePause(jobs)
 }
 
 // sizeOf returns how many bytes a value takes in a message.

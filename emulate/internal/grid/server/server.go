@@ -45,6 +45,8 @@ type Config struct {
 	Scenario *scenario.Scenario
 	// Source is the scenario's file or built-in name, for LastScenario.
 	Source string
+	// Settings are the KEY=VALUE that changed the scenario, for LastSettings.
+	Settings []string
 	// Dir, Listen and Advertise are as in busserver.Config.
 	Dir, Listen, Advertise string
 	// Bus, if it has a URL, carries the ledger, the files and the actors' rounds.
@@ -91,6 +93,8 @@ type View struct {
 	Status func() *api.Status
 	// Traces returns the files of the trace, oldest first.
 	Traces func() []string
+	// Inject lets in an event, which is YAML.
+	Inject func(ctx context.Context, event string) (*api.Injected, error)
 }
 
 var errDown = errors.New("the grid was taken down")
@@ -102,7 +106,12 @@ type grid struct {
 	access  *busserver.Server
 	ledger  *ledger.Ledger
 	watcher Watcher
-	started api.Stamp
+	// launcher starts the actors' processes.
+	launcher pool.Launcher
+	// load and publisher observe the actors, and do not need mu.
+	load      *background
+	publisher *publisher
+	started   api.Stamp
 
 	// life ends, by stop, when the grid must.
 	life context.Context
@@ -133,7 +142,8 @@ type grid struct {
 	pool    *pool.Pool
 	flushed signal
 	// ended tells of jobs that end.
-	ended signal
+	ended      signal
+	injections injections
 }
 
 // Up runs a grid until ctx ends or a user takes it down. Commands go on running
@@ -156,7 +166,7 @@ func newGrid(c Config) *grid {
 	plan, started := compile.Scenario(c.Scenario, compile.Options{Standing: true}), api.Now()
 	return &grid{
 		Config: c, plan: plan, started: started, wake: make(chan struct{}, 1),
-		journal: journal{wanted: make(chan struct{}, 1)}, uploads: newUploads(),
+		journal: journal{wanted: make(chan struct{}, 1)}, uploads: newUploads(), load: newBackground(),
 		state: state.New(plan, c.Grace, started), orders: map[string]*signal{},
 	}
 }
@@ -178,25 +188,31 @@ func (g *grid) up() (err error) {
 	if err := g.recover(store); err != nil {
 		return err
 	}
-	var launcher pool.Launcher = pool.Children{Bus: g.roundsEndpoint(), LogLevel: min(g.Log.Level(), zap.FatalLevel)}
+	g.launcher = pool.Children{Bus: g.roundsEndpoint(), LogLevel: min(g.Log.Level(), zap.FatalLevel)}
 	if g.Launcher != nil {
-		if launcher, err = g.Launcher(rounds, g.access.Grid(), launcher); err != nil {
+		if g.launcher, err = g.Launcher(rounds, g.access.Grid(), g.launcher); err != nil {
 			return err
 		}
 	}
 	if g.Watch != nil {
-		if g.watcher, err = g.Watch(View{Secret: g.access.Secret("watcher"), Status: g.status, Traces: g.tracePaths}); err != nil {
+		view := View{Secret: g.access.Secret("watcher"), Status: g.status, Traces: g.tracePaths, Inject: g.injectOnce}
+		if g.watcher, err = g.Watch(view); err != nil {
 			return err
 		}
 	}
 	if g.watcher != nil {
 		defer g.watcher.Close()
 	}
+	listeners, err := g.access.OpenOutlet()
+	if err != nil {
+		return err
+	}
+	g.publisher = startPublisher(g.life, listeners)
 	if err := g.open(); err != nil {
 		return err
 	}
 	go g.tick()
-	return g.runEpochs(pool.Config{Conn: rounds, Launcher: launcher, Seed: g.Scenario.Seed, Limit: g.Processes, Log: g.Log})
+	return g.runEpochs(pool.Config{Conn: rounds, Launcher: g.launcher, Seed: g.Scenario.Seed, Limit: g.Processes, Log: g.Log})
 }
 
 // recover reads the ledger, and takes it over from any earlier clock.
