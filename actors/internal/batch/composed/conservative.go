@@ -16,6 +16,10 @@ type conservative struct {
 	slots []pool.Slot // in the order of the queue
 	// planned says that the space holds the running jobs and the slots.
 	planned bool
+	// freed has what was given back since the last compression began. Nothing else can
+	// let a reservation move, unless all were replanned since.
+	freed     []pool.Slot
+	replanned bool
 }
 
 func (c *conservative) Decide(v *policy.BatchView) policy.BatchPlan {
@@ -62,7 +66,9 @@ func (c *conservative) reserveFor(jobs []*policy.BatchJob, freed bool) {
 func (c *conservative) releaseEnded() (freed bool) {
 	c.space.Advance(c.view.Now)
 	for _, job := range c.view.Ended {
-		c.space.Give(pool.SlotOf(job))
+		if job.End > c.view.Now {
+			c.free(pool.SlotOf(job))
+		}
 		freed = freed || c.namesNodes || job.End > c.view.Now
 	}
 	return freed
@@ -80,7 +86,7 @@ func (c *conservative) follow(queue []*policy.BatchJob) (dropped bool) {
 		}
 		dropped = true
 		if c.planned {
-			c.space.Give(slot)
+			c.free(slot)
 		}
 	}
 	c.slots = slices.Delete(c.slots, kept, len(c.slots))
@@ -93,12 +99,27 @@ func (c *conservative) reserve(job *policy.BatchJob) pool.Slot {
 	return slot
 }
 
-// compress moves each reservation in turn to its earliest fit.
+func (c *conservative) free(slot pool.Slot) {
+	c.space.Give(slot)
+	c.freed = append(c.freed, slot)
+}
+
+// compress moves each reservation in turn to its earliest fit. It passes over those to
+// which nothing that was freed is of use.
 func (c *conservative) compress() {
-	for i, slot := range c.slots {
-		c.space.Give(slot)
-		c.slots[i] = c.reserve(slot.Job)
+	before := len(c.freed)
+	for i, old := range c.slots {
+		ofUse := func(freed pool.Slot) bool { return freed.Start < old.End && c.space.Suits(old.Job, freed.Shares) }
+		if !c.replanned && !slices.ContainsFunc(c.freed, ofUse) {
+			continue
+		}
+		c.space.Give(old)
+		c.slots[i] = c.reserve(old.Job)
+		if !c.slots[i].Equal(old) {
+			c.freed = append(c.freed, old)
+		}
 	}
+	c.freed, c.replanned = slices.Delete(c.freed, 0, before), false
 }
 
 // replan goes through the reservations in the order of their starts. Each stays if
@@ -106,7 +127,7 @@ func (c *conservative) compress() {
 // site has less to offer than before.
 func (c *conservative) replan() {
 	c.space.Reset(c.view)
-	c.planned = true
+	c.planned, c.replanned, c.freed = true, true, nil
 	order := make([]*pool.Slot, len(c.slots))
 	for i := range c.slots {
 		order[i] = &c.slots[i]

@@ -15,6 +15,7 @@ type space interface {
 	Fit(*policy.BatchJob) (pool.Slot, bool)
 	Earliest(*policy.BatchJob) pool.Slot
 	Holds(pool.Slot) bool
+	Suits(*policy.BatchJob, []protocol.Share) bool
 	Take(pool.Slot)
 	Give(pool.Slot)
 	WhyNot(*policy.BatchJob) *protocol.Reason
@@ -31,6 +32,8 @@ func (c *counted) Give(s pool.Slot)          { c.free.Give(s.Start, s.End, s.Job
 
 // Holds reports false, since a slot that names no nodes is not worth keeping.
 func (*counted) Holds(pool.Slot) bool { return false }
+
+func (*counted) Suits(*policy.BatchJob, []protocol.Share) bool { return true }
 
 func (c *counted) Fit(job *policy.BatchJob) (pool.Slot, bool) {
 	return slotAt(job, c.free[0].At), c.free.Fits(job.Nodes, job.Estimate)

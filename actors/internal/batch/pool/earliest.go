@@ -40,7 +40,7 @@ func (t *Timeline) Earliest(job *policy.BatchJob) Slot {
 // A sweep is one search for the earliest slot.
 type sweep struct {
 	*Timeline
-	job *policy.BatchJob
+	probe probe
 	// bounds has the most tasks that each node can take at the time reached. Of those,
 	// tasks is the sum, and usable counts the ones that are not zero.
 	bounds        []int
@@ -49,9 +49,12 @@ type sweep struct {
 }
 
 func (s *sweep) begin(t *Timeline, job *policy.BatchJob) {
-	*s = sweep{Timeline: t, job: job, bounds: append(s.bounds[:0], make([]int, len(t.nodes))...), growths: s.growths[:0]}
+	*s = sweep{Timeline: t, probe: newProbe(job), bounds: append(s.bounds[:0], make([]int, len(t.nodes))...), growths: s.growths[:0]}
 	for i := range t.nodes {
-		s.setBound(i, t.room(job, i, t.now).Tasks)
+		if s.probe.most(&t.nodes[i]) == 0 {
+			continue
+		}
+		s.setBound(i, t.room(&s.probe, i, t.now).Tasks)
 		if next, ok := s.nextGrowth(i, t.now); ok {
 			s.growths = append(s.growths, next)
 		}
@@ -59,7 +62,9 @@ func (s *sweep) begin(t *Timeline, job *policy.BatchJob) {
 	heap.Init(&s.growths)
 }
 
-func (s *sweep) mayHold() bool { return s.usable >= s.job.Nodes && s.tasks >= tasksOf(s.job) }
+func (s *sweep) mayHold() bool {
+	return s.usable >= s.probe.job.Nodes && s.tasks >= tasksOf(s.probe.job)
+}
 
 func (s *sweep) setBound(i, tasks int) {
 	s.usable += min(tasks, 1) - min(s.bounds[i], 1)
@@ -70,15 +75,11 @@ func (s *sweep) setBound(i, tasks int) {
 // nextGrowth returns when a node first has more room than its bound, after a time.
 func (s *sweep) nextGrowth(i int, after protocol.Time) (growth, bool) {
 	n, l := &s.nodes[i], s.lines[i]
-	if RoomOn(s.job, n, n.Group.Capacity()).Tasks <= s.bounds[i] {
+	if s.probe.most(n) <= s.bounds[i] {
 		return growth{}, false
 	}
 	for k := l.index(after) + 1; k < len(l); k++ {
-		free := l[k:].leastUntil(l[k].at.Add(s.job.Estimate))
-		if free.Cores <= 0 {
-			continue
-		}
-		tasks, _ := s.job.Spec.Needs.Fit(n.Group, free)
+		_, tasks := s.probe.room(l[k:], l[k].at)
 		if tasks > s.bounds[i] {
 			return growth{at: l[k].at, node: i, tasks: tasks}, true
 		}
@@ -106,7 +107,7 @@ func (s *sweep) tighten(at protocol.Time) {
 		if bound == 0 {
 			continue
 		}
-		tasks := s.room(s.job, i, at).Tasks
+		tasks := s.room(&s.probe, i, at).Tasks
 		if tasks == bound {
 			continue
 		}

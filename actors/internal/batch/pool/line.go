@@ -34,13 +34,9 @@ func (l line) since(now protocol.Time) line { return slices.Delete(l, 0, l.index
 
 // least returns what stays free throughout [from, to).
 func (l line) least(from, to protocol.Time) protocol.Resources {
-	return l[l.index(from):].leastUntil(to)
-}
-
-// leastUntil returns what stays free from the first step until a time.
-func (l line) leastUntil(to protocol.Time) protocol.Resources {
+	l = l[l.index(from):]
 	free := l[0].free
-	for i := 1; i < len(l) && l[i].at < to && free.Cores > 0; i++ {
+	for i := 1; i < len(l) && l[i].at < to; i++ {
 		free = Lesser(free, l[i].free)
 	}
 	return free

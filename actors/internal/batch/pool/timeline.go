@@ -20,6 +20,7 @@ type Timeline struct {
 	// known. On a busy site those are few, which keeps backfilling cheap.
 	open      []int
 	openKnown bool
+	misfits   misfits
 
 	rooms []policy.Room // only kept for its memory
 	sweep sweep         // likewise
@@ -35,6 +36,13 @@ type Slot struct {
 // SlotOf returns the slot of a running job.
 func SlotOf(job *policy.BatchJob) Slot {
 	return Slot{Job: job, Start: job.Start, End: job.End, Shares: job.Shares}
+}
+
+// Equal reports whether two slots are the same time and place.
+func (s Slot) Equal(other Slot) bool {
+	return s.Start == other.Start && s.End == other.End && slices.EqualFunc(s.Shares, other.Shares, func(a, b protocol.Share) bool {
+		return a.Resources == b.Resources && slices.Equal(a.Nodes, b.Nodes)
+	})
 }
 
 // AppendSpans appends a span of a site for each of the slot's shares.
@@ -92,7 +100,7 @@ func (t *Timeline) Reserve(reservations []policy.Reservation) (slots []Slot) {
 }
 
 // Advance forgets the time before now.
-func (t *Timeline) Advance(now protocol.Time) { t.now, t.openKnown = now, false }
+func (t *Timeline) Advance(now protocol.Time) { t.now, t.openKnown, t.misfits = now, false, misfits{} }
 
 // Take marks a slot's shares as busy.
 func (t *Timeline) Take(s Slot) { t.change(s, -1) }
@@ -101,6 +109,7 @@ func (t *Timeline) Take(s Slot) { t.change(s, -1) }
 func (t *Timeline) Give(s Slot) {
 	t.change(s, 1)
 	t.openKnown = t.openKnown && s.Start > t.now
+	t.misfits = misfits{}
 }
 
 func (t *Timeline) change(s Slot, sign int) {
@@ -153,12 +162,12 @@ func (t *Timeline) gather(job *policy.BatchJob, at protocol.Time, stopEarly bool
 		count = len(t.open)
 	}
 	t.rooms = t.rooms[:0]
-	left := tasksOf(job)
+	left, p := tasksOf(job), newProbe(job)
 	for i := range count {
 		if at == t.now {
 			i = t.open[i]
 		}
-		room := t.room(job, i, at)
+		room := t.room(&p, i, at)
 		if room.Tasks == 0 {
 			continue
 		}
@@ -171,8 +180,13 @@ func (t *Timeline) gather(job *policy.BatchJob, at protocol.Time, stopEarly bool
 	return t.rooms
 }
 
-func (t *Timeline) room(job *policy.BatchJob, i int, at protocol.Time) policy.Room {
-	return RoomOn(job, &t.nodes[i], t.lines[i].least(at, at.Add(job.Estimate)))
+func (t *Timeline) room(p *probe, i int, at protocol.Time) policy.Room {
+	n, l := &t.nodes[i], t.lines[i]
+	if p.most(n) == 0 {
+		return policy.Room{}
+	}
+	free, tasks := p.room(l[l.index(at):], at)
+	return policy.Room{Node: n.ID, Group: n.Group, Free: free, Tasks: tasks}
 }
 
 func (t *Timeline) findOpen() {
@@ -187,13 +201,30 @@ func (t *Timeline) findOpen() {
 	}
 }
 
+// Suits reports whether a job could use any node of some shares.
+func (t *Timeline) Suits(job *policy.BatchJob, shares []protocol.Share) bool {
+	p := newProbe(job)
+	for _, share := range shares {
+		for i := range Indexes(t.nodes, share.Nodes) {
+			if p.most(&t.nodes[i]) > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Fit returns the job's slot if it can start now.
 func (t *Timeline) Fit(job *policy.BatchJob) (Slot, bool) {
 	t.findOpen()
-	if len(t.open) < job.Nodes {
+	if len(t.open) < job.Nodes || t.misfits.cover(job) {
 		return Slot{}, false
 	}
-	return t.fitAt(job, t.now)
+	slot, fits := t.fitAt(job, t.now)
+	if !fits {
+		t.misfits.add(job)
+	}
+	return slot, fits
 }
 
 func (t *Timeline) fitAt(job *policy.BatchJob, at protocol.Time) (Slot, bool) {
