@@ -3,8 +3,53 @@ package batch_test
 import (
 	"testing"
 
+	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/builtin"
 	"github.com/gridstage/gridstage/actors/internal/actortest"
+	"github.com/gridstage/gridstage/actors/policy"
+	"github.com/gridstage/gridstage/protocol"
 )
 
-func TestDialogues(t *testing.T) { actortest.Scripts(t, builtin.Registry()) }
+func TestDialogues(t *testing.T) {
+	r := builtin.Registry()
+	actors.Provide[policy.NewAdmit](r, "wide-at-night", func(policy.BatchOptions) policy.Admit { return new(wideAtNight) })
+	actors.Provide[policy.NewBatch](r, "two-cores", func(policy.BatchOptions) policy.Batch { return twoCores{} })
+	actors.Provide[policy.NewBatch](r, "preempts-queued", func(policy.BatchOptions) policy.Batch { return preemptsQueued{} })
+	actortest.Scripts(t, r)
+}
+
+const nightfall = protocol.Time(60 * protocol.Second)
+
+// wideAtNight holds jobs of several nodes until nightfall.
+type wideAtNight struct{ now protocol.Time }
+
+func (w *wideAtNight) Begin(v *policy.BatchView) protocol.Time {
+	w.now = v.Now
+	return nightfall
+}
+
+func (w *wideAtNight) Check(job *policy.BatchJob) *protocol.Reason {
+	if job.Nodes > 1 && w.now < nightfall {
+		return &protocol.Reason{Cause: "it was day"}
+	}
+	return nil
+}
+
+func (*wideAtNight) Start(*policy.BatchJob, []protocol.Share) {}
+
+// twoCores gives every job two cores of node 0, whatever it asks for.
+type twoCores struct{}
+
+func (twoCores) Decide(v *policy.BatchView) (plan policy.BatchPlan) {
+	for _, job := range v.Queue {
+		share := protocol.Share{Nodes: protocol.NodeRange(0, 1), Resources: protocol.Resources{Cores: 2}}
+		plan.Start = append(plan.Start, policy.Start{Job: job, Shares: []protocol.Share{share}})
+	}
+	return plan
+}
+
+type preemptsQueued struct{}
+
+func (preemptsQueued) Decide(v *policy.BatchView) policy.BatchPlan {
+	return policy.BatchPlan{Preempt: []policy.Preemption{{Job: v.Queue[0], For: v.Queue[0]}}}
+}
