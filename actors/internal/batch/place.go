@@ -50,17 +50,21 @@ func (b *batch) placeLasting(j *job) placement {
 // policy does not know of leases, so where there are some the choice is ours, and
 // it is empty if too few of the nodes with room last long enough.
 func (b *batch) placeToStart(j *job, s policy.Start) (placement, error) {
-	chosen := s.Nodes
-	if s.Shares != nil {
-		chosen = pool.Held(s.Shares)
+	// The policy may use its memory again, and these go into messages.
+	chosen, shares := slices.Clone(s.Nodes), slices.Clone(s.Shares)
+	for i := range shares {
+		shares[i].Nodes = slices.Clone(shares[i].Nodes)
+	}
+	if shares != nil {
+		chosen = pool.Held(shares)
 	}
 	switch {
 	case chosen == nil || len(b.leases) > 0:
 		return b.placeOurselves(j, chosen)
 	case b.config.Cluster == nil:
 		return b.wholeNodes(chosen), b.checkWhole(j, chosen)
-	case s.Shares != nil:
-		return placement{chosen, s.Shares}, b.checkShares(j, s.Shares)
+	case shares != nil:
+		return placement{chosen, shares}, b.checkShares(j, shares)
 	}
 	placed := sharedNodes(pool.Lowest(j.BatchJob, b.view.Nodes, chosen))
 	if !slices.Equal(placed.nodes, chosen) {
