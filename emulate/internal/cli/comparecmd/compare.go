@@ -63,7 +63,7 @@ func (f *Flags) Parse() (compare.Rules, error) {
 }
 
 // Compare returns the compare command.
-func Compare(a *app.App) *cobra.Command {
+func Compare() *cobra.Command {
 	var f Flags
 	var digest, list, asJSON bool
 	cmd := &cobra.Command{

@@ -18,7 +18,7 @@ type Census struct {
 	first, last protocol.Time
 }
 
-func (c *Census) add(e *Entry) {
+func (c *Census) tally(e *Entry) {
 	job := &e.Job
 	if c.Jobs == 0 {
 		c.first = job.Submit

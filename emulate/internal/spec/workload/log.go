@@ -125,7 +125,7 @@ func (l *Log) count(e *Entry) error {
 	}
 	l.floors[l.Jobs/stretch] = min(l.floors[l.Jobs/stretch], submit)
 	l.unsorted = l.unsorted || submit < l.last
-	l.Census.add(e)
+	l.tally(e)
 	l.countDependencies(e)
 	if e.site == "" {
 		return nil

@@ -88,7 +88,7 @@ func (l *Log) survey() error {
 	anonymous, bySite := true, map[string]int{}
 	err := l.selected(found, func(e *Entry) error {
 		links.link(e)
-		census.add(e)
+		census.tally(e)
 		bySite[e.site]++
 		anonymous = anonymous && e.terms().User == ""
 		return nil

@@ -22,7 +22,7 @@ func dump(columns string, rows ...string) string {
 	for _, row := range rows {
 		cells := strings.SplitN(row, "|", len(names))
 		for i, name := range names {
-			if isDigits(cells[i]) && strings.Contains("Submit Eligible Start End", name) {
+			if isDigits(cells[i]) && slices.Contains([]string{"Submit", "Eligible", "Start", "End"}, name) {
 				cells[i] = fmt.Sprint(day + atoi(cells[i]))
 			}
 		}
