@@ -7,10 +7,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 
 	"github.com/google/shlex"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/cli/app"
@@ -20,17 +22,21 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/server"
 	"github.com/gridstage/gridstage/emulate/internal/grid/token"
 	"github.com/gridstage/gridstage/emulate/internal/grid/worker"
+	"github.com/gridstage/gridstage/emulate/internal/grid/worker/resources"
 )
+
+const defaultCache = 10e9
 
 type workerFlags struct {
 	config     worker.Config
 	join, wrap string
 	check      bool
+	gpus       int
 }
 
 // Worker returns the worker command.
 func Worker(a *app.App) *cobra.Command {
-	f := workerFlags{config: worker.Config{MinFree: server.DefaultMinFree}}
+	f := workerFlags{config: worker.Config{MinFree: server.DefaultMinFree, Cache: defaultCache}}
 	cmd := &cobra.Command{
 		Use:   "worker --join TOKEN",
 		Short: "Run a grid's commands on this machine",
@@ -47,13 +53,21 @@ func Worker(a *app.App) *cobra.Command {
 			if err := f.parse(); err != nil {
 				return err
 			}
+			if err := f.parseOffer(cmd.Flags()); err != nil {
+				return err
+			}
 			f.config.Log, f.config.Say = a.Log, func(format string, args ...any) { terminal.Say(cmd.ErrOrStderr(), format, args...) }
 			return worker.Run(cmd.Context(), f.config)
 		},
 	}
 	c, flags := &f.config, cmd.Flags()
 	flags.StringVar(&f.join, "join", "", "a worker's `token`; give it as @FILE, which other users cannot see with ps")
-	flags.IntVar(&c.Slots, "slots", runtime.GOMAXPROCS(0), "run `N` processes at a time; each slot is a node of the site")
+	flags.IntVar(&c.Slots, "slots", runtime.GOMAXPROCS(0), "offer `N` cores; each such slot is a node of the site")
+	flags.Var((*option.ByteSize)(&c.Memory), "memory", "offer this much memory (default: what the machine or its cgroup has)")
+	flags.IntVar(&f.gpus, "gpus", 0, "offer `N` GPUs (default: those in CUDA_VISIBLE_DEVICES, else the machine's from NVIDIA)")
+	flags.StringArrayVar(&c.Features, "feature", nil, "offer a `word` that jobs can require; may be repeated")
+	flags.Var((*option.ByteSize)(&c.Cache), "cache", "keep this much of the inputs in --work-dir for later jobs; 0 keeps none")
+	flags.Lookup("memory").DefValue = "0" // which the help does not show
 	flags.StringVar(&c.WorkDir, "work-dir", os.TempDir(), "the `folder` under which jobs get theirs")
 	flags.StringArrayVar(&c.Env, "env", nil, "give every job `KEY=VALUE`, or KEY as it is here; may be repeated")
 	flags.StringVar(&f.wrap, "wrap", "", "a `command` to put before every job's; it is split at spaces outside quotes, by no shell")
@@ -93,6 +107,36 @@ func (f *workerFlags) parse() (err error) {
 	c.Host = cmp.Or(c.Host, name, "localhost")
 	c.Token, err = token.Parse(f.join)
 	return err
+}
+
+// parseOffer checks what the worker is told to offer, and asks the machine for the rest.
+func (f *workerFlags) parseOffer(flags *pflag.FlagSet) error {
+	c := &f.config
+	if !flags.Changed("memory") {
+		c.Memory = resources.Memory()
+	} else if c.Memory < 1e6 {
+		return badinput.Errorf("--memory", 0, "give a size of at least 1MB with its unit, such as 64GB")
+	}
+	for _, feature := range c.Features {
+		if feature == "" || strings.ContainsAny(feature, ", \t\n") {
+			return badinput.Errorf("--feature", 0, "give one word, and repeat the flag for more, not %q", feature)
+		}
+	}
+	c.GPUs = resources.GPUs()
+	if !flags.Changed("gpus") {
+		return nil
+	}
+	if f.gpus < 0 || f.gpus > api.MaxSlots {
+		return badinput.Errorf("--gpus", 0, "give from 0 to %d, not %d", api.MaxSlots, f.gpus)
+	}
+	if visible, set := os.LookupEnv("CUDA_VISIBLE_DEVICES"); set && f.gpus > len(c.GPUs) {
+		return badinput.Errorf("--gpus", 0, "CUDA_VISIBLE_DEVICES is %q, which has fewer than %d", visible, f.gpus)
+	}
+	for i := len(c.GPUs); i < f.gpus; i++ {
+		c.GPUs = append(c.GPUs, strconv.Itoa(i))
+	}
+	c.GPUs = c.GPUs[:f.gpus]
+	return nil
 }
 
 // Watchdog returns the watchdog command.

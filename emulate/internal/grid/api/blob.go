@@ -92,13 +92,16 @@ func (w *blobWriter) flush() error {
 
 // Open returns a reader of a blob from an offset on.
 func (f Files) Open(ctx context.Context, blob Blob, offset int64) io.Reader {
-	return blob.Reader(offset, func(name string) ([]byte, error) {
-		chunk, err := GetChunk.Call(ctx, f.Conn, &Chunk{Job: f.Job, Name: name})
-		if err != nil {
-			return nil, err
-		}
-		return chunk.Data, nil
-	})
+	return blob.Reader(offset, func(name string) ([]byte, error) { return f.Chunk(ctx, name) })
+}
+
+// Chunk fetches one, and does not check it.
+func (f Files) Chunk(ctx context.Context, name string) ([]byte, error) {
+	chunk, err := GetChunk.Call(ctx, f.Conn, &Chunk{Job: f.Job, Name: name})
+	if err != nil {
+		return nil, err
+	}
+	return chunk.Data, nil
 }
 
 // Reader returns a reader from an offset on, which checks each chunk that get gives it.

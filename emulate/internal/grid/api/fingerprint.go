@@ -40,6 +40,16 @@ func (f Fingerprint) Identified() Fingerprint {
 	return f
 }
 
+// InImage returns the ID of the fingerprint of a process that ran in an image, given
+// its worker's and the image's digest. With no digest that is the worker's.
+func InImage(workerID, digest string) string {
+	if digest == "" {
+		return workerID
+	}
+	sum := sha256.Sum256([]byte(workerID + " " + digest))
+	return fmt.Sprintf("%x", sum[:6])
+}
+
 // Contrast names the parts in which two fingerprints differ.
 func (f Fingerprint) Contrast(other Fingerprint) string {
 	var names []string

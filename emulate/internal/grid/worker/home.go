@@ -73,9 +73,9 @@ func abandonedHomes(workDir, tokenID string) iter.Seq2[string, *home] {
 	}
 }
 
-func (h *home) partDir(id api.PartID) string {
-	return filepath.Join(h.path, fmt.Sprintf("job-%d.%d.%d", id.Job, id.Attempt, id.Rank))
-}
+func partName(id api.PartID) string { return fmt.Sprintf("job-%d.%d.%d", id.Job, id.Attempt, id.Rank) }
+
+func (h *home) partDir(id api.PartID) string { return filepath.Join(h.path, partName(id)) }
 
 func (h *home) markConnected() {
 	if time.Since(h.marked) > time.Second {

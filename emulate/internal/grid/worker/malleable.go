@@ -60,7 +60,7 @@ func (p *part) executeMalleable(r *api.Result) api.Verdict {
 	defer context.AfterFunc(p.suspending, p.askToSuspend)()
 
 	began := time.Now()
-	verdict := p.execute()
+	verdict := p.execute(r)
 	if verdict.ExitCode != exitSaved {
 		return verdict
 	}

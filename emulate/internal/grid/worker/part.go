@@ -74,7 +74,7 @@ func (p *part) produce() *api.Result {
 	case p.task.Malleable:
 		result.Verdict = p.executeMalleable(result)
 	default:
-		result.Verdict = p.execute()
+		result.Verdict = p.execute(result)
 	}
 	if p.interrupted(result, time.Since(began)) {
 		// The verdict is for a grid of a release that does not know Interrupted.
@@ -103,7 +103,7 @@ func (p *part) produce() *api.Result {
 // interrupted reports whether a result is only that of the worker's shutdown.
 func (p *part) interrupted(r *api.Result, ran time.Duration) bool {
 	switch {
-	case r.Saved != nil, r.Verdict.State == protocol.WalltimeReached:
+	case r.Saved != nil, r.OverMemory, r.Verdict.State == protocol.WalltimeReached:
 		return false
 	case p.stopping.Err() != nil: // the signal was the worker's own
 		return p.worker.shutdown.evicting.Err() != nil
@@ -136,7 +136,7 @@ func (p *part) prepare() (err error) {
 	}
 	p.folder, err = os.OpenRoot(p.workDir())
 	for i := 0; i < len(p.task.Inputs) && err == nil; i++ {
-		_, err = bundle.Unpack(p.files.Open(p.stopping, p.task.Inputs[i], 0), p.folder, bundle.Options{})
+		err = p.stage(p.task.Inputs[i])
 	}
 	return err
 }

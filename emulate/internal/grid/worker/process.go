@@ -1,73 +1,102 @@
 package worker
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/worker/resources"
 	"github.com/gridstage/gridstage/protocol"
 )
 
 const (
-	defaultPath = "/usr/local/bin:/usr/bin:/bin"
-	shellHint   = "; for a line of shell, put sh -c before it"
+	shellHint = "; for a line of shell, put sh -c before it"
 	// termWait is the time between SIGTERM and SIGKILL.
 	termWait = 5 * time.Second
 )
 
-// execute runs the process in a group of its own, and leaves none of that group behind.
-func (p *part) execute() api.Verdict {
-	select {
-	case p.worker.slots <- struct{}{}:
-		defer func() { <-p.worker.slots }()
-	case <-p.stopping.Done():
-	}
-	if p.stopping.Err() != nil {
+// execute runs the process on its slots, and notes in r what it has used.
+func (p *part) execute(r *api.Result) api.Verdict {
+	cores := int64(p.cores())
+	if p.worker.slots.Acquire(p.stopping, cores) != nil {
 		return failure("it was stopped before it began")
 	}
-	cmd, err := p.start()
+	defer p.worker.slots.Release(cores)
+	l, err := p.newLaunch()
 	if err != nil {
-		v := failure("it could not be started: %v", err)
-		v.ExitCode = api.ExitCannotRun
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
-			v.ExitCode = api.ExitNotFound
-		}
-		return v
+		return notStarted(err)
+	}
+	defer l.clear()
+	return p.supervise(l, r)
+}
+
+func notStarted(err error) api.Verdict {
+	v := failure("it could not be started: %v", err)
+	v.ExitCode = api.ExitCannotRun
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
+		v.ExitCode = api.ExitNotFound
+	}
+	return v
+}
+
+// supervise runs the process in a group of its own, and leaves none of that group behind.
+func (p *part) supervise(l *launch, r *api.Result) api.Verdict {
+	cmd, err := p.start(l)
+	if err != nil {
+		return notStarted(err)
 	}
 	group := cmd.Process.Pid
 	p.worker.watchdog.watch(group)
 	defer p.worker.watchdog.forget(group)
 	defer signalGroup(group, syscall.SIGKILL)
 
-	exited := make(chan struct{})
+	alive, exited := context.WithCancel(context.Background())
 	go func() {
 		_ = cmd.Wait() // its state says more
-		close(exited)
+		exited()
 	}()
-	var overdue <-chan time.Time
-	if p.task.Walltime > 0 {
-		overdue = time.After(time.Duration(min(p.task.Walltime-p.spent(), 100*365*protocol.Day)) * time.Microsecond)
-	}
-	select {
-	case <-exited:
-	case <-p.stopping.Done():
-		terminate(group, exited)
-	case <-overdue:
-		terminate(group, exited)
+	watched := make(chan resources.Usage)
+	go func() { watched <- l.watch(alive, group) }()
+	overdue := p.awaitExit(group, alive.Done())
+
+	used := l.account(cmd.ProcessState).Max(<-watched)
+	r.CPUSeconds, r.PeakMemory, r.OverMemory = used.CPUSeconds, used.PeakMemory, used.OverMemory
+	switch {
+	case used.OverMemory:
+		r.PeakMemory = max(r.PeakMemory, p.task.Memory) // the kernel kills between two looks
+		reason := fmt.Sprintf("it used more than its memory limit of %.6g MB", float64(p.task.Memory)/1e6)
+		return api.Verdict{State: protocol.Failed, Reason: reason, ExitCode: api.ExitSignal + int(syscall.SIGKILL)}
+	case overdue:
 		reason := "it reached its walltime of " + units.Human(p.task.Walltime)
 		return api.Verdict{State: protocol.WalltimeReached, Reason: reason, ExitCode: api.ExitWalltime}
 	}
 	return verdictOf(cmd.ProcessState)
+}
+
+// awaitExit ends the process if it is told to stop, or is overdue.
+func (p *part) awaitExit(group int, exited <-chan struct{}) (overdue bool) {
+	var walltime <-chan time.Time
+	if p.task.Walltime > 0 {
+		walltime = time.After(time.Duration(min(p.task.Walltime-p.spent(), 100*365*protocol.Day)) * time.Microsecond)
+	}
+	select {
+	case <-exited:
+		return false
+	case <-p.stopping.Done():
+	case <-walltime:
+		overdue = true
+	}
+	terminate(group, exited)
+	return overdue
 }
 
 func signalGroup(group int, signal syscall.Signal) {
@@ -95,24 +124,16 @@ func verdictOf(state *os.ProcessState) api.Verdict {
 	return api.Verdict{State: protocol.Failed, Reason: fmt.Sprintf("it exited with status %d", state.ExitCode()), ExitCode: state.ExitCode()}
 }
 
-func (p *part) start() (*exec.Cmd, error) {
-	args, env := slices.Concat(p.worker.Wrap, p.task.Command.Args), p.environment()
-	program := args[0]
-	if len(p.worker.Wrap) == 0 { // a wrapper was found when the worker began
-		var err error
-		if program, err = lookPath(program, env, p.workDir()); err != nil {
-			return nil, err
-		}
-	}
+func (p *part) start(l *launch) (*exec.Cmd, error) {
+	l.attr.Setsid = true // a session of its own also keeps it from the worker's terminal
 	for tries := 0; ; tries++ {
 		cmd := &exec.Cmd{
-			Path: program, Args: args, Env: env, Dir: p.workDir(), Stdout: p.stdout.Load(), Stderr: p.stderr.Load(),
-			// A session of its own also keeps it from the worker's terminal.
-			SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+			Path: l.program, Args: l.args, Env: l.env, Dir: p.workDir(),
+			Stdout: p.stdout.Load(), Stderr: p.stderr.Load(), ExtraFiles: l.files, SysProcAttr: &l.attr,
 		}
 		// The fork for another job may hold a staged program open for a moment.
 		if err := cmd.Start(); !errors.Is(err, syscall.ETXTBSY) || tries == 100 {
-			return cmd, explainStart(err, program, p.workDir())
+			return cmd, explainStart(err, l.program, p.workDir())
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
@@ -155,26 +176,6 @@ func explainStart(err error, program, dir string) error {
 		return err
 	}
 	return startError{program + " " + why, err}
-}
-
-// environment returns the job's variables, which include none of the worker's own.
-// Of two equal keys the later holds.
-func (p *part) environment() []string {
-	self, _ := os.Executable() // a job that needs it will say so
-	return slices.Concat(
-		[]string{"PATH=" + defaultPath, "HOME=" + p.workDir(), "TMPDIR=" + p.tempDir()},
-		p.worker.Env,
-		p.task.Command.Env,
-		p.malleableEnv(),
-		[]string{
-			"GRIDSTAGE_JOB=" + p.id.Job.String(),
-			"GRIDSTAGE_ATTEMPT=" + strconv.Itoa(p.id.Attempt),
-			"GRIDSTAGE_SITE=" + p.worker.Token.Site,
-			"GRIDSTAGE_RANK=" + strconv.Itoa(p.id.Rank),
-			"GRIDSTAGE_SIZE=" + strconv.Itoa(len(p.task.Peers)),
-			"GRIDSTAGE_PEERS=" + strings.Join(p.task.Peers, ","),
-			"GRIDSTAGE_BIN=" + self,
-		})
 }
 
 // lookPath finds a program by the job's PATH, where exec.LookPath would use ours.

@@ -13,12 +13,15 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/disk"
 	"github.com/gridstage/gridstage/emulate/internal/base/version"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/token"
+	"github.com/gridstage/gridstage/emulate/internal/grid/worker/cache"
+	"github.com/gridstage/gridstage/emulate/internal/grid/worker/resources"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -41,6 +44,13 @@ type Config struct {
 	Host    string
 	Slots   int
 	WorkDir string
+	// Memory is the bytes that jobs may ask for together, and GPUs the names by which CUDA knows those on offer.
+	Memory int64
+	GPUs   []string
+	// Features are words that a job can require.
+	Features []string
+	// Cache is the bytes of inputs that are kept for later jobs.
+	Cache int64
 	// Env is added to the environment of every job, and Wrap put before its command.
 	Env, Wrap []string
 	// Label is added to the fingerprint.
@@ -66,10 +76,14 @@ type worker struct {
 	// Files have a connection of their own, so that they hold up no heartbeat.
 	conn, files *api.Conn
 	expires     time.Time
-	// slots has a token for each running process. One that is being killed keeps
-	// its own, although the grid has given its slot away.
-	slots   chan struct{}
-	running sync.WaitGroup
+	// slots are held by running processes. One that is being killed keeps its
+	// own, although the grid has given them away.
+	slots   *semaphore.Weighted
+	cache   *cache.Cache
+	watcher resources.Watcher
+	// delegation is nil unless jobs get cgroups.
+	delegation *resources.Delegation
+	running    sync.WaitGroup
 	// cancelLossNotice withdraws the notice that the loss of the connection would print.
 	cancelLossNotice func() bool
 	// fingerprint is taken once, at the start.
@@ -90,7 +104,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		return badinput.Errorf("--join", 0, "this is %s token; gridstage token --site NAME prints a worker's", config.Token.Role.Whose())
 	}
 	w := &worker{
-		Config: config, name: strings.ToLower(rand.Text()[:10]), slots: make(chan struct{}, config.Slots),
+		Config: config, name: strings.ToLower(rand.Text()[:10]), slots: semaphore.NewWeighted(int64(config.Slots)),
 		shutdown: newShutdown(ctx, config.DrainTimeout),
 		parts:    map[api.PartID]*part{}, refreshReport: func() {}, cancelLossNotice: func() bool { return false },
 	}
@@ -105,6 +119,11 @@ func Run(ctx context.Context, config Config) (err error) {
 		return badinput.Wrap(err)
 	}
 	defer w.home.remove()
+	w.cache = cache.New(w.home.path, w.Cache)
+	defer w.cache.Clear()
+	if w.delegation, err = resources.TakeDelegation(); err != nil {
+		w.Say("jobs get no cgroups, and their memory is watched instead: %v", err)
+	}
 	w.fingerprint = w.takeFingerprint(ctx)
 	if w.conn, err = w.dial(ctx); err != nil {
 		return err
@@ -204,10 +223,7 @@ const (
 // report returns all that the worker has, and a context for sending that, which
 // ends when it is out of date.
 func (w *worker) report(life context.Context, seq uint64) (*api.Report, context.Context, context.CancelFunc) {
-	r := &api.Report{
-		Worker: w.name, Seq: seq, Machine: api.Machine{Host: w.Host, Slots: w.Slots, Release: version.String(), Fingerprint: w.fingerprint},
-		Unavailable: disk.Low(w.home.path, w.MinFree),
-	}
+	r := &api.Report{Worker: w.name, Seq: seq, Machine: w.machine(), Unavailable: w.diskShortage(), Cached: w.cache.Largest(api.MaxCached)}
 	if !w.expires.IsZero() {
 		r.Remaining = max(protocol.Seconds(time.Until(w.expires).Seconds()), protocol.Microsecond)
 	}
@@ -236,6 +252,22 @@ func (w *worker) report(life context.Context, seq uint64) (*api.Report, context.
 	ctx, cancel := context.WithTimeout(life, timeout)
 	w.refreshReport = cancel
 	return r, ctx, cancel
+}
+
+func (w *worker) machine() api.Machine {
+	return api.Machine{
+		Host: w.Host, Slots: w.Slots, Release: version.String(), Fingerprint: w.fingerprint,
+		Level: api.LevelResources, Memory: w.Memory, GPUs: len(w.GPUs), Features: w.Features,
+	}
+}
+
+// diskShortage says why the disk has no room for jobs, even without the cache.
+func (w *worker) diskShortage() string {
+	if disk.Low(w.home.path, w.MinFree) == "" {
+		return ""
+	}
+	w.cache.Clear()
+	return disk.Low(w.home.path, w.MinFree)
 }
 
 // applyOrders makes the worker's parts those of the orders, and counts them.

@@ -1,0 +1,89 @@
+package cache
+
+import (
+	"context"
+	"os"
+	"sync"
+
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+)
+
+// An entry is the file of one blob, which its readers fill as they go.
+type entry struct {
+	key  string
+	size int64
+	file *os.File
+	// offsets has the place in the file of each chunk, by its name.
+	offsets map[string]int64
+	// fetching has a token while a reader asks the grid.
+	fetching chan struct{}
+
+	// These are guarded by the cache's lock.
+	readers int
+	lastUse uint64
+
+	mu sync.Mutex
+	// lengths has those of the chunks that are in the file.
+	lengths map[string]int
+}
+
+func newEntry(key string, blob api.Blob, file *os.File) *entry {
+	e := &entry{key: key, size: blob.Size, file: file, offsets: map[string]int64{}, fetching: make(chan struct{}, 1), lengths: map[string]int{}}
+	for i, name := range blob.Chunks {
+		e.offsets[name] = int64(i) * api.ChunkSize
+	}
+	return e
+}
+
+// chunk returns one from the file, or fetches it if it is missing or damaged.
+func (e *entry) chunk(ctx context.Context, name string, fetch Fetch) ([]byte, error) {
+	if data, ok := e.load(name); ok {
+		return data, nil
+	}
+	select {
+	case e.fetching <- struct{}{}:
+		defer func() { <-e.fetching }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if data, ok := e.load(name); ok {
+		return data, nil // another reader has fetched it meanwhile
+	}
+	data, err := fetch(ctx, name)
+	if err == nil {
+		e.store(name, data)
+	}
+	return data, err
+}
+
+func (e *entry) load(name string) ([]byte, bool) {
+	e.mu.Lock()
+	length, stored := e.lengths[name]
+	e.mu.Unlock()
+	if !stored {
+		return nil, false
+	}
+	data := make([]byte, length)
+	_, err := e.file.ReadAt(data, e.offsets[name])
+	return data, err == nil && api.ChunkName(data) == name
+}
+
+// store does nothing if the chunk does not fit its place, or the disk is full.
+func (e *entry) store(name string, data []byte) {
+	offset := e.offsets[name]
+	if int64(len(data)) > min(api.ChunkSize, e.size-offset) {
+		return
+	}
+	if _, err := e.file.WriteAt(data, offset); err != nil {
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.lengths[name] = len(data)
+}
+
+func (e *entry) complete() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return len(e.lengths) == len(e.offsets)
+}
