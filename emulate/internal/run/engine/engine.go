@@ -29,7 +29,7 @@ import (
 // Each is the number of processes that gives every actor its own.
 const Each = -1
 
-// flushEvery is how often a run that waits for the wall clock ends a block of its
+// flushEvery is how often a run that has a pace ends a block of its
 // trace. At full speed only size does, so that the file has the same bytes each time.
 const flushEvery = time.Second
 
@@ -183,6 +183,8 @@ func (r *run) loop(ctx context.Context, s *session.Session) error {
 		}
 		var err error
 		switch {
+		case r.trace != nil && paced && r.mustFlush(flush):
+			err = r.trace.Flush()
 		case !paced, r.Pacer.Wait(ctx, next, flush):
 			err = s.Instant(ctx)
 		case ctx.Err() != nil:
@@ -198,6 +200,18 @@ func (r *run) loop(ctx context.Context, s *session.Session) error {
 		}
 	}
 	return nil
+}
+
+// mustFlush reports whether a run that has a pace has been signalled to flush. The
+// signal also ends a wait, but a run that lags never waits.
+func (r *run) mustFlush(flush <-chan struct{}) bool {
+	select {
+	case <-flush:
+		pace := r.Pacer.Pace()
+		return pace.Paused || !math.IsInf(pace.Speed, 1)
+	default:
+		return false
+	}
 }
 
 // every signals on c at intervals, until the function that it returns is called.

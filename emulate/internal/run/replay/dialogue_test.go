@@ -21,6 +21,10 @@ var dialogues = [][]string{
 	{"grid5000", "workloads.0.limit=60", "workloads.1.limit=30", "workloads.2.limit=5", "workloads.3.limit=5"},
 	{"malleable", "workloads.0.limit=30", "workloads.1.limit=10", "batch.resizing=collection", "batch.reserve=nodes"},
 	{"variability", "classify.iterations=2", "classify.tasks=20"},
+	{"../../../testdata/cases/parts-preempt.yaml"},
+	{"../../../testdata/cases/shared-holds.yaml"},
+	{"../../../testdata/cases/shared-resubmit.yaml"},
+	{"../../../testdata/cases/shared-partitions.yaml", "batch.policy=slurm"},
 }
 
 // A replay takes a trace of today's revision to be what today's actors would send.
