@@ -31,7 +31,7 @@ func (s *scheduler) mainPass(depth int) {
 			s.explain(e, waitBehind, func() *protocol.Reason { return behind(blockers[i]) }, 0)
 		case !s.tryStart(e, "the main pass reached it, and it had room"):
 			s.explain(e, waitRoom, func() *protocol.Reason { return s.whyBlocked(e, blockers) }, 0)
-			if s.mayReserve(e) && (!s.site.anyDown || s.site.whyNot(e).Cause != protocol.NodesDown) {
+			if s.mayReserve(e) && !s.site.lacksWorkingNodes(e) {
 				blockers = append(blockers, e)
 				s.site.close(e.Partition)
 			}

@@ -147,8 +147,11 @@ func (q *queue) dropStarted() {
 
 // score returns the parts of a job's priority, or nil if it has none.
 func (q *queue) score(e *entry) *protocol.Score {
-	if q.multifactor == nil {
-		return nil
+	if q.multifactor != nil {
+		return q.multifactor.Score(e.BatchJob)
 	}
-	return q.multifactor.Score(e.BatchJob)
+	if scorer, ok := q.custom.(policy.Scorer); ok {
+		return scorer.Score(e.BatchJob)
+	}
+	return nil
 }

@@ -49,7 +49,7 @@ type release struct {
 type span struct{ from, to protocol.Time }
 
 func (s *site) load(view *policy.BatchView, forPlanning bool) {
-	if n := len(view.Nodes); n != len(s.nodes) {
+	if n := len(view.Nodes); n != len(s.nodes) || s.shapes == nil {
 		s.releases, s.reserved, s.closed = make([][]release, n), make([][]span, n), make([]bool, n)
 		s.shapes = map[shapeKey]*shape{}
 	}
@@ -229,6 +229,11 @@ func (s *site) fitsNow(e *entry) bool {
 	}
 	shape.failed = s.era
 	return false
+}
+
+// lacksWorkingNodes reports whether a job must wait for nodes to be repaired, or to join.
+func (s *site) lacksWorkingNodes(e *entry) bool {
+	return len(s.shapeOf(e).nodes) < e.Nodes || s.anyDown && s.whyNot(e).Cause == protocol.NodesDown
 }
 
 // whyNot says what the nodes lack for a job now.

@@ -50,7 +50,8 @@ func inOneLine(n *yamldoc.Node) (text string, ok bool) {
 	}
 	texts := make([]string, len(n.Items))
 	for i, item := range n.Items {
-		if texts[i], ok = inOneLine(item); !ok {
+		texts[i], ok = inOneLine(item)
+		if !ok {
 			return "", false
 		}
 	}

@@ -57,7 +57,8 @@ func (c *config) describeFlags(m mapping) {
 	flags := c.global.get("PriorityFlags")
 	var raw []string
 	for _, flag := range flags.items() {
-		switch flag = strings.ToUpper(flag); {
+		flag = strings.ToUpper(flag)
+		switch {
 		case switches[flag] != "":
 			m.set("multifactor."+switches[flag], flags, true)
 		case unscaled[flag] != nil:

@@ -108,7 +108,8 @@ func (c *config) requeues() bool { return !c.global.get("JobRequeue").is("0") }
 func (f *findings) fate(s setting, requeues bool) string {
 	mode := ""
 	for _, word := range s.items() {
-		switch word = strings.ToLower(word); word {
+		word = strings.ToLower(word)
+		switch word {
 		case "cluster":
 		case "off", "requeue", "cancel":
 			mode = word

@@ -37,7 +37,8 @@ func stream(ctx context.Context, take func(line string), command ...string) erro
 	for lines := bufio.NewReader(output); readErr == nil; {
 		var line string
 		line, readErr = lines.ReadString('\n')
-		if line = strings.TrimRight(line, "\r\n"); line != "" {
+		line = strings.TrimRight(line, "\r\n")
+		if line != "" {
 			take(line)
 		}
 	}

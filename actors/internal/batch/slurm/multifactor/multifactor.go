@@ -32,7 +32,7 @@ type Order struct {
 
 // New returns the order of a site.
 func New(site *protocol.BatchConfig) *Order {
-	o := &Order{settings: protocol.DefaultMultifactor(), qos: map[string]protocol.QOS{}}
+	o := &Order{settings: protocol.DefaultMultifactor(), qos: map[string]protocol.QOS{}, capacity: map[*protocol.Partition]amounts{}}
 	if site.Multifactor != nil {
 		o.settings = *site.Multifactor
 	}
@@ -74,7 +74,7 @@ func (o *Order) Sort(view *policy.BatchView, jobs []*policy.BatchJob) {
 // Observe is like Sort with no jobs. It must see every decision.
 func (o *Order) Observe(view *policy.BatchView) {
 	if len(view.Nodes) != len(o.nodes) {
-		o.capacity = map[*protocol.Partition]amounts{}
+		clear(o.capacity)
 		o.revision++
 	}
 	o.nodes = view.Nodes
