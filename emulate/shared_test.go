@@ -97,7 +97,9 @@ func (s *sharedSite) place(j *sharedJob, start int) map[int]amount {
 }
 
 func (s *sharedSite) reserve(j *sharedJob) {
-	for j.reserved = s.now; s.place(j, j.reserved) == nil; j.reserved++ {
+	j.reserved = s.now
+	for s.place(j, j.reserved) == nil {
+		j.reserved++
 	}
 	j.holds = s.place(j, j.reserved)
 }

@@ -69,7 +69,7 @@ func (r Reason) String() string {
 		if r.Name == "tasks" {
 			return fmt.Sprintf("the nodes with %s had room for %d of its %d tasks", r.Cause.wanted(), r.Have, r.Need)
 		}
-		return fmt.Sprintf("it needed %d node(s) with %s, and found %d", r.Need, r.Cause.wanted(), r.Have)
+		return fmt.Sprintf("it needed %s with %s, and found %d", count(r.Need, "node"), r.Cause.wanted(), r.Have)
 	case OverJobs, OverSubmitted, OverNodes, OverCores, OverMemory, OverGPUs:
 		return fmt.Sprintf("the limit of %s is %s, and with it there would be %s", r.Name, r.Cause.amount(r.Have), r.Cause.amount(r.Need))
 	case OverTime:
@@ -84,7 +84,7 @@ func (r Reason) String() string {
 	case Dependency:
 		return "job " + r.Name + " had to end first"
 	case Throttled:
-		return fmt.Sprintf("array %s runs at most %d job(s) at a time", r.Name, r.Have)
+		return fmt.Sprintf("array %s runs at most %s at a time", r.Name, count(r.Have, "job"))
 	case NotBefore:
 		return fmt.Sprintf("it was held until %v", Time(r.Have))
 	case NextPass:
@@ -93,15 +93,15 @@ func (r Reason) String() string {
 		return "too few of the nodes that suit it were working"
 	case TooFewNodes:
 		if r.Name == "" {
-			return fmt.Sprintf("it needs %d node(s), and may use %d", r.Need, r.Have)
+			return fmt.Sprintf("it needs %s, and may use %d", count(r.Need, "node"), r.Have)
 		}
-		return fmt.Sprintf("it needs %d node(s), and %d of those that it may use have the %s that it asks for", r.Need, r.Have, Cause(r.Name).noun())
+		return fmt.Sprintf("it needs %s, and %d of those that it may use have the %s that it asks for", count(r.Need, "node"), r.Have, Cause(r.Name).noun())
 	case TooManyTasks:
 		return fmt.Sprintf("it has %d tasks, and the nodes that it may use hold %d", r.Need, r.Have)
 	case UnknownPartition:
 		return fmt.Sprintf("the site has no partition %q", r.Name)
 	case UnderNodes:
-		return fmt.Sprintf("it asks for %d node(s), and %s takes no job of fewer than %d", r.Need, r.Name, r.Have)
+		return fmt.Sprintf("it asks for %s, and %s takes no job of fewer than %d", count(r.Need, "node"), r.Name, r.Have)
 	case Barred:
 		return "the site bars " + r.Name
 	default:
@@ -130,21 +130,27 @@ func (c Cause) wanted() string {
 
 // amount gives n the unit of a limit.
 func (c Cause) amount(n int64) string {
-	number := strconv.FormatInt(n, 10)
 	switch c {
 	case OverJobs:
-		return number + " running job(s)"
+		return count(n, "running job")
 	case OverSubmitted:
-		return number + " queued or running job(s)"
+		return count(n, "queued or running job")
 	case OverNodes:
-		return number + " node(s)"
+		return count(n, "node")
 	case OverCores:
-		return number + " core(s)"
+		return count(n, "core")
 	case OverGPUs:
-		return number + " GPU(s)"
+		return count(n, "GPU")
 	default:
 		return strconv.FormatInt(n>>20, 10) + " MiB of memory"
 	}
+}
+
+func count(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.FormatInt(n, 10) + " " + noun + "s"
 }
 
 // Score is a priority that a policy has computed, and the points that each

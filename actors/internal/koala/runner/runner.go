@@ -101,7 +101,8 @@ func (r *runner) setOut() error {
 func (r *runner) Receive(ctx actors.Context, from protocol.Address, msg protocol.Message) error {
 	r.ctx = ctx
 	// Completions come first at an instant, as in a batch system.
-	if r.finishIfEnded(); r.stopped {
+	r.finishIfEnded()
+	if r.stopped {
 		return nil
 	}
 	switch m := msg.(type) {
@@ -144,7 +145,8 @@ func (r *runner) proceed() error {
 	if r.launch != nil && !r.stopped {
 		r.launch.proceed()
 	}
-	if r.finishIfEnded(); r.launch == nil && r.adapter != nil && !r.stopped {
+	r.finishIfEnded()
+	if r.launch == nil && r.adapter != nil && !r.stopped {
 		if err := r.adapter.proceed(); err != nil {
 			return fmt.Errorf("adapting job %s: %w", r.job.ID, err)
 		}

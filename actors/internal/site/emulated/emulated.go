@@ -129,11 +129,12 @@ func (s *site) catchUp(ctx actors.Context) []protocol.Exit {
 func (s *site) start(ctx actors.Context, run *protocol.Run) {
 	exit := protocol.Exit{Job: run.Job, Attempt: run.Attempt, State: protocol.Succeeded}
 	computing, output := run.Duration(run.Nodes.Len(), s.config.Speed), run.StageOut
-	if run.Walltime > 0 && computing > run.Walltime {
+	switch {
+	case run.Walltime > 0 && computing > run.Walltime:
 		computing, output, exit.State = min(computing, run.Walltime+run.Overrun), 0, protocol.WalltimeReached
-	} else if run.Fails {
+	case run.Fails:
 		exit.State, exit.Reason = protocol.Failed, "its workload says that it fails"
-	} else if run.Task != nil && s.numerics != nil {
+	case run.Task != nil && s.numerics != nil:
 		exit.Result = s.numerics.Result(run.Job, run.Task.ID, ctx.Now())
 	}
 	if run.StageIn > 0 || output > 0 {
