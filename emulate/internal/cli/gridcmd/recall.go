@@ -28,7 +28,7 @@ func recall(cmd *cobra.Command, dir string, request *load.Request) (texts []stri
 		if err != nil {
 			return nil, err
 		}
-		request.Settings = append(remembered, given...)
+		request.Settings = slices.Concat(remembered, given)
 	}
 	for _, text := range texts {
 		terminal.Say(cmd.ErrOrStderr(), "keeping --set %s; name the scenario to drop it", terminal.ShellWord(text))

@@ -1,12 +1,17 @@
 package option
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
+	"net"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
@@ -21,13 +26,19 @@ import (
 // HTTP holds the flags of a command that can serve the dashboard.
 type HTTP struct {
 	Address string
-	paused  bool
+	// advertise is the address to print, if it is another.
+	advertise    string
+	paused, stay bool
 }
 
 // Register adds the flags to a command.
 func (f *HTTP) Register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.Address, "http", "", "serve the dashboard at this `address`: a port on loopback, or HOST:PORT")
 	cmd.Flags().BoolVar(&f.paused, "paused", false, "wait after the first instant until the dashboard resumes or steps")
+	cmd.Flags().StringVar(&f.advertise, "http-advertise", "", "the `HOST:PORT` to put in the dashboard's link, if it is not that of --http")
+	if cmd.Name() != "up" { // a standing grid has no end to stay after
+		cmd.Flags().BoolVar(&f.stay, "stay", false, "keep the dashboard up after the end, until interrupted (default: at a terminal)")
+	}
 }
 
 // serve starts the dashboard and prints its link. It returns nil without --http.
@@ -36,19 +47,29 @@ func (f *HTTP) serve(cmd *cobra.Command, pacer *clock.Pacer, config dashboard.Co
 		if f.paused {
 			return nil, badinput.Errorf("--paused", 0, "only the dashboard could resume the clock; give --http too")
 		}
+		if f.stay || f.advertise != "" {
+			return nil, badinput.Errorf("--http", 0, "--stay and --http-advertise are for the dashboard; give its address")
+		}
 		return nil, nil
+	}
+	if _, _, err := net.SplitHostPort(f.advertise); err != nil && f.advertise != "" {
+		return nil, badinput.Errorf("--http-advertise", 0, "give HOST:PORT, not %q", f.advertise)
+	}
+	if flag := cmd.Flags().Lookup("stay"); flag != nil && !flag.Changed {
+		// A script must get its command back.
+		f.stay = term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd()))
 	}
 	if f.paused {
 		pacer.SetPaused(true)
 	}
-	config.Pacer = pacer
+	config.Pacer, config.Advertise = pacer, f.advertise
 	config.Pace = func() dashboard.Pace { return dashboard.Pace(pacer.Pace()) }
 	d, err := dashboard.Serve(f.Address, config)
 	if err != nil {
 		return nil, err
 	}
 	terminal.Say(cmd.ErrOrStderr(), "dashboard: %s", d.URL())
-	if math.IsInf(pacer.Pace().Speed, 1) && !f.paused {
+	if math.IsInf(pacer.Pace().Speed, 1) && !f.paused && !f.stay {
 		terminal.Say(cmd.ErrOrStderr(), "The dashboard ends with the grid. To have time to watch, give --speed or --paused.")
 	}
 	return d, nil
@@ -61,7 +82,13 @@ func (f *HTTP) watch(cmd *cobra.Command, observers *[]engine.Observer, pacer *cl
 		return func() {}, err
 	}
 	*observers = append(*observers, d)
-	return d.Close, nil
+	return func() {
+		defer d.Close()
+		if f.stay && d.End() && cmd.Context().Err() == nil {
+			terminal.Say(cmd.ErrOrStderr(), "the run is over, and the dashboard stays up until you interrupt it")
+			<-cmd.Context().Done()
+		}
+	}, nil
 }
 
 // WatchReplay serves the dashboard of the replay of the trace at path.
@@ -82,6 +109,17 @@ func (f *HTTP) WatchRun(cmd *cobra.Command, s *scenario.Scenario, o *engine.Opti
 func (f *HTTP) WatchGrid(cmd *cobra.Command, c *server.Config, view server.View) (server.Watcher, error) {
 	d, err := f.serve(cmd, c.Pacer, dashboard.Config{
 		Scenario: c.Scenario, Token: view.Secret, Traces: view.Traces,
+		Inject: func(ctx context.Context, event string) (string, error) {
+			injected, err := view.Inject(ctx, event)
+			if err != nil {
+				return "", err
+			}
+			said := []string{injected.Summary}
+			for _, id := range injected.Jobs {
+				said = append(said, "its id is "+id.String())
+			}
+			return strings.Join(append(said, injected.Notes...), "; "), nil
+		},
 		Workers: func() (workers []dashboard.Worker) {
 			for _, w := range view.Status().Workers {
 				workers = append(workers, dashboard.Worker{

@@ -1,6 +1,7 @@
 // Package dashboard shows a running grid to a browser and to Prometheus. It
-// learns all from the messages that the clock lets it observe, and changes
-// nothing but the pace, so a run's trace is the same with it and without.
+// learns all from the messages that the clock lets it observe. Of a run it changes
+// nothing but the pace, so the trace is the same with it and without. Into a standing
+// grid it can also inject a few events, which touch only emulated sites.
 //
 // The grid never waits for a browser. Browsers poll, and a request holds the lock
 // only to copy what it needs, never while it formats or sends.
@@ -8,6 +9,7 @@ package dashboard
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"net"
 	"net/http"
@@ -41,6 +43,10 @@ type Config struct {
 	Workers func() []Worker
 	// Health returns what is wrong with the grid.
 	Health func() error
+	// Inject lets in an event, which is JSON, and says what it has done.
+	Inject func(ctx context.Context, event string) (string, error)
+	// Advertise replaces the HOST:PORT of the link.
+	Advertise string
 }
 
 // A Pacer is the controls of the grid's clock.
@@ -80,9 +86,12 @@ type Dashboard struct {
 	// explaining admits one story at a time, since each reads the whole trace.
 	explaining chan struct{}
 
-	mu     sync.Mutex
-	grid   *grid
-	stream stream
+	mu      sync.Mutex
+	grid    *grid
+	stream  stream
+	history history
+	flows   flows
+	over    bool
 }
 
 // Serve listens at an address such as 8080, :8080 or HOST:8080. Without a host
@@ -104,7 +113,7 @@ func Serve(address string, config Config) (*Dashboard, error) {
 	for _, site := range config.Scenario.Sites {
 		domains[site.Name] = site.Domain
 	}
-	d := &Dashboard{config: config, address: listener.Addr().(*net.TCPAddr), explaining: make(chan struct{}, 1), grid: newGrid(domains)}
+	d := &Dashboard{config: config, address: listener.Addr().(*net.TCPAddr), explaining: make(chan struct{}, 1), grid: newGrid(domains), flows: flows{}}
 	d.server = &http.Server{Handler: d.handler(), ReadTimeout: 30 * time.Second, WriteTimeout: 5 * time.Minute, MaxHeaderBytes: 64 << 10}
 	go func() { _ = d.server.Serve(listener) }() // until Close
 	return d, nil
@@ -127,7 +136,15 @@ func (d *Dashboard) URL() string {
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
-	return "http://" + address.String() + "/?token=" + url.QueryEscape(d.config.Token)
+	return "http://" + cmp.Or(d.config.Advertise, address.String()) + "/?token=" + url.QueryEscape(d.config.Token)
+}
+
+// End tells the page that the run is over. It reports whether the run ever began.
+func (d *Dashboard) End() (begun bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.over = true
+	return d.stream.total > 0
 }
 
 // Close stops the server and drops its clients.
@@ -141,16 +158,19 @@ func (d *Dashboard) Observe(step []protocol.Envelope) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for i := range step {
+		d.history.advance(step[i].Time, d.grid)
+		d.flows.add(&step[i])
 		d.stream.add(&step[i])
 		_ = d.grid.follow(&step[i])
 	}
 	return nil
 }
 
-// Reset forgets the sites and the jobs in the grid, for a new epoch whose
+// Reset forgets the sites, the jobs and their history, for a new epoch whose
 // messages will tell of them again. The counts of ended jobs go on.
 func (d *Dashboard) Reset() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.grid.jobs.Reset()
+	d.history = history{}
 }

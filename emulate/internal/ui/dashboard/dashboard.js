@@ -1,5 +1,5 @@
 // @ts-check
-/* global byId, count, messageRow, showState, showStory */
+/* global byId, count, messageRow, showCharts, showState, showStory */
 
 const TOKEN = new URLSearchParams(location.search).get("token");
 const POLL_MS = 500, SHOWN_MESSAGES = 200;
@@ -63,6 +63,7 @@ async function poll() {
       const state = await ask("GET", "state"), current = stream;
       paused = state.clock.paused;
       showState(state);
+      showCharts(await ask("GET", "charts"), state.clock.time);
       await current.advance();
       current.show();
       note("offline", "");
@@ -84,6 +85,17 @@ function drive(action, query) {
     paused = clock.paused;
     note("refused", "");
   }, (error) => note("refused", error.message));
+}
+
+/**
+ * Lets the event of a form into the grid, and shows what the grid says to it.
+ * @param {string} action
+ * @param {string} form
+ */
+async function inject(action, form) {
+  const fields = [...new FormData(byId(form, HTMLFormElement))].map(([name, value]) => [name, String(value).trim()]);
+  const { said } = await ask("POST", `grid/${action}`, Object.fromEntries(fields)).catch((error) => ({ said: error.message }));
+  byId("said", HTMLElement).textContent = said;
 }
 
 /** @param {string} job */
@@ -113,6 +125,9 @@ onSubmit("pace", () => {
   drive("speed", { to: input.value });
   input.value = "";
 });
+onSubmit("failure", () => inject("fail", "failure"));
+byId("repair", HTMLElement).addEventListener("click", () => inject("repair", "failure"));
+onSubmit("submission", () => inject("submit", "submission"));
 onSubmit("ask", () => explain(byId("asked", HTMLInputElement).value));
 // A row may be replaced between press and release, and then there is no click.
 for (const type of ["pointerdown", "click"]) {

@@ -24,6 +24,8 @@ var (
 	style string
 	//go:embed views.js
 	viewsScript string
+	//go:embed charts.js
+	chartsScript string
 	//go:embed dashboard.js
 	mainScript string
 )
@@ -34,9 +36,11 @@ func (d *Dashboard) handler() http.Handler {
 	private.Handle("GET /{$}", page())
 	private.HandleFunc("GET /metrics", d.serveMetrics)
 	private.Handle("GET /api/state", api(func(*http.Request) (any, error) { return d.state(), nil }))
+	private.Handle("GET /api/charts", api(d.getCharts))
 	private.Handle("GET /api/messages", api(d.getMessages))
 	private.Handle("GET /api/explain", api(d.getStory))
 	private.Handle("POST /api/clock/{action}", api(d.postClock))
+	private.Handle("POST /api/grid/{action}", api(d.postEvent))
 
 	all := http.NewServeMux()
 	all.HandleFunc("GET /healthz", d.serveHealth)
@@ -45,7 +49,7 @@ func (d *Dashboard) handler() http.Handler {
 }
 
 func page() http.HandlerFunc {
-	t, assets := template.Must(template.New("page").Parse(pageTemplate)), web.Bundle(style, viewsScript, mainScript)
+	t, assets := template.Must(template.New("page").Parse(pageTemplate)), web.Bundle(style, viewsScript, chartsScript, mainScript)
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Security-Policy", assets.Policy+"; connect-src 'self'; frame-ancestors 'none'")
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -75,6 +79,12 @@ func (a api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(value)
 	}
+}
+
+func (d *Dashboard) getCharts(*http.Request) (any, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return map[string]any{"history": d.history.upToNow(d.grid), "flows": d.flows.views()}, nil
 }
 
 func (d *Dashboard) getMessages(r *http.Request) (any, error) {

@@ -14,6 +14,9 @@ import (
 type state struct {
 	Name  string    `json:"name"`
 	Clock clockView `json:"clock"`
+	// Over says that the run has ended, and TakesEvents that it is a standing grid.
+	Over        bool `json:"over"`
+	TakesEvents bool `json:"takes_events"`
 
 	Messages uint64                 `json:"messages"`
 	Running  int                    `json:"running"`
@@ -70,11 +73,11 @@ const listedJobs = 200
 func (d *Dashboard) state() *state {
 	d.mu.Lock()
 	s := d.grid.state()
-	s.Messages = d.stream.total
+	s.Messages, s.Over = d.stream.total, d.over
 	d.mu.Unlock()
 
 	pace := d.config.Pace()
-	s.Name = d.config.Scenario.Name
+	s.Name, s.TakesEvents = d.config.Scenario.Name, d.config.Inject != nil
 	s.Clock = clockView{Time: pace.Time.Seconds(), Paused: pace.Paused, Lag: pace.Lag.Seconds(), MaxLag: pace.MaxLag.Seconds()}
 	if !math.IsInf(pace.Speed, 1) {
 		s.Clock.Speed = pace.Speed

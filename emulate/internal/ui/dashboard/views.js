@@ -1,5 +1,5 @@
 // @ts-check
-/* exported showState, showStory, messageRow */
+/* exported showState, showStory, messageRow, fill */
 /* global PALETTE, byId, count, duration, element, legendEntry */
 
 /**
@@ -13,6 +13,8 @@
  * @typedef {object} State
  * @property {string} name
  * @property {ClockView} clock
+ * @property {boolean} over
+ * @property {boolean} takes_events
  * @property {number} messages
  * @property {number} running
  * @property {number} queued
@@ -35,7 +37,7 @@ const STATES = {
  * Gives an element new children, but keeps those that are the same, so that a
  * reader's focus and selection outlive the refresh.
  * @param {string} id
- * @param {HTMLElement[]} children
+ * @param {Element[]} children
  */
 function fill(id, children) {
   const parent = byId(id, HTMLElement), old = [...parent.children];
@@ -58,6 +60,12 @@ function showState(state) {
   byId("name", HTMLElement).textContent = state.name;
   byId("pause", HTMLElement).textContent = state.clock.paused ? "Resume" : "Pause";
   byId("speed", HTMLInputElement).placeholder = String(state.clock.speed || "max");
+  byId("over", HTMLElement).hidden = !state.over;
+  for (const id of ["pause", "step", "set-speed"]) byId(id, HTMLButtonElement).disabled = state.over;
+  byId("events", HTMLElement).hidden = !state.takes_events;
+  const emulated = state.sites.filter((s) => !s.real).map((s) => s.name);
+  fill("failing", emulated.map((name) => element("option", "", name)));
+  fill("to", ["meta", "koala", ...emulated].map((name) => element("option", "", name)));
   showTiles(state);
   showSites(state.sites);
   fill("jobs", state.jobs.map(jobRow));
@@ -72,12 +80,12 @@ function showState(state) {
 }
 
 /** @param {State} state */
-function showTiles({ clock, sites, ended, queues, queued, running }) {
+function showTiles({ clock, over, sites, ended, queues, queued, running }) {
   const busy = total(sites.map((s) => s.busy)), nodes = total(sites.map((s) => s.nodes));
   const all = total(Object.values(ended)), above = Object.entries(queues).map(([role, n]) => `${count(n)} at ${role}`);
   const pace = clock.speed ? `at ${clock.speed.toLocaleString("en-US", { maximumSignificantDigits: 6 })}× the wall clock` : "at full speed";
   fill("tiles", [
-    ["Virtual time", duration(Math.floor(clock.time), 3), clock.paused ? "paused" : pace],
+    ["Virtual time", duration(Math.floor(clock.time), 3), over ? "ended" : clock.paused ? "paused" : pace],
     ["Lag", `${clock.lag.toFixed(2)}s`, `at worst ${clock.max_lag.toFixed(2)}s behind`],
     ["Load", `${((100 * busy) / Math.max(nodes, 1)).toFixed(0)}%`, `${count(busy)} of ${count(nodes, "node")}`],
     ["Running jobs", count(running), `on ${count(sites.filter((s) => s.running > 0).length, "site")}`],
