@@ -1,7 +1,10 @@
-# A standing grid, with a container for each actor and a real worker.
+# A standing grid, with a process for each actor, the dashboard and a real worker.
 #
-#   docker compose up --detach --scale worker=3
-#   docker compose exec clock gridstage submit --wait -- gridstage --version
+#   docker compose up --detach
+#   docker compose logs clock
+#   docker compose exec clock gridstage submit --wait -- echo hello
+#
+# To let workers of other machines in, set GRIDSTAGE_ADDRESS to this one's IP address.
 #
 # Written by `gridstage compose`; Gridstage's docs/compose.md explains it. The secrets
 # are made at the first start, and each container mounts only the token that it needs.
@@ -24,7 +27,7 @@ x-host: &host
   depends_on: {clock: {condition: service_healthy}}
   healthcheck:
     test: [CMD, gridstage, host, --check, --join, "@/tokens/host/token"]
-    interval: 10s
+    interval: 30s
 
 services:
   bus:
@@ -38,29 +41,33 @@ services:
     networks: [bus]
     healthcheck:
       test: [CMD, gridstage, bus, --check, /tokens/bus/token]
-      interval: 3s
+      interval: 5s
       start_period: 2m
 
   clock:
     <<: *common
     command:
       - up
-      - standing
+      - endless
       - --bus=@/tokens/bus/token
+      - --http=0.0.0.0:8080
+      - --http-advertise=127.0.0.1:${GRIDSTAGE_HTTP_PORT:-8080}
       - --dir=/state
       - --listen=0.0.0.0:4222
-      - --advertise=clock:4222
-      - --http=0.0.0.0:8080
+      - --advertise=${GRIDSTAGE_ADDRESS:-127.0.0.1}:${GRIDSTAGE_PORT:-4222},clock:4222
+      - --in-container
       - --write-token=host=/tokens/host/token
       - --write-token=site:docker=/tokens/worker/token
-      - --remote=site/lyon
-      - --remote=batch/lyon
-      - --remote=site/delft
-      - --remote=batch/delft
-      - --remote=meta
-      - --remote=koala
-      - --remote=site/docker
-      - --remote=batch/docker
+      - "--remote=site/bordeplage,batch/bordeplage,site/bordereau,batch/bordereau,site/borderline,batch/borderline"
+      - "--remote=site/adonis,batch/adonis,site/edel,batch/edel,site/genepi,batch/genepi"
+      - "--remote=site/chicon,batch/chicon,site/chimint,batch/chimint,site/chinqchint,batch/chinqchint,site/chirloute,batch/chirloute"
+      - "--remote=site/capricorne,batch/capricorne,site/sagittaire,batch/sagittaire"
+      - "--remote=site/sgraphene1,batch/sgraphene1,site/sgraphene2,batch/sgraphene2,site/sgraphene3,batch/sgraphene3,site/sgraphene4,batch/sgraphene4,site/sgriffon1,batch/sgriffon1,site/sgriffon2,batch/sgriffon2,site/sgriffon3,batch/sgriffon3"
+      - "--remote=site/netgear01,batch/netgear01,site/netgear02,batch/netgear02,site/netgear03,batch/netgear03,site/netgear04,batch/netgear04,site/netgear05,batch/netgear05,site/netgear06,batch/netgear06,site/netgear07,batch/netgear07,site/netgear08,batch/netgear08,site/procurve-bmc-09,batch/procurve-bmc-09,site/switch14,batch/switch14,site/switch15,batch/switch15,site/netgdx,batch/netgdx"
+      - "--remote=site/paradent,batch/paradent,site/paramount,batch/paramount,site/parapide,batch/parapide,site/parapluie,batch/parapluie"
+      - "--remote=site/helios,batch/helios,site/sol,batch/sol,site/suno,batch/suno"
+      - "--remote=site/pastel,batch/pastel,site/violette,batch/violette"
+      - "--remote=meta,koala,network,site/docker,batch/docker"
       - --remote=spawned
     volumes:
       - state:/state
@@ -71,17 +78,17 @@ services:
     depends_on: {bus: {condition: service_healthy}}
     networks: [bus, gate]
     environment:
-      GRIDSTAGE_GRID: /state
       GRIDSTAGE_HTTP_TOKEN: ${GRIDSTAGE_HTTP_TOKEN:-}
+      GRIDSTAGE_GRID: /state
     ports:
-      - 127.0.0.1:${GRIDSTAGE_PORT:-4222}:4222
       - 127.0.0.1:${GRIDSTAGE_HTTP_PORT:-8080}:8080
+      - ${GRIDSTAGE_ADDRESS:-127.0.0.1}:${GRIDSTAGE_PORT:-4222}:4222
     healthcheck:
       test: [CMD, gridstage, status]
-      interval: 3s
+      interval: 5s
       start_period: 2m
 
-  # Jobs run here, and find what GRIDSTAGE_WORKER_BASE holds: by default, only gridstage.
+  # Jobs run here, and find what GRIDSTAGE_WORKER_BASE holds: by default, the image that compiles.
   worker:
     <<: *common
     image: ${GRIDSTAGE_IMAGE:-gridstage}-worker
@@ -89,7 +96,7 @@ services:
       context: ${GRIDSTAGE_SOURCE:-.}
       args:
         BUILDER: ${GRIDSTAGE_BUILDER:-golang:1.26}
-        BASE: ${GRIDSTAGE_WORKER_BASE:-scratch}
+        BASE: ${GRIDSTAGE_WORKER_BASE:-}
     command: [worker, --join, "@/tokens/worker/token", --work-dir, /work, --drain-timeout, 30s, --slots, "${GRIDSTAGE_SLOTS:-2}"]
     init: true
     stop_grace_period: 1m # longer than the drain, so that the worker can hand its jobs back
@@ -98,16 +105,18 @@ services:
     depends_on: {clock: {condition: service_healthy}}
     healthcheck:
       test: [CMD, gridstage, worker, --check, --work-dir, /work]
-      interval: 10s
+      interval: 30s
 
-  site-lyon: {<<: *host, command: [site/lyon]}
-  batch-lyon: {<<: *host, command: [batch/lyon]}
-  site-delft: {<<: *host, command: [site/delft]}
-  batch-delft: {<<: *host, command: [batch/delft]}
-  meta: {<<: *host, command: [meta]}
-  koala: {<<: *host, command: [koala]}
-  site-docker: {<<: *host, command: [site/docker]}
-  batch-docker: {<<: *host, command: [batch/docker]}
+  bordeaux: {<<: *host, command: [site/bordeplage, batch/bordeplage, site/bordereau, batch/bordereau, site/borderline, batch/borderline]}
+  grenoble: {<<: *host, command: [site/adonis, batch/adonis, site/edel, batch/edel, site/genepi, batch/genepi]}
+  lille: {<<: *host, command: [site/chicon, batch/chicon, site/chimint, batch/chimint, site/chinqchint, batch/chinqchint, site/chirloute, batch/chirloute]}
+  lyon: {<<: *host, command: [site/capricorne, batch/capricorne, site/sagittaire, batch/sagittaire]}
+  nancy: {<<: *host, command: [site/sgraphene1, batch/sgraphene1, site/sgraphene2, batch/sgraphene2, site/sgraphene3, batch/sgraphene3, site/sgraphene4, batch/sgraphene4, site/sgriffon1, batch/sgriffon1, site/sgriffon2, batch/sgriffon2, site/sgriffon3, batch/sgriffon3]}
+  orsay: {<<: *host, command: [site/netgear01, batch/netgear01, site/netgear02, batch/netgear02, site/netgear03, batch/netgear03, site/netgear04, batch/netgear04, site/netgear05, batch/netgear05, site/netgear06, batch/netgear06, site/netgear07, batch/netgear07, site/netgear08, batch/netgear08, site/procurve-bmc-09, batch/procurve-bmc-09, site/switch14, batch/switch14, site/switch15, batch/switch15, site/netgdx, batch/netgdx]}
+  rennes: {<<: *host, command: [site/paradent, batch/paradent, site/paramount, batch/paramount, site/parapide, batch/parapide, site/parapluie, batch/parapluie]}
+  sophia: {<<: *host, command: [site/helios, batch/helios, site/sol, batch/sol, site/suno, batch/suno]}
+  toulouse: {<<: *host, command: [site/pastel, batch/pastel, site/violette, batch/violette]}
+  schedulers: {<<: *host, command: [meta, koala, network, site/docker, batch/docker]}
   runners: {<<: *host, command: [spawned]}
 
 networks:

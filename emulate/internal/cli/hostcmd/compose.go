@@ -18,8 +18,8 @@ func Compose(a *app.App) *cobra.Command {
 	var options compose.Options
 	cmd := &cobra.Command{
 		Use:   "compose [SCENARIO]",
-		Short: "Print a Compose file that gives each actor a container",
-		Long: "Print a Compose file that runs a scenario to its end, with a container for each actor.\n" +
+		Short: "Print a Compose file that spreads a scenario's actors over containers",
+		Long: "Print a Compose file that runs a scenario to its end, with a process for each actor and a container for each domain.\n" +
 			"It builds its image from the checkout of Gridstage that it is saved in, or from $GRIDSTAGE_SOURCE.",
 		Example: `  gridstage compose grid5000 >grid5000.yaml && docker compose -f grid5000.yaml up --exit-code-from clock
   gridstage compose --live my.yaml >compose.yaml && docker compose up`,
@@ -33,24 +33,25 @@ func Compose(a *app.App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			options.Args = slices.Concat(args, givenFlags(cmd, "live"))
+			options.Args = slices.Concat(args, givenFlags(cmd, "live", "containers"))
 			return compose.Write(cmd.OutOrStdout(), s, options)
 		},
 	}
 	f.Register(cmd)
 	cmd.Flags().BoolVar(&options.Live, "live", false, "make a standing grid with a real worker, which takes jobs until it is stopped")
+	cmd.Flags().StringVar(&options.Containers, "containers", compose.PerDomain, "give a container to each `domain`, to each actor, or share N")
 	return cmd
 }
 
-// givenFlags returns the flags of the command line, but for one, to pass them on.
-func givenFlags(cmd *cobra.Command, except string) (args []string) {
+// givenFlags returns the flags of the command line, but for some, to pass them on.
+func givenFlags(cmd *cobra.Command, except ...string) (args []string) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		values := []string{flag.Value.String()}
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
 			values = list.GetSlice()
 		}
 		for _, value := range values {
-			if flag.Name != except {
+			if !slices.Contains(except, flag.Name) {
 				args = append(args, "--"+flag.Name+"="+value)
 			}
 		}

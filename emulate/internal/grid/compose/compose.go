@@ -1,5 +1,5 @@
-// Package compose writes the Compose file that gives each actor of a scenario a
-// container. It only writes text, and never talks to Docker.
+// Package compose writes the Compose file that puts the actors of a scenario in
+// containers. It only writes text, and never talks to Docker.
 package compose
 
 import (
@@ -14,11 +14,9 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/gridstage/gridstage/emulate/internal/process/remote"
 	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
 	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
-	"github.com/gridstage/gridstage/protocol"
 )
 
 // realSite is the site that the workers of a standing grid make up.
@@ -34,6 +32,8 @@ type Options struct {
 	Args []string
 	// Live makes a standing grid with a worker, and not a run that ends.
 	Live bool
+	// Containers is PerDomain, PerActor, or how many containers the actors share.
+	Containers string
 }
 
 // file is what the template reads.
@@ -46,8 +46,6 @@ type file struct {
 	Inputs []string
 	Dir    string
 }
-
-type host struct{ Service, Takes string }
 
 // Write writes the Compose file of a scenario.
 func Write(w io.Writer, s *scenario.Scenario, o Options) (err error) {
@@ -63,7 +61,9 @@ func Write(w io.Writer, s *scenario.Scenario, o Options) (err error) {
 		}
 		cast = append(cast, plan.RealCast(realSite)...)
 	}
-	f.Hosts = hosts(cast)
+	if f.Hosts, err = hosts(s, cast, o.Containers); err != nil {
+		return err
+	}
 	for _, path := range load.Inputs(s) {
 		if f.Dir, err = os.Getwd(); err != nil {
 			return err
@@ -76,36 +76,16 @@ func Write(w io.Writer, s *scenario.Scenario, o Options) (err error) {
 			f.Inputs = append(f.Inputs, path)
 		}
 	}
-	t, err := template.New("").Funcs(template.FuncMap{"quote": quote}).Parse(layout)
+	t, err := template.New("").Funcs(template.FuncMap{"quote": quote, "join": strings.Join}).Parse(layout)
 	if err != nil {
 		return err
 	}
 	return t.Execute(w, &f)
 }
 
-// hosts names a service for each actor. Sources stay beside the clock, which reads
-// their files.
-func hosts(cast []compile.Member) (all []host) {
-	notInName := regexp.MustCompile(`[^a-z0-9]+`)
-	taken := map[string]bool{"bus": true, "clock": true, "worker": true, "runners": true, "": true}
-	for _, m := range cast {
-		if m.Address == protocol.SourceAddress(m.Address.Name()) {
-			continue
-		}
-		plain := strings.Trim(notInName.ReplaceAllString(strings.ToLower(string(m.Address)), "-"), "-")
-		service := plain
-		for n := 2; taken[service]; n++ {
-			service = strings.TrimPrefix(fmt.Sprintf("%s-%d", plain, n), "-")
-		}
-		taken[service] = true
-		all = append(all, host{service, string(m.Address)})
-	}
-	return append(all, host{"runners", remote.Spawned})
-}
-
-// CheckEvery spaces the checks of hosts to one a second in all, since each
+// CheckEvery spaces the checks of hosts to at most one a second in all, since each
 // starts a process.
-func (f *file) CheckEvery() string { return fmt.Sprintf("%ds", max(10, len(f.Hosts))) }
+func (f *file) CheckEvery() string { return fmt.Sprintf("%ds", max(30, len(f.Hosts))) }
 
 // quote returns text as a YAML string in which Compose expands no variable.
 func quote(text string) string {

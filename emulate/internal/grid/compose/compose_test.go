@@ -44,8 +44,43 @@ func gridstage(t *testing.T, args ...string) string {
 }
 
 func TestOurComposeFileIsTheGeneratedOne(t *testing.T) {
-	if read(t, gridtest.Root(), "compose.yaml") != gridstage(t, "compose", "--live", "standing") {
-		t.Error("compose.yaml is out of date; run: go run ./cmd/gridstage compose --live standing >compose.yaml")
+	if read(t, gridtest.Root(), "compose.yaml") != gridstage(t, "compose", "--live", "endless") {
+		t.Error("compose.yaml is out of date; run: go run ./cmd/gridstage compose --live endless >compose.yaml")
+	}
+}
+
+func TestEveryActorHasOneContainer(t *testing.T) {
+	// Beside the hosts there are the bus, the clock and the worker.
+	for containers, hosts := range map[string]int{"domain": 9 + 2, "actor": 86, "1": 1, "7": 7} {
+		var file struct {
+			Services map[string]struct{ Command []string }
+		}
+		// The reader takes a key that overrides a merged one for a duplicate.
+		if err := yaml.UnmarshalWithOptions([]byte(gridstage(t, "compose", "--live", "endless", "--containers", containers)), &file, yaml.AllowDuplicateMapKey()); err != nil {
+			t.Fatal(err)
+		}
+		var taken, remote []string
+		for name, service := range file.Services {
+			if name != "bus" && name != "clock" && name != "worker" {
+				taken = append(taken, service.Command...)
+			}
+		}
+		for _, arg := range file.Services["clock"].Command {
+			if actors, ok := strings.CutPrefix(arg, "--remote="); ok {
+				remote = append(remote, strings.Split(actors, ",")...)
+			}
+		}
+		slices.Sort(taken)
+		slices.Sort(remote)
+		if len(file.Services) != hosts+3 || !slices.Equal(taken, remote) || len(slices.Compact(taken)) != 86 {
+			t.Errorf("--containers %s gives %d services, which take %v of %v", containers, len(file.Services), taken, remote)
+		}
+	}
+	for _, containers := range []string{"0", "87", "site"} {
+		out, _ := gridtest.Command(t, "compose", "--live", "endless", "--containers", containers).CombinedOutput()
+		if !strings.Contains(string(out), "--containers: give domain, actor, or a number from 1 to 86") {
+			t.Errorf("--containers %s gives %s", containers, out)
+		}
 	}
 }
 
@@ -56,7 +91,7 @@ func TestAwkwardNamesAndPaths(t *testing.T) {
 		"p.yaml":     "sites: [{name: a_b, nodes: 1}, {name: A-b, nodes: 1}]\n",
 		"logs/w.swf": "1 0 0 10 1 -1 -1 1 10 -1 1 1 1 1 1 1 -1 -1\n",
 	})
-	cmd := gridtest.Command(t, "compose", "s.yaml", "--set", "seed=2", "--set", "batch={policy: easy}")
+	cmd := gridtest.Command(t, "compose", "s.yaml", "--containers", "actor", "--set", "seed=2", "--set", "batch={policy: easy}")
 	cmd.Dir = dir
 	var file struct {
 		Services map[string]struct {

@@ -3,8 +3,13 @@ package compose_test
 import (
 	"encoding/json"
 	"flag"
+	"net/http"
+	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
@@ -24,17 +29,25 @@ jobs: [{id: A, nodes: 2, runtime: 10}, {id: B, runtime: 5}]
 
 func testStandingGrid(p *project) {
 	p.run("up", "--detach", "--scale", "worker=2")
-	// This is the README's first job. A scratch image has no other program.
-	id := strings.TrimSpace(p.run("exec", "-T", "clock", "gridstage", "submit", "--wait", "--", "gridstage", "--version"))
-	if got := p.run("exec", "-T", "clock", "gridstage", "logs", id); !strings.HasPrefix(got, "gridstage version") {
+	// This is the README's first job.
+	id := strings.TrimSpace(p.run("exec", "-T", "clock", "gridstage", "submit", "--wait", "--", "echo", "hello"))
+	if got := p.run("exec", "-T", "clock", "gridstage", "logs", id); got != "hello\n" {
 		p.Errorf("the first job printed %q", got)
 	}
+	// The token needs no --address.
+	user := docker(p.T, "exec", p.container("clock"), "gridstage", "token")
+	gridtest.Eventually(p, "40 sites are busy", func() bool {
+		busy := slices.DeleteFunc(p.status(user).Sites, func(s site) bool { return s.Background.Running == 0 })
+		return len(busy) == 40
+	})
+	testFootprint(p, user)
+	testDashboardLink(p)
+	testWorkerFromOutside(p, user)
 
-	// An actor's container that dies comes back with what its actor knew.
-	batch := p.container("batch-docker")
-	docker(p.T, "restart", "--time", "0", batch)
+	// An actor's container that dies comes back with what its actors knew.
+	docker(p.T, "restart", "--time", "0", p.container("schedulers"))
 
-	user, input := p.user(), gridtest.Write(p, "small.yaml", smallScenario)
+	input := gridtest.Write(p, "small.yaml", smallScenario)
 	dir := filepath.Dir(input)
 	id = p.ask(user, dir, "submit", "--wait", "--input", "small.yaml", "--output", "out/jobs.csv", "--",
 		"gridstage", "run", "small.yaml", "--processes", "1", "--out", "out")
@@ -44,18 +57,17 @@ func testStandingGrid(p *project) {
 		p.Errorf("the job gave\n%s\nwant\n%s", got, want)
 	}
 
-	// KOALA's runner is a process in the container for spawned actors.
-	p.ask(user, dir, "submit", "--wait", gridtest.Write(p, "jobs.yaml", "jobs: [{id: C, to: koala, runtime: 1s, components: [{nodes: 16}, {nodes: 32}]}]"))
-	for service, actor := range map[string]string{"runners": "koala/", "batch-docker": "batch/docker", "site-lyon": "site/lyon", "meta": "meta"} {
-		if top := docker(p.T, "top", p.container(service)); !strings.Contains(top, "actor-process "+actor) {
-			p.Errorf("%s has no process of %s:\n%s", service, actor, top)
-		}
+	// KOALA's runners are processes in the container for spawned actors.
+	for service, actor := range map[string]string{"runners": "koala/", "schedulers": "batch/docker", "lyon": "site/sagittaire", "rennes": "batch/paradent"} {
+		gridtest.Eventually(p, service+" has a process of "+actor, func() bool {
+			return strings.Contains(docker(p.T, "top", p.container(service)), "actor-process "+actor)
+		})
 	}
+	testStoppedDomain(p, user)
 
 	p.awaitHealth(p.containers("")...)
-	var status struct{ Workers []any }
-	if err := json.Unmarshal([]byte(p.ask(user, dir, "status", "--json")), &status); err != nil || len(status.Workers) != 2 {
-		p.Errorf("the grid has the workers %v, want two; %v", status.Workers, err)
+	if workers := p.status(user).Workers; len(workers) != 2 {
+		p.Errorf("the grid has the workers %v, want two", workers)
 	}
 	const exposure = `{{.Config.User}}{{range .NetworkSettings.Ports}}{{range .}} {{.HostIp}}{{end}}{{end}}`
 	for field := range strings.FieldsSeq(docker(p.T, append([]string{"inspect", "--format", exposure}, p.containers("")...)...)) {
@@ -64,6 +76,106 @@ func testStandingGrid(p *project) {
 		}
 	}
 	testScalingDown(p, user)
+
+	docker(p.T, "stop", "--time", "120", p.container("clock"))
+	docker(p.T, "cp", p.container("clock")+":/state/traces", dir)
+	if said := gridstage(p.T, "replay", filepath.Join(dir, "traces", "epoch-000001.gst"), "--out", p.TempDir()); !strings.Contains(said, "agrees with the record") {
+		p.Errorf("the replay says: %s", said)
+	}
+}
+
+// A status is a part of `status --json`.
+type status struct {
+	Epoch       int
+	Time, Speed float64
+	WaitingFor  []string `json:"waiting_for"`
+	Unhosted    []string
+	Sites       []site
+	Workers     []any
+}
+
+type site struct {
+	Name       string
+	Down       int
+	Background struct{ Running int }
+}
+
+func (p *project) status(user string) (s status) {
+	p.Helper()
+	if err := json.Unmarshal([]byte(p.ask(user, "", "status", "--json")), &s); err != nil {
+		p.Fatal(err)
+	}
+	return s
+}
+
+// printed waits until the clock has logged a match of a pattern, and returns its first group.
+func (p *project) printed(pattern string) string {
+	p.Helper()
+	var match []string
+	gridtest.Eventually(p, "the clock has printed "+pattern, func() bool {
+		log, _ := exec.Command("docker", "logs", p.container("clock")).CombinedOutput()
+		match = regexp.MustCompile(pattern).FindStringSubmatch(string(log))
+		return match != nil
+	})
+	return match[1]
+}
+
+func testDashboardLink(p *project) {
+	link := p.printed(`dashboard: (\S+)`)
+	if !strings.HasPrefix(link, "http://127.0.0.1:"+p.httpPort+"/") {
+		p.Fatalf("the dashboard's link is %s, and its port %s", link, p.httpPort)
+	}
+	reply, err := http.Get(link)
+	if err != nil {
+		p.Fatal(err)
+	}
+	_ = reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
+		p.Errorf("the dashboard's link gives %s", reply.Status)
+	}
+}
+
+// testWorkerFromOutside runs the two lines that the clock has printed, as they are.
+func testWorkerFromOutside(p *project, user string) {
+	if address := p.printed(`the grid is up on (\S+),`); address != "127.0.0.1:"+p.port {
+		p.Errorf("the grid says that it is on %s, and its port is %s", address, p.port)
+	}
+	worker := exec.CommandContext(patient(p.T), "sh", "-ec", p.printed(`to add a worker:\n(.*\n.*)`))
+	worker.Dir, worker.SysProcAttr = p.TempDir(), &syscall.SysProcAttr{Setpgid: true}
+	if err := worker.Start(); err != nil {
+		p.Fatal(err)
+	}
+	defer func() {
+		_ = syscall.Kill(-worker.Process.Pid, syscall.SIGINT)
+		_ = worker.Wait()
+		gridtest.Eventually(p, "the worker has left", func() bool { return len(p.status(user).Workers) == 2 })
+	}()
+	gridtest.Eventually(p, "the worker has joined", func() bool { return len(p.status(user).Workers) == 3 })
+	p.ask(user, "", "submit", "--wait", "--to", "NAME", "--", "true")
+}
+
+func testStoppedDomain(p *project, user string) {
+	actors := []string{"site/capricorne", "batch/capricorne", "site/sagittaire", "batch/sagittaire"}
+	docker(p.T, "stop", p.container("lyon"))
+	var stopped status
+	gridtest.Eventually(p, "the clock waits for the domain's actors", func() bool {
+		stopped = p.status(user)
+		return slices.Equal(stopped.Unhosted, actors) && slices.ContainsFunc(stopped.WaitingFor, func(a string) bool { return slices.Contains(actors, a) })
+	})
+	if said := p.ask(user, "", "status"); !strings.Contains(said, "NO HOST  "+strings.Join(actors, " ")) {
+		p.Errorf("with a domain stopped, status says\n%s", said)
+	}
+
+	docker(p.T, "start", p.container("lyon"))
+	// A failure passes through both actors of a site.
+	for name, nodes := range map[string]int{"capricorne": 56, "sagittaire": 79} {
+		p.ask(user, "", "inject", "{fail: {site: "+name+"}}")
+		gridtest.Eventually(p, name+" is down", func() bool { return slices.Contains(p.status(user).Sites, site{Name: name, Down: nodes}) })
+		p.ask(user, "", "inject", "{repair: {site: "+name+"}}")
+	}
+	if now := p.status(user); now.Epoch != 1 || now.Time <= stopped.Time || len(now.Unhosted) > 0 {
+		p.Errorf("with the domain back, the status is %+v", now)
+	}
 }
 
 func testScalingDown(p *project, user string) {
@@ -84,12 +196,16 @@ func testGeneratedFile(t *testing.T, e *engine) {
 	if *forty {
 		scenario, sites = []string{"grid5000", "--limit", "50"}, 40
 	}
-	p := e.project(t, gridtest.Write(t, "compose.yaml", gridstage(t, append([]string{"compose"}, scenario...)...)))
+	p := e.project(t, gridtest.Write(t, "compose.yaml", gridstage(t, append([]string{"compose", "--containers", "actor"}, scenario...)...)))
+	t.Setenv("GRIDSTAGE_STAY", "true")
 	p.run("up", "--detach")
+	p.printed(`(the dashboard stays up)`)
+	testDashboardLink(p)
 	clock, dir := p.container("clock"), p.TempDir()
 	if n := len(p.containers("")); n < 2*sites+2 {
 		p.Errorf("there are only %d containers", n)
 	}
+	docker(p.T, "stop", "--time", "120", clock)
 	if status := docker(p.T, "wait", clock); status != "0" {
 		p.Fatalf("the clock exited with %s", status)
 	}

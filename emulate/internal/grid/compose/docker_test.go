@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,6 +35,8 @@ func output(t *testing.T, cmd *exec.Cmd) string {
 type project struct {
 	*testing.T
 	name, file string
+	// port and httpPort are where the grid and the dashboard are published.
+	port, httpPort string
 	*engine
 }
 
@@ -74,13 +77,23 @@ func newEngine(t *testing.T) *engine {
 	// The stage that compiles gets a name too, or it would be left behind.
 	t.Cleanup(func() { _ = exec.Command("docker", "rmi", e.image, e.image+"-worker", e.image+"-build").Run() })
 	docker(t, "build", "--quiet", "--target", "build", "--build-arg", "BUILDER="+e.builder, "--tag", e.image+"-build", gridtest.Root())
-	(&project{t, e.image, filepath.Join(gridtest.Root(), "compose.yaml"), e}).run("build")
+	(&project{T: t, name: e.image, file: filepath.Join(gridtest.Root(), "compose.yaml"), engine: e}).run("build")
 	return e
+}
+
+func freePort(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = listener.Close() }()
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	return port
 }
 
 // project returns one that is taken down when t ends, after its logs if t has failed.
 func (e *engine) project(t *testing.T, file string) *project {
-	p := &project{t, uniqueName(), file, e}
+	p := &project{t, uniqueName(), file, freePort(t), freePort(t), e}
 	t.Cleanup(func() {
 		if t.Failed() {
 			logs, _ := p.command(context.Background(), "logs", "--no-color", "--timestamps", "--tail", "15").CombinedOutput()
@@ -102,7 +115,7 @@ func (e *engine) project(t *testing.T, file string) *project {
 func (p *project) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, p.compose[0], slices.Concat(p.compose[1:], []string{"--project-name", p.name, "--file", p.file}, args)...)
 	cmd.Env = append(os.Environ(), "GRIDSTAGE_IMAGE="+p.image, "GRIDSTAGE_BUILDER="+p.builder, "GRIDSTAGE_SOURCE="+gridtest.Root(),
-		"GRIDSTAGE_PORT=0", "GRIDSTAGE_HTTP_PORT=0", "COMPOSE_HTTP_TIMEOUT=600", "COMPOSE_PARALLEL_LIMIT=200")
+		"GRIDSTAGE_PORT="+p.port, "GRIDSTAGE_HTTP_PORT="+p.httpPort, "COMPOSE_HTTP_TIMEOUT=600", "COMPOSE_PARALLEL_LIMIT=200")
 	return cmd
 }
 

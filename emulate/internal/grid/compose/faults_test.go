@@ -100,10 +100,7 @@ func testFaults(t *testing.T, e *engine) {
 }
 
 func newFaultyGrid(t *testing.T, e *engine) *faultyGrid {
-	tools := e.image + "-tools"
-	t.Cleanup(func() { _ = exec.Command("docker", "rmi", tools).Run() })
-	docker(t, "build", "--quiet", "--build-arg", "BUILDER="+e.builder, "--build-arg", "BASE="+e.builder, "--tag", tools, gridtest.Root())
-
+	password := uniqueName()
 	file := gridtest.Write(t, "compose.yaml", read(t, "testdata/cluster.yaml"))
 	nats := filepath.Join(filepath.Dir(file), "nats")
 	public, private, _ := ed25519.GenerateKey(nil)
@@ -119,10 +116,10 @@ func newFaultyGrid(t *testing.T, e *engine) *faultyGrid {
 	write(t, nats, map[string]string{
 		"cert.pem": encode("CERTIFICATE", cert),
 		"key.pem":  encode("PRIVATE KEY", key),
-		"urls":     "tls://grid:" + tools + "@nats1,tls://grid:" + tools + "@nats2,tls://grid:" + tools + "@nats3",
+		"urls":     "tls://grid:" + password + "@nats1,tls://grid:" + password + "@nats2,tls://grid:" + password + "@nats3",
 		"server.conf": `
 			jetstream {store_dir: /state}
-			authorization {user: grid, password: "` + tools + `", timeout: 60}
+			authorization {user: grid, password: "` + password + `", timeout: 60}
 			tls {cert_file: /nats/cert.pem, key_file: /nats/key.pem, timeout: 60}
 			cluster {name: test, port: 6222, no_advertise: true, routes: [nats://nats1:6222, nats://nats2:6222, nats://nats3:6222]}`,
 	})

@@ -38,7 +38,7 @@ services:
 
   worker:
     <<: *common
-    image: ${GRIDSTAGE_IMAGE}-tools
+    image: ${GRIDSTAGE_IMAGE}-worker
     command: [worker, --join, "@/tokens/worker/token", --slots, "4"]
     init: true
     volumes: ["worker-token:/tokens/worker:ro"]

@@ -29,11 +29,11 @@ workloads:
       mix:
         - {to: local, share: 40, max_nodes: 12, runtime: 45m, walltime: 90m, spread: 10, retries: 1}
         # The smallest sites would seldom be drawn, so they have users of their own.
-        - {to: switch14, runtime: 1h, walltime: 2h, spread: 4, retries: 1}
-        - {to: switch15, runtime: 1h, walltime: 2h, spread: 4, retries: 1}
-        - {to: chirloute, runtime: 1h, walltime: 2h, spread: 4, retries: 1}
-        - {to: borderline, runtime: 1h, walltime: 2h, spread: 4, retries: 1}
-        - {to: adonis, runtime: 1h, walltime: 2h, spread: 4, retries: 1}
+        - {to: switch14, share: 0.6, runtime: 1h, walltime: 2h, spread: 4, retries: 1}
+        - {to: switch15, share: 0.6, runtime: 1h, walltime: 2h, spread: 4, retries: 1}
+        - {to: chirloute, share: 0.6, runtime: 1h, walltime: 2h, spread: 4, retries: 1}
+        - {to: borderline, share: 0.6, runtime: 1h, walltime: 2h, spread: 4, retries: 1}
+        - {to: adonis, share: 0.6, runtime: 1h, walltime: 2h, spread: 4, retries: 1}
   - name: grid
     generate:
       jobs: 1000000
