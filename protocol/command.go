@@ -1,5 +1,7 @@
 package protocol
 
+import "strings"
+
 // Command is a program for real workers to run.
 type Command struct {
 	// Args are the program and its arguments. They never pass through a shell.
@@ -16,6 +18,34 @@ type Command struct {
 	MPI bool `msgpack:"mpi"`
 	// Image, if set, is that of the container in which each process runs.
 	Image string `msgpack:"image"`
+	// Stored are those of its inputs that a worker may have in its cache.
+	Stored []StoredInput `msgpack:"stored"`
+}
+
+// StoredInput is an input of a command, as a standing grid has it.
+type StoredInput struct {
+	Key   string `msgpack:"key"`
+	Bytes int64  `msgpack:"bytes"`
+}
+
+// Cached tells a metascheduler of a change in the cache of one of a site's workers.
+type Cached struct {
+	Site string `msgpack:"site"`
+	// Added and Dropped are keys of StoredInputs.
+	Added   []string `msgpack:"added"`
+	Dropped []string `msgpack:"dropped"`
+}
+
+// WorkerID names a worker: its site, a slash, and a name that no other worker has.
+type WorkerID string
+
+// NewWorkerID returns the id of a site's worker.
+func NewWorkerID(site, name string) WorkerID { return WorkerID(site + "/" + name) }
+
+// Site returns that of the worker.
+func (id WorkerID) Site() string {
+	site, _, _ := strings.Cut(string(id), "/")
+	return site
 }
 
 // The addresses of those who use a standing grid.
@@ -55,6 +85,21 @@ type WorkerChanged struct {
 	// Unavailable says why it takes no new jobs, and Gone that it never will again.
 	Unavailable string `msgpack:"unavailable"`
 	Gone        bool   `msgpack:"gone"`
+
+	ID WorkerID `msgpack:"id"`
+	// Memory and GPUs are what the jobs of earlier epochs leave of the worker's.
+	Memory   int64    `msgpack:"memory"`
+	GPUs     int      `msgpack:"gpus"`
+	Features []string `msgpack:"features"`
+}
+
+// Requested records who has asked a standing grid to do something.
+type Requested struct {
+	By string `msgpack:"by"`
+	// Action is cancel or requeue, of Jobs, or drain or undrain, of a Target.
+	Action string  `msgpack:"action"`
+	Jobs   []JobID `msgpack:"jobs"`
+	Target string  `msgpack:"target"`
 }
 
 // Outlived tells a real site how an attempt has ended that the actors of an
@@ -74,6 +119,12 @@ type Numbered struct {
 
 // Kind implements Message.
 func (*WorkerChanged) Kind() string { return "worker-changed" }
+
+// Kind implements Message.
+func (*Cached) Kind() string { return "cached" }
+
+// Kind implements Message.
+func (*Requested) Kind() string { return "requested" }
 
 // Kind implements Message.
 func (*Outlived) Kind() string { return "outlived" }

@@ -2,7 +2,7 @@ package protocol
 
 // Holder is the actor that keeps the jobs with a Hold until they are eligible, and
 // then submits them to their To. It must be the Owner of every job that another
-// waits for.
+// waits for, unless Users submit the job that waits. They then send Concluded.
 const Holder Address = "holder"
 
 // HolderConfig spawns the Holder.
@@ -53,6 +53,17 @@ type Recorded struct {
 	// Age is how long the job had then been eligible in the queue.
 	Age Duration `msgpack:"age"`
 }
+
+// Concluded tells the Holder how jobs have ended that held jobs wait for. The Holder
+// does not remember it, so it must follow the Submit of each job that waits.
+type Concluded struct {
+	Jobs []JobID `msgpack:"jobs"`
+	// States has one for each of the Jobs.
+	States []State `msgpack:"states"`
+}
+
+// Kind implements Message.
+func (*Concluded) Kind() string { return "concluded" }
 
 // Kind implements Message.
 func (*HolderConfig) Kind() string { return "holder" }

@@ -10,6 +10,9 @@ const (
 	// Declined says that the run never began, because its workers had just stopped
 	// taking jobs.
 	Declined State = "DECLINED"
+	// Unstartable says that a worker could not find or execute the command, and that
+	// there is another which has not tried.
+	Unstartable State = "UNSTARTABLE"
 )
 
 // Setbacks counts the attempts of a job that went wrong and were followed by another.
@@ -19,6 +22,8 @@ type Setbacks struct {
 	Losses   int `msgpack:"losses"`
 	// Preemptions each made way for another job, and used none either.
 	Preemptions int `msgpack:"preemptions"`
+	// FailedOn has the workers on which a command has failed, the latest last.
+	FailedOn []WorkerID `msgpack:"failed_on"`
 }
 
 // Requeued records the decision to run a job again after an attempt has ended.
@@ -59,6 +64,8 @@ type Load struct {
 type Capacity struct {
 	Nodes  int     `msgpack:"nodes"`
 	Leases []Lease `msgpack:"leases"`
+	// Workers says, on a real site, whose slots they are and what goes with them.
+	Workers []NodeGroup `msgpack:"workers"`
 }
 
 // Lease says when nodes leave their site, as a pilot's do. They take only jobs

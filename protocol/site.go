@@ -58,13 +58,15 @@ type Done struct {
 	Exits []Exit `msgpack:"exits"`
 }
 
-// Exit is the end of one run. The last three fields go into the job's Outcome.
+// Exit is the end of one run. State, Reason and Result go into the job's Outcome.
 type Exit struct {
 	Job     JobID  `msgpack:"job"`
 	Attempt int    `msgpack:"attempt"`
 	State   State  `msgpack:"state"`
 	Reason  string `msgpack:"reason"`
 	Result  string `msgpack:"result"`
+	// Worker is the one on which a command has failed.
+	Worker WorkerID `msgpack:"worker"`
 }
 
 // NodesChanged tells a batch system which nodes have failed, and which are
@@ -77,6 +79,9 @@ type NodesChanged struct {
 	// Group describes the Up nodes that are new to a site with a Cluster. Its Nodes do
 	// not count.
 	Group *NodeGroup `msgpack:"group"`
+	// Worker is the one whose slots the Up nodes are, on a real site. Its Nodes are all
+	// its slots, which share its Memory and GPUs. An amount of zero is none.
+	Worker *NodeGroup `msgpack:"worker"`
 	// Until, if set, makes the Up nodes a Lease that ends then.
 	Until Time `msgpack:"until"`
 }

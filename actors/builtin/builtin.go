@@ -11,6 +11,7 @@ import (
 	"github.com/gridstage/gridstage/actors/internal/batch/slurm"
 	"github.com/gridstage/gridstage/actors/internal/classify"
 	"github.com/gridstage/gridstage/actors/internal/external"
+	"github.com/gridstage/gridstage/actors/internal/health"
 	"github.com/gridstage/gridstage/actors/internal/holder"
 	"github.com/gridstage/gridstage/actors/internal/koala"
 	"github.com/gridstage/gridstage/actors/internal/meta"
@@ -33,6 +34,7 @@ func Registry() *actors.Registry {
 	batch.Register(r)
 	meta.Register(r)
 	holder.Register(r)
+	health.Register(r)
 	real.Register(r)
 	koala.Register(r)
 	classify.Register(r)

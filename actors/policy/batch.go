@@ -87,6 +87,9 @@ type BatchJob struct {
 	Eligible protocol.Time
 	// Claimed marks nodes that a grid job has claimed. Its Spec has only an ID.
 	Claimed bool
+	// Total is what all the processes of a command need. Its Nodes are a real site's
+	// slots, one for each core, and its Spec has no Needs.
+	Total protocol.Resources
 
 	// Held and End are the nodes of a running job, and the time by which it is
 	// expected to end. End is in the future.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/slots"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -76,6 +77,10 @@ func (b *batch) resolve(j *job) (refusal string) {
 		j.spec = new(*j.submitted)
 		j.spec.Recorded = nil
 	}
+	if slots.HasNeeds(j.submitted) {
+		j.spec = new(*j.spec)
+		j.spec.Nodes, j.spec.Needs = slots.Count(j.submitted), nil
+	}
 	if config.Accounting != nil {
 		j.spec.Terms = new(b.book.Complete(*j.terms()))
 	}
@@ -126,6 +131,10 @@ func (b *batch) describe(j *job) *policy.BatchJob {
 		spec = new(*spec)
 		spec.Needs = nil
 	}
+	var total protocol.Resources
+	if spec.Command != nil {
+		total = slots.Total(j.submitted)
+	}
 	return &policy.BatchJob{
 		ID:     j.spec.ID,
 		Submit: j.spec.Submit,
@@ -136,6 +145,7 @@ func (b *batch) describe(j *job) *policy.BatchJob {
 		Terms:     j.terms(),
 		Partition: j.partition,
 		Eligible:  j.eligible,
+		Total:     total,
 	}
 }
 

@@ -37,6 +37,9 @@ func newBatch(ctx actors.Context, r *actors.Registry, config *protocol.BatchConf
 // assemble builds the policy, from the parts that config names.
 func (b *batch) assemble(ctx actors.Context, config *protocol.BatchConfig) error {
 	options := policy.BatchOptions{Options: policy.Options{Rand: ctx.Rand()}, ByNodes: config.ByNodes, Site: config}
+	if config.Elastic && config.Usage != nil {
+		options.Site = withAccounts(config)
+	}
 	parts, err := newParts(b.registry, options, b.limits)
 	if err != nil {
 		return err
@@ -56,6 +59,19 @@ func (b *batch) assemble(ctx actors.Context, config *protocol.BatchConfig) error
 		b.listNodes()
 	}
 	return nil
+}
+
+// withAccounts charges a real site's past usage to the accounts that its jobs would
+// have now. A standing grid knows only what those jobs have named.
+func withAccounts(config *protocol.BatchConfig) *protocol.BatchConfig {
+	completed, book := *config, accounts.NewBook(config.Accounting)
+	completed.Usage = nil
+	for _, past := range config.Usage {
+		terms := book.Complete(protocol.Terms{User: past.User, Account: past.Account, QOS: past.QOS})
+		past.Account, past.QOS = terms.Account, terms.QOS
+		completed.Usage = append(completed.Usage, past)
+	}
+	return &completed
 }
 
 // listNodes gives the view of a site without a Cluster its Nodes.

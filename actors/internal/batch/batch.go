@@ -49,6 +49,7 @@ type batch struct {
 	// Of all the nodes that the site has had, those that are down take no new job.
 	nodes, down protocol.NodeSet
 	leases      []protocol.Lease
+	workers     workers
 
 	holdings     []*holding
 	reservations []claim

@@ -26,6 +26,7 @@ func (b *batch) schedule(ctx actors.Context) error {
 		moreToPlan := b.backlog.len() > 0 && (b.view.Free != nil || b.config.Cluster != nil)
 		if len(b.view.Queue) == queued || !moreToPlan && !b.view.Disturbed {
 			b.explainBacklog()
+			b.tidyCrowd()
 			return nil
 		}
 	}

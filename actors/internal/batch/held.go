@@ -5,6 +5,8 @@ import (
 
 	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/actors/internal/lease"
+	"github.com/gridstage/gridstage/actors/internal/slots"
+	"github.com/gridstage/gridstage/protocol"
 )
 
 // The reasons for which a job is held.
@@ -21,6 +23,7 @@ type held struct {
 	// unfit jobs need more nodes than are working. Outlasting ones were started by the
 	// policy while only nodes were free that leave too soon.
 	unfit, outlasting []*job
+	crowd             crowd
 	// nodesChanged says that all of them deserve another look.
 	nodesChanged bool
 }
@@ -31,6 +34,9 @@ type held struct {
 func (b *batch) couldRun(j *job) bool {
 	if !b.config.Elastic && j.spec.Return == "" {
 		return true
+	}
+	if slots.HasNeeds(j.submitted) {
+		return slots.Holds(protocol.Capacity{Leases: b.leases, Workers: b.workers.offers}, j.submitted, b.view.Now)
 	}
 	lasting := lease.Lasting(b.working(), b.leases, lease.Need(j.spec, b.view.Now))
 	if b.config.Cluster != nil {
@@ -62,6 +68,10 @@ func (b *batch) holdForLasting(j *job) {
 		b.setAside(j)
 		return
 	}
+	if b.choosesWorkers(j) {
+		b.holdForRoom(j)
+		return
+	}
 	j.place = onHold
 	b.held.outlasting = append(b.held.outlasting, j)
 	b.noteWait(j, waitsForLasting, 0)
@@ -73,6 +83,7 @@ func (b *batch) reconsiderHeld() {
 		b.reconsiderAll()
 		return
 	}
+	b.reconsiderCrowd()
 	spare := b.view.Free.Len()
 	if b.config.Cluster != nil {
 		spare = b.nodes.Len() // any of them may have room
@@ -98,7 +109,7 @@ func (b *batch) reconsiderHeld() {
 
 // reconsiderAll follows a change of nodes. Planned jobs may have lost their hope, too.
 func (b *batch) reconsiderAll() {
-	jobs := slices.Concat(b.held.unfit, b.held.outlasting)
+	jobs := slices.Concat(b.held.unfit, b.held.outlasting, b.held.crowd.head(len(b.jobs)))
 	b.held = held{}
 	for _, j := range jobs {
 		if j.place == onHold {

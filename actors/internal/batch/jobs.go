@@ -7,6 +7,7 @@ import (
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/actors/internal/retry"
+	"github.com/gridstage/gridstage/actors/internal/slots"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -31,6 +32,10 @@ type job struct {
 	overtaken bool
 	// recalled says that it has come from another site's queue.
 	recalled bool
+	// hadRoom says that it has come from the crowd. Portions are what it has of a real
+	// site's workers while it runs, if that matters.
+	hadRoom  bool
+	portions []slots.Portion
 
 	attempts int
 	setbacks protocol.Setbacks
@@ -123,6 +128,8 @@ func (b *batch) occupy(j *job, p placement, s policy.Start) protocol.Run {
 	j.start, j.Start, j.End = now, now, now.Add(j.Estimate)
 	b.takeNodes(j.BatchJob, p)
 	b.insertRunning(j.BatchJob)
+	j.portions = p.portions
+	b.workers.use(j.portions, 1)
 
 	run := protocol.Run{Job: j.ID, Attempt: j.attempts, Nodes: p.nodes, Why: s.Why, Score: s.Score, Overrun: max(s.Overrun, 0), Work: b.work(j)}
 	if !sharesWhole(p.shares) {
@@ -152,6 +159,7 @@ func (b *batch) vacate(j *job, state protocol.State) {
 	v := &b.view
 	b.removeRunning(j.BatchJob)
 	b.freeNodes(j.BatchJob)
+	b.workers.use(j.portions, -1)
 	v.Ended = append(v.Ended, j.BatchJob)
 	j.place, j.Ran, j.State = nowhere, v.Now.Sub(j.start), state
 	if sharesWhole(j.Shares) {

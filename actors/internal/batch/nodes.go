@@ -24,6 +24,7 @@ func (b *batch) changeNodes(ctx actors.Context, m *protocol.NodesChanged) {
 	b.nodes = b.nodes.Union(m.Up)
 	b.down = b.down.Union(m.Down).Union(m.Closed).Minus(m.Up)
 	b.changeLeases(m)
+	b.changeWorkers(m)
 	idle := m.Up
 	if b.config.Elastic { // a node that was only closed may still have its job
 		for _, r := range v.Running {

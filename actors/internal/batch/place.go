@@ -6,6 +6,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/actors/internal/lease"
+	"github.com/gridstage/gridstage/actors/internal/slots"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -15,16 +16,20 @@ import (
 type placement struct {
 	nodes  protocol.NodeSet
 	shares []protocol.Share
+	// portions are set where the batch system has chosen among a real site's workers.
+	portions []slots.Portion
 }
 
 func (b *batch) wholeNodes(nodes protocol.NodeSet) placement {
 	if b.perNode && nodes != nil {
-		return placement{nodes, []protocol.Share{{Nodes: nodes}}}
+		return placement{nodes: nodes, shares: []protocol.Share{{Nodes: nodes}}}
 	}
 	return placement{nodes: nodes}
 }
 
-func sharedNodes(shares []protocol.Share) placement { return placement{pool.Held(shares), shares} }
+func sharedNodes(shares []protocol.Share) placement {
+	return placement{nodes: pool.Held(shares), shares: shares}
+}
 
 // placeLowest gives a job the lowest-numbered nodes that have room.
 func (b *batch) placeLowest(j *job) placement {
@@ -47,8 +52,8 @@ func (b *batch) placeLasting(j *job) placement {
 }
 
 // placeToStart checks the nodes that the policy has chosen for a job, if any. A
-// policy does not know of leases, so where there are some the choice is ours, and
-// it is empty if too few of the nodes with room last long enough.
+// policy knows neither leases nor workers, so where those matter the choice is ours,
+// and it is empty if too few of the free nodes will do.
 func (b *batch) placeToStart(j *job, s policy.Start) (placement, error) {
 	// The policy may use its memory again, and these go into messages.
 	chosen, shares := slices.Clone(s.Nodes), slices.Clone(s.Shares)
@@ -59,12 +64,16 @@ func (b *batch) placeToStart(j *job, s policy.Start) (placement, error) {
 		chosen = pool.Held(shares)
 	}
 	switch {
+	case b.choosesWorkers(j) && j.Nodes <= b.view.Free.Len():
+		placed := b.placeOnWorkers(j)
+		b.view.Disturbed = b.view.Disturbed || chosen != nil && !slices.Equal(chosen, placed.nodes)
+		return placed, nil
 	case chosen == nil || len(b.leases) > 0:
 		return b.placeOurselves(j, chosen)
 	case b.config.Cluster == nil:
 		return b.wholeNodes(chosen), b.checkWhole(j, chosen)
 	case shares != nil:
-		return placement{chosen, shares}, b.checkShares(j, shares)
+		return placement{nodes: chosen, shares: shares}, b.checkShares(j, shares)
 	}
 	placed := sharedNodes(pool.Lowest(j.BatchJob, b.view.Nodes, chosen))
 	if !slices.Equal(placed.nodes, chosen) {

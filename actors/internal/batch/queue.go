@@ -79,6 +79,10 @@ func (b *batch) plan(j *job) {
 		b.setAside(j)
 		return
 	}
+	if b.held.crowd.hasKindOf(j) {
+		b.holdForRoom(j)
+		return
+	}
 	j.place, j.BatchJob = planned, b.describe(j)
 	b.view.Queue = append(b.view.Queue, j.BatchJob)
 	b.view.Arrived++

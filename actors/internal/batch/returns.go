@@ -5,6 +5,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/lease"
+	"github.com/gridstage/gridstage/actors/internal/slots"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -33,21 +34,27 @@ func (b *batch) giveBack(j *job, site, why string) {
 // free nodes need not start it at once.
 func (b *batch) recall(r recall) {
 	candidates := slices.Clone(b.held.outlasting[:min(len(b.held.outlasting), heldLookahead)])
+	candidates = append(candidates, b.held.crowd.head(heldLookahead)...)
 	for _, queued := range b.view.Queue {
 		candidates = append(candidates, b.jobs[queued.ID])
 	}
-	taken := 0
+	taken, spare := 0, r.Spare.Workers
 	for _, j := range candidates {
 		waiting := j.place == planned || j.place == onHold
-		if !waiting || j.recalled || j.spec.Return != r.scheduler || !mayRunOn(j.spec, r.For) {
+		if !waiting || j.recalled || j.spec.Return != r.scheduler || !mayRunOn(j.spec, r.For) || slots.FailedAt(r.For, j.setbacks.FailedOn) {
 			continue
 		}
-		if taken+j.spec.Nodes <= lease.Count(r.Spare, lease.Need(j.spec, b.view.Now)) {
-			taken += j.spec.Nodes
-			j.recalled = true
-			b.dequeue(j)
-			b.giveBack(j, r.For, "site "+r.For+" had idle nodes")
+		if taken+j.spec.Nodes > lease.Count(r.Spare, lease.Need(j.spec, b.view.Now)) {
+			continue
 		}
+		portions := slots.Place(j.submitted, slots.Lasting(j.submitted, spare, r.Spare.Leases, b.view.Now))
+		if portions == nil && slots.HasNeeds(j.submitted) {
+			continue
+		}
+		taken, spare = taken+j.spec.Nodes, slots.Without(spare, portions)
+		j.recalled = true
+		b.dequeue(j)
+		b.giveBack(j, r.For, "site "+r.For+" had idle nodes")
 	}
 }
 
@@ -101,14 +108,14 @@ func (b *batch) follow(ctx actors.Context, follower protocol.Address, m *protoco
 }
 
 func (b *batch) currentLoad() protocol.Load {
-	load := protocol.Load{Working: lease.Capacity(b.working(), b.leases)}
+	load := protocol.Load{Working: b.capacity(b.working(), b.workers.offers)}
 	if b.config.Cluster != nil {
 		load.Down = b.down
 	}
 	planning := len(b.view.Queue)+b.backlog.len() > 0
-	load.Queued = planning || len(b.held.outlasting) > 0
+	load.Queued = planning || len(b.held.outlasting)+len(b.held.crowd.lines) > 0
 	if !planning {
-		load.Spare = lease.Capacity(b.view.Free, b.leases)
+		load.Spare = b.capacity(b.view.Free, b.freeWorkers())
 	}
 	return load
 }

@@ -2,7 +2,9 @@
 // time and their array's throttle allow. It does not know what kind of scheduler a
 // job is for, so it serves them all, on any site.
 //
-// It hears of an end only as the job's Owner, and remembers every end that it hears of.
+// It hears of an end as the job's Owner, and remembers every such end. A standing grid
+// has a ledger for that. So of the jobs that users submit there, the holder keeps
+// nothing once they have left, and is told the ends that they wait for.
 package holder
 
 import (
@@ -21,7 +23,7 @@ const level = actors.BatchLevel - 1
 
 // Register adds the holder to r.
 func Register(r *actors.Registry) {
-	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Ended{}, &alarm.Ring{})
+	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Ended{}, &protocol.Concluded{}, &alarm.Ring{})
 	actors.Register(r, func(actors.Context, *protocol.HolderConfig) (actors.Actor, error) {
 		return &holder{
 			held:    map[protocol.JobID]*job{},
@@ -56,6 +58,8 @@ type holder struct {
 type job struct {
 	spec    protocol.Job
 	arrival int
+	// submitted says that a user of a standing grid has submitted it.
+	submitted bool
 	// unmet counts the jobs that it still waits for. Doom, if set, says why it never
 	// can run.
 	unmet int
@@ -82,10 +86,10 @@ type array struct {
 	active int
 }
 
-func (h *holder) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Message) error {
+func (h *holder) Receive(ctx actors.Context, from protocol.Address, msg protocol.Message) error {
 	switch m := msg.(type) {
 	case *protocol.Submit:
-		if err := h.admit(m.Jobs); err != nil {
+		if err := h.admit(m.Jobs, from == protocol.Users); err != nil {
 			return err
 		}
 	case *protocol.Cancel:
@@ -102,6 +106,10 @@ func (h *holder) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Me
 			ctx.Settle(level)
 		}
 		return nil
+	case *protocol.Concluded:
+		for i, id := range m.Jobs {
+			h.applyEnd(id, end{m.States[i], ctx.Now()})
+		}
 	case *protocol.Settled:
 	default:
 		return actors.Unexpected(msg)
@@ -111,7 +119,7 @@ func (h *holder) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Me
 	return nil
 }
 
-func (h *holder) admit(specs []protocol.Job) error {
+func (h *holder) admit(specs []protocol.Job, submitted bool) error {
 	for _, spec := range specs {
 		if h.held[spec.ID] != nil {
 			return fmt.Errorf("job %s was submitted twice", spec.ID)
@@ -123,7 +131,7 @@ func (h *holder) admit(specs []protocol.Job) error {
 			}
 		}
 		h.arrivals++
-		j := &job{spec: spec, arrival: h.arrivals}
+		j := &job{spec: spec, arrival: h.arrivals, submitted: submitted}
 		h.held[spec.ID], h.due = j, append(h.due, j)
 		if spec.Hold != nil {
 			j.spec.Hold = new(*spec.Hold) // ours to change
@@ -154,12 +162,19 @@ func (h *holder) kill(ctx actors.Context, j *job, why string) {
 	}
 	outcome := protocol.Outcome{Job: j.spec.ID, State: protocol.Killed, Reason: why, Finish: ctx.Now()}
 	ctx.Send(owner, &protocol.Ended{Outcomes: []protocol.Outcome{outcome}})
-	h.noteEnd(j.spec.ID, end{protocol.Killed, ctx.Now()})
+	if !j.submitted {
+		h.noteEnd(j.spec.ID, end{protocol.Killed, ctx.Now()})
+	}
 }
 
-// noteEnd makes the jobs due that an end may release.
+// noteEnd applies an end, and remembers it for the jobs still to come.
 func (h *holder) noteEnd(id protocol.JobID, e end) {
 	h.ends[id] = e
+	h.applyEnd(id, e)
+}
+
+// applyEnd makes the jobs due that an end may release.
+func (h *holder) applyEnd(id protocol.JobID, e end) {
 	for _, w := range h.waiters[id] {
 		w.apply(id, e)
 		if w.job.unmet == 0 || w.job.doom != "" {

@@ -104,7 +104,9 @@ func (h *holder) advance(a *array) {
 
 func (h *holder) release(j *job, a *array) {
 	delete(h.held, j.spec.ID)
-	h.passed[j.spec.ID] = passedJob{to: j.spec.To, array: a}
+	if !j.submitted {
+		h.passed[j.spec.ID] = passedJob{to: j.spec.To, array: a}
+	}
 	h.released = append(h.released, j)
 }
 

@@ -55,7 +55,11 @@ func Capacity(nodes protocol.NodeSet, leases []protocol.Lease) protocol.Capacity
 
 // Equal reports whether two capacities are the same.
 func Equal(a, b protocol.Capacity) bool {
-	return a.Nodes == b.Nodes && slices.EqualFunc(a.Leases, b.Leases, func(x, y protocol.Lease) bool {
+	return a.Nodes == b.Nodes && slices.EqualFunc(a.Workers, b.Workers, sameWorker) && slices.EqualFunc(a.Leases, b.Leases, func(x, y protocol.Lease) bool {
 		return x.Until == y.Until && slices.Equal(x.Nodes, y.Nodes)
 	})
+}
+
+func sameWorker(a, b protocol.NodeGroup) bool {
+	return a.Resources == b.Resources && slices.Equal(a.Nodes, b.Nodes)
 }

@@ -85,7 +85,7 @@ func (m *meta) offer(now protocol.Time, task *protocol.Job) {
 		task = new(*task)
 		task.Recorded = nil
 	}
-	m.view = policy.MetaView{Now: now, Job: task, Offers: offers}
+	m.view = policy.MetaView{Now: now, Job: task, Offers: m.elsewhere(now, task, offers)}
 }
 
 // strandOrReject deals with a task that no site can take now, and appends its wait

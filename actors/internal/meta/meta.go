@@ -21,7 +21,7 @@ func Register(r *actors.Registry) {
 	actors.Provide[policy.NewMeta](r, "mct", func(policy.Options) policy.Meta { return mct{} })
 	actors.Provide[policy.NewMeta](r, "round-robin", func(policy.Options) policy.Meta { return new(roundRobin) })
 	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Forecast{}, &protocol.Outdated{},
-		&protocol.SiteJoined{}, &protocol.Load{}, &protocol.Returned{}, &protocol.Retire{})
+		&protocol.SiteJoined{}, &protocol.Load{}, &protocol.Returned{}, &protocol.Retire{}, &protocol.Cached{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.MetaConfig) (actors.Actor, error) {
 		line := external.NewLine(ctx, r)
 		m := &meta{config: config, line: line, policy: line.Meta(config.Policy), byBatch: map[protocol.Address]*site{}}
@@ -84,6 +84,10 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		m.noteLoad(ctx, m.byBatch[from], msg)
 	case *protocol.SiteJoined:
 		m.addSite(ctx, msg.Site)
+	case *protocol.Cached:
+		if s := m.byBatch[protocol.BatchAddress(msg.Site)]; s != nil {
+			s.noteCached(msg)
+		}
 	case *protocol.MetaConfig:
 		return m.reconfigure(msg)
 	case *protocol.Retire:

@@ -7,6 +7,7 @@ import (
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/batch/timeline"
 	"github.com/gridstage/gridstage/actors/internal/lease"
+	"github.com/gridstage/gridstage/actors/internal/slots"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -24,6 +25,8 @@ type site struct {
 	// until it first has.
 	followed bool
 	load     *protocol.Load
+	// cached counts the workers that have each input, by its key.
+	cached map[string]int
 	// submit gathers the tasks of one dispatch.
 	submit *protocol.Submit
 }
@@ -82,7 +85,7 @@ func (s *site) holds(task *protocol.Job, now protocol.Time) bool {
 	case s.shared != nil:
 		return s.shared.holds(task, s.load, now)
 	}
-	return lease.Count(s.load.Working, lease.Need(task, now)) >= task.Nodes
+	return slots.Holds(s.load.Working, task, now)
 }
 
 // largeEnough reports whether the site could hold a task with all its nodes idle.
@@ -110,7 +113,7 @@ func (s *site) completion(task *protocol.Job, now protocol.Time) protocol.Time {
 	if s.free != nil {
 		s.free.Advance(now)
 	}
-	return s.free.Earliest(task.Nodes, d).Add(d)
+	return s.free.Earliest(slots.Count(task), d).Add(d)
 }
 
 // book counts in the forecast the task whose completion was predicted last.
@@ -120,12 +123,12 @@ func (s *site) book(task *protocol.Job, completion protocol.Time) {
 	case s.shared != nil:
 		s.shared.free.Take(s.shared.offered)
 	default:
-		s.free.Take(completion.Add(-s.duration(task)), completion, task.Nodes)
+		s.free.Take(completion.Add(-s.duration(task)), completion, slots.Count(task))
 	}
 }
 
 // duration ignores the walltime: a slow site must not look good for killing a
 // task early. It is positive, so that even an empty task waits for nodes.
 func (s *site) duration(task *protocol.Job) protocol.Duration {
-	return max(task.Duration(task.Nodes, s.Speed), protocol.Microsecond)
+	return max(task.Duration(task.Nodes, s.Speed)+s.fetchTime(task), protocol.Microsecond)
 }

@@ -166,6 +166,7 @@ func (l *Limits) least(job *policy.BatchJob) usage {
 	u, needs := usage{jobs: 1, nodes: job.Nodes}, job.Spec.Needs
 	switch {
 	case l.cluster == nil:
+		u.Resources = job.Total
 	case needs.Whole():
 		u.Resources = u.Plus(l.smallestNode(job), job.Nodes)
 	default:
@@ -194,7 +195,7 @@ func (l *Limits) smallestNode(job *policy.BatchJob) (smallest protocol.Resources
 
 // held returns what a job holds with some shares. Without any it has whole nodes.
 func (l *Limits) held(job *policy.BatchJob, shares []protocol.Share) usage {
-	if shares == nil {
+	if shares == nil || l.cluster == nil {
 		return l.least(job)
 	}
 	u := usage{jobs: 1}

@@ -1,6 +1,7 @@
 // Package real is a site whose nodes are the slots of real workers. To the
 // schedulers it looks like an emulated one. It is told what is true of each worker,
-// and turns that into the nodes that its batch system may use.
+// and turns that into the nodes that its batch system may use. Package slots says how
+// cores, memory and GPUs go with those.
 package real
 
 import (
@@ -17,7 +18,7 @@ import (
 // Register adds the real site to r.
 func Register(r *actors.Registry) {
 	r.Messages(&protocol.Start{}, &protocol.Kill{}, &protocol.Suspend{}, &protocol.Done{}, &protocol.NodesChanged{},
-		&protocol.WorkerChanged{}, &protocol.Outlived{}, &protocol.Launch{}, &protocol.Numbered{})
+		&protocol.WorkerChanged{}, &protocol.Outlived{}, &protocol.Launch{}, &protocol.Numbered{}, &protocol.Requested{})
 	actors.Register(r, func(_ actors.Context, config *protocol.RealSiteConfig) (actors.Actor, error) {
 		return &site{name: config.Name, batch: protocol.BatchAddress(config.Name), runs: map[runID]run{}}, nil
 	})
@@ -101,9 +102,12 @@ func (s *site) changeWorker(ctx actors.Context, w *protocol.WorkerChanged) {
 	}
 	if w.Gone || w.Unavailable != "" {
 		s.changeNodes(ctx, &protocol.NodesChanged{Closed: w.Nodes})
-	} else {
-		s.changeNodes(ctx, &protocol.NodesChanged{Up: w.Nodes.Minus(w.Occupied), Closed: w.Occupied, Until: w.Until})
+		return
 	}
+	offer := &protocol.NodeGroup{
+		Name: string(w.ID), Nodes: w.Nodes, Resources: protocol.Resources{Memory: w.Memory, GPUs: w.GPUs}, Features: w.Features,
+	}
+	s.changeNodes(ctx, &protocol.NodesChanged{Up: w.Nodes.Minus(w.Occupied), Closed: w.Occupied, Until: w.Until, Worker: offer})
 }
 
 func (s *site) changeNodes(ctx actors.Context, m *protocol.NodesChanged) {
