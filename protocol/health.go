@@ -32,8 +32,8 @@ type SetAside struct {
 	Worker WorkerID `msgpack:"worker"`
 	// Why completes the sentence "It is set aside because ...".
 	Why string `msgpack:"why"`
-	// Until is when it will be tried again.
-	Until Time `msgpack:"until"`
+	// Minutes is how long it is, by the wall clock, until it will be tried again.
+	Minutes int `msgpack:"minutes"`
 }
 
 // Pardon has Health forget all that it holds against some workers.

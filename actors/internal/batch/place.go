@@ -63,8 +63,10 @@ func (b *batch) placeToStart(j *job, s policy.Start) (placement, error) {
 	if shares != nil {
 		chosen = pool.Held(shares)
 	}
+	// Once we have moved a job of this plan, the nodes of the next may be taken.
+	moved := b.workers.offers != nil && b.view.Disturbed && len(b.leases) == 0
 	switch {
-	case b.choosesWorkers(j) && j.Nodes <= b.view.Free.Len():
+	case (moved || b.choosesWorkers(j)) && j.Nodes <= b.view.Free.Len():
 		placed := b.placeOnWorkers(j)
 		b.view.Disturbed = b.view.Disturbed || chosen != nil && !slices.Equal(chosen, placed.nodes)
 		return placed, nil

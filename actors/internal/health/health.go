@@ -170,7 +170,7 @@ func (h *health) review(ctx actors.Context) {
 			s.pause = min(max(2*s.pause, firstPause), longestPause)
 			s.until, s.failures, s.proven = ctx.Now().Add(protocol.Duration(s.pause)*max(h.minute, 1)), nil, 0
 			why := fmt.Sprintf("jobs fail on it that succeed elsewhere, the last because %s", s.reason)
-			ctx.Send(protocol.Workers, &protocol.SetAside{Worker: s.id, Why: why, Until: s.until})
+			ctx.Send(protocol.Workers, &protocol.SetAside{Worker: s.id, Why: why, Minutes: s.pause})
 		case s.until != 0 && s.until <= ctx.Now():
 			s.until = 0
 			ctx.Send(protocol.Workers, &protocol.SetAside{Worker: s.id})

@@ -55,6 +55,49 @@ type Request struct {
 	Spec protocol.Job `msgpack:"spec"`
 	// Inputs are bundles, which a worker unpacks in the job's folder.
 	Inputs []Blob `msgpack:"inputs"`
+	// After are the jobs that must end before this one is queued.
+	After []Dependency `msgpack:"after"`
+}
+
+// Dependency is a job that another waits for.
+type Dependency struct {
+	Job ID `msgpack:"job"`
+	// Earlier stands for Job in a Submission. It counts the requests there from 1.
+	Earlier int `msgpack:"earlier"`
+	// Any is content with any end, and not only with success.
+	Any bool `msgpack:"any"`
+	// Inputs lays the job's outputs in the folder of the one that waits.
+	Inputs bool `msgpack:"inputs"`
+	// Ended is set in a record if the job had ended before the other was submitted.
+	Ended protocol.State `msgpack:"ended"`
+}
+
+// User returns the name of the user whose job it is, or "" if it is no named user's.
+func (r *Request) User() string {
+	if r.Spec.Terms == nil {
+		return ""
+	}
+	return r.Spec.Terms.User
+}
+
+// Each returns what one process of a command needs.
+func (r *Request) Each() protocol.Resources {
+	var each protocol.Resources
+	if r.Spec.Needs != nil {
+		each = r.Spec.Needs.Resources
+	}
+	each.Cores = max(each.Cores, 1)
+	return each
+}
+
+// Sources returns the jobs whose outputs are among the inputs.
+func (r *Request) Sources() (ids []ID) {
+	for _, d := range r.After {
+		if d.Inputs {
+			ids = append(ids, d.Job)
+		}
+	}
+	return ids
 }
 
 // SameWork reports whether two requests would give the same result. For commands
@@ -67,7 +110,8 @@ func (r *Request) SameWork(other *Request) bool {
 	sameBlob := func(x, y Blob) bool { return bytes.Equal(x.Inline, y.Inline) && slices.Equal(x.Chunks, y.Chunks) }
 	return r.Spec.Nodes == other.Spec.Nodes &&
 		slices.Equal(a.Args, b.Args) && slices.Equal(a.Env, b.Env) && slices.Equal(a.Outputs, b.Outputs) &&
-		slices.EqualFunc(r.Inputs, other.Inputs, sameBlob)
+		slices.EqualFunc(r.Inputs, other.Inputs, sameBlob) && slices.Equal(r.Sources(), other.Sources()) &&
+		a.MPI == b.MPI && a.Image == b.Image
 }
 
 // Job is the ledger's record of a job.
@@ -91,6 +135,13 @@ type Job struct {
 	Attempt  int `msgpack:"attempt"`
 	Failures int `msgpack:"failures"`
 	Losses   int `msgpack:"losses"`
+	// FailedOn has the worker of each that failed, the latest last.
+	FailedOn []protocol.WorkerID `msgpack:"failed_on"`
+	// Met says that it no longer waits for those in After. Received are their outputs.
+	Met      bool   `msgpack:"met"`
+	Received []Blob `msgpack:"received"`
+	// Withheld marks a copy for another user, which leads to none of the job's files.
+	Withheld bool `msgpack:"withheld"`
 	// Parts are the processes of the last attempt, by rank.
 	Parts []Part `msgpack:"parts"`
 	// Verdict is how this attempt will end, once its other processes have stopped.
@@ -130,6 +181,12 @@ func (j *Job) IsTask() bool { return j.Study != 0 && j.Task == 0 }
 // Ended reports whether the job has its one result.
 func (j *Job) Ended() bool { return j.State != Queued && j.State != Running }
 
+// Held reports whether the job still waits for others.
+func (j *Job) Held() bool { return len(j.After) > 0 && !j.Met && !j.Ended() }
+
+// AllInputs returns the bundles that a worker unpacks in the job's folder, in order.
+func (j *Job) AllInputs() []Blob { return slices.Concat(j.Inputs, j.Received) }
+
 // Copy returns a record that does not change when j does.
 func (j *Job) Copy() Job {
 	c := *j
@@ -139,7 +196,7 @@ func (j *Job) Copy() Job {
 
 // Chunks lists all that the job keeps in the file store.
 func (j *Job) Chunks() (chunks []string) {
-	for _, input := range j.Inputs {
+	for _, input := range j.AllInputs() {
 		chunks = append(chunks, input.Chunks...)
 	}
 	for i := range j.Saved {
@@ -161,6 +218,8 @@ type Part struct {
 	Result *Result `msgpack:"result"`
 	// Fingerprint identifies that of the worker.
 	Fingerprint string `msgpack:"fingerprint"`
+	// GPUs are those of the worker's that the process has.
+	GPUs []int `msgpack:"gpus"`
 }
 
 // PartID names one process of one attempt.
@@ -176,6 +235,8 @@ type Verdict struct {
 	Reason string         `msgpack:"reason"`
 	// ExitCode is as a shell would give it. Only success has 0.
 	ExitCode int `msgpack:"exit_code"`
+	// Worker is set by the grid, for a failure that may be that worker's fault.
+	Worker protocol.WorkerID `msgpack:"worker"`
 }
 
 // The exit codes of jobs that gave none of their own, as timeout(1) and shells
@@ -217,12 +278,12 @@ type Result struct {
 	ImageDigest string `msgpack:"image_digest"`
 }
 
-// Brief returns what a list of jobs shows of a result, which is usually nil.
+// Brief returns what a list of jobs shows of a result, which may be nil. It leads to no file.
 func (r *Result) Brief() *Result {
-	if r == nil || len(r.LeftOut) == 0 {
+	if r == nil {
 		return nil
 	}
-	return &Result{Verdict: r.Verdict, LeftOut: r.LeftOut}
+	return &Result{Verdict: r.Verdict, LeftOut: r.LeftOut, CPUSeconds: r.CPUSeconds, PeakMemory: r.PeakMemory, ImageDigest: r.ImageDigest}
 }
 
 // Log returns one of the two that the process printed, or nil for no result.
@@ -249,4 +310,33 @@ func (r *Result) Chunks() []string {
 type Batch struct {
 	Name string `msgpack:"name"`
 	Jobs []ID   `msgpack:"jobs"`
+}
+
+// Usage is what the commands of one user have held of a real site on one day.
+type Usage struct {
+	Site  string         `msgpack:"site"`
+	Terms protocol.Terms `msgpack:"terms"`
+	// At is the mean time of the use.
+	At          Stamp   `msgpack:"at"`
+	CoreSeconds float64 `msgpack:"core_seconds"`
+}
+
+// Drain keeps new jobs from the workers that a name stands for: those of a site or of
+// a host, or the one with that id.
+type Drain struct {
+	Target string `msgpack:"target" json:"target"`
+	By     string `msgpack:"by" json:"by"`
+	// Undo ends the drain.
+	Undo bool `msgpack:"undo" json:"-"`
+}
+
+// HumanBytes writes an amount of memory as --memory takes it, to four digits.
+func HumanBytes(bytes int64) string {
+	size, unit := float64(bytes), "B"
+	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB", "PiB"} {
+		if size >= 1024 {
+			size, unit = size/1024, larger
+		}
+	}
+	return strconv.FormatFloat(size, 'g', 4, 64) + unit
 }

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"time"
+
 	"github.com/gridstage/gridstage/emulate/internal/grid/token"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -11,10 +13,13 @@ var (
 	// Submit takes a blob of a Submission, which may be larger than a message.
 	Submit = Method[Blob, Accepted]("submit")
 	// Find takes the id of a job or the name of a batch.
-	Find   = Method[string, Selection]("find")
-	Get    = Method[Selection, Page]("get")
-	List   = Method[Listing, Page]("list")
-	Cancel = Method[Selection, None]("cancel")
+	Find    = Method[string, Selection]("find")
+	Get     = Method[Selection, Page]("get")
+	List    = Method[Listing, Page]("list")
+	Cancel  = Method[Selection, None]("cancel")
+	Requeue = Method[Requeuing, Requeued]("requeue")
+	// SetDrain ignores the By of its request.
+	SetDrain = Method[Drain, None]("drain")
 	// Await answers when the jobs have ended, or after a while, with those left.
 	Await   = Method[Selection, Selection]("await")
 	ReadLog = Method[LogRequest, Log]("read-log")
@@ -40,6 +45,26 @@ type Description struct {
 	Name      string   `msgpack:"name"`
 	Scenario  []byte   `msgpack:"scenario"`
 	RealSites []string `msgpack:"real_sites"`
+	// Level is the newest of the levels below that the grid understands.
+	Level int `msgpack:"level"`
+}
+
+// LevelLab is the Level of a grid that heeds a command's needs, a job's dependencies,
+// and a token's user and expiry. One below it would ignore them.
+const LevelLab = 1
+
+// Requeuing asks to run jobs again.
+type Requeuing struct {
+	Nonce string `msgpack:"nonce"`
+	Jobs  []ID   `msgpack:"jobs"`
+}
+
+// Requeued has the commands that were running and are being stopped, and for each job
+// that had ended without success the one that takes its place.
+type Requeued struct {
+	Stopped []ID `msgpack:"stopped"`
+	Old     []ID `msgpack:"old"`
+	New     []ID `msgpack:"new"`
 }
 
 // Submission is accepted whole or not at all.
@@ -125,6 +150,8 @@ type Status struct {
 	// Unhosted lists the actors that need a host, and that none which is connected takes.
 	Unhosted   []protocol.Address `msgpack:"unhosted" json:"unhosted"`
 	Background Load               `msgpack:"background" json:"background"`
+	// Drained lists what takes no new jobs until it is undrained.
+	Drained []Drain `msgpack:"drained" json:"drained,omitempty"`
 }
 
 // SiteStatus counts a site's nodes, and the submitted jobs that are there.
@@ -150,6 +177,8 @@ type WorkerStatus struct {
 	Unavailable string `msgpack:"unavailable" json:"unavailable"`
 	Heartbeat   Stamp  `msgpack:"heartbeat" json:"heartbeat"`
 	Expires     Stamp  `msgpack:"expires" json:"expires,omitzero"`
+	// SetAside says that jobs fail on it that succeed elsewhere.
+	SetAside bool `msgpack:"set_aside" json:"set_aside,omitzero"`
 }
 
 // Cursor is a place among the events of one run of a grid.
@@ -204,4 +233,17 @@ type Grant struct {
 	// Label marks a token that is the same each time it is asked for.
 	Label  string `msgpack:"label" json:"label,omitempty"`
 	Issued string `msgpack:"issued" json:"issued"`
+	// User, if set, confines a user's token to the jobs of that name.
+	User string `msgpack:"user" json:"user,omitempty"`
+	// Expires, if set, is the end of the token. Like Issued, it is as RFC 3339 has it.
+	Expires string `msgpack:"expires" json:"expires,omitempty"`
 }
+
+// Deadline returns when the token expires, or the zero time if it does not.
+func (g *Grant) Deadline() time.Time {
+	deadline, _ := time.Parse(time.RFC3339, g.Expires) // the grid has checked it
+	return deadline
+}
+
+// Expired reports whether the token's time is over.
+func (g *Grant) Expired() bool { return g.Expires != "" && time.Now().After(g.Deadline()) }

@@ -40,6 +40,9 @@ type Change struct {
 	// Studies, and the Observations of each application, stay in the journal.
 	Studies      []api.Study             `msgpack:"studies"`
 	Observations []protocol.Observations `msgpack:"observations"`
+	// So do Usage and Drains.
+	Usage  []api.Usage `msgpack:"usage"`
+	Drains []api.Drain `msgpack:"drains"`
 }
 
 // Receipt says that a submission was accepted, and which new jobs it made.

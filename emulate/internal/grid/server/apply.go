@@ -90,6 +90,7 @@ func (u *unsaved) add(next *ledger.Change) {
 	c.Epoch, c.LastID = next.Epoch, next.LastID
 	c.Batches, c.Receipts = append(c.Batches, next.Batches...), append(c.Receipts, next.Receipts...)
 	c.Studies, c.Observations = append(c.Studies, next.Studies...), append(c.Observations, next.Observations...)
+	c.Usage, c.Drains = append(c.Usage, next.Usage...), append(c.Drains, next.Drains...)
 }
 
 // take returns what has changed since it was last called, or nil.

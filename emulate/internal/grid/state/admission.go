@@ -68,6 +68,7 @@ func (s *State) submitArrivals() {
 	e.arrivals = e.arrivals[len(arriving):]
 	e.flooded = len(e.arrivals) > 0
 	var last *protocol.Submit
+	var lastTo protocol.Address
 	for _, j := range arriving {
 		if j.Ended() {
 			continue
@@ -78,11 +79,16 @@ func (s *State) submitArrivals() {
 			spec.Submit = e.instant.Add(protocol.Duration(j.Spec.Submit))
 		}
 		j.arrival = spec.Submit
+		to, at := spec.To, spec.Submit
+		if j.Held() { // the holder must have it before it hears of any end, and keeps it until its time
+			s.ensure(protocol.Holder, &protocol.HolderConfig{})
+			to, at, spec.Hold = protocol.Holder, e.instant, s.holdOf(j)
+		}
 		// Jobs that arrive together share a message.
-		if last == nil || len(last.Jobs) == jobsPerMessage || last.Jobs[0].To != spec.To || last.Jobs[0].Submit != spec.Submit {
+		if lastTo != to || len(last.Jobs) == jobsPerMessage || last.Jobs[0].To != spec.To || last.Jobs[0].Submit != spec.Submit {
 			s.prepareScheduler(j.Job)
-			last = &protocol.Submit{}
-			e.inputs = append(e.inputs, Input{At: spec.Submit, From: protocol.Users, To: spec.To, Message: last})
+			last, lastTo = &protocol.Submit{}, to
+			e.inputs = append(e.inputs, Input{At: at, From: protocol.Users, To: to, Message: last})
 		}
 		last.Jobs = append(last.Jobs, spec)
 	}
@@ -107,11 +113,13 @@ func (s *State) specOf(j *api.Job) protocol.Job {
 	if !j.Real() {
 		return spec
 	}
-	spec.Command = &protocol.Command{Args: j.Spec.Command.Args, Outputs: j.Spec.Command.Outputs, Sites: j.Spec.Command.Sites}
+	c := j.Spec.Command
+	spec.Command = &protocol.Command{Args: c.Args, Outputs: c.Outputs, Sites: c.Sites, MPI: c.MPI, Image: c.Image, Stored: storedInputs(j)}
+	spec.Needs = needsOf(j)
 	spec.Runtime = s.epoch.virtual(cmp.Or(spec.Runtime, spec.Walltime, defaultPlan))
 	spec.Walltime = s.epoch.virtual(spec.Walltime)
 	if j.Attempt > 0 {
-		spec.Past = &protocol.Past{Attempts: j.Attempt, Setbacks: protocol.Setbacks{Failures: j.Failures, Losses: j.Losses}}
+		spec.Past = &protocol.Past{Attempts: j.Attempt, Setbacks: protocol.Setbacks{Failures: j.Failures, Losses: j.Losses, FailedOn: j.FailedOn}}
 	}
 	return spec
 }
@@ -138,7 +146,7 @@ func (s *State) cancelUnwanted() {
 
 // reportExit tells the actors how an attempt has ended.
 func (s *State) reportExit(j *job, v api.Verdict) {
-	exit := protocol.Exit{Job: j.name(), Attempt: j.Attempt, State: v.State, Reason: v.Reason}
+	exit := protocol.Exit{Job: j.name(), Attempt: j.Attempt, State: v.State, Reason: v.Reason, Worker: v.Worker}
 	if v.State == protocol.Succeeded {
 		exit.Result = digestOf(j.Job)
 	}

@@ -39,6 +39,7 @@ func (s *State) assign(j *job, workers []*worker) {
 	}
 	s.begin(j, sites)
 	for rank, w := range workers {
+		j.Parts[rank].GPUs = w.freeGPUs(j.Each().GPUs)
 		w.parts[partID(j, rank)] = j
 	}
 	s.alert(j)
@@ -63,6 +64,9 @@ func (s *State) recordResult(w *worker, id api.PartID, result *api.Result) {
 		if len(j.Parts) > 1 {
 			v.Reason = fmt.Sprintf("%s (rank %d)", v.Reason, id.Rank)
 		}
+		if v.State == protocol.Failed && !result.OverMemory {
+			v.Worker = w.traceID()
+		}
 		s.halt(j, v)
 	}
 	if slices.ContainsFunc(j.Parts, func(p api.Part) bool { return p.Result == nil }) {
@@ -83,6 +87,7 @@ func sane(v api.Verdict) api.Verdict {
 	if v.State == protocol.Succeeded {
 		return api.Verdict{State: v.State}
 	}
+	v.Worker = ""
 	if v.State != protocol.WalltimeReached {
 		v.State = protocol.Failed
 	}
@@ -97,7 +102,9 @@ func sane(v api.Verdict) api.Verdict {
 func checkOutputs(j *api.Job) api.Verdict {
 	for _, name := range j.Spec.Command.Outputs {
 		if !slices.ContainsFunc(j.Parts, func(p api.Part) bool { return !slices.Contains(p.Result.Missing, name) }) {
-			return failure(fmt.Sprintf("it did not write its output %q", name))
+			v := failure(fmt.Sprintf("it did not write its output %q", name))
+			v.Worker = workerOf(j.Parts[0])
+			return v
 		}
 	}
 	if j.Task != 0 && digestOf(j) == "" {
@@ -146,8 +153,12 @@ func (s *State) interrupt(j *job, why string) {
 // conclude ends an attempt, and tells the actors. Whether a job that has failed or
 // lost a worker runs again is for them to say. Any other verdict ends the job.
 func (s *State) conclude(j *job, v api.Verdict) {
+	s.noteTrials(j, v)
+	if s.isUnstartable(j, v) {
+		v.State = protocol.Unstartable
+	}
 	s.reportExit(j, v)
-	if v.State == protocol.Failed || v.State == protocol.Interrupted {
+	if mayRunAgain(v.State) {
 		s.release(j)
 		j.Pending = &v
 	} else {
@@ -155,9 +166,16 @@ func (s *State) conclude(j *job, v api.Verdict) {
 	}
 }
 
+func mayRunAgain(end protocol.State) bool {
+	return end == protocol.Failed || end == protocol.Unstartable || end == protocol.Interrupted || end == protocol.Declined
+}
+
 // release takes a job's processes from their workers, who will kill them.
 func (s *State) release(j *job) {
 	s.edit(j)
+	if len(j.Parts) > 0 && j.Pending == nil {
+		s.charge(j)
+	}
 	for rank, part := range j.Parts {
 		if w := s.workers.byID[part.Worker]; w != nil {
 			delete(w.parts, partID(j, rank))
@@ -176,8 +194,11 @@ func (s *State) requeue(j *job, why string) {
 	case pending == nil:
 	case pending.State == protocol.Failed:
 		j.Failures++
-	default:
+	case pending.State == protocol.Interrupted:
 		j.Losses++
+	}
+	if pending != nil && pending.Worker != "" {
+		j.FailedOn = append(slices.Clip(j.FailedOn), pending.Worker)
 	}
 	j.State, j.Site, j.Started, j.Parts = api.Queued, "", 0, nil
 	s.notify(j.ID, "queued again because "+why)
@@ -195,6 +216,9 @@ func (s *State) end(j *job, v api.Verdict) {
 		s.notify(j.ID, string(v.State)+" because "+v.Reason)
 	}
 	s.ready.Ended = true
+	if s.Awaited(j.ID) {
+		s.noteConcluded(j.ID, j.State)
+	}
 	if j.Study != 0 {
 		s.noteStudyEnd(j)
 	}
@@ -206,33 +230,14 @@ func verdictOf(j *job, o *protocol.Outcome) api.Verdict {
 	switch {
 	case j.Pending != nil && j.Pending.State == o.State:
 		return *j.Pending
+	case j.Pending != nil && j.Pending.State == protocol.Unstartable && o.State == protocol.Failed:
+		v.ExitCode = j.Pending.ExitCode
+	case j.Held(): // the holder names a job as the trace does
+		v.Reason = strings.ReplaceAll(o.Reason, api.Workload+"!", "")
 	case o.State == protocol.Succeeded:
 		v.ExitCode = 0
 	case o.State == protocol.WalltimeReached:
 		v.ExitCode, v.Reason = api.ExitWalltime, cmp.Or(o.Reason, "it reached its walltime")
 	}
 	return v
-}
-
-func (s *State) cancelOpen(ids []api.ID) {
-	for _, id := range ids {
-		if j := s.jobs.open(id); j != nil {
-			s.cancel(j)
-		}
-	}
-}
-
-// cancel ends a job. It waits for the last output of its processes only if their
-// workers can be reached.
-func (s *State) cancel(j *job) {
-	silent := func(p api.Part) bool { return p.Result == nil && s.workers.byID[p.Worker].silent(s.now) }
-	switch {
-	case len(j.Parts) == 0 || j.Pending != nil:
-		s.end(j, cancelled)
-		s.withdraw(j.name())
-	case slices.ContainsFunc(j.Parts, silent):
-		s.conclude(j, cancelled)
-	default:
-		s.halt(j, cancelled)
-	}
 }

@@ -130,7 +130,7 @@ func (s *State) resumeStudies() {
 			s.end(j, failure("the plan of its batch was lost; submit it again"))
 		}
 		if j.Task != 0 && !j.Ended() && s.jobs.open(j.Task) == nil {
-			s.cancel(j) // a copy that no classifier waits for
+			s.cancel(j, cancelled) // a copy that no classifier waits for
 		}
 	}
 	for _, study := range undelivered {

@@ -29,6 +29,12 @@ type epoch struct {
 	// aliases has the open runs by the names that their classifiers gave them.
 	aliases map[protocol.JobID]*job
 
+	// concluded and tried are for the holder and the health actor, at the next instant.
+	// Spawned says which of those two exist, beside any in the cast.
+	concluded protocol.Concluded
+	tried     protocol.Tried
+	spawned   map[protocol.Address]bool
+
 	// sites has the real sites whose actors exist, as the grid schedulers know them.
 	sites        map[string]protocol.SiteInfo
 	sitesChanged bool
@@ -41,7 +47,7 @@ type epoch struct {
 func (s *State) newEpoch(scale float64) *epoch {
 	return &epoch{
 		tracker: jobstate.New(jobstate.Config{Progress: true, Follow: isSubmitted, OnEvent: s.hearEvent}),
-		scale:   scale, aliases: map[protocol.JobID]*job{},
+		scale:   scale, aliases: map[protocol.JobID]*job{}, spawned: map[protocol.Address]bool{},
 		sites: map[string]protocol.SiteInfo{}, sitesChanged: true,
 		slots: map[int]*worker{}, nextNode: s.plan.FirstRealNode(),
 	}
@@ -60,7 +66,7 @@ func (s *State) beginEpoch(scale float64) {
 	s.change()
 	s.epoch, s.ready.Dirty = s.newEpoch(scale), true
 	for _, w := range s.workers.list {
-		w.told = nil
+		w.told, w.toldCached, w.aside = nil, nil, ""
 	}
 	for _, j := range s.jobs.inOrder {
 		j.stay = stay{}
@@ -108,6 +114,14 @@ func (s *State) spawn(actor protocol.Address, config protocol.Message) {
 	s.ready.Dirty = true
 }
 
+// ensure spawns an actor that is needed only for some jobs, unless this epoch has it.
+func (s *State) ensure(actor protocol.Address, config protocol.Message) {
+	if s.cast[actor] == nil && !s.epoch.spawned[actor] {
+		s.epoch.spawned[actor] = true
+		s.spawn(actor, config)
+	}
+}
+
 // openInstant hands out all that the actors have yet to be told.
 func (s *State) openInstant(e InstantOpens) {
 	epoch := s.epoch
@@ -116,8 +130,13 @@ func (s *State) openInstant(e InstantOpens) {
 		s.describeWorker(w)
 	}
 	s.describeSites()
+	for _, w := range s.workers.list {
+		s.describeCache(w)
+	}
+	s.tellTried()
 	s.cancelUnwanted()
 	s.submitArrivals()
+	s.tellConcluded()
 	for i := range epoch.inputs {
 		epoch.inputs[i].At = max(epoch.inputs[i].At, e.At)
 	}

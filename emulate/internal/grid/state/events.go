@@ -27,10 +27,25 @@ type Submitted struct {
 	Reused, Others []api.ID
 	// Study comes from DraftStudy.
 	Study *api.Study
+	// Archived has the jobs that the requests wait for, and that the state has forgotten.
+	Archived map[api.ID]*api.Job
 }
 
 // Cancelled ends those of the jobs that are open.
-type Cancelled struct{ Jobs []api.ID }
+type Cancelled struct {
+	Jobs []api.ID
+	// By names who asks, if it is not the grid itself.
+	By string
+}
+
+// Restarted stops those of the commands that are running, to be queued again.
+type Restarted struct {
+	Jobs []api.ID
+	By   string
+}
+
+// Drained begins or ends a drain.
+type Drained struct{ api.Drain }
 
 // Pruned says that a batch has been forgotten.
 type Pruned struct{ Batch string }
@@ -93,7 +108,9 @@ func (e Restored) apply(s *State) error     { s.restore(e.Change); return nil }
 func (e RunsFound) apply(s *State) error    { s.keepEndedRuns(e.Runs); return nil }
 func (e Archived) apply(s *State) error     { s.jobs.forget(e.Past); return nil }
 func (e Submitted) apply(s *State) error    { s.accept(e); return nil }
-func (e Cancelled) apply(s *State) error    { s.cancelOpen(e.Jobs); return nil }
+func (e Cancelled) apply(s *State) error    { s.cancelFor(e); return nil }
+func (e Restarted) apply(s *State) error    { s.restart(e); return nil }
+func (e Drained) apply(s *State) error      { s.drain(e.Drain); return nil }
 func (e Pruned) apply(s *State) error       { s.forgetStudies(e.Batch); return nil }
 func (e Reported) apply(s *State) error     { s.hearReport(e); return nil }
 func (e Answered) apply(s *State) error     { s.answered(e.Worker); return nil }

@@ -58,7 +58,7 @@ func (s *State) deliver(a *application, before *api.Study, m *protocol.Delivered
 		s.end(task, v)
 		for _, id := range task.Runs {
 			if run := s.jobs.open(id); run != nil && run.alias == "" { // of an earlier epoch, and of no use now
-				s.cancel(run)
+				s.cancel(run, cancelled)
 			}
 		}
 	}

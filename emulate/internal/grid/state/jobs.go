@@ -60,6 +60,9 @@ type jobTable struct {
 	emulated        int
 	runningOn       map[string]int
 
+	// awaited counts, for a job, the held ones that wait for it.
+	awaited map[api.ID]int
+
 	edits []edit // of this event
 }
 
@@ -70,7 +73,7 @@ type edit struct {
 }
 
 func newJobTable() jobTable {
-	return jobTable{byID: map[api.ID]*job{}, batches: map[string]*api.Batch{}, runningOn: map[string]int{}}
+	return jobTable{byID: map[api.ID]*job{}, batches: map[string]*api.Batch{}, runningOn: map[string]int{}, awaited: map[api.ID]int{}}
 }
 
 // open returns the job with an id, or nil if it has ended.
@@ -101,6 +104,9 @@ func (t *jobTable) count(record *api.Job, change int) {
 	if !record.Real() {
 		t.emulated += change
 	}
+	if record.Held() {
+		t.countAwaited(record.After, change)
+	}
 	if record.State == api.Queued {
 		t.queued += change
 		return
@@ -108,6 +114,18 @@ func (t *jobTable) count(record *api.Job, change int) {
 	t.running += change
 	for site := range strings.SplitSeq(record.Site, ",") {
 		t.runningOn[site] += change
+	}
+}
+
+func (t *jobTable) countAwaited(after []api.Dependency, change int) {
+	for _, d := range after {
+		if d.Ended != "" {
+			continue
+		}
+		t.awaited[d.Job] += change
+		if t.awaited[d.Job] == 0 {
+			delete(t.awaited, d.Job)
+		}
 	}
 }
 
@@ -162,6 +180,7 @@ func (s *State) publishEdits() {
 func (s *State) restore(c *ledger.Change) {
 	if c.Whole {
 		s.jobs, s.studies = newJobTable(), newStudyTable()
+		s.usage, s.drains = nil, map[string]api.Drain{}
 	}
 	t := &s.jobs
 	s.epochNumber, t.lastID = c.Epoch, c.LastID
@@ -180,6 +199,12 @@ func (s *State) restore(c *ledger.Change) {
 	}
 	t.keep(c.Receipts...)
 	s.studies.restore(c)
+	for _, u := range c.Usage {
+		s.usage.keep(u)
+	}
+	for _, d := range c.Drains {
+		s.keepDrain(d)
+	}
 }
 
 // Checkpoint divides the journal into what a checkpoint keeps and what it archives.
@@ -187,9 +212,10 @@ func (s *State) restore(c *ledger.Change) {
 func (s *State) Checkpoint() (whole, past *ledger.Change) {
 	t := &s.jobs
 	whole = &ledger.Change{Whole: true, Epoch: s.epochNumber, LastID: t.lastID, Receipts: slices.Clone(t.receipts)}
+	whole.Usage, whole.Drains = slices.Clone(s.usage), s.listDrains()
 	past = new(ledger.Change)
 	for _, j := range t.inOrder {
-		if j.Ended() {
+		if j.Ended() && !s.Awaited(j.ID) {
 			past.Jobs = append(past.Jobs, j.Job)
 		} else {
 			whole.Jobs = append(whole.Jobs, j.Job)

@@ -15,6 +15,7 @@ var addressed = map[string]func(*State, *protocol.Envelope) error{}
 
 func init() {
 	handle((*State).hearSuspend)
+	handle((*State).hearSetAside)
 	handle((*State).hearObservations)
 	handle((*State).hearDoubted)
 	handle((*State).hearDelivered)
@@ -79,6 +80,9 @@ func (s *State) hearEvent(e *jobstate.Event) error {
 	switch e.Kind {
 	case jobstate.Submitted, jobstate.Sent, jobstate.Placed:
 		j.handled = e.Time
+		if e.From == protocol.Holder && j.Held() {
+			s.meet(j)
+		}
 		if j.Pending != nil { // the site has submitted it again, after an earlier epoch's attempt
 			s.requeue(j, j.Pending.Reason)
 		}
@@ -131,7 +135,7 @@ func (s *State) hearLaunch(j *job, e *jobstate.Event) {
 	if m.Peers.Minus(j.launch.nodes) != nil {
 		return
 	}
-	if workers := s.workersOf(j.launch.nodes); workers != nil {
+	if workers := s.workersOf(j.launch.nodes, j.Each().Cores); workers != nil {
 		s.assign(j, workers)
 	} else {
 		s.reportExit(j, api.Verdict{State: protocol.Declined, Reason: "a worker of its nodes had just stopped taking jobs"})
@@ -142,7 +146,7 @@ func (s *State) hearLaunch(j *job, e *jobstate.Event) {
 func (s *State) abort(j *job, why string) {
 	j.launch = nil
 	switch {
-	case j.Verdict != nil && j.Verdict.State != protocol.Failed:
+	case j.Verdict != nil && !mayRunAgain(j.Verdict.State):
 		s.end(j, *j.Verdict)
 		s.withdraw(j.name())
 	case j.State == api.Running:

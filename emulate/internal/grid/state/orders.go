@@ -27,7 +27,7 @@ func (s *State) Orders(worker string, r *api.Report) (_ *api.Orders, urgent bool
 			if room < 0 {
 				continue
 			}
-			order.Task = taskOf(j.Job)
+			order.Task = taskOf(j.Job, id.Rank)
 			encoded, _ := protocol.Encode(order.Task) // it came in a message
 			room -= len(encoded)
 		}
@@ -37,10 +37,11 @@ func (s *State) Orders(worker string, r *api.Report) (_ *api.Orders, urgent bool
 	return orders, urgent
 }
 
-func taskOf(j *api.Job) *api.Task {
+func taskOf(j *api.Job, rank int) *api.Task {
 	task := &api.Task{
-		Command: *j.Spec.Command, Inputs: j.Inputs, Walltime: j.Spec.Walltime,
+		Command: *j.Spec.Command, Inputs: j.AllInputs(), Walltime: j.Spec.Walltime,
 		Malleable: j.Resumable(), Saved: j.Saved, Digest: j.Task != 0,
+		Cores: j.Each().Cores, Memory: j.Each().Memory, GPUs: j.Parts[rank].GPUs,
 	}
 	if j.Rules != nil {
 		task.Rules = *j.Rules

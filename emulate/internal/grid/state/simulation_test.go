@@ -37,6 +37,7 @@ func TestEveryJobGetsOneResult(t *testing.T) {
 		"batch: {policy: easy}",
 		"batch: {policy: conservative, depth: 2}\nmeta: {policy: round-robin}",
 		"batch: {policy: fcfs, depth: 1}\nkoala: {favour: waiting}",
+		"batch: {policy: easy, order: multifactor, place: best-fit}",
 		"batch: {policy: conservative, reserve: nodes}\ncontrol: {latency: 200ms}",
 	} {
 		plans = append(plans, planOf(t, settings))
@@ -66,7 +67,7 @@ func simulate(t *testing.T, plan *compile.Plan, seed int) {
 	if *onlySeed >= 0 {
 		h.heard = func(e *protocol.Envelope) { t.Logf("%v %s > %s %s %+v", e.Time, e.From, e.To, e.Kind, e.Message) }
 	}
-	h.addWorker("a", 2, 0)
+	h.addMachine("a", h.machine(), 0)
 	for range 80 {
 		h.act()
 	}
@@ -84,6 +85,10 @@ func (h *history) act() {
 		h.send(h.submissions[h.IntN(len(h.submissions))])
 	case n < 14:
 		h.cancelOne()
+	case n < 15:
+		h.apply(state.Restarted{Jobs: []api.ID{api.ID(h.IntN(1 + int(h.state.LastID())))}, By: "ann"})
+	case n < 17:
+		h.apply(state.Drained{Drain: api.Drain{Target: h.site(), By: "ann", Undo: h.IntN(3) > 0}})
 	case n < 40:
 		_, err := h.play()
 		h.must(err)
@@ -98,12 +103,20 @@ func (h *history) act() {
 	case n < 54:
 		h.beginEpoch()
 	case n < 58 && len(h.workers) < 4:
-		h.addWorker(h.site(), 1+h.IntN(2), []time.Duration{0, 0, 30 * time.Second}[h.IntN(3)])
+		h.addMachine(h.site(), h.machine(), []time.Duration{0, 0, 30 * time.Second}[h.IntN(3)])
 	case n < 62 && h.stale != nil:
 		h.call(h.stale[h.IntN(len(h.stale))]) // its answer is lost
 	case len(h.workers) > 0:
 		h.actAsWorker(h.IntN(len(h.workers)))
 	}
+}
+
+// machine returns that of a worker, which may be of the first release.
+func (h *history) machine() api.Machine {
+	if h.IntN(3) == 0 {
+		return api.Machine{Slots: 1 + h.IntN(2)}
+	}
+	return api.Machine{Level: api.LevelResources, Slots: 1 + h.IntN(4), Memory: 1 + h.Int64N(4), GPUs: h.IntN(3), Features: []string{"f"}[:h.IntN(2)]}
 }
 
 func (h *history) site() string { return []string{"a", "b"}[h.IntN(2)] }
@@ -124,6 +137,10 @@ func (h *history) actAsWorker(i int) {
 			outcome, h.harmed[p.ID.Job] = protocol.Failed, true
 		}
 		p.finish(outcome)
+		if outcome == protocol.Failed && h.IntN(2) == 0 {
+			p.Result.Verdict.ExitCode = api.ExitNotFound
+		}
+		m.cached = []string{strconv.Itoa(h.IntN(3))}
 		// One rank may end for good while the others save their state, which fails the job.
 		h.harmed[p.ID.Job] = h.harmed[p.ID.Job] || p.task.Malleable
 		h.sync(m)
@@ -146,15 +163,33 @@ func (h *history) submission() *api.Submission {
 		r := command(protocol.Meta, 1)
 		if s.Plan == nil {
 			r = h.request()
+			r.After = h.dependencies(len(s.Jobs))
 		}
 		s.Jobs = append(s.Jobs, r)
 	}
 	return s
 }
 
+// dependencies returns some on any jobs so far, or on the earlier requests of a submission.
+func (h *history) dependencies(earlier int) (after []api.Dependency) {
+	for h.IntN(4) == 0 {
+		d := api.Dependency{Any: h.IntN(3) == 0, Earlier: h.IntN(earlier + 1)}
+		d.Inputs = !d.Any
+		if d.Earlier == 0 {
+			h.commit() // a user knows only of jobs that are stored
+			d.Job = api.ID(h.IntN(1 + int(h.state.LastID())))
+		}
+		if d.Job != 0 || d.Earlier != 0 {
+			after = append(after, d)
+		}
+	}
+	return after
+}
+
 func (h *history) request() api.Request {
 	r := command([]protocol.Address{protocol.Meta, protocol.Meta, protocol.BatchAddress(h.site()), protocol.Koala}[h.IntN(4)], 1+h.IntN(2))
 	r.Spec.Retries, r.Spec.Priority = h.IntN(2), h.IntN(3)
+	r.Spec.Command.Outputs, r.Spec.Terms = []string{"out"}, &protocol.Terms{User: []string{"ann", "bob"}[h.IntN(2)]}
 	r.Spec.Walltime = []protocol.Duration{0, 10 * protocol.Second}[h.IntN(2)]
 	switch n := h.IntN(6); {
 	case n == 0:
@@ -164,6 +199,9 @@ func (h *history) request() api.Request {
 		}
 	case n == 1:
 		r.Spec.Submit = protocol.Time(2 * protocol.Second)
+	case r.Spec.To != protocol.Koala && n < 4:
+		each := protocol.Resources{Cores: 1 + h.IntN(2), Memory: h.Int64N(3), GPUs: h.IntN(2)}
+		r.Spec.Needs = &protocol.Needs{Resources: each, Features: []string{"f"}[:h.IntN(2)]}
 	case r.Spec.To != protocol.Koala:
 	case n < 4:
 		r.Spec.Nodes, r.Spec.Request = 2, &protocol.Request{Components: []protocol.Component{{Nodes: 1}, {Nodes: 1}}}
@@ -188,7 +226,7 @@ func (h *history) send(s *api.Submission) {
 func (h *history) cancelOne() {
 	if last := h.state.LastID(); last > 0 {
 		id := api.ID(1 + h.IntN(int(last)))
-		h.apply(state.Cancelled{Jobs: []api.ID{id}})
+		h.apply(state.Cancelled{Jobs: []api.ID{id}, By: "ann"})
 		h.harmed[id] = true
 	}
 }
@@ -196,8 +234,10 @@ func (h *history) cancelOne() {
 // heal gives both sites lasting workers, ends the pilots, and has the users insist.
 func (h *history) heal() {
 	h.workers = slices.DeleteFunc(h.workers, func(m *machine) bool { return m.expires != 0 })
-	h.addWorker("a", 2, 0)
-	h.addWorker("b", 2, 0)
+	for _, site := range []string{"a", "b"} {
+		h.addMachine(site, api.Machine{Level: api.LevelResources, Slots: 4, Memory: 4, GPUs: 2, Features: []string{"f"}}, 0)
+		h.apply(state.Drained{Drain: api.Drain{Target: site, Undo: true}})
+	}
 	for _, s := range h.submissions {
 		h.acknowledged[s.Nonce] = h.submit(s)
 	}
@@ -210,6 +250,7 @@ func (h *history) check() {
 		switch {
 		case j == nil:
 			h.failf("job %v has no result", id)
+		case h.checkDependencies(j):
 		case j.Failures > j.Spec.Retries:
 			h.failf("job %v used %d retries of %d", id, j.Failures, j.Spec.Retries)
 		case j.State == protocol.Succeeded && j.Real() && !j.IsTask():
@@ -231,4 +272,23 @@ func (h *history) check() {
 		h.submit(&api.Submission{Nonce: site, Jobs: []api.Request{command(protocol.BatchAddress(site), slots)}})
 	}
 	h.drain()
+}
+
+// checkDependencies reports whether a job was right not to run, since one that it needed failed.
+func (h *history) checkDependencies(j *api.Job) (doomed bool) {
+	for _, d := range j.After {
+		other := h.results[d.Job]
+		doomed = doomed || !d.Any && other.State != protocol.Succeeded
+		if j.Attempt == 0 {
+			continue
+		}
+		if doomed || j.Started != 0 && j.Started < other.Finished {
+			h.failf("job %v has run at %v, and job %v is %s since %v", j.ID, j.Started, other.ID, other.State, other.Finished)
+		}
+		received := slices.ContainsFunc(j.Received, func(b api.Blob) bool { return string(b.Inline) == other.ID.String() })
+		if d.Inputs && other.Real() && other.Study == 0 && !received {
+			h.failf("job %v has run without the outputs of job %v", j.ID, other.ID)
+		}
+	}
+	return doomed
 }

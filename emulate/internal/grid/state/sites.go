@@ -20,7 +20,7 @@ func (s *State) spawnSite(name string) {
 		return
 	}
 	s.epoch.sites[name] = compile.RealInfo(name, 0)
-	for _, member := range s.plan.RealCast(name) {
+	for _, member := range s.plan.RealCast(name, s.pastUsage(name)...) {
 		s.spawn(member.Address, member.Config)
 	}
 }
@@ -37,7 +37,10 @@ func (s *State) describeWorker(w *worker) {
 	} else {
 		now.Nodes = w.told.Nodes
 	}
-	now.Occupied = now.Nodes.Lowest(w.outlived())
+	outlived := w.outlived()
+	left := w.offer.Plus(outlived, -1)
+	now.Occupied = now.Nodes.Lowest(outlived.Cores)
+	now.ID, now.Memory, now.GPUs, now.Features = w.traceID(), max(left.Memory, 0), max(left.GPUs, 0), w.offer.Features
 	if w.expires != 0 && now.Unavailable == "" {
 		now.Until = e.instant.Add(e.virtual(protocol.Duration(max(w.expires-s.now, 1))))
 	}
@@ -54,6 +57,7 @@ func (s *State) describeWorker(w *worker) {
 func (e *epoch) isAsTold(now, told *protocol.WorkerChanged) bool {
 	drift := max(now.Until.Sub(told.Until), told.Until.Sub(now.Until))
 	return now.Unavailable == told.Unavailable && now.Gone == told.Gone && slices.Equal(now.Occupied, told.Occupied) &&
+		now.Memory == told.Memory && now.GPUs == told.GPUs &&
 		(now.Until == 0) == (told.Until == 0) && drift <= e.virtual(leaseSlack)
 }
 
@@ -114,15 +118,20 @@ func (s *State) describeSites() {
 	s.describeSitesToClassifiers()
 }
 
-// workersOf returns the worker of each node, or nil if one of them takes no jobs.
-func (s *State) workersOf(nodes protocol.NodeSet) (workers []*worker) {
+// workersOf returns the worker of each process that has that many of the nodes, or nil
+// if one of them takes no jobs.
+func (s *State) workersOf(nodes protocol.NodeSet, cores int) (workers []*worker) {
+	count := 0
 	for _, span := range nodes {
 		for node := span[0]; node <= span[1]; node++ {
 			w := s.epoch.slots[node]
 			if w == nil || s.whyUnavailable(w, s.now) != "" {
 				return nil
 			}
-			workers = append(workers, w)
+			if count%cores == 0 {
+				workers = append(workers, w)
+			}
+			count++
 		}
 	}
 	return workers

@@ -33,6 +33,8 @@ type State struct {
 	jobs    jobTable
 	workers workerTable
 	studies studyTable
+	usage   usageTable
+	drains  map[string]api.Drain
 	// paused says why no command is dispatched.
 	paused string
 	// strikes counts for each job the crashes that it may have caused.
@@ -94,7 +96,7 @@ func New(plan *compile.Plan, grace time.Duration, started api.Stamp) *State {
 		s.cast[member.Address] = member.Config
 	}
 	s.jobs, s.workers, s.studies = newJobTable(), newWorkerTable(), newStudyTable()
-	s.epoch = s.newEpoch(1)
+	s.drains, s.epoch = map[string]api.Drain{}, s.newEpoch(1)
 	return s
 }
 

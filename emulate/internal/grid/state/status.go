@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -14,6 +15,7 @@ import (
 func (s *State) Describe(now api.Stamp, status *api.Status) {
 	status.Epoch, status.Paused, status.Submitted = s.epochNumber, s.paused, uint64(s.jobs.lastID)
 	status.Queued, status.Running, status.Workers = s.jobs.queued, s.jobs.running, s.workerStatuses(now)
+	status.Drained = s.listDrains()
 	sites := map[string]*api.SiteStatus{}
 	for i := range status.Sites {
 		site := &status.Sites[i]
@@ -31,7 +33,7 @@ func (s *State) workerStatuses(now api.Stamp) (statuses []api.WorkerStatus) {
 	for _, w := range s.workers.list {
 		if !w.gone {
 			statuses = append(statuses, api.WorkerStatus{
-				ID: w.id, Site: w.site, Machine: w.machine, Busy: len(w.parts),
+				ID: w.id, Site: w.site, Machine: w.machine, Busy: w.busy(), SetAside: w.aside != "",
 				Unavailable: s.whyUnavailable(w, now), Heartbeat: w.heard, Expires: w.expires,
 			})
 		}
@@ -73,12 +75,14 @@ func (s *State) whyQueued(j *job, now api.Stamp, virtual protocol.Time, shortage
 		return "the grid's present scenario does not have " + string(j.Spec.To)
 	case j.Real() && dueTime(j.Job) > now, !j.Real() && j.Spec.Submit > 0 && j.arrival > virtual:
 		return "its submit time has not come"
+	case j.Held():
+		return cmp.Or(s.whyHeld(j), "the jobs that it waited for have just ended")
 	case j.Real() && s.paused != "":
 		return s.paused
 	case j.Real():
 		n := needOf(j.Job)
 		if _, known := shortages[n]; !known {
-			shortages[n] = s.shortage(n, now)
+			shortages[n] = s.shortage(n, needsOf(j.Job), now)
 		}
 		if shortages[n] != "" {
 			return shortages[n]
@@ -97,21 +101,53 @@ type need struct {
 	nodes     int
 	walltime  protocol.Duration
 	malleable bool
+	// each describes the needs of a process, unless any slot will do.
+	each string
 }
 
 const siteSeparator = " or "
 
 func needOf(j *api.Job) need {
-	n := need{strings.Join(j.Spec.Command.Sites, siteSeparator), j.Spec.Nodes, j.Spec.Walltime, j.Resumable()}
+	return need{strings.Join(sitesOf(j), siteSeparator), j.Spec.Nodes, j.Spec.Walltime, j.Resumable(), describeNeeds(needsOf(j))}
+}
+
+// sitesOf returns the only sites on which a command may run, or nil for any.
+func sitesOf(j *api.Job) []string {
 	if j.Spec.To.Role() == "batch" {
-		n.sites = j.Spec.To.Name()
+		return []string{j.Spec.To.Name()}
 	}
-	return n
+	return j.Spec.Command.Sites
+}
+
+func describeNeeds(needs *protocol.Needs) string {
+	if needs == nil {
+		return ""
+	}
+	words := []string{units.Count(needs.Cores, "core")}
+	if needs.Memory > 0 {
+		words = append(words, api.HumanBytes(needs.Memory)+" of memory")
+	}
+	if needs.GPUs > 0 {
+		words = append(words, units.Count(needs.GPUs, "GPU"))
+	}
+	for _, feature := range needs.Features {
+		switch feature {
+		case heedsResources:
+			words = append(words, "a release that heeds that")
+		case runsContainers:
+			words = append(words, "--containers")
+		case runsMPI:
+			words = append(words, "MPI")
+		default:
+			words = append(words, "the feature "+feature)
+		}
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
 }
 
 // shortage says what the workers lack for a need, whatever the actors do, or returns "".
-func (s *State) shortage(n need, now api.Stamp) string {
-	var available, lasting, occupied int
+func (s *State) shortage(n need, needs *protocol.Needs, now api.Stamp) string {
+	var workers, available, lasting, occupied int
 	var excuse string
 	for _, w := range s.workers.list {
 		if w.gone || n.sites != "" && !slices.Contains(strings.Split(n.sites, siteSeparator), w.site) {
@@ -121,18 +157,23 @@ func (s *State) shortage(n need, now api.Stamp) string {
 			excuse = max(excuse, fmt.Sprintf(": %s takes no jobs because %s", w.machine.Host, why))
 			continue
 		}
-		available += w.machine.Slots
+		room := w.room(needs, protocol.Resources{})
+		workers, available = workers+1, available+room
 		if w.expires == 0 || n.malleable || n.walltime > 0 && api.Stamp(n.walltime) <= w.expires-now {
-			lasting, occupied = lasting+w.machine.Slots, occupied+w.outlived()
+			lasting, occupied = lasting+room, occupied+room-w.room(needs, w.outlived())
 		}
 	}
 	switch {
-	case available == 0 && excuse != "":
+	case workers == 0 && excuse != "":
 		return "no worker is available" + excuse
-	case available == 0 && n.sites != "":
+	case workers == 0 && n.sites != "":
 		return "there is no worker at site " + n.sites
-	case available == 0:
+	case workers == 0:
 		return "no worker has joined; gridstage token --site NAME gives a token for one"
+	case available == 0:
+		return "no available worker has " + n.each + excuse
+	case available < n.nodes && needs != nil:
+		return fmt.Sprintf("it needs %d times %s, and the workers have room for %d", n.nodes, n.each, available)
 	case available < n.nodes:
 		return fmt.Sprintf("it needs %d nodes, and the workers have %d", n.nodes, available)
 	case lasting-occupied >= n.nodes:

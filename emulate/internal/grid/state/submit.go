@@ -34,6 +34,7 @@ func (s *State) accept(e Submitted) {
 	for i, id := range e.Reused {
 		if id == 0 {
 			j := s.create(&api.Job{Batch: e.Batch, Request: e.Jobs[i]})
+			s.link(j, members[len(e.Others):], e.Archived)
 			if e.Study != nil {
 				j.Study = receipt.First
 			} else {

@@ -28,6 +28,7 @@ type worker struct {
 	id, site string
 	// machine has no slots until the worker has reported.
 	machine api.Machine
+	offer   *protocol.NodeGroup
 	// seq is that of its latest report.
 	seq   uint64
 	heard api.Stamp
@@ -37,6 +38,10 @@ type worker struct {
 	expires     api.Stamp
 	unavailable string
 	gone        bool
+	// aside says why this epoch's actors have set it aside, if they have.
+	aside string
+	// cached has the keys of the inputs that it has, and toldCached those that the actors know of.
+	cached, toldCached []string
 
 	// parts are the processes assigned to it that have no result.
 	parts map[api.PartID]*job
@@ -56,7 +61,7 @@ func newWorkerTable() workerTable { return workerTable{byID: map[string]*worker{
 func (s *State) worker(id, site string) *worker {
 	w := s.workers.byID[id]
 	if w == nil {
-		w = &worker{id: id, site: site, heard: s.now, parts: map[api.PartID]*job{}}
+		w = &worker{id: id, site: site, offer: new(protocol.NodeGroup), heard: s.now, parts: map[api.PartID]*job{}}
 		s.workers.byID[id], s.workers.list = w, append(s.workers.list, w)
 	}
 	return w
@@ -71,16 +76,6 @@ func (w *worker) present() bool { return w.machine.Slots > 0 && !w.gone }
 
 // fingerprint makes sure that an unknown one is like that of no other site.
 func (w *worker) fingerprint() string { return cmp.Or(w.machine.Fingerprint.ID, "unknown at "+w.site) }
-
-// outlived counts the worker's processes that an earlier epoch has started.
-func (w *worker) outlived() (n int) {
-	for _, j := range w.parts {
-		if j.outlived {
-			n++
-		}
-	}
-	return n
-}
 
 // assigned lists the worker's processes in a fixed order.
 func (w *worker) assigned() []api.PartID {
@@ -97,7 +92,7 @@ func (s *State) whyUnavailable(w *worker, now api.Stamp) string {
 	case w.silent(now):
 		return "it is silent"
 	}
-	return cmp.Or(w.unavailable, s.paused)
+	return cmp.Or(w.unavailable, s.whyDrained(w), w.aside, s.paused)
 }
 
 // hearReport takes what a report says of its worker, unless a later one has overtaken
@@ -120,7 +115,7 @@ func (s *State) hearReport(e Reported) {
 
 func (s *State) updateWorker(w *worker, r *api.Report) {
 	if w.machine.Slots == 0 {
-		w.machine = r.Machine
+		w.machine, w.offer = r.Machine, offerOf(&r.Machine)
 		s.notify(0, fmt.Sprintf("worker %s joined %s with %s", w.machine.Host, w.site, w.machine.Size()))
 		s.warnIfUnlike(w)
 		s.epoch.sitesChanged = true
@@ -131,7 +126,7 @@ func (s *State) updateWorker(w *worker, r *api.Report) {
 	if r.Remaining > 0 {
 		w.expires = s.now + api.Stamp(min(r.Remaining, longestLifetime))
 	}
-	w.seq, w.heard, w.unavailable = r.Seq, s.now, r.Unavailable
+	w.seq, w.heard, w.unavailable, w.cached = r.Seq, s.now, r.Unavailable, r.Cached
 	s.ready.Alert = append(s.ready.Alert, w.id) // its last report need wait no longer
 }
 
@@ -157,6 +152,9 @@ func (s *State) answered(id string) {
 func (s *State) leave(e Left) {
 	if w := s.workers.byID[e.Worker]; w != nil && !w.gone {
 		s.lose(w, e.Why)
+		if _, drained := s.drains[w.id]; drained { // no other will have its id
+			s.storeDrain(api.Drain{Target: w.id, Undo: true})
+		}
 	}
 }
 
@@ -172,8 +170,10 @@ func (s *State) revoke(token string) {
 func (s *State) lose(w *worker, why string) {
 	text := fmt.Sprintf("worker %s of %s %s", w.machine.Host, w.site, why)
 	s.ready.Notices = append(s.ready.Notices, Notice{Text: text, Warning: len(w.parts) > 0})
-	w.gone, w.heard = true, s.now
+	w.gone, w.heard, w.cached = true, s.now, nil
 	s.describeWorker(w) // now, since it may be forgotten before the next instant
+	s.describeCache(w)
+	s.epoch.tried.Gone = append(s.epoch.tried.Gone, w.traceID())
 	for _, id := range w.assigned() {
 		if j := w.parts[id]; j != nil { // else it went with another rank of its job
 			s.interrupt(j, why)

@@ -162,7 +162,7 @@ func (w *world) submit(s *api.Submission) (ids []api.ID) {
 		if err != nil {
 			return nil // no site has workers
 		}
-		w.apply(state.Submitted{Submission: s, Reused: reused, Study: study})
+		w.apply(state.Submitted{Submission: s, Reused: reused, Study: study, Archived: w.archive})
 	}
 	receipt, _ := w.state.Receipt(s.Nonce)
 	for i := range receipt.Count {
@@ -191,6 +191,9 @@ func (w *world) status() (status api.Status) {
 type machine struct {
 	name, site string
 	slots      int
+	// offers is what it reports beside its name and slots.
+	offers api.Machine
+	cached []string
 	// expires is the end of a limited lifetime.
 	expires api.Stamp
 	seq     uint64
@@ -211,7 +214,11 @@ func (m *machine) processes() []*process {
 }
 
 func (w *world) addWorker(site string, slots int, lifetime time.Duration) *machine {
-	m := &machine{name: fmt.Sprint("w", w.now, len(w.workers)), site: site, slots: slots, parts: map[api.PartID]*process{}}
+	return w.addMachine(site, api.Machine{Slots: slots}, lifetime)
+}
+
+func (w *world) addMachine(site string, offers api.Machine, lifetime time.Duration) *machine {
+	m := &machine{name: fmt.Sprint("w", w.now, len(w.workers)), site: site, slots: offers.Slots, offers: offers, parts: map[api.PartID]*process{}}
 	if lifetime > 0 {
 		m.expires = w.now + api.Stamp(lifetime.Microseconds())
 	}
@@ -224,7 +231,8 @@ func (w *world) addWorker(site string, slots int, lifetime time.Duration) *machi
 // report returns what a worker would say now.
 func (w *world) report(m *machine) state.Reported {
 	m.seq++
-	r := &api.Report{Worker: m.name, Seq: m.seq, Machine: api.Machine{Host: m.name, Slots: m.slots, Fingerprint: api.Fingerprint{ID: "one"}}}
+	r := &api.Report{Worker: m.name, Seq: m.seq, Machine: m.offers, Cached: m.cached}
+	r.Machine.Host, r.Machine.Fingerprint.ID = m.name, "one"
 	if m.expires != 0 {
 		r.Remaining = protocol.Duration(max(m.expires-w.now, 1))
 	}
@@ -234,16 +242,35 @@ func (w *world) report(m *machine) state.Reported {
 	return state.Reported{Worker: m.id(), Site: m.site, Report: r}
 }
 
-// call delivers a report, and checks that the answer fits the slots of the worker.
+// call delivers a report, and checks that the answer fits the worker.
 func (w *world) call(report state.Reported) *api.Orders {
 	w.apply(report)
 	orders, _ := w.state.Orders(report.Worker, report.Report)
 	w.commit()
 	w.apply(state.Answered{Worker: report.Worker})
-	if len(orders.Parts) > report.Report.Machine.Slots {
-		w.failf("worker %s has %d slots, and is given %d processes", report.Worker, report.Report.Machine.Slots, len(orders.Parts))
-	}
+	w.checkOrders(&report.Report.Machine, orders)
 	return orders
+}
+
+func (w *world) checkOrders(m *api.Machine, orders *api.Orders) {
+	var sum protocol.Resources
+	gpus := map[int]bool{}
+	for _, order := range orders.Parts {
+		j := w.state.Job(order.ID.Job)
+		sum = sum.Plus(j.Each(), 1)
+		for _, gpu := range j.Parts[order.ID.Rank].GPUs {
+			if gpus[gpu] || gpu >= m.GPUs {
+				w.failf("worker %s has %d GPUs, and number %d is given out wrongly", m.Host, m.GPUs, gpu)
+			}
+			gpus[gpu] = true
+		}
+		if m.Level == 0 && j.Each().Cores > 1 || j.Spec.Needs != nil && len(j.Spec.Needs.Features) > len(m.Features) {
+			w.failf("worker %s is given job %v, whose needs it does not meet", m.Host, j.ID)
+		}
+	}
+	if sum.Cores > m.Slots || sum.Memory > m.Memory || sum.GPUs != len(gpus) {
+		w.failf("worker %+v is given %+v", m, sum)
+	}
 }
 
 // sync has a worker report, and obey the answer.
@@ -269,6 +296,7 @@ func (p *process) finish(outcome protocol.State) {
 		p.Result = &api.Result{Verdict: api.Verdict{State: protocol.Succeeded}, Saved: &api.Blob{}}
 	default:
 		p.Result = &api.Result{Verdict: api.Verdict{State: outcome, Reason: "it said so", ExitCode: 7}, Digest: p.task.Command.Args[0]}
+		p.Result.Outputs.Inline = []byte(p.ID.Job.String())
 	}
 }
 

@@ -55,10 +55,11 @@ func (p *Plan) depth(site *scenario.Site) int {
 	return 0
 }
 
-// RealCast returns the actors of a real site, which has no nodes yet.
-func (p *Plan) RealCast(name string) []Member {
+// RealCast returns the actors of a real site, which has no nodes yet. Usage is what
+// its users have consumed in earlier epochs.
+func (p *Plan) RealCast(name string, usage ...protocol.PastUsage) []Member {
 	batch := p.batchConfig(p.scenario.RealSite(name))
-	batch.Elastic = true
+	batch.Elastic, batch.Usage = true, usage
 	return []Member{
 		{Address: protocol.SiteAddress(name), Config: &protocol.RealSiteConfig{Name: name}},
 		{Address: protocol.BatchAddress(name), Config: batch},
