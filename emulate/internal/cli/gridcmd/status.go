@@ -75,6 +75,7 @@ func printStatus(conn connect.Connection, status *api.Status) error {
 	for _, loss := range status.Lost {
 		terminal.Say(conn.Out, "  LOST     %s", loss)
 	}
+	printOutOfService(conn, status)
 	for _, note := range api.Mixed(status.Workers) {
 		terminal.Say(conn.Out, "  MIXED    %s", note)
 	}

@@ -38,6 +38,17 @@ type jobRow struct {
 	Submitted api.Stamp      `json:"submitted"`
 	Started   api.Stamp      `json:"started,omitzero"`
 	Finished  api.Stamp      `json:"finished,omitzero"`
+	User      string         `json:"user"`
+	// Cores, Memory and GPUs are what each process asks for. CPUSeconds is what all
+	// of the last attempt have used, and PeakMemory the most that one has.
+	Cores       int     `json:"cores"`
+	Memory      int64   `json:"memory,omitzero"`
+	GPUs        int     `json:"gpus,omitzero"`
+	CPUSeconds  float64 `json:"cpu_seconds"`
+	PeakMemory  int64   `json:"peak_memory"`
+	ImageDigest string  `json:"image_digest,omitempty"`
+	// fullBatch is the name by which the caller can name the batch.
+	fullBatch string
 	// LeftOut describes what lay among the outputs and was not returned.
 	LeftOut []string `json:"left_out,omitempty"`
 	// A run has its Task and Role, and a task its Results.
@@ -50,9 +61,9 @@ type jobRow struct {
 
 func rowOf(j *api.Job) jobRow {
 	row := jobRow{
-		ID: j.ID.String(), State: j.State, Site: j.Site, Reason: j.Reason, Batch: j.Batch, Name: j.Name, Nodes: max(j.Spec.Nodes, len(j.Parts)),
+		ID: j.ID.String(), State: j.State, Site: j.Site, Reason: j.Reason, Batch: api.PlainBatch(j.Batch), Name: j.Name, Nodes: max(j.Spec.Nodes, len(j.Parts)),
 		Attempts: j.Attempt, Submitted: j.Submitted, Started: j.Started, Finished: j.Finished, Role: j.Role, Results: j.Findings,
-		LeftOut: client.LeftOut(j),
+		LeftOut: client.LeftOut(j), fullBatch: j.Batch, User: j.User(), Cores: j.Each().Cores, Memory: j.Each().Memory, GPUs: j.Each().GPUs,
 	}
 	if j.Task != 0 {
 		row.Task = j.Task.String()
@@ -65,6 +76,10 @@ func rowOf(j *api.Job) jobRow {
 	}
 	for _, part := range j.Parts {
 		row.Hosts = append(row.Hosts, part.Host)
+		if r := part.Result; r != nil {
+			row.CPUSeconds, row.PeakMemory = row.CPUSeconds+r.CPUSeconds, max(row.PeakMemory, r.PeakMemory)
+			row.ImageDigest = cmp.Or(row.ImageDigest, r.ImageDigest)
+		}
 	}
 	return row
 }
@@ -72,12 +87,17 @@ func rowOf(j *api.Job) jobRow {
 // Jobs returns the jobs command.
 func Jobs() *cobra.Command {
 	var asJSON, open, wait, all bool
+	var only filter
+	var summary bool
 	cmd := connect.OnGrid(&cobra.Command{
 		Use:   "jobs [JOB|BATCH]...",
 		Short: "List a grid's jobs, and say why each waits",
 	}, func(conn connect.Connection, names []string) error {
 		if wait && len(names) == 0 {
 			return badinput.Errorf("--wait", 0, "name the jobs or batches to wait for")
+		}
+		if err := only.check(); err != nil {
+			return err
 		}
 		rows, named := []jobRow{}, []api.Job(nil)
 		var err error
@@ -97,10 +117,16 @@ func Jobs() *cobra.Command {
 				rows = append(rows, rowOf(&named[i]))
 			}
 		}
-		if asJSON {
+		totals := totalsOf(rows)
+		rows = slices.DeleteFunc(rows, only.leavesOut)
+		switch {
+		case summary:
+			err = printTotals(conn, totalsOf(rows), asJSON)
+		case asJSON:
 			err = terminal.PrintJSON(conn.Out, rows)
-		} else {
+		default:
 			err = printJobs(conn, rows)
+			sayTotals(conn, totals, names)
 			summarize(conn, named)
 		}
 		if err != nil || !wait {
@@ -111,6 +137,9 @@ func Jobs() *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&all, "all", false, "with no JOB, also list the open jobs of the scenario's own workloads")
 	cmd.Flags().BoolVar(&open, "open", false, "leave out the jobs that have ended")
+	cmd.Flags().StringSliceVar(&only.states, "state", nil, "list only the jobs in these `states`: "+strings.Join(stateWords, ", "))
+	cmd.Flags().StringSliceVar(&only.users, "user", nil, "list only the jobs of these `users`")
+	cmd.Flags().BoolVar(&summary, "summary", false, "print a line for each batch, and none for each job")
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the named jobs to end, and exit as submit --wait does")
 	return cmd
 }
@@ -152,15 +181,19 @@ func (r *jobRow) why() string {
 
 func printJobs(conn connect.Connection, rows []jobRow) error {
 	const widest = 40
-	table := terminal.NewColumns(conn.Out, "ID", "STATE", "SITE", "NODES", "TIME", "JOB", "WHY")
+	table := terminal.NewColumns(conn.Out, "ID", "STATE", "SITE", "NODES", "TIME", "CPU", "MEMORY", "USER", "JOB", "WHY")
 	for _, r := range rows {
-		what := cmp.Or(strings.Trim(r.Batch+"/"+r.Name, "/"), strings.Join(r.Command, " "))
-		letters := []rune(what)
-		if len(letters) > widest {
-			what = string(letters[:widest-3]) + "..."
+		command := []rune(strings.Join(r.Command, " "))
+		if len(command) > widest {
+			command = append(command[:widest-3], []rune("...")...)
+		}
+		what := cmp.Or(r.fullBatch, r.Name, string(command)) // a name is never cut, since other commands take it
+		if r.fullBatch != "" && r.Name != "" {
+			what += "/" + r.Name
 		}
 		took := cmp.Or(r.Finished, api.Now()).Time().Sub(cmp.Or(r.Started, r.Submitted).Time())
-		table.Row(r.ID, string(r.State), cmp.Or(r.Site, "-"), strconv.Itoa(r.Nodes), terminal.HumanTime(max(took, 0).Round(time.Second)), what, r.why())
+		table.Row(r.ID, string(r.State), cmp.Or(r.Site, "-"), strconv.Itoa(r.Nodes), terminal.HumanTime(max(took, 0).Round(time.Second)),
+			cpuTime(r.CPUSeconds), memory(r.PeakMemory), cmp.Or(r.User, "-"), what, r.why())
 	}
 	return table.Flush()
 }

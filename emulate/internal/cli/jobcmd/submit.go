@@ -1,5 +1,5 @@
 // Package jobcmd holds the commands for jobs on a standing grid: submit, jobs, logs,
-// fetch, cancel and classes.
+// fetch, cancel, requeue and classes.
 package jobcmd
 
 import (
@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,10 +30,15 @@ type submitFlags struct {
 	walltime           option.WallTime
 	wait, rerunChanged bool
 	study              studyFlags
+
+	needs                      protocol.Needs
+	memory                     option.ByteSize
+	after, afterAny, inputFrom []string
 }
 
 // commandFlags describe a command. A file says all that for each of its jobs.
-var commandFlags = []string{"to", "nodes", "walltime", "retries", "env", "input", "output", "each"}
+var commandFlags = []string{"to", "nodes", "walltime", "retries", "env", "input", "output", "each",
+	"cores", "memory", "gpus", "feature", "priority", "after", "after-any", "input-from", "mpi", "image"}
 
 // Submit returns the submit command.
 func Submit(a *app.App) *cobra.Command {
@@ -45,6 +51,7 @@ func Submit(a *app.App) *cobra.Command {
 		Example: `  gridstage submit --wait --input data.csv --output sorted.csv -- sort -o sorted.csv data.csv
   gridstage submit --each subjects.txt --name study --input in/{} --output out/{} -- analyse in/{} out/{}
   gridstage submit --each subjects.txt --name all --goal c1 --output out/{} -- analyse {} out/{}
+  gridstage submit --each subjects.txt --name stats --input-from study --cores 4 --memory 8GiB -- measure out/{}
   gridstage submit jobs.yaml`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			dash := cmd.ArgsLenAtDash()
@@ -55,8 +62,18 @@ func Submit(a *app.App) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.to, "to", "meta", "the `scheduler`: meta, koala, or a real site's name")
-	flags.IntVar(&f.job.Nodes, "nodes", 1, "start `N` processes, each in a slot of its own")
+	flags.StringVar(&f.to, "to", "meta", "the `scheduler`: meta, koala, a real site's name, or several sites with commas")
+	flags.IntVar(&f.job.Nodes, "nodes", 1, "start `N` processes, each with cores of its own")
+	flags.IntVar(&f.needs.Cores, "cores", 1, "give each process `N` of a worker's slots")
+	flags.Var(&f.memory, "memory", "give each process this much memory, and kill it if it uses more; 0 is no limit")
+	flags.IntVar(&f.needs.GPUs, "gpus", 0, "give each process `N` GPUs")
+	flags.StringArrayVar(&f.needs.Features, "feature", nil, "run only on workers with this `feature`; may be repeated")
+	flags.IntVar(&f.job.Priority, "priority", 0, "queue before the jobs of a priority lower than `N`")
+	flags.BoolVar(&f.command.MPI, "mpi", false, "make the processes the ranks of one MPI program")
+	flags.StringVar(&f.command.Image, "image", "", "run each process in a container of this `image`")
+	flags.StringArrayVar(&f.after, "after", nil, "wait until a `job` or batch has succeeded, item by item between two batches; may be repeated")
+	flags.StringArrayVar(&f.afterAny, "after-any", nil, "like --after, however the `job` ends")
+	flags.StringArrayVar(&f.inputFrom, "input-from", nil, "like --after, and lay the outputs of that `job` in this one's folder")
 	flags.Var(&f.walltime, "walltime", "kill the command after this long (default: never, and plan with 1h)")
 	flags.IntVar(&f.job.Retries, "retries", 0, "run a command that fails up to `N` more times")
 	flags.StringArrayVar(&f.command.Env, "env", nil, "give the job `KEY=VALUE`, or KEY as it is here; may be repeated")
@@ -71,6 +88,11 @@ func Submit(a *app.App) *cobra.Command {
 		var submission client.Submission
 		if cmd.ArgsLenAtDash() == 0 {
 			submission.Jobs, err = f.commandJobs(cmd, args)
+			submission.Items = f.each != ""
+			links := client.Links(f.after, f.afterAny, f.inputFrom)
+			for i := range submission.Jobs {
+				submission.Jobs[i].After = links
+			}
 		} else if i := slices.IndexFunc(commandFlags, flags.Changed); i >= 0 {
 			err = badinput.Errorf("--"+commandFlags[i], 0, "this flag is for a command after --; a file says it for each job")
 		} else {
@@ -101,6 +123,8 @@ func (f *submitFlags) commandJobs(cmd *cobra.Command, args []string) (_ []client
 	switch {
 	case f.job.Nodes < 1 || f.job.Nodes > units.MaxNodes:
 		return nil, badinput.Errorf("--nodes", 0, "give from 1 to %d, not %d", units.MaxNodes, f.job.Nodes)
+	case f.needs.Cores < 1:
+		return nil, badinput.Errorf("--cores", 0, "give 1 or more, not %d", f.needs.Cores)
 	case f.job.Retries < 0:
 		return nil, badinput.Errorf("--retries", 0, "give 0 or more, not %d", f.job.Retries)
 	case cmd.Flags().Changed("walltime") && f.walltime == 0:
@@ -114,8 +138,17 @@ func (f *submitFlags) commandJobs(cmd *cobra.Command, args []string) (_ []client
 	job := f.job
 	f.command.Args, job.Command, job.Walltime = args, &f.command, f.walltime.Duration()
 	job.To = protocol.Address(f.to)
-	if job.To != protocol.Meta && job.To != protocol.Koala {
+	switch {
+	case strings.Contains(f.to, ","):
+		job.To, f.command.Sites = protocol.Meta, strings.Split(f.to, ",")
+	case job.To == protocol.Koala && job.Priority != 0:
+		job.Priority, job.Request = 0, &protocol.Request{Priority: job.Priority}
+	case job.To != protocol.Meta && job.To != protocol.Koala:
 		job.To = protocol.BatchAddress(f.to)
+	}
+	f.needs.Memory = int64(f.memory)
+	if f.needs.Resources != (protocol.Resources{Cores: 1}) || f.needs.Features != nil {
+		job.Needs = &f.needs
 	}
 	var list []byte
 	switch f.each {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -24,6 +25,27 @@ func IsBatchName(name string) bool {
 	return !isID && name != "" && utf8.RuneCountInString(name) <= 100
 }
 
+// IsUserName reports whether a user may have this name.
+func IsUserName(name string) bool { return IsBatchName("u"+name) && name != "" }
+
+// BatchOf returns the name that a user's batch has in the grid. Each named user has
+// names of their own, and others write them as USER:BATCH.
+func BatchOf(user, batch string) string {
+	if user == "" || batch == "" || strings.Contains(batch, ":") {
+		return batch
+	}
+	return user + ":" + batch
+}
+
+// PlainBatch returns the name of a batch without that of its user.
+func PlainBatch(batch string) string { return batch[strings.Index(batch, ":")+1:] }
+
+// These bound the jobs that one job waits for, and that all of a submission do.
+const (
+	MaxAfter        = 50_000
+	MaxDependencies = 1_000_000
+)
+
 // Check returns bad input for a submission that no grid could take.
 func (s *Submission) Check() error {
 	if s.Batch != "" && !IsBatchName(s.Batch) {
@@ -32,16 +54,21 @@ func (s *Submission) Check() error {
 	if len(s.Jobs) == 0 || s.Nonce == "" {
 		return badinput.Errorf("", 0, "there is no job to submit")
 	}
-	names := map[string]bool{}
+	names, dependencies := map[string]bool{}, 0
 	for i := range s.Jobs {
 		r := &s.Jobs[i]
+		dependencies += len(r.After)
 		switch {
+		case len(r.After) > MaxAfter || dependencies > MaxDependencies:
+			return r.Errorf("too many jobs wait for too many others; put one job between the two stages")
+		case slices.ContainsFunc(r.After, func(d Dependency) bool { return d.Earlier < 0 || d.Earlier > i }):
+			return r.Errorf("it waits for a job that does not come before it")
 		case s.Batch != "" && names[r.Name]:
 			return r.Errorf("it is in the batch twice")
 		case r.Spec.Nodes < 1 || r.Spec.Retries < 0 || r.Spec.Walltime < 0 || r.Spec.Runtime < 0 || r.Spec.Submit < 0:
 			return r.Errorf("it needs at least one node, and no negative time or retries")
 		case r.Spec.Command != nil:
-			if err := CheckCommand(r.Spec.Command); err != nil {
+			if err := cmp.Or(CheckCommand(r.Spec.Command), CheckNeeds(&r.Spec)); err != nil {
 				return r.Errorf("%v", err)
 			}
 		}
@@ -83,6 +110,34 @@ func CheckCommand(c *protocol.Command) error {
 		}
 	}
 	return CheckEnv(c.Env)
+}
+
+// MaxGPUs and MaxMemory bound those of a worker, and so of a process.
+const (
+	MaxGPUs   = 1024
+	MaxMemory = 1 << 50
+)
+
+// CheckNeeds says why no worker could give a command what it asks for.
+func CheckNeeds(job *protocol.Job) error {
+	n, c := cmp.Or(job.Needs, new(protocol.Needs)), job.Command
+	switch {
+	case job.To == protocol.Koala && (job.Needs != nil || c.MPI || c.Image != ""):
+		return errors.New("KOALA claims single slots of any worker, so its jobs cannot have cores, memory, GPUs, features, MPI or an image; give the job to meta or a site")
+	case n.Tasks != 0 || n.CoreMemory != 0 || n.Exclusive:
+		return errors.New("a command cannot have tasks, core_memory or exclusive; give nodes, and the cores and memory of each process")
+	case n.Cores < 0 || n.Cores > MaxSlots:
+		return fmt.Errorf("a process can have from 1 to %d cores, not %d", MaxSlots, n.Cores)
+	case n.GPUs < 0 || n.GPUs > MaxGPUs:
+		return fmt.Errorf("a process can have from 0 to %d GPUs, not %d", MaxGPUs, n.GPUs)
+	case n.Memory != 0 && (n.Memory < 1<<20 || n.Memory > MaxMemory):
+		return errors.New("the memory of a process is from 1MiB to 1PiB; write it with its unit, such as 4GiB")
+	case slices.ContainsFunc(n.Features, func(f string) bool { return f == "" || strings.ContainsAny(f, "@, ") }):
+		return errors.New("a feature is a word without @, commas or spaces; give several one by one")
+	case strings.HasPrefix(c.Image, "-") || strings.Contains(c.Image, "\x00"):
+		return fmt.Errorf("%q cannot name an image", c.Image)
+	}
+	return nil
 }
 
 // CheckEnv says which pair is not KEY=VALUE. It does not quote the pair, which

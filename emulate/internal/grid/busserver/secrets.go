@@ -16,6 +16,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,8 +27,17 @@ import (
 
 const (
 	secretsFile    = "secrets.json"
-	secretsVersion = 1
+	secretsVersion = 2
 )
+
+// versionFor keeps the file readable by the first release for as long as that would not
+// give a token more rights than it has.
+func versionFor(grants []api.Grant) int {
+	if slices.ContainsFunc(grants, func(g api.Grant) bool { return g.User != "" || g.Expires != "" }) {
+		return secretsVersion
+	}
+	return 1
+}
 
 // secrets is what makes a grid the same one after a restart.
 type secrets struct {
@@ -64,7 +74,7 @@ func loadSecrets(dir string) (*secrets, error) {
 }
 
 func newSecrets() (*secrets, error) {
-	s := &secrets{Version: secretsVersion, Grid: newID(), Seed: rand.Text()}
+	s := &secrets{Version: versionFor(nil), Grid: newID(), Seed: rand.Text()}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err

@@ -54,7 +54,7 @@ func (s *Server) token(grant api.Grant, url string) token.Token {
 }
 
 // Issue returns a token for the role, site and parent of grant. It is a new one,
-// unless grant has the label of one that is still good.
+// unless grant has the label of one that is still good. It expires no later than its parent.
 func (s *Server) Issue(grant api.Grant) (token.Token, error) {
 	if err := s.listenFor(grant); err != nil {
 		return token.Token{}, err
@@ -65,8 +65,12 @@ func (s *Server) Issue(grant api.Grant) (token.Token, error) {
 	if i := slices.IndexFunc(before, func(old api.Grant) bool { return old.Label == grant.Label }); i >= 0 && grant.Label != "" {
 		return s.token(before[i], s.public), nil
 	}
-	if _, ok := s.grant(grant.Parent); !ok && grant.Parent != "" {
+	parent, ok := s.grant(grant.Parent)
+	if !ok && grant.Parent != "" {
 		return token.Token{}, api.ErrRefused // it was revoked during this call
+	}
+	if parent.Expires != "" && (grant.Expires == "" || grant.Deadline().After(parent.Deadline())) {
+		grant.Expires = parent.Expires
 	}
 	grant.ID, grant.Issued = newID(), time.Now().UTC().Format(time.RFC3339)
 	return s.token(grant, s.public), s.setGrants(append(slices.Clone(before), grant))
@@ -74,7 +78,7 @@ func (s *Server) Issue(grant api.Grant) (token.Token, error) {
 
 func (s *Server) setGrants(grants []api.Grant) error {
 	next := *s.secrets
-	next.Grants = grants
+	next.Grants, next.Version = grants, versionFor(grants)
 	if err := next.save(s.config.Dir); err != nil {
 		return err
 	}
@@ -86,7 +90,7 @@ func (s *Server) setGrants(grants []api.Grant) error {
 func (s *Server) Grants() []api.Grant {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.secrets.Grants
+	return slices.DeleteFunc(slices.Clone(s.secrets.Grants), func(grant api.Grant) bool { return grant.Expired() })
 }
 
 // family splits grants into the one with an id and those that descend from it,
@@ -141,7 +145,7 @@ func (s *Server) grant(id string) (api.Grant, bool) {
 		return api.Grant{ID: id, Role: role}, true
 	}
 	if i := slices.IndexFunc(s.secrets.Grants, func(grant api.Grant) bool { return grant.ID == id }); i >= 0 {
-		return s.secrets.Grants[i], true
+		return s.secrets.Grants[i], !s.secrets.Grants[i].Expired()
 	}
 	return api.Grant{}, false
 }
@@ -178,7 +182,7 @@ func (a authenticator) admit(c server.ClientAuthentication) (user *server.User, 
 	}
 	open := slices.DeleteFunc(a.clients[id], func(client uint64) bool { return a.nats.GetClient(client) == nil })
 	a.clients[id] = append(open, c.GetID())
-	user = &server.User{Username: id}
+	user = &server.User{Username: id, ConnectionDeadline: grant.Deadline()}
 	if grant.Role == token.Listener {
 		user.Permissions = listenerPermissions()
 	}

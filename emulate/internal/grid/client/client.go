@@ -93,16 +93,13 @@ func findToken(ctx context.Context, grid string) (token.Token, error) {
 // Close ends the connection.
 func (c *Client) Close() { c.Conn.Close() }
 
-// Find returns the jobs that ids and names of batches stand for.
-func (c *Client) Find(ctx context.Context, names ...string) (ids []api.ID, err error) {
-	for _, name := range names {
-		found, err := api.Find.Call(ctx, c.Conn, &name)
-		if err != nil {
-			return nil, err
-		}
-		ids = append(ids, found.Jobs...)
+// RequireLevel fails if the grid would ignore what is about to be asked of it.
+func (c *Client) RequireLevel(ctx context.Context, level int, what string) error {
+	grid, err := api.Describe.Call(ctx, c.Conn, &api.None{})
+	if err == nil && grid.Level < level {
+		return fmt.Errorf("the grid's release is older, and would ignore %s; upgrade gridstage up", what)
 	}
-	return ids, nil
+	return err
 }
 
 // Get returns the records of jobs.

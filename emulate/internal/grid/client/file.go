@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -61,11 +62,20 @@ func resolve(resolver *scenario.Resolver, jobs []scenario.Job) (resolved []Job, 
 			return nil, err
 		}
 		if job.Command != nil {
-			if err := api.CheckCommand(job.Command); err != nil {
+			if err := cmp.Or(api.CheckCommand(job.Command), api.CheckNeeds(&job)); err != nil {
 				return nil, j.At("command").Errorf("%v", err)
 			}
 		}
-		resolved = append(resolved, Job{Name: j.ID, Job: job})
+		resolved = append(resolved, Job{Name: j.ID, Job: job, After: Links(j.After, j.AfterAny, j.InputFrom)})
+	}
+	before := map[string]bool{}
+	for i, j := range resolved {
+		for _, link := range j.After {
+			if _, inFile := lines[link.Name]; inFile && !before[link.Name] {
+				return nil, jobs[i].At("id").Errorf("the job waits for %q, which must come before it in the file", link.Name)
+			}
+		}
+		before[j.Name] = true
 	}
 	return resolved, nil
 }

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -22,6 +23,9 @@ const followEvery = 200 * time.Millisecond
 // rank N go under rank-N, but for the first. A worker is not trusted: nothing but
 // the declared outputs is written.
 func (c *Client) Fetch(ctx context.Context, j *api.Job, dir string, force bool) (files []string, err error) {
+	if j.Withheld {
+		return nil, errWithheld(j)
+	}
 	if !j.Ended() {
 		return nil, fmt.Errorf("job %v has not ended; gridstage jobs --wait %[1]v waits until it has", j.ID)
 	}
@@ -45,6 +49,10 @@ func (c *Client) Fetch(ctx context.Context, j *api.Job, dir string, force bool) 
 		}
 	}
 	return files, nil
+}
+
+func errWithheld(j *api.Job) error {
+	return fmt.Errorf("refused: job %v belongs to %s, and so do its files and logs", j.ID, cmp.Or(j.User(), "the grid"))
 }
 
 // LeftOut describes what lay among a job's outputs and was not returned.
@@ -139,6 +147,9 @@ func (c *Client) Logs(ctx context.Context, id api.ID, o LogOptions, stdout, stde
 			return err
 		}
 		j := &page.Jobs[0]
+		if j.Withheld {
+			return errWithheld(j)
+		}
 		if first && j.State == api.Queued && o.Waiting != nil {
 			o.Waiting(j)
 		}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
@@ -28,6 +29,8 @@ type Submission struct {
 	// Dir is what the paths of inputs are relative to.
 	Dir  string
 	Jobs []Job
+	// Items says that the jobs' names are the lines of a list, and not ids in a file.
+	Items bool
 	// Plan, if set, gives the jobs to the classifier.
 	Plan *api.Plan
 }
@@ -36,12 +39,19 @@ type Submission struct {
 type Job struct {
 	Name string
 	protocol.Job
+	// After may also name the jobs before it in a file.
+	After []Link
+}
+
+// isPlain reports whether the first release would have done all that the job asks.
+func (j Job) isPlain() bool {
+	return j.After == nil && (j.Command == nil || j.Needs == nil && !j.Command.MPI && j.Command.Image == "")
 }
 
 // Submit stores the jobs' inputs, and returns when the jobs are on the grid's disk.
 // The answer's notes include what was left out of the inputs.
 func (c *Client) Submit(ctx context.Context, s Submission) (*api.Accepted, error) {
-	request, err := s.request()
+	request, err := c.request(ctx, &s)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +75,7 @@ func (c *Client) Submit(ctx context.Context, s Submission) (*api.Accepted, error
 
 // Predict says what a submission with a Plan would take. It sends no inputs.
 func (c *Client) Predict(ctx context.Context, s Submission) (*api.Forecast, error) {
-	request, err := s.request()
+	request, err := c.request(ctx, &s)
 	if err != nil {
 		return nil, err
 	}
@@ -76,12 +86,20 @@ func (c *Client) Predict(ctx context.Context, s Submission) (*api.Forecast, erro
 	return api.Predict.Call(ctx, c.Conn, &blob)
 }
 
-// request checks the submission, and returns it as the grid takes it, less its inputs.
-func (s *Submission) request() (*api.Submission, error) {
+// request checks a submission, and returns it as the grid takes it, less its inputs.
+func (c *Client) request(ctx context.Context, s *Submission) (*api.Submission, error) {
 	request := &api.Submission{Nonce: rand.Text(), Batch: s.Batch, Plan: s.Plan, RerunChanged: s.RerunChanged}
 	for _, j := range s.Jobs {
 		j.To = cmp.Or(j.To, protocol.Meta)
 		request.Jobs = append(request.Jobs, api.Request{Name: j.Name, Spec: j.Job})
+	}
+	if slices.ContainsFunc(s.Jobs, func(j Job) bool { return !j.isPlain() }) {
+		if err := c.RequireLevel(ctx, api.LevelLab, "what these jobs need or wait for"); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.link(ctx, s, request.Jobs); err != nil {
+		return nil, err
 	}
 	if err := request.Check(); err != nil {
 		return nil, err

@@ -30,9 +30,11 @@ type call struct {
 }
 
 var (
+	// users may do anything to any job. AnyUser adds those who are confined to their own.
 	users    = []token.Role{token.Owner, token.User}
+	anyUser  = []token.Role{token.Owner, token.User, namedUser}
 	workers  = []token.Role{token.Worker}
-	everyone = slices.Concat(users, workers)
+	everyone = slices.Concat(anyUser, workers)
 
 	calls = map[string]call{}
 )
@@ -43,25 +45,27 @@ func init() {
 	allow(everyone, api.PutChunk, (*grid).putChunk)
 	allow(everyone, api.GetChunk, (*grid).getChunk)
 
-	allow(users, api.Describe, (*grid).describe)
-	allow(users, api.Submit, (*grid).submit)
-	allow(users, api.Predict, (*grid).predict)
-	allow(users, api.Classes, (*grid).classes)
-	allow(users, api.Cancel, (*grid).cancelJobs)
-	allow(users, api.Find, (*grid).resolve)
-	allow(users, api.Get, (*grid).get)
-	allow(users, api.List, (*grid).list)
-	allow(users, api.Await, (*grid).awaitJobs)
-	allow(users, api.ReadLog, (*grid).readLog)
-	allow(users, api.Inspect, (*grid).inspect)
-	allow(users, api.Tail, (*grid).tail)
+	allow(anyUser, api.Describe, (*grid).describe)
+	allow(anyUser, api.Submit, (*grid).submit)
+	allow(anyUser, api.Predict, (*grid).predict)
+	allow(anyUser, api.Classes, (*grid).classes)
+	allow(anyUser, api.Cancel, (*grid).cancelJobs)
+	allow(anyUser, api.Requeue, (*grid).requeue)
+	allow(users, api.SetDrain, (*grid).setDrain)
+	allow(anyUser, api.Find, (*grid).resolve)
+	allow(anyUser, api.Get, (*grid).get)
+	allow(anyUser, api.List, (*grid).list)
+	allow(anyUser, api.Await, (*grid).awaitJobs)
+	allow(anyUser, api.ReadLog, (*grid).readLog)
+	allow(anyUser, api.Inspect, (*grid).inspect)
+	allow(anyUser, api.Tail, (*grid).tail)
 	allow(users, api.Segments, (*grid).listSegments)
 	allow(users, api.ReadSegment, (*grid).readSegment)
 	allow(users, api.Prune, (*grid).prune)
 	allow(users, api.Down, (*grid).down)
-	allow(users, api.Issue, (*grid).issueToken)
-	allow(users, api.Revoke, (*grid).revokeToken)
-	allow(users, api.Grants, (*grid).listTokens)
+	allow(anyUser, api.Issue, (*grid).issueToken)
+	allow(anyUser, api.Revoke, (*grid).revokeToken)
+	allow(anyUser, api.Grants, (*grid).listTokens)
 }
 
 func allow[Q, A any](roles []token.Role, method api.Method[Q, A], serve func(*grid, context.Context, api.Grant, *Q) (*A, error)) {
@@ -103,8 +107,8 @@ func (g *grid) serve(caller api.Grant, method string, request []byte) (any, erro
 	switch {
 	case !known:
 		return nil, fmt.Errorf("this grid does not know the call %q; is its release older?", method)
-	case !slices.Contains(c.roles, caller.Role):
-		return nil, fmt.Errorf("refused: %s token does not allow %s", caller.Role.Whose(), method)
+	case !slices.Contains(c.roles, roleOf(caller)):
+		return nil, fmt.Errorf("refused: %s token does not allow %s", roleOf(caller).Whose(), method)
 	}
 	serve := func() (any, error) { return c.serve(g, caller, request) }
 	switch method {
@@ -118,9 +122,9 @@ func (g *grid) serve(caller api.Grant, method string, request []byte) (any, erro
 			return nil, err
 		}
 		return answer, g.commit()
-	case string(api.Submit):
+	case string(api.Submit), string(api.Requeue):
 		return g.serveChange(serve, submitPatience)
-	case string(api.Cancel):
+	case string(api.Cancel), string(api.SetDrain):
 		return g.serveChange(serve, cancelPatience)
 	}
 	return g.serveAnyway(serve)

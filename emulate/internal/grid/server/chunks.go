@@ -136,7 +136,7 @@ func (g *grid) mayRead(ctx context.Context, caller api.Grant, c *api.Chunk) (boo
 	var input, saved bool
 	g.mu.Lock()
 	if j := g.assigned(caller, c.Job); j != nil {
-		input = slices.ContainsFunc(j.Inputs, func(b api.Blob) bool { return slices.Contains(b.Chunks, c.Name) })
+		input = slices.ContainsFunc(j.AllInputs(), func(b api.Blob) bool { return slices.Contains(b.Chunks, c.Name) })
 		saved = slices.ContainsFunc(j.Saved, func(r api.Result) bool { return slices.Contains(r.Chunks(), c.Name) })
 	}
 	g.mu.Unlock()

@@ -31,6 +31,8 @@ type pruning struct {
 	// jobs are those that are old enough, and recent the batches that have another job.
 	jobs   map[api.ID]bool
 	recent map[string]bool
+	// awaited are those whose end or outputs a held job still needs.
+	awaited map[api.ID]bool
 	// full is why a page could not be rewritten in this round.
 	full error
 }
@@ -97,13 +99,19 @@ func (p *pruning) oldestTransfer() time.Time {
 	return since
 }
 
-func (p *pruning) endedInTime(j *api.Job) bool { return j.Ended() && j.Finished <= p.cutoff }
-func (p *pruning) isOld(j *api.Job) bool       { return p.endedInTime(j) && !p.recent[j.Batch] }
+func (p *pruning) endedInTime(j *api.Job) bool {
+	return j.Ended() && j.Finished <= p.cutoff && !p.awaited[j.ID]
+}
+
+func (p *pruning) isOld(j *api.Job) bool { return p.endedInTime(j) && !p.recent[j.Batch] }
 
 // forgetJobs removes the old jobs from the archive, and says of each chunk that it
 // meets whether it is still needed.
 func (p *pruning) forgetJobs(ctx context.Context) (needed map[string]bool, err error) {
 	needed, p.recent = map[string]bool{}, map[string]bool{}
+	p.mu.Lock()
+	p.awaited = p.state.AwaitedJobs()
+	p.mu.Unlock()
 	err = p.eachJob(ctx, func(j *api.Job) error {
 		if j.Batch != "" && !p.endedInTime(j) {
 			p.recent[j.Batch] = true

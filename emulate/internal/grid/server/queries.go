@@ -25,7 +25,7 @@ func (g *grid) errNoJob(id api.ID) error {
 	return badinput.Errorf("", 0, "there is no job %v, or it was pruned; gridstage jobs lists them", id)
 }
 
-func (g *grid) resolve(ctx context.Context, _ api.Grant, name *string) (*api.Selection, error) {
+func (g *grid) resolve(ctx context.Context, caller api.Grant, name *string) (*api.Selection, error) {
 	if id, ok := api.ParseID(*name); ok {
 		j, err := (&finder{grid: g}).find(ctx, id)
 		if err == nil && j == nil {
@@ -35,8 +35,8 @@ func (g *grid) resolve(ctx context.Context, _ api.Grant, name *string) (*api.Sel
 	}
 	var ids []api.ID
 	var err error
-	if api.IsBatchName(*name) {
-		ids, err = g.batch(ctx, *name)
+	if api.IsBatchName(api.PlainBatch(*name)) {
+		ids, err = g.batch(ctx, api.BatchOf(caller.User, *name))
 	}
 	if err == nil && ids == nil {
 		err = badinput.Errorf("", 0, "there is no job or batch %q; gridstage jobs lists them", *name)
@@ -44,7 +44,7 @@ func (g *grid) resolve(ctx context.Context, _ api.Grant, name *string) (*api.Sel
 	return &api.Selection{Jobs: ids}, err
 }
 
-func (g *grid) get(ctx context.Context, _ api.Grant, s *api.Selection) (*api.Page, error) {
+func (g *grid) get(ctx context.Context, caller api.Grant, s *api.Selection) (*api.Page, error) {
 	jobs, page, size := finder{grid: g}, new(api.Page), 0
 	for i := 0; i < len(s.Jobs) && size < pageBytes; i++ {
 		j, err := jobs.find(ctx, s.Jobs[i])
@@ -54,10 +54,11 @@ func (g *grid) get(ctx context.Context, _ api.Grant, s *api.Selection) (*api.Pag
 		page.Jobs, size = append(page.Jobs, *j), size+sizeOf(j)
 	}
 	g.present(page.Jobs)
+	showTo(caller, page.Jobs)
 	return page, nil
 }
 
-func (g *grid) list(ctx context.Context, _ api.Grant, l *api.Listing) (*api.Page, error) {
+func (g *grid) list(ctx context.Context, caller api.Grant, l *api.Listing) (*api.Page, error) {
 	// The state is read before the archive, where its jobs may go meanwhile.
 	g.mu.Lock()
 	last := g.state.LastID()
@@ -78,13 +79,14 @@ func (g *grid) list(ctx context.Context, _ api.Grant, l *api.Listing) (*api.Page
 	page := new(api.Page)
 	for size := 0; len(page.Jobs) < len(jobs) && size < pageBytes; {
 		j := jobs[len(page.Jobs)].Copy()
-		j.Inputs = nil
+		j.Inputs, j.Received, j.After = nil, nil, nil
 		for i := range j.Parts {
 			j.Parts[i].Result = j.Parts[i].Result.Brief()
 		}
 		page.Jobs, size = append(page.Jobs, j), size+sizeOf(&j)
 	}
 	g.present(page.Jobs)
+	showTo(caller, page.Jobs)
 	return page, nil
 }
 
@@ -142,11 +144,13 @@ func (g *grid) awaitJobs(ctx context.Context, _ api.Grant, s *api.Selection) (*a
 }
 
 // readLog answers with nothing for an attempt that is not the job's last.
-func (g *grid) readLog(ctx context.Context, _ api.Grant, r *api.LogRequest) (*api.Log, error) {
+func (g *grid) readLog(ctx context.Context, caller api.Grant, r *api.LogRequest) (*api.Log, error) {
 	j, err := (&finder{grid: g}).find(ctx, r.Part.Job)
 	switch {
 	case err != nil || j == nil:
 		return nil, cmp.Or(err, g.errNoJob(r.Part.Job))
+	case !owns(caller, j):
+		return nil, mustOwn(caller, j, "read the logs of")
 	case r.Offset < 0 || r.Part.Rank < 0:
 		return nil, errors.New("the request is malformed")
 	case r.Part.Attempt != j.Attempt || r.Part.Rank >= len(j.Parts):

@@ -19,14 +19,18 @@ func checkTasks(s *api.Submission) error {
 		return badinput.Errorf("--goal", 0, "give the batch a --name, by which you can fetch it and replicate it")
 	}
 	for i := range s.Jobs {
-		if r := &s.Jobs[i]; r.Spec.Command == nil || r.Spec.To != protocol.Meta {
+		r := &s.Jobs[i]
+		if r.Spec.Command == nil || r.Spec.To != protocol.Meta || len(r.Spec.Command.Sites) > 0 {
 			return r.Errorf("with a goal, a job needs a command and leaves the choice of sites to the classifier")
+		}
+		if len(r.After) > 0 {
+			return r.Errorf("with a goal, a job cannot wait for others; submit the batch when those have ended")
 		}
 	}
 	return compare.Check(s.Plan.Rules)
 }
 
-func (g *grid) predict(ctx context.Context, _ api.Grant, blob *api.Blob) (*api.Forecast, error) {
+func (g *grid) predict(ctx context.Context, caller api.Grant, blob *api.Blob) (*api.Forecast, error) {
 	s, err := g.readSubmission(ctx, blob)
 	if err != nil {
 		return nil, err
@@ -35,6 +39,9 @@ func (g *grid) predict(ctx context.Context, _ api.Grant, blob *api.Blob) (*api.F
 		return nil, badinput.Errorf("--dry-run", 0, "only a batch with a --goal has a prediction")
 	}
 	if err := g.check(s); err != nil {
+		return nil, err
+	}
+	if err := sign(caller, s); err != nil {
 		return nil, err
 	}
 	earlier, err := g.earlierJobsOf(ctx, s)
@@ -70,9 +77,13 @@ func (g *grid) predict(ctx context.Context, _ api.Grant, blob *api.Blob) (*api.F
 	return forecast, nil
 }
 
-func (g *grid) classes(ctx context.Context, _ api.Grant, query *api.ClassQuery) (*[]api.Classification, error) {
+func (g *grid) classes(ctx context.Context, caller api.Grant, query *api.ClassQuery) (*[]api.Classification, error) {
 	g.mu.Lock()
 	answers, questions, err := g.state.Classifications(query)
+	if err != nil && caller.User != "" { // the name is no application's, and may be a batch's
+		query.Name = api.BatchOf(caller.User, query.Name)
+		answers, questions, err = g.state.Classifications(query)
+	}
 	g.mu.Unlock()
 	for i := 0; i < len(answers) && err == nil; i++ {
 		err = g.ask(ctx, questions[i], &answers[i].Classified)

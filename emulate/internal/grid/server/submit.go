@@ -22,10 +22,10 @@ const (
 
 func (g *grid) describe(context.Context, api.Grant, *api.None) (*api.Description, error) {
 	text, err := g.Scenario.Text()
-	return &api.Description{Name: g.Scenario.Name, Scenario: text, RealSites: g.realSites()}, err
+	return &api.Description{Name: g.Scenario.Name, Scenario: text, RealSites: g.realSites(), Level: api.LevelLab}, err
 }
 
-func (g *grid) submit(ctx context.Context, _ api.Grant, blob *api.Blob) (*api.Accepted, error) {
+func (g *grid) submit(ctx context.Context, caller api.Grant, blob *api.Blob) (*api.Accepted, error) {
 	s, err := g.readSubmission(ctx, blob)
 	if err != nil {
 		return nil, err
@@ -33,10 +33,22 @@ func (g *grid) submit(ctx context.Context, _ api.Grant, blob *api.Blob) (*api.Ac
 	if err := g.check(s); err != nil {
 		return nil, err
 	}
+	if err := sign(caller, s); err != nil {
+		return nil, err
+	}
+	accepted, err := g.accept(ctx, caller, s)
+	if err == nil {
+		g.ledger.Claim(blob.Chunks)
+	}
+	return accepted, err
+}
+
+// accept makes the jobs of a submission that has been checked and signed.
+func (g *grid) accept(ctx context.Context, caller api.Grant, s *api.Submission) (*api.Accepted, error) {
 	if err := g.requireInputs(ctx, s); err != nil {
 		return nil, err
 	}
-	if s.Batch != "" {
+	if s.Batch != "" || slices.ContainsFunc(s.Jobs, func(r api.Request) bool { return len(r.After) > 0 }) {
 		g.submitting.Lock()
 		defer g.submitting.Unlock()
 	}
@@ -44,8 +56,17 @@ func (g *grid) submit(ctx context.Context, _ api.Grant, blob *api.Blob) (*api.Ac
 	if err != nil {
 		return nil, err
 	}
+	awaited, err := g.awaitedBy(ctx, caller, s)
+	if err != nil {
+		return nil, err
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	for id, j := range awaited {
+		if !j.Ended() && g.state.Job(id) == nil {
+			return nil, tryAgain{fmt.Errorf("job %v has just been archived", id)}
+		}
+	}
 	accepted := &api.Accepted{Jobs: earlier.reused}
 	if _, repeated := g.state.Receipt(s.Nonce); !repeated {
 		var study *api.Study
@@ -53,11 +74,10 @@ func (g *grid) submit(ctx context.Context, _ api.Grant, blob *api.Blob) (*api.Ac
 			return nil, err
 		}
 		if len(earlier.changed) > 0 && !s.RerunChanged {
-			return nil, api.RefuseChanged(s.Batch, earlier.changed)
+			return nil, api.RefuseChanged(api.PlainBatch(s.Batch), earlier.changed)
 		}
-		g.apply(state.Cancelled{Jobs: earlier.changed})
-		g.apply(state.Submitted{Submission: s, Reused: earlier.reused, Others: earlier.others, Study: study})
-		g.ledger.Claim(blob.Chunks)
+		g.apply(state.Cancelled{Jobs: earlier.changed, By: nameOf(caller)})
+		g.apply(state.Submitted{Submission: s, Reused: earlier.reused, Others: earlier.others, Study: study, Archived: awaited})
 	}
 	receipt, _ := g.state.Receipt(s.Nonce)
 	next := receipt.First
@@ -69,6 +89,33 @@ func (g *grid) submit(ctx context.Context, _ api.Grant, blob *api.Blob) (*api.Ac
 	}
 	accepted.New = receipt.Count
 	return accepted, nil
+}
+
+// awaitedBy returns the jobs that those of a submission wait for.
+func (g *grid) awaitedBy(ctx context.Context, caller api.Grant, s *api.Submission) (_ map[api.ID]*api.Job, err error) {
+	awaited, jobs := map[api.ID]*api.Job{}, finder{grid: g}
+	for i := range s.Jobs {
+		r := &s.Jobs[i]
+		for _, d := range r.After {
+			if d.Earlier > 0 {
+				continue
+			}
+			if awaited[d.Job] == nil {
+				awaited[d.Job], err = jobs.find(ctx, d.Job)
+			}
+			switch j := awaited[d.Job]; {
+			case err != nil || j == nil:
+				return nil, cmp.Or(err, g.errNoJob(d.Job))
+			case d.Inputs && !owns(caller, j):
+				return nil, mustOwn(caller, j, "take the outputs of")
+			case d.Inputs && j.IsTask():
+				return nil, r.Errorf("job %v has a goal, and so may have several results; fetch one, and give it as an input", j.ID)
+			case d.Inputs && (!j.Real() || len(j.Spec.Command.Outputs) == 0):
+				return nil, r.Errorf("job %v has no outputs to take; declare them, or only wait for it", j.ID)
+			}
+		}
+	}
+	return awaited, nil
 }
 
 func (g *grid) readSubmission(ctx context.Context, blob *api.Blob) (*api.Submission, error) {
@@ -110,6 +157,13 @@ func (g *grid) check(s *api.Submission) error {
 
 // misdirected says why a job's scheduler cannot take it, or returns "".
 func (g *grid) misdirected(job *protocol.Job, realSites []string) string {
+	if job.Command != nil {
+		for _, site := range job.Command.Sites {
+			if !slices.Contains(realSites, site) {
+				return badinput.Unknown("real site", site, realSites)
+			}
+		}
+	}
 	if job.To == protocol.Meta || job.To == protocol.Koala ||
 		slices.ContainsFunc(g.Scenario.Actors, func(a scenario.Actor) bool { return protocol.Address(a.Name) == job.To }) {
 		return ""
@@ -138,6 +192,15 @@ type earlierJobs struct {
 	changed []api.ID
 }
 
+// identify gives the dependencies on other requests the jobs that stand for those so far.
+func (e *earlierJobs) identify(after []api.Dependency) {
+	for i, d := range after {
+		if d.Earlier > 0 {
+			after[i].Job = e.reused[d.Earlier-1]
+		}
+	}
+}
+
 func (g *grid) earlierJobsOf(ctx context.Context, s *api.Submission) (earlier earlierJobs, err error) {
 	earlier.reused = make([]api.ID, len(s.Jobs))
 	if s.Batch == "" {
@@ -164,6 +227,9 @@ func (g *grid) earlierJobsOf(ctx context.Context, s *api.Submission) (earlier ea
 			continue
 		}
 		i, named := requested[j.Name]
+		if named {
+			earlier.identify(s.Jobs[i].After)
+		}
 		switch {
 		case !named:
 			earlier.others = append(earlier.others, id)
@@ -180,9 +246,14 @@ func (g *grid) earlierJobsOf(ctx context.Context, s *api.Submission) (earlier ea
 	return earlier, nil
 }
 
-func (g *grid) cancelJobs(_ context.Context, _ api.Grant, s *api.Selection) (*api.None, error) {
+func (g *grid) cancelJobs(ctx context.Context, caller api.Grant, s *api.Selection) (*api.None, error) {
+	if caller.User != "" {
+		if err := g.eachOwnJob(ctx, caller, s.Jobs, "cancel", func(*api.Job) {}); err != nil {
+			return nil, err
+		}
+	}
 	for some := range slices.Chunk(s.Jobs, jobsAtOnce) {
-		g.lockAndApply(state.Cancelled{Jobs: some})
+		g.lockAndApply(state.Cancelled{Jobs: some, By: nameOf(caller)})
 	}
 	return &api.None{}, nil
 }

@@ -1,8 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -71,8 +73,14 @@ func (g *grid) issue(grant api.Grant) (token.Token, error) {
 }
 
 func (g *grid) issueToken(_ context.Context, caller api.Grant, want *api.Grant) (*string, error) {
-	grant := api.Grant{Role: want.Role, Parent: caller.ID}
+	grant := api.Grant{Role: want.Role, Parent: caller.ID, User: cmp.Or(want.User, caller.User), Expires: want.Expires}
 	switch {
+	case caller.User != "" && (want.Role != token.User || grant.User != caller.User):
+		return nil, fmt.Errorf("refused: %s can ask only for more tokens of that name", caller.User)
+	case grant.User != "" && (want.Role != token.User || !api.IsUserName(grant.User)):
+		return nil, badinput.Errorf("--user", 0, "%q cannot name a user; use up to 99 letters, digits, dots, dashes and underscores", grant.User)
+	case grant.Expires != "" && (want.Role != token.User || grant.Expired()):
+		return nil, badinput.Errorf("--expires", 0, "only a user's token can expire, and not before the grid's present time")
 	case want.Role == token.Worker:
 		grant.Site = want.Site
 	case want.Role == token.User, want.Role == token.Host && caller.Role == token.Owner:
@@ -91,6 +99,7 @@ func (g *grid) revokeToken(_ context.Context, caller api.Grant, id *string) (*[]
 	return &revoked, err
 }
 
-func (g *grid) listTokens(context.Context, api.Grant, *api.None) (*[]api.Grant, error) {
-	return new(g.access.Grants()), nil
+func (g *grid) listTokens(_ context.Context, caller api.Grant, _ *api.None) (*[]api.Grant, error) {
+	hidden := func(grant api.Grant) bool { return caller.User != "" && grant.User != caller.User }
+	return new(slices.DeleteFunc(g.access.Grants(), hidden)), nil
 }

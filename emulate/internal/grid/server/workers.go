@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,11 +20,15 @@ func isWorkerName(name string) bool {
 	return name != "" && len(name) <= 32 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
 }
 
+func isMachine(m *api.Machine) bool {
+	return m.Slots >= 1 && m.Slots <= api.MaxSlots && m.GPUs >= 0 && m.GPUs <= api.MaxGPUs && m.Memory >= 0
+}
+
 func workerID(caller api.Grant, name string) string { return caller.ID + "." + name }
 
 // sync takes a worker's report, and answers when there is something new for it.
 func (g *grid) sync(ctx context.Context, caller api.Grant, r *api.Report) (*api.Orders, error) {
-	if !isWorkerName(r.Worker) || r.Seq == 0 || r.Machine.Slots < 1 || r.Machine.Slots > api.MaxSlots {
+	if !isWorkerName(r.Worker) || r.Seq == 0 || !isMachine(&r.Machine) || len(r.Cached) > api.MaxCached {
 		return nil, badinput.Errorf("", 0, "the worker's report is malformed")
 	}
 	id, wait := workerID(caller, r.Worker), api.Heartbeat
@@ -65,5 +70,16 @@ func (g *grid) awaitOrders(ctx context.Context, worker string) bool {
 
 func (g *grid) leave(_ context.Context, caller api.Grant, f *api.Farewell) (*api.None, error) {
 	g.lockAndApply(state.Left{Worker: workerID(caller, f.Worker), Why: f.Why})
+	return &api.None{}, nil
+}
+
+func (g *grid) setDrain(_ context.Context, caller api.Grant, d *api.Drain) (*api.None, error) {
+	isSite := slices.Contains(g.realSites(), d.Target)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !isSite && !g.state.Drainable(d.Target) {
+		return nil, badinput.Errorf("", 0, "there is no real site, worker or worker's host %q; gridstage status lists them", d.Target)
+	}
+	g.apply(state.Drained{Drain: api.Drain{Target: d.Target, By: nameOf(caller), Undo: d.Undo}})
 	return &api.None{}, nil
 }

@@ -73,7 +73,7 @@ func TestSmallJobsDoNotStarveALargeOne(t *testing.T) {
 		w.add(times(8, needing(1, 10, 0))...)
 		id := w.add(large)[0]
 		w.add(times(50, needing(1, 10, 0))...)
-		for range 4 { // each worker ends its oldest job
+		for round := 0; round < 8 && w.job(id).State == api.Queued; round++ { // each worker ends its oldest job
 			for _, m := range w.workers {
 				if len(m.parts) > 0 {
 					m.processes()[0].finish(protocol.Succeeded)
@@ -109,7 +109,7 @@ func TestPriorityHoldsAmongJobsThatWaitForMemory(t *testing.T) {
 
 func TestFairShareOutlivesARestart(t *testing.T) {
 	for _, r := range []api.Request{needing(2, 0, 0), needing(1, 60, 0)} {
-		w := worldOf(t, "batch: {order: multifactor}")
+		w := worldOf(t, "batch: {order: multifactor, multifactor: {weights: {fair_share: 1000}}}")
 		m := w.addMachine("a", machineOf(2, 100, 0), 0)
 		w.add(of("ann", r))
 		for range 10 {

@@ -130,3 +130,12 @@ func (s *State) whyHeld(j *job) string {
 
 // Awaited reports whether a held job needs to know how a job has ended, or what it left.
 func (s *State) Awaited(id api.ID) bool { return s.jobs.awaited[id] > 0 }
+
+// AwaitedJobs returns those that are Awaited.
+func (s *State) AwaitedJobs() map[api.ID]bool {
+	awaited := make(map[api.ID]bool, len(s.jobs.awaited))
+	for id := range s.jobs.awaited {
+		awaited[id] = true
+	}
+	return awaited
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/emulate/internal/spec/platform"
@@ -15,10 +16,16 @@ type RealJob struct {
 	Command []string `yaml:"command"`
 	Env     []string `yaml:"env"`
 	Outputs []string `yaml:"outputs"`
+	// InputFrom is like After, and lays the outputs of those jobs in this one's folder.
+	InputFrom []string `yaml:"input_from"`
+	MPI       bool     `yaml:"mpi"`
+	Image     string   `yaml:"image"`
 }
 
 // isReal reports whether the job has a command, and so needs no runtime.
-func (j *Job) isReal() bool { return j.Command != nil || j.Has("command") }
+func (j *Job) isReal() bool {
+	return j.Command != nil || slices.ContainsFunc([]string{"command", "input_from", "mpi", "image"}, j.Has)
+}
 
 // resolveReal completes a job that has a command.
 func (s *Scenario) resolveReal(j *Job, job *protocol.Job) error {
@@ -33,7 +40,7 @@ func (s *Scenario) resolveReal(j *Job, job *protocol.Job) error {
 	if j.To == "" && job.To != protocol.Koala {
 		job.To = protocol.Meta
 	}
-	job.Command = &protocol.Command{Args: j.Command, Env: j.Env, Inputs: j.Inputs, Outputs: j.Outputs}
+	job.Command = &protocol.Command{Args: j.Command, Env: j.Env, Inputs: j.Inputs, Outputs: j.Outputs, MPI: j.MPI, Image: j.Image}
 	return nil
 }
 
@@ -51,12 +58,27 @@ func NewResolver(s *Scenario, realSites []string) *Resolver {
 	return &Resolver{grid}
 }
 
-// Resolve checks a job, and returns it as a message has it, but without an ID.
+// Resolve checks a job, and returns it as a message has it, but without an ID or
+// the jobs that it waits for. A command's `to` may list real sites, with commas.
 func (r *Resolver) Resolve(j *Job) (protocol.Job, error) {
-	if err := j.refuseHold("a job in a submitted file"); err != nil {
-		return protocol.Job{}, err
+	if key := j.firstOf([]string{"delay", "not_before", "array", "throttle"}); key != "" {
+		return protocol.Job{}, j.At(key).Errorf("a job in a submitted file cannot have %s, which is for the jobs that a scenario lists", key)
 	}
-	return r.grid.resolve(j)
+	if !j.isReal() || !strings.Contains(j.To, ",") {
+		return r.grid.resolve(j)
+	}
+	sites := strings.Split(strings.ReplaceAll(j.To, " ", ""), ",")
+	for _, name := range sites {
+		if _, err := r.grid.site(j.At("to"), name); err != nil {
+			return protocol.Job{}, err
+		}
+	}
+	j.To = toMeta
+	job, err := r.grid.resolve(j)
+	if err == nil {
+		job.Command.Sites = sites
+	}
+	return job, err
 }
 
 // RealSpeed is that of every real site. It is nominal: a command is planned by its
