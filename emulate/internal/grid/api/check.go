@@ -124,6 +124,8 @@ func CheckNeeds(job *protocol.Job) error {
 	switch {
 	case job.To == protocol.Koala && (job.Needs != nil || c.MPI || c.Image != ""):
 		return errors.New("KOALA claims single slots of any worker, so its jobs cannot have cores, memory, GPUs, features, MPI or an image; give the job to meta or a site")
+	case c.MPI && c.Image != "":
+		return errors.New("an MPI job cannot run in containers; leave out the image")
 	case n.Tasks != 0 || n.CoreMemory != 0 || n.Exclusive:
 		return errors.New("a command cannot have tasks, core_memory or exclusive; give nodes, and the cores and memory of each process")
 	case n.Cores < 0 || n.Cores > MaxSlots:

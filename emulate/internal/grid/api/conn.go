@@ -26,7 +26,7 @@ const (
 const MaxMessage = 16 << 20
 
 // ErrRefused says that a grid does not know a token.
-var ErrRefused = errors.New("the grid refuses this token: it is wrong, or was revoked")
+var ErrRefused = errors.New("the grid refuses this token: it is wrong, or was revoked or has expired")
 
 // ErrUnreachable says that a grid did not answer in time.
 var ErrUnreachable = errors.New("the grid does not answer")

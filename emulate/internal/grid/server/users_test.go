@@ -108,7 +108,7 @@ func TestATokenExpiresWithThoseMadeOfIt(t *testing.T) {
 		t.Errorf("%+v has made %+v", first, last)
 	}
 	g.until("bob's token has expired", func() bool { return !strings.Contains(g.run("token", "--list"), "bob") })
-	g.refuses("refused", brief("jobs")...)
+	g.refuses("has expired", brief("jobs")...)
 	g.run(lasting("jobs")...)
 }
 

@@ -141,7 +141,7 @@ func TestAJobEndsWhenItHasLostTenWorkers(t *testing.T) {
 	w := worldOf(t, "")
 	id := w.add(command(protocol.Meta, 1))[0]
 	for i := range 10 {
-		w.expect(id, api.Queued, "no worker has joined")
+		w.expect(id, api.Queued, []string{"no worker has joined", "no worker is left"}[min(i, 1)])
 		m := w.addWorker("a", 1, 0)
 		w.step()
 		if i == 4 {

@@ -168,6 +168,8 @@ func (s *State) shortage(n need, needs *protocol.Needs, now api.Stamp) string {
 		return "no worker is available" + excuse
 	case workers == 0 && n.sites != "":
 		return "there is no worker at site " + n.sites
+	case workers == 0 && s.workers.anyJoined:
+		return "no worker is left; the job runs when one joins"
 	case workers == 0:
 		return "no worker has joined; gridstage token --site NAME gives a token for one"
 	case available == 0:

@@ -53,6 +53,8 @@ type worker struct {
 type workerTable struct {
 	list []*worker
 	byID map[string]*worker
+	// anyJoined says that one has reported since the grid started.
+	anyJoined bool
 }
 
 func newWorkerTable() workerTable { return workerTable{byID: map[string]*worker{}} }
@@ -117,6 +119,7 @@ func (s *State) updateWorker(w *worker, r *api.Report) {
 	if w.machine.Slots == 0 {
 		w.machine, w.offer = r.Machine, offerOf(&r.Machine)
 		s.notify(0, fmt.Sprintf("worker %s joined %s with %s", w.machine.Host, w.site, w.machine.Size()))
+		s.workers.anyJoined = true
 		s.warnIfUnlike(w)
 		s.epoch.sitesChanged = true
 	}

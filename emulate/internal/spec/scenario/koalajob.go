@@ -41,12 +41,12 @@ func (j *Job) koalaKey() string {
 
 // impliesKoala reports whether a job that names no scheduler goes to KOALA. Any
 // scheduler takes a priority, but scenarios of whole nodes and anonymous jobs rely
-// on it to mean KOALA. So there it does.
+// on it to mean KOALA. So there it does, unless the job is a command.
 func (s *Scenario) impliesKoala(j *Job) bool {
 	if j.koalaKey() != "" {
 		return true
 	}
-	return j.Has("priority") && j.Terms == (Terms{}) && j.firstOf(needsKeys) == "" && j.firstOf(holdKeys) == "" &&
+	return j.Has("priority") && !j.isReal() && j.Terms == (Terms{}) && j.firstOf(needsKeys) == "" && j.firstOf(holdKeys) == "" &&
 		!slices.ContainsFunc(s.Sites, (*Site).alwaysShares)
 }
 
