@@ -47,6 +47,7 @@ type jobRow struct {
 	CPUSeconds  float64 `json:"cpu_seconds"`
 	PeakMemory  int64   `json:"peak_memory"`
 	ImageDigest string  `json:"image_digest,omitempty"`
+	Fingerprint string  `json:"fingerprint,omitempty"`
 	// fullBatch is the name by which the caller can name the batch.
 	fullBatch string
 	// LeftOut describes what lay among the outputs and was not returned.
@@ -75,7 +76,7 @@ func rowOf(j *api.Job) jobRow {
 		row.Command = j.Spec.Command.Args
 	}
 	for _, part := range j.Parts {
-		row.Hosts = append(row.Hosts, part.Host)
+		row.Hosts, row.Fingerprint = append(row.Hosts, part.Host), cmp.Or(row.Fingerprint, part.Fingerprint)
 		if r := part.Result; r != nil {
 			row.CPUSeconds, row.PeakMemory = row.CPUSeconds+r.CPUSeconds, max(row.PeakMemory, r.PeakMemory)
 			row.ImageDigest = cmp.Or(row.ImageDigest, r.ImageDigest)

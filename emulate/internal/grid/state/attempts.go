@@ -58,7 +58,11 @@ func (s *State) recordResult(w *worker, id api.PartID, result *api.Result) {
 	}
 	delete(w.parts, id)
 	s.edit(j)
-	j.Parts[id.Rank].Result = result
+	part := &j.Parts[id.Rank]
+	part.Result = result
+	if j.Task == 0 { // a later epoch's classifier knows a run by the fingerprint of its site
+		part.Fingerprint = api.InImage(part.Fingerprint, result.ImageDigest)
+	}
 	s.ready.Dirty = true // the slot may be one that the actors could not use
 	if v := sane(result.Verdict); v.State != protocol.Succeeded && j.Verdict == nil {
 		if len(j.Parts) > 1 {
