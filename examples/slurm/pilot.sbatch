@@ -6,7 +6,8 @@
 #   sbatch pilot.sbatch ~/cluster.token
 #
 # The nodes must be able to dial the grid's address, and need gridstage on PATH.
-# Only jobs with a --walltime that fits are sent to a pilot.
+# Only jobs with a --walltime that fits are sent to a pilot. Arguments after the token
+# go to the workers. `gridstage pilots` submits such pilots by itself, while jobs wait.
 #
 #SBATCH --job-name=gridstage-pilot
 #SBATCH --nodes=1
@@ -15,7 +16,8 @@
 #SBATCH --time=12:00:00
 set -euo pipefail
 
-token=${1:?usage: sbatch pilot.sbatch TOKEN-FILE}
+token=${1:?usage: sbatch pilot.sbatch TOKEN-FILE [WORKER-FLAG...]}
+shift
 
 # One task of an array has the array's own id, under which squeue lists them all.
 job=$SLURM_JOB_ID
@@ -38,9 +40,17 @@ else
 	exit 1
 fi
 
-exec srun --cpus-per-task "$SLURM_CPUS_PER_TASK" gridstage worker \
+# Not every cluster has a cgroup from which the worker could learn its memory.
+cores=${SLURM_CPUS_PER_TASK:-$SLURM_CPUS_ON_NODE}
+mebibytes=${SLURM_MEM_PER_NODE:-$((${SLURM_MEM_PER_CPU:-0} * cores))}
+if ((mebibytes > 0)); then
+	set -- --memory "${mebibytes}MiB" "$@"
+fi
+
+exec srun --cpus-per-task "$cores" "${GRIDSTAGE_BIN:-gridstage}" worker \
 	--join "@$token" \
-	--slots "$SLURM_CPUS_PER_TASK" \
+	--slots "$cores" \
 	--work-dir "${TMPDIR:-/tmp}" \
 	--lifetime "$lifetime" \
-	--idle-exit 10m
+	--idle-exit 10m \
+	"$@"

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -67,6 +68,7 @@ func Worker(a *app.App) *cobra.Command {
 	flags.IntVar(&f.gpus, "gpus", 0, "offer `N` GPUs (default: those in CUDA_VISIBLE_DEVICES, else the machine's from NVIDIA)")
 	flags.StringArrayVar(&c.Features, "feature", nil, "offer a `word` that jobs can require; may be repeated")
 	flags.Var((*option.ByteSize)(&c.Cache), "cache", "keep this much of the inputs in --work-dir for later jobs; 0 keeps none")
+	flags.StringVar(&c.Containers, "containers", "", "take jobs that have an --image, and run them with this `engine`: docker, podman or apptainer")
 	flags.Lookup("memory").DefValue = "0" // which the help does not show
 	flags.StringVar(&c.WorkDir, "work-dir", os.TempDir(), "the `folder` under which jobs get theirs")
 	flags.StringArrayVar(&c.Env, "env", nil, "give every job `KEY=VALUE`, or KEY as it is here; may be repeated")
@@ -121,6 +123,9 @@ func (f *workerFlags) parseOffer(flags *pflag.FlagSet) error {
 		if feature == "" || strings.ContainsAny(feature, ", \t\n") {
 			return badinput.Errorf("--feature", 0, "give one word, and repeat the flag for more, not %q", feature)
 		}
+	}
+	if !slices.Contains([]string{"", worker.Docker, worker.Podman, worker.Apptainer}, c.Containers) {
+		return badinput.Errorf("--containers", 0, "give docker, podman or apptainer, not %q", c.Containers)
 	}
 	c.GPUs = resources.GPUs()
 	if !flags.Changed("gpus") {

@@ -42,6 +42,8 @@ var (
 func init() {
 	allow(workers, api.Sync, (*grid).sync)
 	allow(workers, api.Leave, (*grid).leave)
+	allow(workers, api.Fence, (*grid).fence)
+	allow(workers, api.AskDemand, (*grid).demand)
 	allow(everyone, api.PutChunk, (*grid).putChunk)
 	allow(everyone, api.GetChunk, (*grid).getChunk)
 

@@ -135,6 +135,8 @@ type grid struct {
 	events  events
 	// orders tells of each worker whose report is waiting that its orders have changed.
 	orders map[string]*signal
+	// meetings are those of the ranks of MPI programs.
+	meetings map[api.ID]*meeting
 	// dirty says that the state may have inputs for the actors, and flushDue that it is
 	// time to write their trace out.
 	dirty, flushDue bool

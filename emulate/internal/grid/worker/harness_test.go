@@ -6,10 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/gridstage/gridstage/actors/builtin"
 	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
@@ -26,14 +28,23 @@ func TestCommands(t *testing.T) {
 // A lab is a standing grid with one real site, used only through commands.
 type lab struct {
 	*testing.T
-	dir string
+	dir  string
+	grid *daemon
+	// prefix is put before the commands that are started from now on.
+	prefix []string
 }
 
 func newLab(t *testing.T) *lab {
 	t.Helper()
-	l := &lab{T: t, dir: gridtest.TempDir(t)}
+	return newLabOn(t, nil)
+}
+
+func newLabOn(t *testing.T, prefix []string, flags ...string) *lab {
+	t.Helper()
+	l := &lab{T: t, dir: gridtest.TempDir(t), prefix: prefix}
 	l.write("s.yaml", "platform: {sites: [{name: emulated, nodes: 1}]}")
-	l.start("the grid is up", "up", "s.yaml", "--dir", "grid", "--processes", "1", "--write-token", "site:lab=lab.token")
+	args := []string{"up", "s.yaml", "--dir", "grid", "--processes", "1", "--write-token", "site:lab=lab.token"}
+	l.grid = l.start("the grid is up", append(args, flags...)...)
 	return l
 }
 
@@ -56,7 +67,8 @@ func (l *lab) read(name string) string {
 }
 
 func (l *lab) command(args ...string) *exec.Cmd {
-	cmd := exec.Command("gridstage", args...)
+	args = slices.Concat(l.prefix, []string{"gridstage"}, args)
+	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir, cmd.Env = l.dir, append(os.Environ(), "GRIDSTAGE_GRID=grid")
 	return cmd
 }
@@ -130,9 +142,12 @@ func (l *lab) worker(flags ...string) *daemon {
 }
 
 type job struct {
-	State    protocol.State
-	Reason   string
-	Attempts int
+	State      protocol.State
+	Reason     string
+	Attempts   int
+	ExitCode   int     `json:"exit_code"`
+	CPUSeconds float64 `json:"cpu_seconds"`
+	PeakMemory float64 `json:"peak_memory"`
 }
 
 func (l *lab) job(id string) job {
@@ -140,6 +155,25 @@ func (l *lab) job(id string) job {
 	var jobs []job
 	l.must(json.Unmarshal([]byte(l.run("jobs", "--json", id)), &jobs))
 	return jobs[0]
+}
+
+// await returns a job once it has ended.
+func (l *lab) await(id string) (j job) {
+	l.Helper()
+	gridtest.Eventually(l, "job "+id+" has ended", func() bool {
+		time.Sleep(100 * time.Millisecond) // each look starts a program
+		j = l.job(id)
+		return j.State != "QUEUED" && j.State != "RUNNING"
+	})
+	return j
+}
+
+func (l *lab) awaitFile(name string) {
+	l.Helper()
+	gridtest.Eventually(l, name+" exists", func() bool {
+		_, err := os.Stat(filepath.Join(l.dir, name))
+		return err == nil
+	})
 }
 
 // expect waits until a job no longer runs, and checks what has become of it.

@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/worker/resources"
 )
 
@@ -28,7 +29,10 @@ type launch struct {
 }
 
 // newLaunch returns the launch of the part's command.
-func (p *part) newLaunch() (*launch, error) {
+func (p *part) newLaunch(r *api.Result) (*launch, error) {
+	if p.task.Command.Image != "" {
+		return p.imageLaunch(r)
+	}
 	args, env := slices.Concat(p.worker.Wrap, p.task.Command.Args), p.environment()
 	program := args[0]
 	if len(p.worker.Wrap) == 0 { // a wrapper was found when the worker began

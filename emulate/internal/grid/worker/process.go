@@ -31,11 +31,14 @@ func (p *part) execute(r *api.Result) api.Verdict {
 		return failure("it was stopped before it began")
 	}
 	defer p.worker.slots.Release(cores)
-	l, err := p.newLaunch()
+	l, err := p.newLaunch(r)
 	if err != nil {
 		return notStarted(err)
 	}
 	defer l.clear()
+	if p.task.Command.MPI {
+		return p.superviseRank(l, r)
+	}
 	return p.supervise(l, r)
 }
 

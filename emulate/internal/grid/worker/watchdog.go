@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -40,17 +41,18 @@ type watchdog struct {
 // when it ends.
 type briefing struct {
 	Token, Worker, Home string
+	Engine              engine
 }
 
 // startWatchdog returns once the watchdog is safe from SIGTERM. It calls signalled
 // if the watchdog gets that signal.
-func startWatchdog(t token.Token, worker, home string, signalled func()) (*watchdog, error) {
+func startWatchdog(b briefing, signalled func()) (*watchdog, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
 	cmd := &exec.Cmd{
-		Path: program, Args: []string{os.Args[0], WatchdogCommand}, Env: []string{"GOMAXPROCS=1"},
+		Path: program, Args: []string{os.Args[0], WatchdogCommand}, Env: append(os.Environ(), "GOMAXPROCS=1"), // the engine needs ours
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	stdin, err := cmd.StdinPipe()
@@ -65,7 +67,7 @@ func startWatchdog(t token.Token, worker, home string, signalled func()) (*watch
 		return nil, err
 	}
 	d := &watchdog{cmd: cmd, in: json.NewEncoder(stdin)}
-	d.tell(briefing{t.Text(), worker, home})
+	d.tell(b)
 	notices := bufio.NewReader(stdout)
 	if _, err := notices.ReadByte(); err != nil {
 		return nil, cmp.Or(cmd.Wait(), err)
@@ -121,7 +123,7 @@ func Watch(input io.Reader, output io.Writer) error {
 	for group := range groups {
 		signalGroup(group, syscall.SIGKILL)
 	}
-	if err := reportDeath(b); err != nil {
+	if err := errors.Join(b.Engine.removeContainersOf(b.Worker), reportDeath(b)); err != nil {
 		return err // the home stays, for the next worker to report
 	}
 	removeAll(b.Home)

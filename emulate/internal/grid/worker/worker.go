@@ -49,6 +49,8 @@ type Config struct {
 	GPUs   []string
 	// Features are words that a job can require.
 	Features []string
+	// Containers is the engine that runs images. Without one the worker takes no job that has an image.
+	Containers string
 	// Cache is the bytes of inputs that are kept for later jobs.
 	Cache int64
 	// Env is added to the environment of every job, and Wrap put before its command.
@@ -103,6 +105,9 @@ func Run(ctx context.Context, config Config) (err error) {
 	if config.Token.Role != token.Worker {
 		return badinput.Errorf("--join", 0, "this is %s token; gridstage token --site NAME prints a worker's", config.Token.Role.Whose())
 	}
+	if err := engine(config.Containers).check(); err != nil {
+		return badinput.Errorf("--containers", 0, "%v", err)
+	}
 	w := &worker{
 		Config: config, name: strings.ToLower(rand.Text()[:10]), slots: semaphore.NewWeighted(int64(config.Slots)),
 		shutdown: newShutdown(ctx, config.DrainTimeout),
@@ -133,7 +138,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer w.files.Close()
-	if w.watchdog, err = startWatchdog(w.Token, w.name, w.home.path, w.shutdown.evict); err != nil {
+	if w.watchdog, err = startWatchdog(briefing{w.Token.Text(), w.name, w.home.path, engine(w.Containers)}, w.shutdown.evict); err != nil {
 		return fmt.Errorf("start the watchdog: %w", err)
 	}
 	defer w.watchdog.dismiss()
@@ -161,6 +166,9 @@ func (w *worker) dial(ctx context.Context) (*api.Conn, error) {
 // as in a container that was restarted. Their jobs then need not wait out the grace.
 func (w *worker) reportDeadPredecessors(ctx context.Context) {
 	for name, dead := range abandonedHomes(w.WorkDir, w.Token.ID) {
+		if err := engine(w.Containers).removeContainersOf(name); err != nil {
+			w.Say("the containers of a dead worker may still run: %v", err)
+		}
 		if _, err := api.Leave.Call(ctx, w.conn, &api.Farewell{Worker: name, Why: "died"}); err == nil {
 			dead.remove()
 		}
@@ -257,7 +265,7 @@ func (w *worker) report(life context.Context, seq uint64) (*api.Report, context.
 func (w *worker) machine() api.Machine {
 	return api.Machine{
 		Host: w.Host, Slots: w.Slots, Release: version.String(), Fingerprint: w.fingerprint,
-		Level: api.LevelResources, Memory: w.Memory, GPUs: len(w.GPUs), Features: w.Features,
+		Level: api.LevelResources, Memory: w.Memory, GPUs: len(w.GPUs), Features: w.Features, Containers: w.Containers, MPI: true,
 	}
 }
 

@@ -1,0 +1,13 @@
+package server
+
+import (
+	"context"
+
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+)
+
+func (g *grid) demand(_ context.Context, caller api.Grant, _ *api.None) (*api.Demand, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.state.Demand(api.Now(), caller.Site), nil
+}
