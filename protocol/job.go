@@ -181,6 +181,8 @@ type Submit struct {
 // Cancel ends a job. A scheduler that does not have the job ignores it.
 type Cancel struct {
 	Job JobID `msgpack:"job"`
+	// Why is an actor's reason. A user gives none.
+	Why string `msgpack:"why,omitempty"`
 }
 
 // Waiting records why jobs did not start.

@@ -85,10 +85,10 @@ func (r *run) current() bool { return r.start >= r.site.since }
 func (r *run) primary() bool { return r.role == protocol.RoleTask || r.role == protocol.RoleRedo }
 
 // recall cancels a run that has not ended.
-func (r *run) recall(ctx actors.Context) {
+func (r *run) recall(ctx actors.Context, why string) {
 	if !r.ended && !r.recalled {
 		r.recalled = true
-		ctx.Send(r.to, &protocol.Cancel{Job: r.id})
+		ctx.Send(r.to, &protocol.Cancel{Job: r.id, Why: why})
 	}
 }
 
@@ -270,7 +270,7 @@ func (c *classifier) cancel(ctx actors.Context, name string) {
 	b.cancelled = true
 	for t := range b.tasks {
 		for _, r := range b.tasks[t].runs {
-			r.recall(ctx)
+			r.recall(ctx, "its batch was cancelled")
 		}
 	}
 }

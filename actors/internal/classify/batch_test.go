@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/alarm"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -150,6 +151,34 @@ func TestACancelledBatchDeliversWhatItHas(t *testing.T) {
 	equal(t, "reason", delivered.Reason, "it was cancelled")
 	equal(t, "runs", len(g.ran), 3)
 	equal(t, "results", len(slices.DeleteFunc(delivered.Classes[0].Results, func(r protocol.TaskResult) bool { return r.Failed })), 3)
+}
+
+func TestASiteThatIsLostBeforeItsAuditIsNotDeliveredInAClass(t *testing.T) {
+	g := newGrid(t, nil, "a1:x", "a2:x", "b:x")
+	g.tell(newBatch("w", protocol.AllResults, 6))
+	gone := realSite("b", "")
+	gone.Nodes = 0
+	for i := range g.queue {
+		if g.queue[i].site == "b" && g.queue[i].To.Role() != "batch" {
+			g.queue[i].site = "a1" // as a metascheduler would
+		}
+	}
+	g.tell(&protocol.SiteJoined{Site: gone})
+	g.expect(g.finish(), 6, "a1 a2")
+}
+
+func TestEarlierRunsThatHaveEndedAreNotEndedAgainInTheTrace(t *testing.T) {
+	g := newGrid(t, nil, "a:x")
+	m := newBatch("w", protocol.AnyResult, 1)
+	m.Method.Parts.Repeats = 0
+	m.Earlier = []protocol.EarlierRun{{
+		Task: "w!0", Job: "7", Site: "a", Fingerprint: "x", State: protocol.Succeeded, Result: byLetter("a", "w!0"),
+	}}
+	g.tell(m)
+	equal(t, "outcomes sent", len(told[*protocol.Ended](g)), 0)
+	g.tell(last[*alarm.Ring](g))
+	g.expect(g.finish(), 1, "a")
+	equal(t, "runs", len(g.ran), 0)
 }
 
 func TestC2WarnsOfAChangedSite(t *testing.T) {

@@ -43,6 +43,10 @@ type classifier struct {
 	study   study
 	// unclaimed holds the earlier runs that have not ended, and stand for no run yet.
 	unclaimed map[protocol.JobID]*protocol.EarlierRun
+	// over has the outcomes of the earlier runs that stand for new ones, and have
+	// ended. They are collected at the next Ring. An Ended would tell a reader of
+	// the trace that jobs had ended which it never saw submitted.
+	over []protocol.Outcome
 	// mayBeStranded says that runs were ordered, or sites changed, since the last rescue.
 	mayBeStranded bool
 }
@@ -88,6 +92,11 @@ func (c *classifier) Receive(ctx actors.Context, from protocol.Address, msg prot
 	case *protocol.Upgraded:
 		c.upgrade(ctx, m)
 	case *alarm.Ring:
+		over := c.over
+		c.over = nil
+		if err := c.collect(ctx, over); err != nil {
+			return err
+		}
 	default:
 		return actors.Unexpected(msg)
 	}

@@ -84,8 +84,8 @@ func (c *classifier) busy(s *site) bool {
 }
 
 // recall cancels the site's spares, which must not delay a task.
-func (s *site) recall(ctx actors.Context) {
+func (s *site) recall(ctx actors.Context, why string) {
 	for _, r := range s.spares {
-		r.recall(ctx)
+		r.recall(ctx, why)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/alarm"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -57,7 +58,7 @@ func (c *classifier) deploy(ctx actors.Context, b *batch, classes []*class) {
 			b.classes = append(b.classes, class)
 			b.claim(class)
 			for _, s := range class.sites {
-				s.recall(ctx)
+				s.recall(ctx, "it was a spare, and its site was needed for tasks")
 			}
 		}
 	}
@@ -105,8 +106,6 @@ type orders struct {
 	self    protocol.Address
 	now     protocol.Time
 	submits []order
-	// over has the outcomes of the earlier runs that stand for new ones, and have ended.
-	over []protocol.Outcome
 }
 
 func (c *classifier) newOrders(ctx actors.Context) *orders {
@@ -206,6 +205,6 @@ func (o *orders) send(ctx actors.Context) {
 		}
 	}
 	if o.over != nil {
-		ctx.Send(o.self, &protocol.Ended{Outcomes: o.over})
+		ctx.Send(o.self, &alarm.Ring{})
 	}
 }

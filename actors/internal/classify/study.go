@@ -21,7 +21,7 @@ func (c *classifier) iterate(ctx actors.Context) (begun bool, err error) {
 	s, config := &c.study, c.config.Study
 	if s.begun == config.Iterations {
 		for _, site := range c.sites {
-			site.recall(ctx)
+			site.recall(ctx, "it was a spare, and the study had ended")
 		}
 		if len(c.runs) == 0 {
 			ctx.Stop()

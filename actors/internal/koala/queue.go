@@ -137,7 +137,12 @@ func (d *decision) wait(j *job, why string) {
 		return
 	}
 	j.waitsFor = why
-	wait := protocol.Wait{Job: j.ID, Why: why, Free: d.reach[0].total}
+	wait := protocol.Wait{Job: j.ID, Why: why}
+	for _, s := range d.sites {
+		if j.suits(s) {
+			wait.Free += max(0, idle(s))
+		}
+	}
 	// Only this decision's placements are still in the queue.
 	wait.Ahead, _ = slices.BinarySearchFunc(d.queue, j, byPriority)
 	for _, placed := range d.assigned {

@@ -52,7 +52,12 @@ func (x *explainer) taskWaiting(m *protocol.Waiting) {
 func (x *explainer) tellRun(e *jobstate.Event) {
 	switch e.Kind {
 	case jobstate.Submitted:
-		x.runs++
+		id := x.numbering.public(e.Job.ID)
+		if x.runs[id] {
+			x.say("Its %s was handed to %s again%s.", x.name(id), scheduler(e.To), because(e.Why))
+			return
+		}
+		x.runs[id] = true
 		x.say("The classifier submitted %s for it to %s%s.", x.name(e.Job.ID), scheduler(e.To), because(e.Why))
 		x.sayClass(e)
 	case jobstate.Ended:
@@ -61,6 +66,15 @@ func (x *explainer) tellRun(e *jobstate.Event) {
 			on = " on " + sitesOf(e.Outcome)
 		}
 		x.say("Its %s%s %s.", x.name(e.Job.ID), on, verdict(e.Outcome))
+	}
+}
+
+// withdrawn tells that the classifier has cancelled the story's job, or a run of its task.
+func (x *explainer) withdrawn(m *protocol.Cancel) {
+	if x.is(m.Job) {
+		x.say("The classifier withdrew it%s.", because(m.Why))
+	} else if x.runs[x.numbering.public(m.Job)] {
+		x.say("The classifier withdrew its %s%s.", x.name(m.Job), because(m.Why))
 	}
 }
 

@@ -68,7 +68,7 @@ func Job(ctx context.Context, name string, traces ...string) (*Story, error) {
 				return nil, badinput.Errorf(path, 0, "at %v: %v", e.Time, err)
 			}
 		}
-		if x.outcome == nil && x.runs == 0 {
+		if x.outcome == nil && len(x.runs) == 0 {
 			x.story.Cut = segment.Cut
 		}
 	}

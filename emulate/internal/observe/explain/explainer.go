@@ -31,8 +31,8 @@ type explainer struct {
 	runsOn string
 	// epochs counts those in which it was open.
 	epochs int
-	// runs counts the classifier's runs, if the subject is a task.
-	runs int
+	// runs holds the classifier's runs by their public ids, if the subject is a task.
+	runs map[protocol.JobID]bool
 
 	epoch
 }
@@ -55,7 +55,10 @@ type epoch struct {
 }
 
 func newExplainer(s *subject) *explainer {
-	x := &explainer{subject: s, story: &Story{Job: s.id}, remarks: map[string]func(*protocol.Envelope) error{}}
+	x := &explainer{
+		subject: s, story: &Story{Job: s.id},
+		remarks: map[string]func(*protocol.Envelope) error{}, runs: map[protocol.JobID]bool{},
+	}
 	x.jobs = jobstate.New(jobstate.Config{Progress: true, OnEvent: x.onEvent, OnNodes: x.nodesChanged, OnWorker: x.workerChanged})
 	remarkOn(x, x.page)
 	remarkOn(x, x.cancel)
@@ -189,7 +192,7 @@ func (x *explainer) noteOther(e *jobstate.Event) {
 	case jobstate.Released:
 		x.noteFreed(e)
 	}
-	if task := e.Job.Task; task != nil && task.ID == x.id {
+	if task := e.Job.Task; task != nil && task.ID == x.id || x.runs[x.numbering.public(e.Job.ID)] {
 		x.tellRun(e)
 	}
 }

@@ -61,9 +61,12 @@ func (x *explainer) outlived(e *jobstate.Event) {
 
 func (x *explainer) sent(e *jobstate.Event) {
 	x.dequeue()
-	if e.From == protocol.Holder {
+	switch {
+	case e.From == protocol.Holder:
 		x.say("After %s nothing held it any more, and it went to %s.", since(e.Job.Submit, x.now), scheduler(e.To))
-	} else {
+	case scheduler(e.From) == scheduler(e.To):
+		x.say("It went back to the queue of %s%s.", scheduler(e.To), because(e.Why))
+	default:
 		expected := ""
 		if e.Expected != protocol.Never {
 			expected = fmt.Sprintf(" It was expected to end there %s later, at %s.", since(x.now, e.Expected), x.at(e.Expected))
@@ -144,8 +147,11 @@ func (x *explainer) returned(e *jobstate.Event) {
 func (x *explainer) cancel(m *protocol.Cancel) {
 	// A grid scheduler passes the request on to each of its sites.
 	const asked = "Its user asked to cancel it."
-	if from := x.message.From; (from.Role() == "source" || from.Outside()) && !x.hasJustSaid(asked) {
+	switch from := x.message.From; {
+	case (from.Role() == "source" || from.Outside()) && !x.hasJustSaid(asked):
 		x.sayOf(m.Job, asked)
+	case scheduler(from) == "the classifier":
+		x.withdrawn(m)
 	}
 }
 
@@ -161,8 +167,8 @@ func (x *explainer) summary() string {
 	switch {
 	case x.outcome != nil:
 		return x.summaryOfEnded(x.outcome)
-	case x.job == nil && x.runs > 0:
-		return "is a task, for which the classifier submitted " + units.Count(x.runs, "job")
+	case x.job == nil && len(x.runs) > 0:
+		return "is a task, for which the classifier submitted " + units.Count(len(x.runs), "job")
 	case x.job == nil && x.planned != nil:
 		return fmt.Sprintf("was to be submitted at %s, and the trace ends at %s", x.at(x.planned.Submit), x.at(x.now))
 	case x.job == nil && len(x.story.Events) > 0:

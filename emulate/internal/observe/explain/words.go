@@ -190,6 +190,9 @@ func request(job *protocol.Job) string {
 	return text
 }
 
+// reachedWalltime begins a worker's reason, which goes on with " of 5m".
+const reachedWalltime = "it reached its walltime"
+
 // verdict completes the sentence "It ...".
 func verdict(o *protocol.Outcome) string {
 	verb, known := map[protocol.State]string{
@@ -201,6 +204,9 @@ func verdict(o *protocol.Outcome) string {
 	}[o.State]
 	if !known {
 		verb = "ended as " + string(o.State)
+	}
+	if o.State == protocol.WalltimeReached && strings.HasPrefix(o.Reason, reachedWalltime) {
+		return verb + strings.TrimPrefix(o.Reason, reachedWalltime)
 	}
 	return verb + because(o.Reason)
 }
