@@ -12,7 +12,7 @@ import (
 )
 
 // Explain returns the explain command.
-func Explain(a *app.App) *cobra.Command {
+func Explain(_ *app.App) *cobra.Command {
 	var (
 		source traceSource
 		asJSON bool

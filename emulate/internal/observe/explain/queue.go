@@ -195,9 +195,15 @@ func (x *explainer) saySite(name string) {
 	for _, worker := range site.Workers {
 		if worker.Unavailable != "" {
 			x.say("The worker on %s took no new jobs: %s.", worker.Host, worker.Unavailable)
-		} else if worker.Occupied != nil {
-			x.say("The worker on %s had %s busy with jobs of an earlier epoch.", worker.Host, units.Count(worker.Occupied.Len(), "slot"))
+		} else {
+			x.sayOccupied(worker.Host, worker.Occupied)
 		}
+	}
+}
+
+func (x *explainer) sayOccupied(host string, slots protocol.NodeSet) {
+	if slots != nil {
+		x.say("The worker on %s had %s busy with jobs of an earlier epoch.", host, units.Count(slots.Len(), "slot"))
 	}
 }
 
@@ -242,8 +248,10 @@ func (x *explainer) workerChanged(c jobstate.WorkerChange) {
 		}
 	case before == nil:
 		x.say("A worker on %s joined site %s with %s.", now.Host, c.Site, units.Count(now.Nodes.Len(), "slot"))
+		x.sayOccupied(now.Host, now.Occupied)
 	case before.Unavailable != "":
 		x.say("The worker on %s of site %s took jobs again.", now.Host, c.Site)
+		x.sayOccupied(now.Host, now.Occupied)
 	case now.Occupied.Len() < before.Occupied.Len():
 		x.say("Jobs of an earlier epoch left %s of the worker on %s.", units.Count(before.Occupied.Len()-now.Occupied.Len(), "slot"), now.Host)
 	}
