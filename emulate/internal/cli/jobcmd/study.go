@@ -50,7 +50,8 @@ func (f *studyFlags) register(cmd *cobra.Command) {
 func (f *studyFlags) parse(cmd *cobra.Command, args []string) (_ *api.Plan, err error) {
 	plan := f.plan
 	m := &plan.Method
-	if m.Goal = protocol.Goal(strings.ToLower(string(m.Goal))); plan.Replicate != "" {
+	m.Goal = protocol.Goal(strings.ToLower(string(m.Goal)))
+	if plan.Replicate != "" {
 		m.Goal = cmp.Or(m.Goal, protocol.OneResult)
 	}
 	if m.Goal == "" && !cmd.Flags().Changed("goal") {
@@ -157,7 +158,8 @@ func summarize(conn connect.Connection, jobs []api.Job) {
 				continue
 			}
 			class := fmt.Sprintf("class %s (%s), confidence %s", f.Class, strings.Join(f.Sites, ", "), probability(f.Confidence))
-			if results[class]++; results[class] == 1 {
+			results[class]++
+			if results[class] == 1 {
 				classes = append(classes, class)
 			}
 			if f.Doubt != "" {
@@ -169,7 +171,8 @@ func summarize(conn connect.Connection, jobs []api.Job) {
 			digests = append(digests, f.Digest)
 		}
 		if len(digests) > 1 {
-			if compared++; len(slices.Compact(digests)) > 1 {
+			compared++
+			if len(slices.Compact(digests)) > 1 {
 				differ++
 			}
 		}

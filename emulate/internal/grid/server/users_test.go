@@ -95,6 +95,9 @@ func TestAUserReachesOnlyTheirOwnJobs(t *testing.T) {
 		shown, _, _ := g.try("trace", "show", "--grid", "grid", "--kind", "requested")
 		return strings.Contains(shown, "ann")
 	})
+	if story := g.run("explain", "--grid", "grid", "3"); !strings.Contains(story, "ann, asked to cancel it") {
+		t.Errorf("the story of job 3 is:\n%s", story)
+	}
 }
 
 func TestATokenExpiresWithThoseMadeOfIt(t *testing.T) {

@@ -220,7 +220,8 @@ func (s *State) end(j *job, v api.Verdict) {
 		s.notify(j.ID, string(v.State)+" because "+v.Reason)
 	}
 	s.ready.Ended = true
-	if s.Awaited(j.ID) {
+	if s.epoch.awaited[j.ID] {
+		delete(s.epoch.awaited, j.ID)
 		s.noteConcluded(j.ID, j.State)
 	}
 	if j.Study != 0 {

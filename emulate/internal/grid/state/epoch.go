@@ -29,6 +29,9 @@ type epoch struct {
 	// aliases has the open runs by the names that their classifiers gave them.
 	aliases map[protocol.JobID]*job
 
+	// awaited has the open jobs whose end the holder is to hear of. It keeps a job that
+	// waits until then, even one that has been cancelled.
+	awaited map[api.ID]bool
 	// concluded and tried are for the holder and the health actor, at the next instant.
 	// Spawned says which of those two exist, beside any in the cast.
 	concluded protocol.Concluded
@@ -47,7 +50,7 @@ type epoch struct {
 func (s *State) newEpoch(scale float64) *epoch {
 	return &epoch{
 		tracker: jobstate.New(jobstate.Config{Progress: true, Follow: isSubmitted, OnEvent: s.hearEvent}),
-		scale:   scale, aliases: map[protocol.JobID]*job{}, spawned: map[protocol.Address]bool{},
+		scale:   scale, aliases: map[protocol.JobID]*job{}, spawned: map[protocol.Address]bool{}, awaited: map[api.ID]bool{},
 		sites: map[string]protocol.SiteInfo{}, sitesChanged: true,
 		slots: map[int]*worker{}, nextNode: s.plan.FirstRealNode(),
 	}

@@ -215,7 +215,7 @@ func (s *State) Checkpoint() (whole, past *ledger.Change) {
 	whole.Usage, whole.Drains = slices.Clone(s.usage), s.listDrains()
 	past = new(ledger.Change)
 	for _, j := range t.inOrder {
-		if j.Ended() && !s.Awaited(j.ID) {
+		if j.Ended() && t.awaited[j.ID] == 0 {
 			past.Jobs = append(past.Jobs, j.Job)
 		} else {
 			whole.Jobs = append(whole.Jobs, j.Job)

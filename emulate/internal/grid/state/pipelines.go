@@ -71,7 +71,11 @@ func (s *State) endOf(d api.Dependency) protocol.State {
 func (s *State) holdOf(j *job) *protocol.Hold {
 	hold := new(protocol.Hold)
 	for _, d := range j.After {
-		switch end := s.endOf(d); {
+		end := s.endOf(d)
+		if end == "" {
+			s.epoch.awaited[d.Job] = true
+		}
+		switch {
 		case end == "" && d.Any:
 			hold.AfterAny = append(hold.AfterAny, d.Job.InTrace())
 		case end == "":
@@ -128,10 +132,7 @@ func (s *State) whyHeld(j *job) string {
 	return ""
 }
 
-// Awaited reports whether a held job needs to know how a job has ended, or what it left.
-func (s *State) Awaited(id api.ID) bool { return s.jobs.awaited[id] > 0 }
-
-// AwaitedJobs returns those that are Awaited.
+// AwaitedJobs returns those of which a held job needs the end, or the outputs.
 func (s *State) AwaitedJobs() map[api.ID]bool {
 	awaited := make(map[api.ID]bool, len(s.jobs.awaited))
 	for id := range s.jobs.awaited {

@@ -38,6 +38,7 @@ func TestEveryJobGetsOneResult(t *testing.T) {
 		"batch: {policy: conservative, depth: 2}\nmeta: {policy: round-robin}",
 		"batch: {policy: fcfs, depth: 1}\nkoala: {favour: waiting}",
 		"batch: {policy: easy, order: multifactor, place: best-fit}",
+		"batch: {policy: slurm}",
 		"batch: {policy: conservative, reserve: nodes}\ncontrol: {latency: 200ms}",
 	} {
 		plans = append(plans, planOf(t, settings))

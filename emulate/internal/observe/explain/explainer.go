@@ -62,6 +62,7 @@ func newExplainer(s *subject) *explainer {
 	x.jobs = jobstate.New(jobstate.Config{Progress: true, OnEvent: x.onEvent, OnNodes: x.nodesChanged, OnWorker: x.workerChanged})
 	remarkOn(x, x.page)
 	remarkOn(x, x.cancel)
+	remarkOn(x, x.requested)
 	x.remarkOnKoala()
 	x.remarkOnClassifier()
 	return x

@@ -148,10 +148,16 @@ func (x *explainer) cancel(m *protocol.Cancel) {
 	// A grid scheduler passes the request on to each of its sites.
 	const asked = "Its user asked to cancel it."
 	switch from := x.message.From; {
-	case (from.Role() == "source" || from.Outside()) && !x.hasJustSaid(asked):
+	case (from.Role() == "source" || from.Outside()) && !x.hasJustSaid(" asked to cancel it."):
 		x.sayOf(m.Job, asked)
 	case scheduler(from) == "the classifier":
 		x.withdrawn(m)
+	}
+}
+
+func (x *explainer) requested(m *protocol.Requested) {
+	for _, job := range m.Jobs {
+		x.sayOf(job, "A user, %s, asked to %s it.", m.By, m.Action)
 	}
 }
 
