@@ -245,7 +245,7 @@ batch: {policy: %s, reserve: %s}
 meta: {policy: %s}
 control: {latency: %s}
 jobs: [%s]
-events: [%s]`, pick(batchPolicies...), pick("count", "nodes"), pick("mct", "round-robin"), pick("0s", "1s"), &jobs, &events)))
+events: [%s]`, pick(batchPolicies...), pick("count", "nodes"), pick("mct", "round-robin", "least-loaded", "random"), pick("0s", "1s"), &jobs, &events)))
 		for _, span := range out.Allocations {
 			for _, f := range failures {
 				overlaps := span.Time("start").Seconds() < float64(f.until) && float64(f.at) < span.Time("end").Seconds()

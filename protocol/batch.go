@@ -38,7 +38,10 @@ type BatchConfig struct {
 }
 
 // Inquiry asks a batch system for its Forecast.
-type Inquiry struct{}
+type Inquiry struct {
+	// Estimates asks for one that goes by the jobs' walltimes, where they have one.
+	Estimates bool `msgpack:"estimates"`
+}
 
 // Forecast predicts a site's free nodes, by the durations of its running and
 // queued jobs. It holds until the batch system sends Outdated.

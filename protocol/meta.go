@@ -7,6 +7,12 @@ type MetaConfig struct {
 	// Resubmit takes back the jobs that lose their nodes or their site, and passes
 	// over sites that are down. That is always so for commands.
 	Resubmit bool `msgpack:"resubmit"`
+	// Estimates predicts by the jobs' walltimes, where they have one, and not by their
+	// true durations.
+	Estimates bool `msgpack:"estimates"`
+	// Files are those that jobs may name as inputs, and Topology is what they cross.
+	Files    []File    `msgpack:"files"`
+	Topology *Topology `msgpack:"topology"`
 }
 
 // SiteInfo is what a grid scheduler knows of a site beforehand.

@@ -37,8 +37,8 @@ type Copy struct {
 	To    string `msgpack:"to"`
 }
 
-// Transfer tells the network which copies the sender needs. It starts those that
-// are new, and abandons the sender's others.
+// Transfer tells the network which copies the sender needs for a job. It starts those
+// that are new, and abandons the sender's others for that job.
 type Transfer struct {
 	Job    JobID  `msgpack:"job"`
 	Copies []Copy `msgpack:"copies"`

@@ -27,5 +27,5 @@ func ExampleMeta() {
 	registry := builtin.Registry()
 	actors.Provide[policy.NewMeta](registry, "two-choices", func(o policy.Options) policy.Meta { return twoChoices{o.Rand} })
 	fmt.Println(actors.Names[policy.NewMeta](registry))
-	// Output: [mct round-robin two-choices]
+	// Output: [least-loaded mct random round-robin two-choices]
 }

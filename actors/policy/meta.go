@@ -19,6 +19,9 @@ type MetaView struct {
 	// Offers come from the sites that are large enough, in the platform's order.
 	// There is at least one.
 	Offers []Offer
+	// Load returns how long the running and queued jobs of an offer's site, and the tasks
+	// sent to it, would keep all its working nodes busy.
+	Load func(Offer) protocol.Duration
 }
 
 // Offer is what one site can do for a task.
@@ -26,8 +29,8 @@ type Offer struct {
 	Site string
 	// Rank is the site's place among all the sites of the metascheduler.
 	Rank int
-	// Completion is predicted from the site's speed, its queue and the tasks
-	// already sent to it. It is protocol.Never while too many nodes are down.
+	// Completion is predicted from the site's speed, its queue, the tasks already sent
+	// to it and the transfer of the task's inputs. It is protocol.Never while too many nodes are down.
 	Completion protocol.Time
 }
 

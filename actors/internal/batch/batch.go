@@ -86,7 +86,7 @@ func (b *batch) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 	case *protocol.Settled:
 		return b.settle(ctx)
 	case *protocol.Inquiry:
-		b.answerInquiry(ctx, from)
+		b.answerInquiry(ctx, from, m)
 		return nil
 	case *protocol.Follow:
 		b.follow(ctx, from, m)

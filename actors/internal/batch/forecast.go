@@ -11,23 +11,36 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// answerInquiry predicts the free nodes by the jobs' own durations, with each
+// A durationOf says how long a forecast takes a job to run.
+type durationOf func(*job) protocol.Duration
+
+// estimatedDuration returns a job's walltime, or its own duration if it has none.
+func (b *batch) estimatedDuration(j *job) protocol.Duration {
+	return cmp.Or(b.work(j).Walltime, b.expectedDuration(j))
+}
+
+// answerInquiry predicts the free nodes by the jobs' durations or estimates, with each
 // planned job at its earliest fit. The backlog follows as if it filled the site.
-func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address) {
+func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address, inquiry *protocol.Inquiry) {
+	duration, backlog := b.expectedDuration, b.backlog.nodeSeconds
+	if inquiry.Estimates {
+		duration, backlog = b.estimatedDuration, b.estimatedBacklog()
+	}
+	backlogTime := protocol.Seconds(backlog / float64(max(b.working().Len(), 1)))
 	if b.config.Cluster == nil {
-		ctx.Send(from, &protocol.Forecast{Steps: b.forecastCounts(ctx.Now())})
+		ctx.Send(from, &protocol.Forecast{Steps: b.forecastCounts(ctx.Now(), duration, backlogTime)})
 	} else {
-		ctx.Send(from, &protocol.Forecast{Busy: b.forecastNodes(ctx.Now()), Down: b.unavailable()})
+		ctx.Send(from, &protocol.Forecast{Busy: b.forecastNodes(ctx.Now(), duration, backlogTime), Down: b.unavailable()})
 	}
 	if !slices.Contains(b.informed, from) {
 		b.informed = append(b.informed, from)
 	}
 }
 
-func (b *batch) forecastCounts(now protocol.Time) timeline.Profile {
+func (b *batch) forecastCounts(now protocol.Time, duration durationOf, backlogTime protocol.Duration) timeline.Profile {
 	ends := make([]protocol.Step, len(b.view.Running))
 	for i, running := range b.view.Running {
-		ends[i] = protocol.Step{At: b.expectedEnd(running), Free: running.Nodes}
+		ends[i] = protocol.Step{At: b.expectedEnd(running, duration), Free: running.Nodes}
 	}
 	slices.SortFunc(ends, func(a, b protocol.Step) int { return cmp.Compare(a.At, b.At) })
 	free := timeline.New(now, b.view.Free.Len())
@@ -39,7 +52,7 @@ func (b *batch) forecastCounts(now protocol.Time) timeline.Profile {
 	}
 	lastStart := now
 	for _, queued := range b.view.Queue {
-		d := b.expectedDuration(b.jobs[queued.ID])
+		d := duration(b.jobs[queued.ID])
 		start := free.Earliest(queued.Nodes, d)
 		free.Take(start, start.Add(d), queued.Nodes)
 		if start != protocol.Never {
@@ -47,14 +60,14 @@ func (b *batch) forecastCounts(now protocol.Time) timeline.Profile {
 		}
 	}
 	if b.backlog.len() > 0 {
-		free.Take(lastStart, lastStart.Add(b.backlogTime()), b.working().Len())
+		free.Take(lastStart, lastStart.Add(backlogTime), b.working().Len())
 	}
 	return free
 }
 
-func (b *batch) forecastNodes(now protocol.Time) (busy []protocol.Span) {
+func (b *batch) forecastNodes(now protocol.Time, duration durationOf, backlogTime protocol.Duration) (busy []protocol.Span) {
 	for _, running := range b.view.Running {
-		busy = pool.Slot{Start: now, End: b.expectedEnd(running), Shares: running.Shares}.AppendSpans(busy, "")
+		busy = pool.Slot{Start: now, End: b.expectedEnd(running, duration), Shares: running.Shares}.AppendSpans(busy, "")
 	}
 	var free pool.Timeline
 	free.Foresee(now, b.view.Nodes, busy)
@@ -64,7 +77,7 @@ func (b *batch) forecastNodes(now protocol.Time) (busy []protocol.Span) {
 	lastStart := now
 	for _, queued := range b.view.Queue {
 		expected := *queued
-		expected.Estimate = max(b.expectedDuration(b.jobs[queued.ID]), protocol.Microsecond)
+		expected.Estimate = max(duration(b.jobs[queued.ID]), protocol.Microsecond)
 		slot := free.Earliest(&expected)
 		if slot.Start != protocol.Never {
 			free.Take(slot)
@@ -72,21 +85,24 @@ func (b *batch) forecastNodes(now protocol.Time) (busy []protocol.Span) {
 		}
 	}
 	if b.backlog.len() > 0 {
-		busy = append(busy, protocol.Span{Nodes: b.working(), Start: lastStart, End: lastStart.Add(b.backlogTime())})
+		busy = append(busy, protocol.Span{Nodes: b.working(), Start: lastStart, End: lastStart.Add(backlogTime)})
 	}
 	return busy
 }
 
-func (b *batch) expectedEnd(running *policy.BatchJob) protocol.Time {
+func (b *batch) expectedEnd(running *policy.BatchJob, duration durationOf) protocol.Time {
 	if running.Claimed {
 		return running.End
 	}
-	return running.Start.Add(b.expectedDuration(b.jobs[running.ID]))
+	return running.Start.Add(duration(b.jobs[running.ID]))
 }
 
-// backlogTime returns how long the backlog would fill the nodes that work.
-func (b *batch) backlogTime() protocol.Duration {
-	return protocol.Seconds(b.backlog.nodeSeconds / float64(max(b.working().Len(), 1)))
+// estimatedBacklog returns the node-seconds of the backlog, by its jobs' estimates.
+func (b *batch) estimatedBacklog() (nodeSeconds float64) {
+	for _, e := range b.backlog.entries {
+		nodeSeconds += float64(b.estimatedDuration(e.job).Seconds() * b.nodesUsed(e.job))
+	}
+	return nodeSeconds
 }
 
 // outdateForecasts sends one notice for each forecast given. A busy site thus

@@ -107,15 +107,20 @@ func (b *batch) dequeue(j *job) {
 	j.place, j.BatchJob = nowhere, nil
 }
 
-// nodeSeconds returns the work that a job is expected to be. On shared nodes its
-// cores count as parts of the site's first node.
+// nodeSeconds returns the work that a job is expected to be.
 func (b *batch) nodeSeconds(j *job) float64 {
+	return float64(b.expectedDuration(j).Seconds() * b.nodesUsed(j))
+}
+
+// nodesUsed returns a job's width. On shared nodes its cores count as parts of the
+// site's first node.
+func (b *batch) nodesUsed(j *job) float64 {
 	nodes, needs := float64(j.spec.Nodes), j.spec.Needs
 	if b.config.Cluster != nil && !needs.Whole() && len(b.view.Nodes) > 0 {
 		cores := needs.On(1).Cores * max(needs.Tasks, j.spec.Nodes)
 		nodes = float64(cores) / float64(b.view.Nodes[0].Group.Capacity().Cores)
 	}
-	return float64(b.expectedDuration(j).Seconds() * nodes)
+	return nodes
 }
 
 // A backlog is a heap of jobs in the order of the queue.

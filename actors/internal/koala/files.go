@@ -28,15 +28,8 @@ func (k *koala) copiesTo(j *job, s *site) (copies []protocol.Copy, ok bool) {
 		if slices.Contains(file.Replicas, s.Name) || slices.ContainsFunc(j.past.Copies, brought) || slices.ContainsFunc(copies, brought) {
 			continue
 		}
-		var best protocol.Copy
-		var shortest protocol.Duration
-		for _, replica := range file.Replicas {
-			c := protocol.Copy{File: name, Bytes: file.Bytes, From: replica, To: s.Name}
-			if d, ok := k.routes.Estimate(c); ok && (best.From == "" || d < shortest) {
-				best, shortest = c, d
-			}
-		}
-		if best.From == "" {
+		best, found := k.routes.Nearest(file, s.Name)
+		if !found {
 			return nil, false
 		}
 		copies = append(copies, best)

@@ -25,7 +25,7 @@ func (m *meta) inquire(ctx actors.Context) {
 		if !slices.ContainsFunc(m.tasks, s.suits) {
 			return false
 		}
-		ctx.Send(s.batch, &protocol.Inquiry{})
+		ctx.Send(s.batch, &protocol.Inquiry{Estimates: m.config.Estimates})
 		m.unanswered++
 		return true
 	})
@@ -50,6 +50,12 @@ func (m *meta) dispatch(ctx actors.Context) error {
 		}
 		offer := m.view.Offers[plan.Offer]
 		s := m.sites[offer.Rank]
+		s.book(task, offer.Completion)
+		copies, _ := m.inputs.copiesTo(task, s) // the site has made an offer
+		if copies != nil {
+			waits = append(waits, m.startFetch(ctx, &fetch{task: task, site: s, copies: copies, completion: offer.Completion, why: plan.Why}))
+			continue
+		}
 		if s.submit == nil {
 			chosen = append(chosen, s)
 		}
@@ -79,13 +85,16 @@ func (m *meta) offer(now protocol.Time, task *protocol.Job) {
 		if !s.suits(task) || !s.holds(task, now) {
 			continue
 		}
-		offers = append(offers, policy.Offer{Site: s.Name, Rank: s.rank, Completion: s.completion(task, now)})
+		transfer, reachable := m.inputs.transferTime(task, s)
+		if reachable {
+			offers = append(offers, policy.Offer{Site: s.Name, Rank: s.rank, Completion: s.completion(task, now, now.Add(transfer))})
+		}
 	}
 	if task.Recorded != nil { // which no policy may see
 		task = new(*task)
 		task.Recorded = nil
 	}
-	m.view = policy.MetaView{Now: now, Job: task, Offers: m.elsewhere(now, task, offers)}
+	m.view.Now, m.view.Job, m.view.Offers = now, task, m.elsewhere(now, task, offers)
 }
 
 // strandOrReject deals with a task that no site can take now, and appends its wait
@@ -94,6 +103,11 @@ func (m *meta) strandOrReject(ctx actors.Context, task *protocol.Job, waits []pr
 	largeEnough := func(s *site) bool { return s.suits(task) && s.largeEnough(task) }
 	if task.Command == nil && !slices.ContainsFunc(m.sites, largeEnough) {
 		end(ctx, task, protocol.Rejected, m.whyNever(task))
+		return waits
+	}
+	usable := func(s *site) bool { return largeEnough(s) && m.inputs.reach(task, s) }
+	if task.Command == nil && !slices.ContainsFunc(m.sites, usable) {
+		end(ctx, task, protocol.Rejected, "its inputs can reach no site that is large enough")
 		return waits
 	}
 	again := m.stranded.add(task)
@@ -116,7 +130,6 @@ func (m *meta) whyNever(task *protocol.Job) string {
 
 // assign adds a task to what the site is about to be sent.
 func (s *site) assign(ctx actors.Context, task *protocol.Job, completion protocol.Time, why string) {
-	s.book(task, completion)
 	if s.submit != nil && (s.submit.Why != why || len(s.submit.Jobs) == tasksPerMessage) { // a message has one reason
 		ctx.Send(s.batch, s.submit)
 		s.submit = nil

@@ -20,11 +20,14 @@ import (
 func Register(r *actors.Registry) {
 	actors.Provide[policy.NewMeta](r, "mct", func(policy.Options) policy.Meta { return mct{} })
 	actors.Provide[policy.NewMeta](r, "round-robin", func(policy.Options) policy.Meta { return new(roundRobin) })
-	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Forecast{}, &protocol.Outdated{},
+	actors.Provide[policy.NewMeta](r, "least-loaded", func(policy.Options) policy.Meta { return leastLoaded{} })
+	actors.Provide[policy.NewMeta](r, "random", func(o policy.Options) policy.Meta { return random{o.Rand} })
+	r.Messages(&protocol.Arrived{}, &protocol.Submit{}, &protocol.Cancel{}, &protocol.Forecast{}, &protocol.Outdated{},
 		&protocol.SiteJoined{}, &protocol.Load{}, &protocol.Returned{}, &protocol.Retire{}, &protocol.Cached{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.MetaConfig) (actors.Actor, error) {
 		line := external.NewLine(ctx, r)
 		m := &meta{config: config, line: line, policy: line.Meta(config.Policy), byBatch: map[protocol.Address]*site{}}
+		m.inputs, m.view.Load = newInputs(config), m.load
 		for _, info := range config.Sites {
 			m.addSite(ctx, info)
 		}
@@ -38,6 +41,7 @@ type meta struct {
 	policy  policy.Meta
 	sites   []*site
 	byBatch map[protocol.Address]*site
+	inputs  inputs
 
 	// tasks are to be sent, in order of arrival. Those that no site can take just now
 	// are stranded until one changes.
@@ -62,6 +66,8 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		ctx.Settle(actors.GridLevel)
 	case *protocol.Returned:
 		m.takeBack(ctx, msg)
+	case *protocol.Arrived:
+		m.noteArrival(ctx, msg)
 	case *protocol.Cancel:
 		m.cancel(ctx, msg)
 	case *protocol.Settled:
@@ -72,6 +78,7 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		return m.dispatch(ctx)
 	case *protocol.Forecast:
 		m.byBatch[from].noteForecast(ctx.Now(), msg)
+		m.rebookFetches(ctx.Now(), m.byBatch[from])
 		m.unanswered--
 		// A task that came meanwhile may suit a site that was never asked.
 		if slices.ContainsFunc(m.outdated, func(s *site) bool { return !s.forecasts && slices.ContainsFunc(m.tasks, s.suits) }) {
@@ -79,7 +86,7 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		}
 		return m.dispatch(ctx)
 	case *protocol.Outdated:
-		m.outdated = append(m.outdated, m.byBatch[from])
+		m.outdate(m.byBatch[from])
 	case *protocol.Load:
 		m.noteLoad(ctx, m.byBatch[from], msg)
 	case *protocol.SiteJoined:
@@ -103,6 +110,12 @@ func (m *meta) reconfigure(config *protocol.MetaConfig) error {
 	if config.Resubmit != m.config.Resubmit || !reflect.DeepEqual(config.Sites, m.config.Sites) {
 		return errors.New("its sites and whether it resubmits cannot change during a run")
 	}
+	if config.Estimates != m.config.Estimates {
+		return errors.New("whether it goes by estimates cannot change during a run")
+	}
+	if !reflect.DeepEqual(config.Files, m.config.Files) || !reflect.DeepEqual(config.Topology, m.config.Topology) {
+		return errors.New("its files and links cannot change during a run")
+	}
 	if err := external.MustBeInside[policy.NewMeta](m.line, config.Policy); err != nil {
 		return err
 	}
@@ -113,7 +126,7 @@ func (m *meta) reconfigure(config *protocol.MetaConfig) error {
 // cancel ends a task that is still here. Any other is at one of the sites, on its
 // way back from one, or has ended.
 func (m *meta) cancel(ctx actors.Context, msg *protocol.Cancel) {
-	task := m.stranded.remove(msg.Job)
+	task := cmp.Or(m.stranded.remove(msg.Job), m.abandonFetch(ctx, msg.Job))
 	if task != nil {
 		end(ctx, task, protocol.Killed, whyCancelled)
 		return
@@ -168,6 +181,9 @@ func (m *meta) Inspect() any {
 	}
 	for _, task := range slices.Concat(m.stranded.list(), m.tasks) {
 		state.Unsent = append(state.Unsent, task.ID)
+	}
+	for _, f := range m.inputs.fetches {
+		state.Unsent = append(state.Unsent, f.task.ID)
 	}
 	return state
 }

@@ -1,6 +1,8 @@
 package meta
 
 import (
+	"slices"
+
 	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/actors/internal/lease"
 	"github.com/gridstage/gridstage/actors/policy"
@@ -16,6 +18,7 @@ type sharedSite struct {
 	free        pool.Timeline
 	// offered is the slot of the last offer.
 	offered pool.Slot
+	usage   usage
 }
 
 // newSharedSite returns nil for a site without a Cluster.
@@ -33,6 +36,7 @@ func newSharedSite(c *protocol.Cluster) *sharedSite {
 func (s *sharedSite) foresee(now protocol.Time, forecast *protocol.Forecast) {
 	pool.MarkDown(s.nodes, forecast.Down)
 	s.free.Foresee(now, s.nodes, forecast.Busy)
+	s.usage = usage{down: forecast.Down, unweighed: slices.Clip(forecast.Busy)}
 }
 
 // describe returns a task as the site's policy would see it, or nil if the site
@@ -52,10 +56,17 @@ func (s *sharedSite) holds(task *protocol.Job, load *protocol.Load, now protocol
 }
 
 // offer returns the earliest completion of a task that the site holds.
-func (s *sharedSite) offer(task *protocol.Job, d protocol.Duration, now protocol.Time) protocol.Time {
+func (s *sharedSite) offer(task *protocol.Job, d protocol.Duration, now, ready protocol.Time) protocol.Time {
 	job := s.describe(task)
 	job.Estimate = d
-	s.free.Advance(now)
+	s.free.Advance(ready)
 	s.offered = s.free.Earliest(job)
+	s.free.Advance(now)
 	return s.offered.End
+}
+
+// takeOffered books the slot of the last offer.
+func (s *sharedSite) takeOffered() {
+	s.free.Take(s.offered)
+	s.usage.unweighed = s.offered.AppendSpans(s.usage.unweighed, "")
 }

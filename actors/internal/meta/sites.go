@@ -21,6 +21,8 @@ type site struct {
 	shared *sharedSite
 	// forecasts says that the site has given a forecast.
 	forecasts bool
+	// estimates is protocol.MetaConfig.Estimates.
+	estimates bool
 	// followed says that the site tells us its load, and gives tasks back. Load is nil
 	// until it first has.
 	followed bool
@@ -37,18 +39,25 @@ func byRank(a, b *site) int { return cmp.Compare(a.rank, b.rank) }
 func (m *meta) addSite(ctx actors.Context, info protocol.SiteInfo) {
 	if s := m.byBatch[protocol.BatchAddress(info.Name)]; s != nil {
 		s.SiteInfo, s.shared = info, newSharedSite(info.Cluster)
-		if s.shared != nil && !slices.Contains(m.outdated, s) { // its forecast is of other nodes
-			m.outdated = append(m.outdated, s)
+		if s.shared != nil { // its forecast is of other nodes
+			m.outdate(s)
 		}
 		return
 	}
 	s := &site{SiteInfo: info, rank: len(m.sites), batch: protocol.BatchAddress(info.Name), followed: info.Real || m.config.Resubmit}
-	s.shared = newSharedSite(info.Cluster)
+	s.shared, s.estimates = newSharedSite(info.Cluster), m.config.Estimates
 	m.sites, m.outdated = append(m.sites, s), append(m.outdated, s)
 	m.byBatch[s.batch] = s
 	if s.followed {
 		ctx.Send(s.batch, &protocol.Follow{})
 		m.unanswered++
+	}
+}
+
+// outdate has a site asked for a new forecast before the next decision.
+func (m *meta) outdate(s *site) {
+	if !slices.Contains(m.outdated, s) {
+		m.outdated = append(m.outdated, s)
 	}
 }
 
@@ -104,16 +113,22 @@ func (s *site) noteForecast(now protocol.Time, forecast *protocol.Forecast) {
 	}
 }
 
-// completion predicts when a task that the site holds would end there.
-func (s *site) completion(task *protocol.Job, now protocol.Time) protocol.Time {
+// completion predicts when a task that the site holds would end there, if it can start
+// no sooner than ready.
+func (s *site) completion(task *protocol.Job, now, ready protocol.Time) protocol.Time {
 	d := s.duration(task)
 	if s.shared != nil {
-		return s.shared.offer(task, d, now)
+		return s.shared.offer(task, d, now, ready)
 	}
 	if s.free != nil {
 		s.free.Advance(now)
 	}
-	return s.free.Earliest(slots.Count(task), d).Add(d)
+	free := s.free
+	if free != nil && ready > now {
+		free = slices.Clone(free)
+		free.Advance(ready)
+	}
+	return free.Earliest(slots.Count(task), d).Add(d)
 }
 
 // book counts in the forecast the task whose completion was predicted last.
@@ -121,14 +136,18 @@ func (s *site) book(task *protocol.Job, completion protocol.Time) {
 	switch {
 	case completion == protocol.Never:
 	case s.shared != nil:
-		s.shared.free.Take(s.shared.offered)
+		s.shared.takeOffered()
 	default:
 		s.free.Take(completion.Add(-s.duration(task)), completion, slots.Count(task))
 	}
 }
 
-// duration ignores the walltime: a slow site must not look good for killing a
+// duration is not cut at the walltime: a slow site must not look good for killing a
 // task early. It is positive, so that even an empty task waits for nodes.
 func (s *site) duration(task *protocol.Job) protocol.Duration {
-	return max(task.Duration(task.Nodes, s.Speed)+s.fetchTime(task), protocol.Microsecond)
+	d := task.Duration(task.Nodes, s.Speed)
+	if s.estimates {
+		d = cmp.Or(task.Walltime, d)
+	}
+	return max(d+s.fetchTime(task), protocol.Microsecond)
 }

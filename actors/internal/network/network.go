@@ -81,9 +81,10 @@ func (n *network) advance(ctx actors.Context) {
 }
 
 func (n *network) transfer(client protocol.Address, m *protocol.Transfer) error {
-	n.flows = slices.DeleteFunc(n.flows, func(f *flow) bool { return f.client == client && !slices.Contains(m.Copies, f.Copy) })
+	ofJob := func(f *flow) bool { return f.client == client && f.job == m.Job }
+	n.flows = slices.DeleteFunc(n.flows, func(f *flow) bool { return ofJob(f) && !slices.Contains(m.Copies, f.Copy) })
 	for _, c := range m.Copies {
-		if slices.ContainsFunc(n.flows, func(f *flow) bool { return f.client == client && f.Copy == c }) {
+		if slices.ContainsFunc(n.flows, func(f *flow) bool { return ofJob(f) && f.Copy == c }) {
 			continue
 		}
 		route, ok := n.routes.Route(c.From, c.To)

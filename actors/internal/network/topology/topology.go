@@ -105,3 +105,17 @@ func (m *Map) Estimate(copies ...protocol.Copy) (longest protocol.Duration, ok b
 	}
 	return longest, true
 }
+
+// Nearest returns the copy that brings a file to a site soonest, from the first such
+// replica. It is false if none has a route.
+func (m *Map) Nearest(file protocol.File, to string) (best protocol.Copy, found bool) {
+	var shortest protocol.Duration
+	for _, replica := range file.Replicas {
+		c := protocol.Copy{File: file.Name, Bytes: file.Bytes, From: replica, To: to}
+		d, ok := m.Estimate(c)
+		if ok && (!found || d < shortest) {
+			best, shortest, found = c, d, true
+		}
+	}
+	return best, found
+}

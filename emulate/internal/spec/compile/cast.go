@@ -24,10 +24,13 @@ func (p *Plan) Cast() []Member {
 			Member{Address: protocol.BatchAddress(site.Name), Config: p.batchConfig(site)})
 	}
 	if p.needs(protocol.Meta) {
-		cast = append(cast, Member{Address: protocol.Meta, Config: &protocol.MetaConfig{Policy: s.Meta.Policy, Sites: s.SiteInfos(), Resubmit: s.Meta.Resubmit}})
+		cast = append(cast, Member{Address: protocol.Meta, Config: p.metaConfig()})
 	}
 	if p.needs(protocol.Koala) {
-		cast = append(cast, koalaCast(s)...)
+		cast = append(cast, koala(s))
+	}
+	if len(s.Files) > 0 && (p.needs(protocol.Koala) || s.MetaMovesInputs()) {
+		cast = append(cast, Member{Address: protocol.Network, Config: &protocol.NetworkConfig{Topology: topology(s)}})
 	}
 	if s.HoldsJobs() {
 		cast = append(cast, Member{Address: protocol.Holder, Config: &protocol.HolderConfig{}})
@@ -42,6 +45,15 @@ func (p *Plan) Cast() []Member {
 		cast = append(cast, Member{Address: protocol.Address(a.Name), Config: a.Message, Producer: a.Producer})
 	}
 	return cast
+}
+
+func (p *Plan) metaConfig() *protocol.MetaConfig {
+	s := p.scenario
+	config := &protocol.MetaConfig{Policy: s.Meta.Policy, Sites: s.SiteInfos(), Resubmit: s.Meta.Resubmit, Estimates: s.Meta.Estimates}
+	if len(s.Files) > 0 && (p.options.Standing || s.MetaMovesInputs()) {
+		config.Files, config.Topology = files(s), new(topology(s))
+	}
+	return config
 }
 
 // needs reports whether jobs may come for a grid scheduler.

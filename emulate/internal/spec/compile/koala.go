@@ -7,8 +7,7 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// koalaCast returns KOALA, and the network if there are files to move.
-func koalaCast(s *scenario.Scenario) []Member {
+func koala(s *scenario.Scenario) Member {
 	k := &s.Koala
 	config := &protocol.KoalaConfig{
 		Placement: k.Placement, Resize: k.Resize, FavourWaiting: k.Favour == "waiting", HoldBack: k.HoldBack, Poll: k.Poll,
@@ -23,15 +22,17 @@ func koalaCast(s *scenario.Scenario) []Member {
 			config.Reservable = append(config.Reservable, site.Name)
 		}
 	}
-	cast := []Member{{Address: protocol.Koala, Config: config}}
-	if len(s.Files) == 0 {
-		return cast
+	if len(s.Files) > 0 {
+		config.Files, config.Topology = files(s), topology(s)
 	}
+	return Member{Address: protocol.Koala, Config: config}
+}
+
+func files(s *scenario.Scenario) (all []protocol.File) {
 	for _, f := range s.Files {
-		config.Files = append(config.Files, protocol.File{Name: f.Name, Bytes: int64(f.Size), Replicas: slices.Clone(f.Replicas)})
+		all = append(all, protocol.File{Name: f.Name, Bytes: int64(f.Size), Replicas: slices.Clone(f.Replicas)})
 	}
-	config.Topology = topology(s)
-	return append(cast, Member{Address: protocol.Network, Config: &protocol.NetworkConfig{Topology: config.Topology}})
+	return all
 }
 
 func topology(s *scenario.Scenario) (t protocol.Topology) {

@@ -74,8 +74,8 @@ func (s *Scenario) resolve(j *Job) (job protocol.Job, err error) {
 	if j.To != toKoala {
 		job.Priority = j.Priority // KOALA finds it in the request
 	}
-	if key := j.koalaKey(); key != "" && j.To != toKoala {
-		return job, j.At(key).Errorf("only KOALA serves a job with %s; give it to: koala", key)
+	if err := j.checkScheduler(); err != nil {
+		return job, err
 	}
 	if err := j.resolveNeeds(&job); err != nil {
 		return job, err
@@ -85,6 +85,9 @@ func (s *Scenario) resolve(j *Job) (job protocol.Job, err error) {
 	}
 	if job.To != protocol.Koala {
 		job.Request = nil // it is bypassed
+	}
+	if err == nil && j.To == toMeta {
+		err = s.resolveMetaInputs(j, &job)
 	}
 	if err == nil && j.isReal() {
 		err = s.resolveReal(j, &job)

@@ -8,7 +8,8 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// KoalaJob holds the keys of a job that only KOALA can serve.
+// KoalaJob holds the keys of a job that only KOALA can serve, and its inputs, which the
+// metascheduler moves too.
 type KoalaJob struct {
 	Components []Component `yaml:"components"`
 	Flexible   bool        `yaml:"flexible"`
@@ -28,7 +29,7 @@ type Component struct {
 	Site     string `yaml:"site"`
 }
 
-// koalaKey returns a key of the job that only KOALA can serve, or "".
+// koalaKey returns a key of KoalaJob that the job has, or "".
 func (j *Job) koalaKey() string {
 	for _, key := range koalaKeys {
 		// The inputs of a command are the submitter's own files.
@@ -37,6 +38,29 @@ func (j *Job) koalaKey() string {
 		}
 	}
 	return ""
+}
+
+// checkScheduler refuses a key that the job's scheduler cannot serve.
+func (j *Job) checkScheduler() error {
+	for _, key := range koalaKeys {
+		switch {
+		case !j.Has(key) || j.To == toKoala:
+		case key != "inputs":
+			return j.At(key).Errorf("only KOALA serves a job with %s; give it to: koala", key)
+		case j.To != toMeta && !j.isReal():
+			return j.At(key).Errorf("only a grid scheduler moves a job's inputs; give it to: meta or to: koala")
+		}
+	}
+	return nil
+}
+
+// resolveMetaInputs gives a job for the metascheduler its inputs.
+func (s *Scenario) resolveMetaInputs(j *Job, job *protocol.Job) error {
+	inputs, err := s.inputs(j)
+	if inputs != nil {
+		job.Request, s.metaInputs = &protocol.Request{Inputs: inputs}, true
+	}
+	return err
 }
 
 // impliesKoala reports whether a job that names no scheduler goes to KOALA. Any

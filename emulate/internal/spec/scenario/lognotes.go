@@ -55,12 +55,18 @@ func noteIgnoredNeeds(w *Workload, sites []*Site) string {
 // noteMissingEstimates warns that a scheduler plans with what it could not know.
 func (s *Scenario) noteMissingEstimates(w *Workload, sites []*Site) string {
 	backfills := slices.ContainsFunc(sites, func(site *Site) bool { return site.Batch.Policy != "fcfs" && site.Batch.Policy != SlurmPolicy })
-	if w.Log.Unestimated == 0 || w.Estimates != nil || !backfills {
+	planner := "backfilling"
+	switch {
+	case w.Log.Unestimated == 0 || w.Estimates != nil:
+		return ""
+	case s.Meta.Estimates && w.to == protocol.Meta:
+		planner = "the metascheduler"
+	case !backfills:
 		return ""
 	}
 	number := slices.IndexFunc(s.Workloads, func(other Workload) bool { return other.Name == w.Name })
-	return fmt.Sprintf("for %s without a walltime, backfilling goes by the true run time, which no real scheduler knows; "+
-		"give them an estimate with --set 'workloads.%d.estimates={walltime: 24h, only_missing: true}'", units.Count(w.Log.Unestimated, "job"), number)
+	return fmt.Sprintf("for %s without a walltime, %s goes by the true run time, which no real scheduler knows; "+
+		"give them an estimate with --set 'workloads.%d.estimates={walltime: 24h, only_missing: true}'", units.Count(w.Log.Unestimated, "job"), planner, number)
 }
 
 func noteIgnoredSpeed(w *Workload, sites []*Site) string {

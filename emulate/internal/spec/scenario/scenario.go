@@ -78,6 +78,7 @@ type Scenario struct {
 	destinations map[protocol.Address]bool
 	jobs         jobIndex
 	holds        bool
+	metaInputs   bool
 	fromLogs     logFacts
 	cancels      map[protocol.JobID][]protocol.Time
 }
@@ -160,6 +161,9 @@ func (s *Scenario) SubmitsTo(scheduler protocol.Address) bool { return s.destina
 
 // HoldsJobs reports whether any job may have to wait before it is queued.
 func (s *Scenario) HoldsJobs() bool { return s.holds || s.fromLogs.Holds }
+
+// MetaMovesInputs reports whether a job may come to the metascheduler with inputs.
+func (s *Scenario) MetaMovesInputs() bool { return s.metaInputs && s.SubmitsTo(protocol.Meta) }
 
 // Pace returns the scenario's clock speed, which by default is the highest.
 func (s *Scenario) Pace() float64 { return cmp.Or(float64(s.Speed), math.Inf(1)) }

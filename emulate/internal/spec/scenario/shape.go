@@ -91,6 +91,8 @@ func (s *Scenario) checkWorkloadInputs(w *Workload) error {
 	if w.To != toMeta && w.To != toKoala || w.Partitions {
 		return w.At(key).Errorf("only a grid scheduler moves a job's inputs; give the workload to: meta or to: koala, and no partitions")
 	}
+	w.dropsInputs = w.To == toKoala && s.Koala.Bypass
+	s.metaInputs = s.metaInputs || !w.dropsInputs
 	var known []string
 	for _, f := range s.Files {
 		known = append(known, f.Name)
@@ -178,6 +180,10 @@ func (w *Workload) applyLoad(job *protocol.Job, first protocol.Time) {
 func (w *Workload) fileName(id string) string { return w.Name + "!" + id }
 
 func (w *Workload) addInputs(job *protocol.Job) {
+	if w.dropsInputs {
+		job.Request = nil
+		return
+	}
 	if w.Storage != "" && job.Request != nil {
 		own := new(protocol.Request)
 		for _, id := range job.Request.Inputs {

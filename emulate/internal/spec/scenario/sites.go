@@ -43,8 +43,9 @@ func (s *Site) describeNodes() {
 type Meta struct {
 	yamldoc.Place
 	Policy string `yaml:"policy"`
-	// Resubmit is what protocol.MetaConfig.Resubmit describes.
-	Resubmit bool `yaml:"resubmit"`
+	// Resubmit and Estimates are what protocol.MetaConfig describes.
+	Resubmit  bool `yaml:"resubmit"`
+	Estimates bool `yaml:"estimates"`
 }
 
 func (s *Scenario) checkMeta() error {

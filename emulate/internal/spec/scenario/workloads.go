@@ -28,6 +28,8 @@ type Workload struct {
 	Log *workload.Log
 
 	to protocol.Address
+	// dropsInputs is set if its jobs have inputs, and bypass KOALA.
+	dropsInputs bool
 	// slowest is the least speed among the sites at which its jobs may run.
 	slowest   float64
 	generator *workload.Generator

@@ -154,8 +154,12 @@ func TestAnSWFQueueCountsOnlyWhereThePlatformHasIt(t *testing.T) {
 const storeAndCompute = "platform: {sites: [{name: a, nodes: 1}, {name: b, nodes: 2}]}\n"
 
 func TestALogsJobsFetchTheirInputs(t *testing.T) {
-	s := withLog(t, "id,nodes,runtime\na,2,10\n", "inputs: [atlas], to: koala", storeAndCompute+"files: [{name: atlas, size: 10GB, replicas: [a]}]")
-	expect(t, columns(t, s, "site", "starting_time"), "a:b 8")
+	const log, grid = "id,nodes,runtime\na,2,10\n", storeAndCompute + "files: [{name: atlas, size: 10GB, replicas: [a]}]\n"
+	for _, keys := range []string{"inputs: [atlas]", "inputs: [atlas], to: koala"} {
+		expect(t, columns(t, withLog(t, log, keys, grid), "site", "starting_time"), "a:b 8")
+	}
+	bypassed := withLog(t, log, "inputs: [atlas], to: koala", grid+"koala: {bypass: true}")
+	expect(t, columns(t, bypassed, "site", "starting_time"), "a:b 0")
 }
 
 func TestAWorkflowFetchesFromItsStorage(t *testing.T) {
@@ -165,4 +169,19 @@ func TestAWorkflowFetchesFromItsStorage(t *testing.T) {
 		"execution": {"tasks": [{"id": "x", "runtimeInSeconds": 10}, {"id": "y", "runtimeInSeconds": 1}]}}}`
 	s := withLog(t, chain, "storage: a, to: koala", storeAndCompute+"koala: {placement: worst-fit}")
 	expect(t, columns(t, s, "site", "starting_time"), "x:b 8 y:b 22")
+	s = withLog(t, chain, "storage: a", storeAndCompute+"meta: {policy: round-robin}")
+	expect(t, columns(t, s, "site", "starting_time"), "x:a 0 y:b 14")
+}
+
+func TestTheRandomMetaschedulerDrawsByTheSeed(t *testing.T) {
+	const text = storeAndCompute + "meta: {policy: random}\nworkloads: [{generate: {jobs: 400, mix: [{runtime: 1}]}}]"
+	sites := func(seed string) map[string]string { return columns(t, gridtest.Parse(t, text, "seed="+seed), "site") }
+	first := sites("1")
+	if !maps.Equal(first, sites("1")) || maps.Equal(first, sites("2")) {
+		t.Error("one seed must give one choice of sites, and another seed another")
+	}
+	onA := strings.Count(fmt.Sprint(first), ":a")
+	if onA < 160 || onA > 240 { // four standard deviations
+		t.Errorf("%d of 400 jobs went to the first of two sites", onA)
+	}
 }

@@ -1,0 +1,130 @@
+package meta
+
+import (
+	"slices"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/network/topology"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// inputs knows where the files are, and which tasks wait for theirs.
+type inputs struct {
+	files  map[string]protocol.File
+	routes *topology.Map
+	// fetches are in the order in which they began.
+	fetches []*fetch
+}
+
+// A fetch is a task that has its site, and is sent there when its inputs have arrived.
+type fetch struct {
+	task *protocol.Job
+	site *site
+	// copies are those still under way, which were expected by ready.
+	copies []protocol.Copy
+	ready  protocol.Time
+	// completion and why are the prediction and the reason by which the site was chosen.
+	completion protocol.Time
+	why        string
+}
+
+func newInputs(config *protocol.MetaConfig) inputs {
+	if config.Topology == nil {
+		return inputs{}
+	}
+	in := inputs{files: map[string]protocol.File{}, routes: topology.New(*config.Topology)}
+	for _, file := range config.Files {
+		in.files[file.Name] = file
+	}
+	return in
+}
+
+// copiesTo returns the copies that bring a task's inputs to a site. It is false if a
+// file is unknown, or cannot get there.
+func (in *inputs) copiesTo(task *protocol.Job, s *site) (copies []protocol.Copy, ok bool) {
+	if task.Request == nil {
+		return nil, true
+	}
+	for _, name := range task.Request.Inputs {
+		file, known := in.files[name]
+		if !known {
+			return nil, false
+		}
+		if slices.Contains(file.Replicas, s.Name) || slices.ContainsFunc(copies, func(c protocol.Copy) bool { return c.File == name }) {
+			continue
+		}
+		nearest, found := in.routes.Nearest(file, s.Name)
+		if !found {
+			return nil, false
+		}
+		copies = append(copies, nearest)
+	}
+	return copies, true
+}
+
+// reach reports whether all of a task's inputs can get to a site.
+func (in *inputs) reach(task *protocol.Job, s *site) bool {
+	_, ok := in.copiesTo(task, s)
+	return ok
+}
+
+// transferTime returns how long a task's inputs take to a site if nothing else moves.
+func (in *inputs) transferTime(task *protocol.Job, s *site) (d protocol.Duration, reachable bool) {
+	copies, ok := in.copiesTo(task, s)
+	if copies == nil {
+		return 0, ok
+	}
+	return in.routes.Estimate(copies...)
+}
+
+func (in *inputs) indexOf(id protocol.JobID) int {
+	return slices.IndexFunc(in.fetches, func(f *fetch) bool { return f.task.ID == id })
+}
+
+// startFetch asks the network for a task's inputs, and returns why the task waits.
+func (m *meta) startFetch(ctx actors.Context, f *fetch) protocol.Wait {
+	transfer, _ := m.inputs.routes.Estimate(f.copies...)
+	f.ready = ctx.Now().Add(transfer)
+	m.inputs.fetches = append(m.inputs.fetches, f)
+	ctx.Send(protocol.Network, &protocol.Transfer{Job: f.task.ID, Copies: slices.Clone(f.copies)})
+	return protocol.Wait{Job: f.task.ID, Why: "its inputs were on their way to site " + f.site.Name}
+}
+
+// noteArrival sends a task to its site when the last of its inputs is there.
+func (m *meta) noteArrival(ctx actors.Context, msg *protocol.Arrived) {
+	i := m.inputs.indexOf(msg.Job)
+	if i < 0 { // it was cancelled at this instant
+		return
+	}
+	f := m.inputs.fetches[i]
+	f.copies = slices.DeleteFunc(f.copies, func(c protocol.Copy) bool { return c == msg.Copy })
+	if len(f.copies) > 0 {
+		return
+	}
+	m.inputs.fetches = slices.Delete(m.inputs.fetches, i, i+1)
+	f.site.assign(ctx, f.task, f.completion, f.why)
+	ctx.Send(f.site.batch, f.site.submit)
+	f.site.submit = nil
+}
+
+// abandonFetch stops the transfers of a task and returns it, or nil if it waits for none.
+func (m *meta) abandonFetch(ctx actors.Context, id protocol.JobID) *protocol.Job {
+	i := m.inputs.indexOf(id)
+	if i < 0 {
+		return nil
+	}
+	f := m.inputs.fetches[i]
+	m.inputs.fetches = slices.Delete(m.inputs.fetches, i, i+1)
+	ctx.Send(protocol.Network, &protocol.Transfer{Job: id})
+	m.outdate(f.site) // the task is booked in its forecast
+	return f.task
+}
+
+// rebookFetches counts in a site's new forecast the tasks that the site has yet to hear of.
+func (m *meta) rebookFetches(now protocol.Time, s *site) {
+	for _, f := range m.inputs.fetches {
+		if f.site == s {
+			s.book(f.task, s.completion(f.task, now, max(now, f.ready)))
+		}
+	}
+}
