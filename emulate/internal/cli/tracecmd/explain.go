@@ -2,12 +2,14 @@ package tracecmd
 
 import (
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/cli/app"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/observe/explain"
 )
 
@@ -21,7 +23,7 @@ func Explain(_ *app.App) *cobra.Command {
 		Use:   "explain (TRACE | --grid G) JOB",
 		Short: "Tell what happened to a job, and why",
 		Long: `Tell what happened to a job, and why. JOB is its id, or WORKLOAD!ID if several workloads have that id.
-On a standing grid, the id that submit printed is enough.`,
+On a standing grid, the id that submit printed is enough, or the job's name.`,
 		Example: `  gridstage explain runs/KTH-SP2-1 4711
   gridstage explain trace.gst 'grid!17'
   gridstage explain --grid mygrid 17`,
@@ -33,7 +35,15 @@ On a standing grid, the id that submit printed is enough.`,
 				return err
 			}
 			defer release()
-			story, err := explain.Job(cmd.Context(), args[last], paths...)
+			name := args[last]
+			record, err := source.record(cmd.Context(), name)
+			if err != nil {
+				return err
+			}
+			if record != nil {
+				name = string(record.ID.InTrace())
+			}
+			story, err := explain.Job(cmd.Context(), name, paths...)
 			if _, unknown := errors.AsType[explain.NoJobError](err); unknown && source.live {
 				return badinput.Errorf("", 0, "the traces that the grid keeps have no job %q; `gridstage jobs` lists its jobs, "+
 					"also those that are too old or still wait to be let in", args[last])
@@ -43,6 +53,9 @@ On a standing grid, the id that submit printed is enough.`,
 			}
 			if source.live {
 				story.Cut = nil // it would name our copy of a trace that is still growing
+			}
+			if record != nil {
+				story.Dates = dates(record)
 			}
 			source.sayCut(cmd, story.Cut)
 			if asJSON {
@@ -55,4 +68,17 @@ On a standing grid, the id that submit printed is enough.`,
 	source.register(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the story as JSON, with times in microseconds")
 	return cmd
+}
+
+// dates tells when things happened by the wall clock, which a trace does not have.
+func dates(j *api.Job) string {
+	date := func(s api.Stamp) string { return s.Time().UTC().Format(time.DateTime) }
+	text := "In UTC, it was submitted at " + date(j.Submitted)
+	if j.Started != 0 {
+		text += ", started at " + date(j.Started)
+	}
+	if j.Finished != 0 {
+		text += ", and ended at " + date(j.Finished)
+	}
+	return text + "."
 }

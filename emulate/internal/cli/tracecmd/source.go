@@ -1,6 +1,7 @@
 package tracecmd
 
 import (
+	"context"
 	"os"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/cli/connect"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/client"
 )
 
@@ -30,6 +32,31 @@ func (s *traceSource) open(cmd *cobra.Command, args []string) (paths []string, r
 		return nil, nil, badinput.Errorf("", 0, "an argument is missing, or both a trace and --grid are given: %s", cmd.UseLine())
 	}
 	return args, func() {}, nil
+}
+
+// record returns what a running grid has stored of the one job that a name stands for.
+// It returns nil if there is none, as for a job of the scenario's own workloads.
+func (s *traceSource) record(ctx context.Context, name string) (*api.Job, error) {
+	if !s.live || strings.Contains(name, "!") {
+		return nil, nil
+	}
+	c, err := client.Dial(ctx, s.grid)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	var jobs []api.Job
+	ids, err := c.Find(ctx, name)
+	if len(ids) == 1 {
+		jobs, err = c.Get(ctx, ids...)
+	}
+	switch {
+	case len(jobs) == 1:
+		return &jobs[0], nil
+	case badinput.Is(err):
+		return nil, nil
+	}
+	return nil, err
 }
 
 // sayCut tells of traces that are cut short. That of a running grid always is.

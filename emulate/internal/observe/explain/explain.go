@@ -18,6 +18,8 @@ type Story struct {
 	Job     protocol.JobID `json:"job"`
 	Summary string         `json:"summary"`
 	Events  []Event        `json:"events"`
+	// Dates is a sentence with the job's times by the wall clock. Only a running grid has them.
+	Dates string `json:"dates,omitempty"`
 	// Cut says where a trace was cut short, if the job had not ended by then.
 	Cut []string `json:"cut,omitempty"`
 }
@@ -38,6 +40,9 @@ func (s *Story) String() string {
 		width = max(width, len(clockTime(e.Time)))
 	}
 	lines := []string{s.Summary, ""}
+	if s.Dates != "" {
+		lines = []string{s.Summary, s.Dates, ""}
+	}
 	for _, e := range s.Events {
 		when := fmt.Sprintf("%*s", width, clockTime(e.Time))
 		if e.Date != "" {

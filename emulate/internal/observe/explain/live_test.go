@@ -55,7 +55,8 @@ func TestARetryOnARealGrid(t *testing.T) {
 	g := startGrid(t)
 	g.worker("a")
 	id := g.run("submit", "--wait", "--retries", "1", "--", "sh", "-c", `[ -e $T/tried ] || { touch $T/tried; exit 3; }`)
-	g.expect(id, "Job "+id+" was started 2 times on site a", "handed to the workers of site a", "queued again because it exited with status 3.", "started again", "It succeeded.")
+	g.expect(id, "Job "+id+" was started 2 times on site a", "In UTC, it was submitted at 2", ", and ended at 2",
+		"handed to the workers of site a", "queued again because it exited with status 3.", "started again", "It succeeded.")
 }
 
 func TestAMovedJobAndALostWorker(t *testing.T) {

@@ -55,6 +55,7 @@ func (r *Recording) Emulate(s *scenario.Scenario) (*Emulation, error) {
 		}
 	}
 	m.trim()
+	m.followPipelines()
 	return m, nil
 }
 
@@ -103,10 +104,8 @@ func (m *Emulation) read(e *protocol.Envelope) error {
 		err = m.noteJobs(e.To, msg.Jobs)
 	case *protocol.Cancel:
 		in.To = m.noteCancel(e.To, msg.Job)
-	default:
-		if e.Spawn {
-			return m.refuse("has a classified batch, whose runs depend on their results")
-		}
+	case *protocol.ClassifierConfig:
+		return m.refuse("has a classified batch, whose runs depend on their results")
 	}
 	if isInput {
 		m.inputs = append(m.inputs, in)

@@ -71,3 +71,41 @@ func TestAnEpochIsEmulatedWithTheTimesOfItsCommands(t *testing.T) {
 	}
 	sh.Run(today, "replay", "fcfs", "--no-report", "--out", "again")
 }
+
+func TestAnEmulatedPipelineWaitsForTheEmulatedEnds(t *testing.T) {
+	t.Parallel()
+	const today = release.Today
+	sh := release.NewShell(t)
+	sh.Write("s.yaml", "platform: {sites: [{name: emulated, nodes: 100}]}\nbatch: {policy: easy}")
+	up := sh.Up(today, "s.yaml")
+	token := sh.Run(today, "token", "--site", "lab")
+	sh.Worker(today, token)
+	sh.Worker(today, token)
+	sh.Run(today, "submit", "--to", "lab", "--nodes", "2", "--wait", "--", "true")
+	submit := func(args ...string) string { return sh.Run(today, append([]string{"submit", "--to", "lab"}, args...)...) }
+	until := func(file string) string { return "until [ -e $T/" + file + " ] || [ ! -d $T ]; do sleep 0.05; done" }
+
+	// Under FCFS the first of the pipeline cannot pass the wide job, and so ends later.
+	submit("--", "sh", "-c", "touch $T/began; "+until("free"))
+	gridtest.Eventually(t, "the held job has begun", func() bool { _, err := os.Stat(sh.Path("began")); return err == nil })
+	wide := submit("--nodes", "2", "--", "true")
+	first := submit("--walltime", "10m", "--", "sh", "-c", until("go"))
+	second := sh.Run(today, "submit", "--to", "lab", "--walltime", "10m", "--after", first, "--", "false")
+	third := submit("--after", second, "--", "true")
+	fourth := submit("--walltime", "10m", "--after-any", third, "--", "true")
+	sh.Write("go", "")
+	sh.Run(today, "jobs", "--wait", fourth)
+	sh.Write("free", "")
+	sh.Run(today, "jobs", "--wait", wide)
+	sh.Run(today, "down")
+	gridtest.Eventually(t, "the grid is down", up.Exited)
+
+	sh.Run(today, "replay", "grid/traces/epoch-000001.gst", "--no-report", "--out", "fcfs", "--set", "batch.policy=fcfs")
+	out := gridtest.Read(t, sh.Path("fcfs"))
+	for _, pair := range [][2]string{{wide, first}, {first, second}, {second, fourth}} {
+		before, after := out.Job(t, pair[0]), out.Job(t, pair[1])
+		if after.Time("starting_time") < before.Time("finish_time") {
+			t.Errorf("%v started before the end of %v", after, before)
+		}
+	}
+}
