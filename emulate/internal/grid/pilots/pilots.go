@@ -190,7 +190,7 @@ func (k *keeper) review(pilots []pilot) {
 		case useful:
 			k.misfires = backoff{}
 		case k.demand.Waiting > 0 && !k.misfires.active():
-			k.Say("it did little or no work, so the next waits for %v; see %s, and gridstage jobs", k.misfires.extend(k.Interval), k.slurm.log(id))
+			k.Say("that was early, or it ran nothing, so the next waits for %v; see %s, and gridstage jobs", k.misfires.extend(k.Interval), k.slurm.log(id))
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -37,10 +38,19 @@ const (
 // An engine is the name of a program that runs containers, or is empty.
 type engine string
 
-// ask runs the engine, in the worker's own environment, and returns what it prints.
+// environment returns what the engine's client needs to find its daemon and its settings:
+// the worker's variables, less those that may hold a token.
+func (e engine) environment() []string {
+	if e == "" {
+		return nil
+	}
+	return slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "GRIDSTAGE_") })
+}
+
+// ask runs the engine, and returns what it prints.
 func (e engine) ask(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, string(e), args...)
-	cmd.WaitDelay, cmd.SysProcAttr = termWait, &syscall.SysProcAttr{Setsid: true}
+	cmd.Env, cmd.WaitDelay, cmd.SysProcAttr = e.environment(), termWait, &syscall.SysProcAttr{Setsid: true}
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
 		err = fmt.Errorf("%s %s: %.500s", e, args[0], bytes.Join(bytes.Fields(exit.Stderr), []byte(" ")))
@@ -115,7 +125,7 @@ func (p *part) imageLaunch(r *api.Result) (*launch, error) {
 	}
 	// The attached client passes on SIGTERM, what is printed, and the status.
 	return &launch{
-		program: program, args: []string{program, "start", "--attach", c.name}, env: os.Environ(),
+		program: program, args: []string{program, "start", "--attach", c.name}, env: e.environment(),
 		watch: c.watch, account: c.account, clear: c.remove,
 	}, nil
 }

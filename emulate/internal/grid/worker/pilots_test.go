@@ -74,7 +74,7 @@ func TestPilotsThatDieArePutOff(t *testing.T) {
 	l := newCluster(t)
 	id := l.run("submit", "--walltime", "1m", "--", "true")
 	keeper := l.keepPilots("--no-such-flag")
-	l.awaitLine(keeper, "it did little or no work, so the next waits for 800ms")
+	l.awaitLine(keeper, "it ran nothing, so the next waits for 800ms")
 	l.run("cancel", id)
 	l.awaitNoPilot()
 }

@@ -52,7 +52,7 @@ func startWatchdog(b briefing, signalled func()) (*watchdog, error) {
 		return nil, err
 	}
 	cmd := &exec.Cmd{
-		Path: program, Args: []string{os.Args[0], WatchdogCommand}, Env: append(os.Environ(), "GOMAXPROCS=1"), // the engine needs ours
+		Path: program, Args: []string{os.Args[0], WatchdogCommand}, Env: append(b.Engine.environment(), "GOMAXPROCS=1"),
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	stdin, err := cmd.StdinPipe()
