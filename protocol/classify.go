@@ -55,6 +55,9 @@ type Parts struct {
 	Repeats int `msgpack:"repeats"`
 	// Fewest searches for fewer classes than Algorithm 1 finds.
 	Fewest bool `msgpack:"fewest"`
+	// Agreement keeps sites together, until they differ, that have agreed for far
+	// longer than any two sites that differ could be expected to.
+	Agreement bool `msgpack:"agreement,omitempty"`
 }
 
 // DefaultParts returns the parts of the informed method as they are by default.

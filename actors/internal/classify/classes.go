@@ -56,6 +56,7 @@ func (c *class) describe() protocol.Class {
 const (
 	whyAlpha       = "p reaches alpha"
 	whyFingerprint = "they have one fingerprint and have never differed"
+	whyAgreement   = "they have agreed for far longer than sites that differ do"
 	whyTooFew      = "they share too few tasks"
 	whyDiffered    = "they have differed"
 	whyDisputed    = "they have differed during this batch"
@@ -77,11 +78,12 @@ func (a *application) classify(q *question) (classes []*class, pairs []protocol.
 	if q.Name != protocol.Baseline {
 		pairs = make([]protocol.Pair, 0, n*(n-1)/2)
 	}
+	convincing := a.convincingAgreement(q)
 	compatible := newRelation(n, func(x, y int) bool {
 		if q.Name == protocol.Baseline {
 			return false
 		}
-		pairs = append(pairs, a.judge(q, q.sites[x], q.sites[y]))
+		pairs = append(pairs, a.judge(q, q.sites[x], q.sites[y], convincing))
 		return pairs[len(pairs)-1].Compatible
 	})
 	partition := relation.firstFit
@@ -108,7 +110,8 @@ func (a *application) classify(q *question) (classes []*class, pairs []protocol.
 }
 
 // judge is the paper's COMPATIBLE, and what the informed method adds to it.
-func (a *application) judge(q *question, x, y *site) protocol.Pair {
+// Convincing is the number of shared tasks that stands in for a fingerprint.
+func (a *application) judge(q *question, x, y *site, convincing int) protocol.Pair {
 	e := a.evidence(x, y, q.future)
 	p := protocol.Pair{
 		A: x.Name, B: y.Name, TasksA: a.sites[x.index].Tasks, TasksB: a.sites[y.index].Tasks,
@@ -126,6 +129,8 @@ func (a *application) judge(q *question, x, y *site) protocol.Pair {
 		p.Why = whyDiffered
 	case alike:
 		p.Compatible, p.Why = true, whyFingerprint
+	case e.shared >= convincing:
+		p.Compatible, p.Why = true, whyAgreement
 	default:
 		p.Why = whyTooFew
 	}

@@ -20,6 +20,9 @@ func method(c *scenario.Study) protocol.Method {
 	if uses(c, "fingerprints") {
 		m.Parts.Fingerprints, m.Parts.Audit = true, c.Audit
 	}
+	if uses(c, "agreement") {
+		m.Parts.Agreement, m.Parts.Audit = true, c.Audit
+	}
 	if uses(c, "review") {
 		m.Parts.Review, m.Parts.Target = true, c.Target
 	}

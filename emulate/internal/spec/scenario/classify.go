@@ -31,6 +31,8 @@ type Study struct {
 	// one run gives a result of its own.
 	Rho   float64 `yaml:"rho"`
 	Noise float64 `yaml:"noise"`
+	// Fingerprints says how far the sites' fingerprints are from the truth.
+	Fingerprints FingerprintFaults `yaml:"fingerprints"`
 
 	Iterations int               `yaml:"iterations"`
 	Tasks      int               `yaml:"tasks"`
@@ -55,7 +57,10 @@ type StudyTask struct {
 	Retries  int               `yaml:"retries"`
 }
 
-var allParts = []string{"replication", "fingerprints", "upgrades", "review", "repeats", "partition"}
+var (
+	defaultParts = []string{"replication", "fingerprints", "upgrades", "review", "repeats", "partition"}
+	allParts     = slices.Concat(defaultParts, []string{"agreement"})
+)
 
 // defaultStudy has the paper's Freesurfer tasks.
 func defaultStudy() *Study {
@@ -64,7 +69,7 @@ func defaultStudy() *Study {
 		Goal: protocol.AllResults, Method: protocol.Paper, Alpha: 0.9, Oracle: policy.DefaultOracle, Rho: 0.5,
 		Iterations: 100, Tasks: 150,
 		Task:  StudyTask{Flop: 1_117_958.9e9, Walltime: 72 * protocol.Hour, StageIn: 25e6, StageOut: 450e6},
-		Parts: allParts, Budget: parts.Budget, Audit: parts.Audit, Repeats: parts.Repeats,
+		Parts: defaultParts, Budget: parts.Budget, Audit: parts.Audit, Repeats: parts.Repeats,
 	}
 }
 
@@ -94,7 +99,7 @@ func (s *Scenario) checkClassify() error {
 		}
 	}
 	s.addNumerics()
-	return nil
+	return s.spoilFingerprints()
 }
 
 func (c *Study) checkNames(r *actors.Registry) error {
