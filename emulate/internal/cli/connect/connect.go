@@ -4,6 +4,7 @@ package connect
 import (
 	"context"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,11 @@ import (
 // Flag adds --grid. Its value goes to client.Dial, which has the default.
 func Flag(cmd *cobra.Command, grid *string) {
 	cmd.Flags().StringVar(grid, "grid", "", "the grid: its folder, a token, or @FILE of one (default $"+client.Variable+")")
+}
+
+// Named reports whether the flag or the environment names a grid.
+func Named(cmd *cobra.Command) bool {
+	return cmd.Flags().Changed("grid") || os.Getenv(client.Variable) != ""
 }
 
 // A Connection is a client of a grid, with the context and the streams of its command.

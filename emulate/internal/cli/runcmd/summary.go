@@ -82,6 +82,10 @@ func printUtilization(w io.Writer, s *results.Summary) {
 func printWorkflows(w io.Writer, workflows []results.Workflow) {
 	const shown = 10
 	for _, f := range workflows[:min(len(workflows), shown)] {
+		if f.Unfinished > 0 {
+			terminal.Say(w, "  workflow     %s: not finished; %d of its %s did not succeed", f.Name, f.Unfinished, units.Count(f.Tasks, "task"))
+			continue
+		}
 		terminal.Say(w, "  workflow     %s: %s in %s, critical path %s", f.Name, units.Count(f.Tasks, "task"), seconds(f.Makespan), seconds(f.CriticalPath))
 	}
 	if len(workflows) > shown {

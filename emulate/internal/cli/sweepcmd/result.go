@@ -28,6 +28,12 @@ var (
 		{"BOUNDED SLOWDOWN", "mean_bounded_slowdown", number},
 		{"UTILIZATION", "utilization", percent},
 	}
+	// A task's wait is mostly for the tasks before it, and so says little of a workflow.
+	workflowColumns = []column{
+		{"WORKFLOW MAKESPAN", "workflows.mean_makespan", seconds},
+		{"CRITICAL PATH", "workflows.mean_critical_path", seconds},
+		{"UTILIZATION", "utilization", percent},
+	}
 	studyColumns = []column{
 		{"SPEED-UP", "classification.speedup", number},
 		{"CLASSES", "classification.mean_classes", number},
@@ -81,8 +87,10 @@ func printResult(w io.Writer, plan *sweep.Plan) {
 
 func columnsOf(rows []sweep.Combination) []column {
 	columns := slices.Clone(waitColumns)
-	if rows[0].Means[studyColumns[0].figure].N > 0 {
-		columns = slices.Clone(studyColumns)
+	for _, special := range [][]column{workflowColumns, studyColumns} {
+		if slices.ContainsFunc(rows, func(row sweep.Combination) bool { return row.Means[special[0].figure].N > 0 }) {
+			columns = slices.Clone(special)
+		}
 	}
 	for _, c := range lossColumns {
 		if slices.ContainsFunc(rows, func(row sweep.Combination) bool { return row.Means[c.figure].Mean > 0 }) {

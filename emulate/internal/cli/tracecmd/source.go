@@ -2,7 +2,6 @@ package tracecmd
 
 import (
 	"context"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,7 +24,7 @@ func (s *traceSource) register(cmd *cobra.Command) { connect.Flag(cmd, &s.grid) 
 // open returns the trace that args names, or else the segments of a running grid.
 func (s *traceSource) open(cmd *cobra.Command, args []string) (paths []string, release func(), err error) {
 	s.live = len(args) == 0
-	if s.live && (s.grid != "" || os.Getenv(client.Variable) != "") {
+	if s.live && connect.Named(cmd) {
 		return client.Segments(cmd.Context(), s.grid)
 	}
 	if s.live || s.grid != "" {

@@ -86,19 +86,20 @@ func TestTheClassifiersRunsGoByTheirNumbers(t *testing.T) {
 		line{9, classifier, protocol.Record, &protocol.Classified{Classes: []protocol.Class{class}}},
 		line{9, classifier, meta, submit("its class needs a result", protocol.Job{ID: run, Nodes: 1, Work: protocol.Work{Task: &protocol.Task{ID: task}}})},
 		line{9, protocol.Users, protocol.Record, &protocol.Numbered{Jobs: []protocol.JobID{run}, As: []protocol.JobID{"submitted!7"}}},
+		line{12, classifier, meta, &protocol.Cancel{Job: run, Why: "its batch was cancelled"}},
 		line{12, meta, classifier, succeeded(run, 0)},
 	)}
 	for _, name := range []string{"7", "5.c2"} {
 		mustTell(t, name, traces, "Job 7 ", "Its task, job 5, was handed to the classifier with the 2 tasks of batch b", "this was number 2",
-			"because its class needs a result.", "served the class of sites a and b.", "It succeeded.")
+			"because its class needs a result.", "served the class of sites a and b.", "withdrew it because its batch was cancelled.", "It succeeded.")
 	}
-	mustTell(t, "5", traces, "Job 5 is a task", "It was handed to the classifier", "submitted job 7 for it", "Its job 7 succeeded.")
+	mustTell(t, "5", traces, "Job 5 is a task", "It was handed to the classifier", "submitted job 7 for it", "withdrew its job 7", "Its job 7 succeeded.")
 }
 
 func TestLimitsPrioritiesAndDates(t *testing.T) {
 	const id, a, day = "log!2", "batch/a", 86400
 	job := protocol.Job{
-		ID: id, To: a, Nodes: 1, Terms: &protocol.Terms{User: "ann"},
+		ID: id, To: a, Nodes: 1, Terms: &protocol.Terms{User: "ann"}, Hold: &protocol.Hold{Until: protocol.Time(protocol.Day)},
 		Needs: &protocol.Needs{Resources: protocol.Resources{Cores: 4, GPUs: 2}},
 	}
 	node := protocol.NodeRange(0, 1)

@@ -36,6 +36,8 @@ func (x *explainer) submitted(e *jobstate.Event) {
 	x.open(e.Job)
 	to := scheduler(e.To)
 	switch {
+	case !known && e.To == protocol.Holder && e.Job.Hold == nil:
+		x.say("It asked for %s%s, and was submitted to %s by way of %s.", request(e.Job.Job), terms(e.Job.Terms), scheduler(e.Job.To), to)
 	case !known && e.To == protocol.Holder:
 		x.say("It asked for %s%s, and was held before it could go to %s.", request(e.Job.Job), terms(e.Job.Terms), scheduler(e.Job.To))
 	case !known:
@@ -62,6 +64,8 @@ func (x *explainer) outlived(e *jobstate.Event) {
 func (x *explainer) sent(e *jobstate.Event) {
 	x.dequeue()
 	switch {
+	case e.From == protocol.Holder && e.Job.Submit == x.now:
+		x.say("Nothing held it, and it went to %s.", scheduler(e.To))
 	case e.From == protocol.Holder:
 		x.say("After %s nothing held it any more, and it went to %s.", since(e.Job.Submit, x.now), scheduler(e.To))
 	case scheduler(e.From) == scheduler(e.To):

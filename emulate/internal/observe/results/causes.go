@@ -112,7 +112,7 @@ func (d diagnosis) holds() string {
 	if share < 0.25 {
 		return ""
 	}
-	return fmt.Sprintf("%.0f%% of the gap is time for which the log's jobs were held before they could queue, and this run does not hold them",
+	return fmt.Sprintf("%.0f%% of the gap is time before jobs could queue: the log's were held for longer than this run's",
 		100*min(share, 1))
 }
 

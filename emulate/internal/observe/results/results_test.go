@@ -176,7 +176,7 @@ func TestALargeGapHasALikelyCause(t *testing.T) {
 		"2 queues": func(i int) protocol.Job {
 			return protocol.Job{Recorded: logged(900), Terms: &protocol.Terms{Partition: fmt.Sprint(i % 2), QOS: fmt.Sprint(i % 2)}}
 		},
-		"50% of the gap is time for which the log's jobs were held": func(int) protocol.Job {
+		"50% of the gap is time before jobs could queue": func(int) protocol.Job {
 			return protocol.Job{Recorded: &protocol.Recorded{Wait: 900 * protocol.Second, Held: 400 * protocol.Second}}
 		},
 		"10 jobs asked for GPUs": func(int) protocol.Job {

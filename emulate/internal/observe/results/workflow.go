@@ -13,6 +13,8 @@ const workflowProfile = "workflow"
 type Workflow struct {
 	Name  string `json:"name"`
 	Tasks int    `json:"tasks"`
+	// Unfinished counts the tasks that did not succeed. The times leave out their work.
+	Unfinished int `json:"unfinished"`
 	// Makespan runs from its first submission to its last end.
 	Makespan float64 `json:"makespan"`
 	// CriticalPath is the longest chain of its tasks, by the times for which they ran.
@@ -25,6 +27,7 @@ type workflow struct {
 	chains      map[protocol.JobID]protocol.Duration
 	longest     protocol.Duration
 	first, last protocol.Time
+	unfinished  int
 }
 
 func newWorkflow() *workflow {
@@ -43,10 +46,14 @@ func (w *workflow) add(task *endedJob) {
 		chain += o.Finish.Sub(o.Start)
 	}
 	w.chains[task.ID] = chain
+	w.unfinished += bit(o.State != protocol.Succeeded)
 	w.longest = max(w.longest, chain)
 	w.first, w.last = min(w.first, task.Submit), max(w.last, o.Finish)
 }
 
 func (w *workflow) summary(name string) Workflow {
-	return Workflow{Name: name, Tasks: len(w.chains), Makespan: w.last.Sub(w.first).Seconds(), CriticalPath: w.longest.Seconds()}
+	return Workflow{
+		Name: name, Tasks: len(w.chains), Unfinished: w.unfinished,
+		Makespan: w.last.Sub(w.first).Seconds(), CriticalPath: w.longest.Seconds(),
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/csvout"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 )
 
 // figures are the values of the points' summaries, by name. A nested value is
@@ -46,19 +47,43 @@ func (f *figures) flatten(into map[string]any, prefix string, object json.RawMes
 		name, _ := key.(string)
 		name = prefix + name
 		switch {
+		case err == nil && name == "workflows":
+			err = f.addWorkflows(into, raw)
 		case err != nil, raw[0] == '[', name == "seed", name == "scenario", name == "version":
 		case raw[0] == '{':
 			err = f.flatten(into, name+".", raw)
 		default:
-			if !slices.Contains(f.names, name) {
-				f.names = append(f.names, name)
-			}
 			var value any
 			err = json.Unmarshal(raw, &value)
-			into[name] = value
+			f.add(into, name, value)
 		}
 	}
 	return err
+}
+
+func (f *figures) add(into map[string]any, name string, value any) {
+	if !slices.Contains(f.names, name) {
+		f.names = append(f.names, name)
+	}
+	into[name] = value
+}
+
+// addWorkflows adds the means over a point's workflows, unless one did not finish.
+func (f *figures) addWorkflows(into map[string]any, list json.RawMessage) error {
+	var workflows []results.Workflow
+	if err := json.Unmarshal(list, &workflows); err != nil || len(workflows) == 0 {
+		return err
+	}
+	var makespan, path float64
+	for _, w := range workflows {
+		if w.Unfinished > 0 {
+			return nil
+		}
+		makespan, path = makespan+w.Makespan, path+w.CriticalPath
+	}
+	f.add(into, "workflows.mean_makespan", makespan/float64(len(workflows)))
+	f.add(into, "workflows.mean_critical_path", path/float64(len(workflows)))
+	return nil
 }
 
 func (p *Plan) keys() (keys []string) {

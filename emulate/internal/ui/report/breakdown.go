@@ -174,7 +174,11 @@ func (r *run) workflowTable() []section {
 		Table: &listing{Names: 1, Header: []string{"Workflow", "Tasks", "Makespan", "Critical path"}},
 	}
 	for _, w := range workflows[:min(len(workflows), maxRows)] {
-		s.Table.Rows = append(s.Table.Rows, []string{clip(w.Name), amount(float64(w.Tasks)), duration(w.Makespan), duration(w.CriticalPath)})
+		makespan, path := duration(w.Makespan), duration(w.CriticalPath)
+		if w.Unfinished > 0 {
+			makespan, path = "not finished", "unknown"
+		}
+		s.Table.Rows = append(s.Table.Rows, []string{clip(w.Name), amount(float64(w.Tasks)), makespan, path})
 	}
 	if len(workflows) > maxRows {
 		s.Text += " These are the first " + units.Count(maxRows, "workflow") + "."
