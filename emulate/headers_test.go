@@ -1,5 +1,3 @@
-//go:build headers
-
 package emulate_test
 
 import (

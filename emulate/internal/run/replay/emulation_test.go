@@ -82,7 +82,9 @@ func TestAnEmulatedPipelineWaitsForTheEmulatedEnds(t *testing.T) {
 	sh.Worker(today, token)
 	sh.Worker(today, token)
 	sh.Run(today, "submit", "--to", "lab", "--nodes", "2", "--wait", "--", "true")
-	submit := func(args ...string) string { return sh.Run(today, append([]string{"submit", "--to", "lab"}, args...)...) }
+	submit := func(args ...string) string {
+		return sh.Run(today, append([]string{"submit", "--to", "lab"}, args...)...)
+	}
 	until := func(file string) string { return "until [ -e $T/" + file + " ] || [ ! -d $T ]; do sleep 0.05; done" }
 
 	// Under FCFS the first of the pipeline cannot pass the wide job, and so ends later.
