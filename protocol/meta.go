@@ -2,6 +2,8 @@ package protocol
 
 // MetaConfig spawns a metascheduler.
 type MetaConfig struct {
+	// Policy is a registered one, or else an outside scheduler. "external:NAME" is always
+	// the latter.
 	Policy string     `msgpack:"policy"`
 	Sites  []SiteInfo `msgpack:"sites"`
 	// Resubmit takes back the jobs that lose their nodes or their site, and passes

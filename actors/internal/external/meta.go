@@ -3,6 +3,7 @@ package external
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/policy"
@@ -14,7 +15,7 @@ func (l *Line) Meta(name string) policy.Meta {
 	if newPolicy, ok := actors.Lookup[policy.NewMeta](l.registry, name); ok {
 		return newPolicy(l.options)
 	}
-	return metaProxy{l.dial(name)}
+	return metaProxy{l.dial(strings.TrimPrefix(name, "external:"))}
 }
 
 type metaProxy struct{ scheduler }

@@ -284,6 +284,17 @@ func TestMetascheduler(t *testing.T) {
 	})
 }
 
+func TestAnOutsideSchedulerMayBeNamedRandom(t *testing.T) {
+	t.Parallel()
+	text := strings.ReplaceAll(twoJobs, "mine", "random")
+	path, result := waiting(t, gridtest.Parse(t, text, "batch.policy=fcfs", "meta.policy=random", "jobs.A.to=meta"), engine.Options{Trace: true})
+	serve(t, path, func(string, struct{}) any { return object{"site": "a", "why": "the user said so"} })
+	told, err := gridtest.Command(t, "explain", result().Trace(), "A").CombinedOutput()
+	if !strings.Contains(string(told), "because the user said so") {
+		t.Errorf("the story is %s (%v)", told, err)
+	}
+}
+
 func TestEachTaskKeepsItsOwnReason(t *testing.T) {
 	t.Parallel()
 	path, result := waiting(t, gridtest.Parse(t, twoJobs, "batch.policy=fcfs", "meta.policy=mine", "jobs.A.to=meta", "jobs.B.to=meta"), engine.Options{Trace: true})

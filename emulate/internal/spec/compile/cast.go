@@ -49,7 +49,7 @@ func (p *Plan) Cast() []Member {
 
 func (p *Plan) metaConfig() *protocol.MetaConfig {
 	s := p.scenario
-	config := &protocol.MetaConfig{Policy: s.Meta.Policy, Sites: s.SiteInfos(), Resubmit: s.Meta.Resubmit, Estimates: s.Meta.Estimates}
+	config := &protocol.MetaConfig{Policy: s.MetaPolicy(), Sites: s.SiteInfos(), Resubmit: s.Meta.Resubmit, Estimates: s.Meta.Estimates}
 	if len(s.Files) > 0 && (p.options.Standing || s.MetaMovesInputs()) {
 		config.Files, config.Topology = files(s), new(topology(s))
 	}

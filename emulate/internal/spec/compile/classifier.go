@@ -36,7 +36,7 @@ func method(c *scenario.Study) protocol.Method {
 func classifier(s *scenario.Scenario) Member {
 	c := s.Study
 	config := &protocol.ClassifierConfig{
-		Sites: s.SiteInfos(), Policy: s.Meta.Policy, Upgrades: uses(c, "upgrades"),
+		Sites: s.SiteInfos(), Policy: s.MetaPolicy(), Upgrades: uses(c, "upgrades"),
 		Study: &protocol.Study{Method: method(c), Iterations: c.Iterations, Tasks: c.Tasks, Task: c.Task.Job(), Pause: c.Pause},
 	}
 	// By default a fingerprint gives the domain away.

@@ -85,10 +85,24 @@ func policies[T any](s *Scenario) []string {
 	return names
 }
 
+// yieldingPolicies are metascheduler policies that give way to an outside scheduler of
+// the same name, since the first release left their names to users.
+var yieldingPolicies = []string{"least-loaded", "random"}
+
+// MetaPolicy returns the metaschedulers' policy as protocol.MetaConfig names it.
+func (s *Scenario) MetaPolicy() string {
+	name := s.Meta.Policy
+	if slices.Contains(yieldingPolicies, name) && slices.ContainsFunc(s.External, func(e External) bool { return e.Name == name }) {
+		return "external:" + name
+	}
+	return name
+}
+
 func (s *Scenario) checkExternal() error {
 	taken := slices.Concat(actors.Names[policy.NewBatch](s.Registry), actors.Names[policy.NewMeta](s.Registry),
 		actors.Names[policy.NewPlacement](s.Registry), actors.Names[policy.NewResize](s.Registry),
 		actors.Names[dynaco.NewDecider](s.Registry))
+	taken = slices.DeleteFunc(taken, func(name string) bool { return slices.Contains(yieldingPolicies, name) })
 	for i := range s.External {
 		e := &s.External[i]
 		if err := platform.CheckName(e.At("name"), "scheduler", e.Name); err != nil {
