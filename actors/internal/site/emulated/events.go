@@ -22,6 +22,38 @@ func (s *site) downAt(t protocol.Time) (down protocol.NodeSet) {
 	return down
 }
 
+// outages is downAt for times that ascend. It looks only at the failures under way,
+// since a site may have very many.
+type outages struct {
+	coming, current []protocol.Failure
+	down            protocol.NodeSet
+}
+
+func newOutages(failures []protocol.Failure) *outages {
+	byTime := func(a, b protocol.Failure) int { return cmp.Compare(a.At, b.At) }
+	return &outages{coming: slices.SortedFunc(slices.Values(failures), byTime)}
+}
+
+// advance returns the nodes that are down at a time.
+func (o *outages) advance(t protocol.Time) protocol.NodeSet {
+	for len(o.coming) > 0 && o.coming[0].At <= t {
+		o.down = o.down.Union(o.coming[0].Nodes)
+		o.current, o.coming = append(o.current, o.coming[0]), o.coming[1:]
+	}
+	var repaired protocol.NodeSet
+	o.current = slices.DeleteFunc(o.current, func(f protocol.Failure) bool {
+		if f.Until <= t {
+			repaired = repaired.Union(f.Nodes)
+		}
+		return f.Until <= t
+	})
+	for i := 0; i < len(o.current) && len(repaired) > 0; i++ {
+		repaired = repaired.Minus(o.current[i].Nodes)
+	}
+	o.down = o.down.Minus(repaired)
+	return o.down
+}
+
 // postFailures tells the batch system of every failure and repair from now on, at its
 // time. Known are the nodes that the batch system takes to be down.
 func (s *site) postFailures(ctx actors.Context, known protocol.NodeSet) {
@@ -30,11 +62,12 @@ func (s *site) postFailures(ctx actors.Context, known protocol.NodeSet) {
 		times = append(times, max(f.At, ctx.Now()), max(f.Until, ctx.Now()))
 	}
 	slices.Sort(times)
+	sweep := newOutages(s.failures)
 	for _, t := range slices.Compact(times) {
 		if t == protocol.Never {
 			break
 		}
-		down := s.downAt(t)
+		down := sweep.advance(t)
 		if !slices.Equal(down, known) {
 			change := &protocol.NodesChanged{Down: down.Minus(known), Up: known.Minus(down)}
 			s.nodeChanges = append(s.nodeChanges, ctx.SendAt(t, s.batch, change))

@@ -36,6 +36,9 @@ func Scenario(r Request, registry *actors.Registry) (*scenario.Scenario, error) 
 	if err != nil {
 		return nil, err
 	}
+	if root, err = r.writeOutFailures(root); err != nil {
+		return nil, err
+	}
 	logs := r.newLogs()
 	if root.Get("platform") == nil {
 		if root, err = logs.impliedPlatform(root); err != nil {
@@ -61,6 +64,9 @@ func Restore(name string, text []byte, settings []yamldoc.Setting, registry *act
 	r := Request{Settings: settings}
 	root, _, err := r.resolve(yamldoc.From(name, plain))
 	if err != nil {
+		return nil, err
+	}
+	if root, err = r.writeOutFailures(root); err != nil {
 		return nil, err
 	}
 	return scenario.Check(scenario.Document{Name: name, Root: root}, registry)

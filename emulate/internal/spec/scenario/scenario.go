@@ -41,6 +41,7 @@ type File struct {
 	Workloads []Workload    `yaml:"workloads"`
 	Jobs      []Job         `yaml:"jobs"`
 	Events    []Event       `yaml:"events"`
+	Failures  []Failures    `yaml:"failures"`
 	Actors    []Actor       `yaml:"actors"`
 }
 
@@ -120,7 +121,7 @@ func Check(doc Document, registry *actors.Registry) (*Scenario, error) {
 	}
 	for _, step := range []func() error{
 		s.checkControl, s.checkSites, s.checkMeta, s.checkKoala, s.checkActors, s.checkJobs, s.checkWorkloads,
-		s.checkFit, s.checkEvents, s.checkClassify, s.checkExternal,
+		s.checkFit, s.checkEvents, s.checkFailures, s.checkClassify, s.checkExternal,
 	} {
 		if err := step(); err != nil {
 			return nil, err

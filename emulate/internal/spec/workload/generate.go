@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strconv"
 
+	"github.com/gridstage/gridstage/emulate/internal/base/seed"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -41,7 +42,7 @@ func (g *Generator) All(r *rand.Rand) iter.Seq2[Entry, error] {
 		sites := newLottery(len(g.Sites), func(i int) float64 { return float64(g.Sites[i].Nodes) })
 		var now protocol.Time
 		for i := range g.Jobs {
-			now = now.Add(scale(g.Every, exponential(r)))
+			now = now.Add(scale(g.Every, seed.Exponential(r)))
 			t := &g.Mix[kinds.draw(r)]
 			job := t.Job
 			job.Submit = now
@@ -80,20 +81,6 @@ func newLottery(n int, weight func(int) float64) lottery {
 func (l lottery) draw(r *rand.Rand) int {
 	ticket := r.Float64() * l[len(l)-1]
 	return min(len(l)-1, sort.Search(len(l), func(i int) bool { return l[i] > ticket }))
-}
-
-// exponential draws with mean 1, by von Neumann's method: a uniform number is
-// kept if it begins a falling run of odd length, and each miss adds 1.
-func exponential(r *rand.Rand) float64 {
-	for whole := 0.0; ; whole++ {
-		first, odd := r.Float64(), true
-		for last, next := first, r.Float64(); next < last; last, next = next, r.Float64() {
-			odd = !odd
-		}
-		if odd {
-			return whole + first
-		}
-	}
 }
 
 // logUniform draws from [1, limit) with a density proportional to 1/x: a
