@@ -22,7 +22,8 @@ const (
 	firstBeats = 2
 	// maxSilence is the silence after which a host gets no new actors.
 	maxSilence = 3
-	// warnAfter is how many beats an actor waits for a host before that is logged.
+	// warnAfter is how many beats an actor waits for a host before that is logged, and
+	// how many lie between two such lines, since a whole grid may wait at its start.
 	warnAfter = 5
 )
 
@@ -39,6 +40,8 @@ type Launcher struct {
 	beats   int
 	counter uint64 // numbers both orders and revisions
 	hosts   map[string]*knownHost
+	// lastWarning is the beat at which a waiting actor was last logged.
+	lastWarning int
 	// changed is closed, and replaced, whenever a waiting Launch should look again.
 	changed chan struct{}
 }
@@ -95,8 +98,8 @@ func (l *Launcher) Launch(ctx context.Context, a pool.Assignment) (pool.Process,
 			l.log.Info("placed an actor", zap.String("actor", string(a.Actor)), zap.String("host", h.Name))
 			return p, nil
 		}
-		if !warned && l.beats-since >= warnAfter {
-			warned = true
+		if !warned && l.beats-max(since, l.lastWarning) >= warnAfter {
+			warned, l.lastWarning = true, l.beats
 			l.log.Warn("waiting for a `gridstage host` that takes this actor", zap.String("actor", string(a.Actor)))
 		}
 		changed := l.changed
