@@ -78,10 +78,10 @@ or a folder for each task. Systems are then together unless they have differed, 
 		switch {
 		case len(args) > 1:
 			return classifyFolders(cmd, args, &rules, query, asJSON)
-		case len(args) == 1 && !connect.Named(cmd):
-			return badinput.Errorf("", 0, "give two folders of results or more, or name with --grid the grid that has run %s", args[0])
 		case rules.Given():
 			return badinput.Errorf("", 0, "the rules of a comparison are for two folders or more; a grid has compared by those of each batch")
+		case len(args) == 1 && !connect.Named(cmd):
+			return badinput.Errorf("", 0, "give two folders of results or more, or name with --grid the grid that has run %s", args[0])
 		}
 		return onGrid(cmd, args)
 	}

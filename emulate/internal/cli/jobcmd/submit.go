@@ -147,7 +147,7 @@ func (f *submitFlags) commandJobs(cmd *cobra.Command, args []string) (_ []client
 		job.To = protocol.BatchAddress(f.to)
 	}
 	f.needs.Memory = int64(f.memory)
-	if f.needs.Resources != (protocol.Resources{Cores: 1}) || f.needs.Features != nil {
+	if cmd.Flags().Changed("cores") || f.needs.Resources != (protocol.Resources{Cores: 1}) || f.needs.Features != nil {
 		job.Needs = &f.needs
 	}
 	var list []byte

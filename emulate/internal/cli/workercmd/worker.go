@@ -65,7 +65,7 @@ func Worker(a *app.App) *cobra.Command {
 	flags.StringVar(&f.join, "join", "", "a worker's `token`; give it as @FILE, which other users cannot see with ps")
 	flags.IntVar(&c.Slots, "slots", runtime.GOMAXPROCS(0), "offer `N` cores; each such slot is a node of the site")
 	flags.Var((*option.ByteSize)(&c.Memory), "memory", "offer this much memory (default: what the machine or its cgroup has)")
-	flags.IntVar(&f.gpus, "gpus", 0, "offer `N` GPUs (default: those in CUDA_VISIBLE_DEVICES, else the machine's from NVIDIA)")
+	flags.IntVar(&f.gpus, "gpus", 0, "offer `N` GPUs, and hide them from jobs that ask for none (default, unhidden: those in CUDA_VISIBLE_DEVICES, else the machine's from NVIDIA)")
 	flags.StringArrayVar(&c.Features, "feature", nil, "offer a `word` that jobs can require; may be repeated")
 	flags.Var((*option.ByteSize)(&c.Cache), "cache", "keep this much of the inputs in --work-dir for later jobs; 0 keeps none")
 	flags.StringVar(&c.Containers, "containers", "", "take jobs that have an --image, and run them with this `engine`: docker, podman or apptainer")
@@ -140,7 +140,7 @@ func (f *workerFlags) parseOffer(flags *pflag.FlagSet) error {
 	for i := len(c.GPUs); i < f.gpus; i++ {
 		c.GPUs = append(c.GPUs, strconv.Itoa(i))
 	}
-	c.GPUs = c.GPUs[:f.gpus]
+	c.GPUs, c.HideGPUs = c.GPUs[:f.gpus], f.gpus > 0
 	return nil
 }
 

@@ -115,7 +115,7 @@ type Task struct {
 	// Digest asks for that of the outputs, by these Rules.
 	Digest bool                  `msgpack:"digest"`
 	Rules  protocol.CompareRules `msgpack:"rules"`
-	// Cores is how many of the worker's slots the process has. Zero is one.
+	// Cores is how many of the worker's slots the process has. Zero is one, for a job that named none.
 	Cores int `msgpack:"cores"`
 	// Memory is the bytes to which it is held, or 0 for no limit.
 	Memory int64 `msgpack:"memory"`

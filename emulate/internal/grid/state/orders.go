@@ -41,7 +41,7 @@ func taskOf(j *api.Job, rank int) *api.Task {
 	task := &api.Task{
 		Command: *j.Spec.Command, Inputs: j.AllInputs(), Walltime: j.Spec.Walltime,
 		Malleable: j.Resumable(), Saved: j.Saved, Digest: j.Task != 0,
-		Cores: j.Each().Cores, Memory: j.Each().Memory, GPUs: j.Parts[rank].GPUs,
+		Cores: namedCores(j), Memory: j.Each().Memory, GPUs: j.Parts[rank].GPUs,
 	}
 	if j.Rules != nil {
 		task.Rules = *j.Rules
@@ -50,4 +50,12 @@ func taskOf(j *api.Job, rank int) *api.Task {
 		task.Peers = append(task.Peers, part.Host)
 	}
 	return task
+}
+
+// namedCores returns the cores that a job asked for, or 0 if it did not say.
+func namedCores(j *api.Job) int {
+	if j.Spec.Needs == nil {
+		return 0
+	}
+	return j.Spec.Needs.Cores
 }

@@ -26,8 +26,10 @@ func (p *part) environment() []string {
 func (p *part) variables(gpus []string) []string {
 	cores := strconv.Itoa(p.cores())
 	defaults := []string{"HOME=" + p.workDir(), "TMPDIR=" + p.tempDir()}
-	for _, name := range threadVariables {
-		defaults = append(defaults, name+"="+cores)
+	if p.task.Cores > 0 { // a job that names no cores may count on the whole machine
+		for _, name := range threadVariables {
+			defaults = append(defaults, name+"="+cores)
+		}
 	}
 	facts := []string{
 		"GRIDSTAGE_JOB=" + p.id.Job.String(),
@@ -43,7 +45,7 @@ func (p *part) variables(gpus []string) []string {
 	}
 	if len(gpus) > 0 {
 		facts = append(facts, "CUDA_VISIBLE_DEVICES="+strings.Join(gpus, ","))
-	} else if len(p.worker.GPUs) > 0 {
+	} else if p.worker.HideGPUs {
 		defaults = append(defaults, "CUDA_VISIBLE_DEVICES=") // they are other jobs'
 	}
 	return slices.Concat(defaults, p.worker.Env, p.task.Command.Env, p.malleableEnv(), facts)

@@ -74,11 +74,23 @@ func TestAJobIsToldItsCoresAndGPUs(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--cores 3 --gpus 2 --feature fsl":  "3 3 [3,GPU-ab]",
 		"--cores 2 --env OMP_NUM_THREADS=1": "2 1 []",
+		"--cores 1":                         "1 1 []",
 	} {
 		args := append(strings.Fields("submit --wait "+flags), "--", "sh", "-c", `echo "$GRIDSTAGE_CORES $OMP_NUM_THREADS [${CUDA_VISIBLE_DEVICES-unset}]"`)
 		if got := l.run("logs", l.run(args...)); got != want {
 			t.Errorf("%s gives %q, want %q", flags, got, want)
 		}
+	}
+}
+
+func TestAJobThatAsksForNothingKeepsTheMachinesThreadsAndGPUs(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.prefix = []string{"env", "CUDA_VISIBLE_DEVICES=0"}
+	l.worker()
+	id := l.run("submit", "--wait", "--", "sh", "-c", `echo "${OMP_NUM_THREADS-unset} ${CUDA_VISIBLE_DEVICES-unset}"`)
+	if got := l.run("logs", id); got != "unset unset" {
+		t.Errorf("its variables are %q", got)
 	}
 }
 

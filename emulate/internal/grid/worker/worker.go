@@ -47,6 +47,8 @@ type Config struct {
 	// Memory is the bytes that jobs may ask for together, and GPUs the names by which CUDA knows those on offer.
 	Memory int64
 	GPUs   []string
+	// HideGPUs keeps them from the jobs that ask for none.
+	HideGPUs bool
 	// Features are words that a job can require.
 	Features []string
 	// Containers is the engine that runs images. Without one the worker takes no job that has an image.
