@@ -2,6 +2,7 @@ package platform
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
@@ -55,6 +56,13 @@ func (s *Site) completeGroups() error {
 	if s.Has("nodes") {
 		return s.At("nodes").Errorf("site %q has groups, whose nodes add up to its own; give nodes to one of those: %s",
 			s.Name, badinput.List(s.groupNames()))
+	}
+	for _, key := range []string{"cores", "memory", "gpus", "features"} {
+		inherits := func(g Group) bool { return !g.Has(key) }
+		if s.Has(key) && len(s.Groups) > 0 && !slices.ContainsFunc(s.Groups, inherits) {
+			return s.At(key).Errorf("each group of site %q has its own %s, so the site's would change nothing; give %[2]s to one of those: %s",
+				s.Name, key, badinput.List(s.groupNames()))
+		}
 	}
 	names := yamldoc.Names{}
 	for i := range s.Groups {

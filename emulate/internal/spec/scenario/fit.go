@@ -2,8 +2,10 @@ package scenario
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -36,6 +38,7 @@ func shareNodes(sites []*Site, job *protocol.Job) {
 // rejected may be the point of the run.
 func (s *Scenario) checkFit() error {
 	const named = 5
+	s.noteIdleLimits()
 	misfits, noted := 0, map[*yamldoc.Node]bool{}
 	for i := range s.Jobs {
 		j := &s.Jobs[i]
@@ -62,17 +65,36 @@ func (s *Scenario) checkFit() error {
 	return nil
 }
 
+func partitionNames(sites []*Site) (names []string) {
+	for _, site := range sites {
+		for i := range site.Partitions {
+			names = append(names, site.Partitions[i].Name)
+		}
+	}
+	return names
+}
+
+// noteIdleLimits names the limits on a partition that no site has. They are no fault,
+// since a dump of Slurm's accounts keeps those of partitions that are gone.
+func (s *Scenario) noteIdleLimits() {
+	known, noted := partitionNames(s.Sites), map[string]bool{"": true}
+	for _, site := range s.Sites {
+		for i := range site.Batch.Limits {
+			l := &site.Batch.Limits[i]
+			if known != nil && !noted[l.Partition] && !slices.Contains(known, l.Partition) {
+				noted[l.Partition] = true
+				s.note(l.At("partition"), "the limit holds back no job: %s", badinput.Unknown("partition", l.Partition, known))
+			}
+		}
+	}
+}
+
 // checkPartition refuses a job's partition that none of the sites has.
 func checkPartition(j *Job, sites []*Site) error {
 	if j.Partition == "" || len(sites) == 0 {
 		return nil
 	}
-	var known []string
-	for _, site := range sites {
-		for i := range site.Partitions {
-			known = append(known, site.Partitions[i].Name)
-		}
-	}
+	known := partitionNames(sites)
 	if known == nil {
 		return nil // the name is then only a label, which limits can select
 	}

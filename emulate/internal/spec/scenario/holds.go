@@ -137,7 +137,8 @@ func (l *linker) link(j *Job, key string, names []string) (ids []protocol.JobID,
 		at := j.At(key).Items[i]
 		other, found := l.index[name]
 		if !found {
-			return nil, at.Errorf("job %s waits for an %s", j.ID, badinput.Unknown("job", name, slices.Sorted(maps.Keys(l.index))))
+			others := slices.DeleteFunc(slices.Sorted(maps.Keys(l.index)), func(id string) bool { return id == j.ID })
+			return nil, at.Errorf("job %s waits for an %s", j.ID, badinput.Unknown("job", name, others))
 		}
 		l.count += len(other.ids) * max(j.Array, 1)
 		if l.count > maxDependencies {

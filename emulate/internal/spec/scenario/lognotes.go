@@ -14,22 +14,11 @@ import (
 // notesOn says what a log has that the scenario's sites make nothing of.
 func (s *Scenario) notesOn(w *Workload) []string {
 	sites := s.sitesOf(w)
-	notes := []string{noteIgnoredNeeds(w, sites), noteMissingGPUs(w, sites), s.noteMissingEstimates(w, sites), noteIgnoredSpeed(w, sites)}
+	notes := []string{noteIgnoredNeeds(w, sites), s.noteMissingEstimates(w, sites), noteIgnoredSpeed(w, sites)}
 	if s.partitionsToMatch(w) != nil {
 		notes = append(notes, "a job whose queue or partition the platform does not have goes to the default partition")
 	}
 	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
-}
-
-// noteMissingGPUs warns of jobs that a platform which describes its nodes must reject.
-func noteMissingGPUs(w *Workload, sites []*Site) string {
-	mayRunThem := slices.ContainsFunc(sites, func(site *Site) bool {
-		return site.Cluster == nil || slices.ContainsFunc(site.Cluster.Groups, func(g protocol.NodeGroup) bool { return g.GPUs > 0 })
-	})
-	if w.Log.GPUs == 0 || mayRunThem {
-		return ""
-	}
-	return "no node has GPUs, so the jobs that ask for them will be rejected: " + units.Count(w.Log.GPUs, "job")
 }
 
 func noteIgnoredNeeds(w *Workload, sites []*Site) string {
@@ -75,6 +64,53 @@ func noteIgnoredSpeed(w *Workload, sites []*Site) string {
 		return ""
 	}
 	return "its run times are the same on a site of any speed; to scale them, give the workload the speed at which they were recorded, such as speed: 10Gf"
+}
+
+// noteMisfits names, for each cause, the first job of a log that no idle site can hold.
+// It reads the log again, so sites of whole nodes are left to noteTooWide.
+func (s *Scenario) noteMisfits(w *Workload) error {
+	if !slices.ContainsFunc(s.sitesOf(w), func(site *Site) bool { return site.Cluster != nil }) {
+		s.noteTooWide(w)
+		return nil
+	}
+	type kind struct {
+		cause protocol.Cause
+		name  string
+	}
+	const named = 5
+	var kinds []kind
+	firsts, counts := map[kind]string{}, map[kind]int{}
+	for e, err := range s.entries(w) {
+		if err != nil {
+			return err
+		}
+		job := e.JobOf(w.Name, w.to)
+		reason := refusal(s.sitesFor(&job), &job)
+		if reason == nil {
+			continue
+		}
+		k := kind{reason.Cause, reason.Name}
+		if counts[k] == 0 {
+			kinds = append(kinds, k)
+			firsts[k] = fmt.Sprintf("%s:%d: no site can hold job %s, which will be rejected: %v", w.Log.Name, e.Line, e.Name, reason)
+		}
+		counts[k]++
+	}
+	others := 0
+	for i, k := range kinds {
+		switch {
+		case i >= named:
+			others += counts[k]
+		case counts[k] > 1:
+			s.Notes = append(s.Notes, fmt.Sprintf("%s (and %d more likewise)", firsts[k], counts[k]-1))
+		default:
+			s.Notes = append(s.Notes, firsts[k])
+		}
+	}
+	if others > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("%s: %s will be rejected for other causes", w.Log.Name, units.Count(others, "job")))
+	}
+	return nil
 }
 
 // noteTooWide warns of a log with jobs that no site has room for.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/seed"
@@ -72,6 +73,21 @@ func (w *Workload) checkMove() error {
 	return checkFilter(w.At("move"), &w.Move.Filter)
 }
 
+// checkMoveTarget refuses a move to a partition that the sites lack. Where they have
+// none, the name is only a label.
+func (s *Scenario) checkMoveTarget(w *Workload) error {
+	known := partitionNames(s.sitesOf(w))
+	if w.Move == nil || known == nil {
+		return nil
+	}
+	for name := range strings.SplitSeq(w.Move.To, ",") {
+		if err := oneOf(w.At("move").Get("to"), "partition", name, known...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func checkFilter(n *yamldoc.Node, f *workload.Filter) error {
 	switch {
 	case f == nil:
@@ -119,7 +135,7 @@ func (s *Scenario) checkLogs(scan LogScanner) error {
 		if w.Generate != nil {
 			continue
 		}
-		if err := s.readLog(w, scan); err != nil {
+		if err := cmp.Or(s.checkMoveTarget(w), s.readLog(w, scan)); err != nil {
 			return err
 		}
 		if err := cmp.Or(s.routePartitions(w.Log), w.checkLoad(w.Log.Span().Seconds())); err != nil {
@@ -130,7 +146,9 @@ func (s *Scenario) checkLogs(scan LogScanner) error {
 		for _, remark := range w.Log.Remarks() {
 			s.Notes = append(s.Notes, w.Log.Name+": "+remark)
 		}
-		s.noteTooWide(w)
+		if err := s.noteMisfits(w); err != nil {
+			return err
+		}
 	}
 	return s.CheckCancels(s.Feeds())
 }
@@ -201,18 +219,11 @@ func IsScheduler(p *workload.Partition) bool { return p.Name == toMeta || p.Name
 
 // partitionsToMatch returns the partitions of a workload's sites, if its log's own
 // count only where they are among them. It returns nil for any other workload.
-func (s *Scenario) partitionsToMatch(w *Workload) (names []string) {
+func (s *Scenario) partitionsToMatch(w *Workload) []string {
 	if w.Log == nil || !w.Log.NumbersPartitions() {
 		return nil
 	}
-	for _, site := range s.sitesOf(w) {
-		if site.Cluster != nil {
-			for _, partition := range site.Cluster.Partitions {
-				names = append(names, partition.Name)
-			}
-		}
-	}
-	return names
+	return partitionNames(s.sitesOf(w))
 }
 
 // withinPartitions returns terms without their partition, if there are partitions and it is none of them.

@@ -94,16 +94,30 @@ func (s *Scenario) Feeds() []Feed {
 
 func (s *Scenario) feed(w *Workload) Feed {
 	feed := Feed{Name: w.Name}
-	entries := func(func(workload.Entry, error) bool) {}
 	if w.Log != nil {
-		feed.Count, entries = w.Log.Jobs, w.Log.All()
+		feed.Count = w.Log.Jobs
 	} else if w.generator != nil {
 		feed.Count = w.generator.Jobs
-		entries = func(yield func(workload.Entry, error) bool) {
-			w.generator.All(seed.Rand(s.Seed, "workload "+w.Name))(yield)
-		}
 	}
 	feed.Jobs = s.shaped(w, func(yield func(protocol.Job, error) bool) {
+		for e, err := range s.entries(w) {
+			if !yield(e.JobOf(w.Name, w.to), err) {
+				return
+			}
+		}
+	})
+	return feed
+}
+
+// entries yields a workload's jobs with their partitions and estimates settled.
+func (s *Scenario) entries(w *Workload) iter.Seq2[workload.Entry, error] {
+	return func(yield func(workload.Entry, error) bool) {
+		entries := func(func(workload.Entry, error) bool) {}
+		if w.Log != nil {
+			entries = w.Log.All()
+		} else if w.generator != nil {
+			entries = w.generator.All(seed.Rand(s.Seed, "workload "+w.Name))
+		}
 		var estimator *workload.Estimator
 		if w.Estimates != nil {
 			estimator = w.Estimates.estimator(w.slowest)
@@ -115,12 +129,11 @@ func (s *Scenario) feed(w *Workload) Feed {
 			if estimator != nil {
 				estimator.Estimate(&e, luck)
 			}
-			if !yield(e.JobOf(w.Name, w.to), err) {
+			if !yield(e, err) {
 				return
 			}
 		}
-	})
-	return feed
+	}
 }
 
 // ExpectedJobs returns how many jobs the run will have, as far as that is known.

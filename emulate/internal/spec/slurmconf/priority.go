@@ -13,7 +13,10 @@ var resourceKeys = map[string]string{"cpu": "cores", "mem": "memory", "node": "n
 func (c *config) describePriority(m mapping) {
 	kind := c.global.get("PriorityType")
 	c.oneOf(kind, "priority/basic", "priority/multifactor")
+	// The flags count only in a multifactor priority, but one that we do not know is named anyway.
+	noteFlags := func() { c.describeFlags(newMapping(c.top)) }
 	if kind.is("priority/basic") {
+		noteFlags()
 		return
 	}
 	for _, key := range [][2]string{
@@ -30,6 +33,7 @@ func (c *config) describePriority(m mapping) {
 		}
 	}
 	if !kind.given() && m.Get("multifactor") == nil {
+		noteFlags()
 		return
 	}
 	m.set("order", c.top, "multifactor")

@@ -185,6 +185,9 @@ func (s *slurmJobs) entryOf(r *slurmRecord, id, name string) *Entry {
 	}
 	e.hold = s.holdOf(r, group, task)
 	s.setNeeds(e, r)
+	for _, name := range s.options.ignored {
+		s.approximate(r.line, "the option --"+name+" is ignored")
+	}
 	if r.unreadable {
 		s.approximate(r.line, "a part of its request cannot be read, and is ignored")
 	}

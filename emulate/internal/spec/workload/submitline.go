@@ -22,6 +22,11 @@ var (
 	shortOptions = map[byte]string{
 		'A': "account", 'a': "array", 'b': "begin", 'C': "constraint", 'c': "cpus-per-task", 'd': "dependency",
 		'G': "gpus", 'N': "nodes", 'n': "ntasks", 'p': "partition", 'q': "qos", 't': "time",
+		'F': "nodefile", 'L': "licenses", 'w': "nodelist", 'x': "exclude",
+	}
+	// unmodelledOptions bear on scheduling too, and are ignored.
+	unmodelledOptions = []string{
+		"contiguous", "deadline", "exclude", "gpus-per-task", "licenses", "mem-per-gpu", "nodefile", "nodelist", "prefer", "reservation", "switches", "time-min",
 	}
 	// bareOptions take no value, or only one after an equals sign.
 	bareOptions = []string{
@@ -94,6 +99,8 @@ type submitOptions struct {
 	line                                 string
 	dependency, array, begin, constraint string
 	exclusive                            bool
+	// ignored holds the names of its unmodelled options.
+	ignored []string
 	// tasks and tasksPerNode say whether the line counts its tasks in that way.
 	tasks, tasksPerNode bool
 
@@ -149,6 +156,10 @@ func (o *submitOptions) set(name, value string) {
 		if value != "" {
 			nice, _ := strconv.ParseInt(value, 10, 32)
 			o.nice = int(nice)
+		}
+	default:
+		if slices.Contains(unmodelledOptions, name) {
+			o.ignored = append(o.ignored, name)
 		}
 	}
 }
