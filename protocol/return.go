@@ -10,9 +10,9 @@ const (
 	// Declined says that the run never began, because its workers had just stopped
 	// taking jobs.
 	Declined State = "DECLINED"
-	// Unstartable says that a worker could not find or execute the command, and that
-	// there is another which has not tried.
-	Unstartable State = "UNSTARTABLE"
+	// Misplaced says that the command has failed on a worker that may well be at
+	// fault, and that there is another which has not tried.
+	Misplaced State = "MISPLACED"
 )
 
 // Setbacks counts the attempts of a job that went wrong and were followed by another.

@@ -14,7 +14,7 @@ import (
 // kills them.
 const maxLosses = 10
 
-// maxStarts is on how many workers a command may fail to start before we conclude that
+// maxStarts is on how many workers a command may be misplaced before we conclude that
 // the fault is its own.
 const maxStarts = 4
 
@@ -27,7 +27,7 @@ func Again(ctx actors.Context, job *protocol.Job, setbacks *protocol.Setbacks, e
 			return false
 		}
 		setbacks.Failures++
-	case protocol.Unstartable:
+	case protocol.Misplaced:
 		if len(setbacks.FailedOn)+1 >= maxStarts+setbacks.Failures {
 			exit.State = protocol.Failed
 			return false

@@ -41,7 +41,7 @@ func printOutOfService(conn connect.Connection, status *api.Status) {
 	}
 	for _, w := range status.Workers {
 		if w.SetAside {
-			terminal.Say(conn.Out, "  BROKEN   worker %s of site %s takes no jobs: %s", w.Host, w.Site, w.Unavailable)
+			terminal.Say(conn.Out, "  BROKEN   worker %s of site %s takes no jobs: %s; gridstage requeue BATCH runs again any that have ended so", w.Host, w.Site, w.Unavailable)
 		}
 	}
 }

@@ -252,7 +252,7 @@ func Fetch() *cobra.Command {
 		for i := 0; i < len(jobs) && conn.Ctx.Err() == nil; i++ {
 			j, folder := &jobs[i], ""
 			if apart {
-				folder = "job-" + j.ID.String()
+				folder = api.JobFolder(j.ID)
 			}
 			if len(j.Findings) > 0 {
 				errs = append(errs, fetchFindings(conn, j, dir, folder, classes, force))

@@ -138,8 +138,12 @@ type Job struct {
 	// FailedOn has the worker of each that failed, the latest last.
 	FailedOn []protocol.WorkerID `msgpack:"failed_on"`
 	// Met says that it no longer waits for those in After. Received are their outputs.
-	Met      bool   `msgpack:"met"`
-	Received []Blob `msgpack:"received"`
+	Met      bool       `msgpack:"met"`
+	Received []Received `msgpack:"received"`
+	// Apart says that those collide, with each other or with its inputs, and so lie in a
+	// folder for each job. Nested says that any of them may lie in a folder.
+	Apart  bool `msgpack:"apart"`
+	Nested bool `msgpack:"nested"`
 	// Withheld marks a copy for another user, which leads to none of the job's files.
 	Withheld bool `msgpack:"withheld"`
 	// Parts are the processes of the last attempt, by rank.
@@ -185,7 +189,13 @@ func (j *Job) Ended() bool { return j.State != Queued && j.State != Running }
 func (j *Job) Held() bool { return len(j.After) > 0 && !j.Met && !j.Ended() }
 
 // AllInputs returns the bundles that a worker unpacks in the job's folder, in order.
-func (j *Job) AllInputs() []Blob { return slices.Concat(j.Inputs, j.Received) }
+func (j *Job) AllInputs() []Blob {
+	inputs := slices.Clip(j.Inputs)
+	for _, r := range j.Received {
+		inputs = append(inputs, r.Bundle)
+	}
+	return inputs
+}
 
 // Copy returns a record that does not change when j does.
 func (j *Job) Copy() Job {
@@ -208,6 +218,12 @@ func (j *Job) Chunks() (chunks []string) {
 		}
 	}
 	return chunks
+}
+
+// Received is the outputs of one process, and their place in the folder of a later job.
+type Received struct {
+	Bundle Blob   `msgpack:"bundle"`
+	Folder string `msgpack:"folder"`
 }
 
 // Part is one process of a job.

@@ -65,7 +65,7 @@ type Machine struct {
 	MPI bool `msgpack:"mpi" json:"mpi,omitzero"`
 }
 
-// LevelResources is the Level of a worker that heeds a Task's Cores, Memory and GPUs.
+// LevelResources is the Level of a worker that heeds a Task's Cores, Memory, GPUs and Folders.
 // One below it is given only jobs that ask for none of them.
 const LevelResources = 1
 
@@ -121,6 +121,8 @@ type Task struct {
 	Memory int64 `msgpack:"memory"`
 	// GPUs are those that it may use, numbered from 0 among the worker's.
 	GPUs []int `msgpack:"gpus"`
+	// Folders, if set, has for each of the Inputs where in the job's folder it goes.
+	Folders []string `msgpack:"folders"`
 }
 
 // Farewell is the last word of a worker, or of whoever found it dead.

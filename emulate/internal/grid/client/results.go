@@ -36,10 +36,7 @@ func (c *Client) Fetch(ctx context.Context, j *api.Job, dir string, force bool) 
 		if part.Result == nil || len(part.Result.Missing) == len(j.Spec.Command.Outputs) {
 			continue
 		}
-		folder := "."
-		if rank > 0 {
-			folder = fmt.Sprintf("rank-%d", rank)
-		}
+		folder := api.RankFolder(rank)
 		names, err := unpack(api.Files{Conn: c.Conn}.Open(ctx, part.Result.Outputs, 0), dir, folder, options)
 		for _, name := range names {
 			files = append(files, filepath.Join(dir, folder, name))
@@ -97,26 +94,13 @@ func unpack(r io.Reader, dir, folder string, options bundle.Options) ([]string, 
 
 // Collide reports whether two of the jobs have an output in the same place.
 func Collide(jobs []api.Job) bool {
-	owners := map[string]api.ID{}
-	outputs := func(visit func(id api.ID, name string) bool) bool {
-		return slices.ContainsFunc(jobs, func(j api.Job) bool {
-			return j.Real() && slices.ContainsFunc(j.Spec.Command.Outputs, func(name string) bool { return visit(j.ID, path.Clean(name)) })
-		})
-	}
-	outputs(func(id api.ID, name string) bool {
-		owners[name] = id
-		return false
-	})
-	return outputs(func(id api.ID, name string) bool {
-		for ; ; name = path.Dir(name) {
-			if owner, taken := owners[name]; taken && owner != id {
-				return true
-			}
-			if name == "." {
-				return false
-			}
+	outputs := map[api.ID][]string{}
+	for i := range jobs {
+		if jobs[i].Real() {
+			outputs[jobs[i].ID] = jobs[i].Spec.Command.Outputs
 		}
-	})
+	}
+	return api.Collide(outputs)
 }
 
 // LogOptions say what to print of a job.

@@ -130,7 +130,7 @@ func (c *Client) putInputs(ctx context.Context, dir string, jobs []api.Request) 
 	for i := range jobs {
 		for _, input := range inputsOf(&jobs[i]) {
 			if _, stored := blobs[input]; !stored {
-				blob, err := c.putInput(ctx, locate(dir, input), nameInJob(input), &omissions)
+				blob, err := c.putInput(ctx, locate(dir, input), api.NameInJob(input), &omissions)
 				if err != nil {
 					return nil, err
 				}
@@ -152,7 +152,7 @@ func inputsOf(r *api.Request) []string {
 func checkInputs(dir string, r *api.Request) error {
 	sources := map[string]string{}
 	for _, input := range inputsOf(r) {
-		path, name := locate(dir, input), nameInJob(input)
+		path, name := locate(dir, input), api.NameInJob(input)
 		if input == "" {
 			return r.Errorf("an input has no name")
 		}
@@ -172,19 +172,6 @@ func locate(dir, input string) string {
 		return input
 	}
 	return filepath.Join(dir, input)
-}
-
-// nameInJob keeps a path that stays within the folder, so that the command can
-// use it as the user wrote it. Any other goes by its last element.
-func nameInJob(input string) string {
-	if filepath.IsLocal(input) {
-		return filepath.Clean(input)
-	}
-	name := filepath.Base(filepath.Clean(input))
-	if filepath.IsLocal(name) {
-		return name
-	}
-	return "."
 }
 
 func (c *Client) putInput(ctx context.Context, path, name string, leftOut *bundle.Omissions) (api.Blob, error) {

@@ -10,7 +10,7 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-func init() { allow(users, api.ListBackground, (*grid).listBackground) }
+func init() { allow(anyUser, api.ListBackground, (*grid).listBackground) }
 
 // listedBackground is the most background jobs that an answer has.
 const listedBackground = 10_000

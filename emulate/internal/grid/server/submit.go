@@ -88,7 +88,22 @@ func (g *grid) accept(ctx context.Context, caller api.Grant, s *api.Submission) 
 		}
 	}
 	accepted.New = receipt.Count
+	accepted.Notes = append(accepted.Notes, g.noteApart(s, accepted.Jobs)...)
 	return accepted, nil
+}
+
+// noteApart tells of the first job that will not find the outputs of others under their own names.
+func (g *grid) noteApart(s *api.Submission, ids []api.ID) []string {
+	for i, id := range ids {
+		if len(s.Jobs[i].After) == 0 {
+			continue
+		}
+		if j := g.state.Job(id); j != nil && j.Apart {
+			return []string{fmt.Sprintf("the outputs that job %v receives collide, with each other or with its inputs, so it finds "+
+				"those of each job in a folder of their own, such as %s", id, api.JobFolder(j.Sources()[0]))}
+		}
+	}
+	return nil
 }
 
 // awaitedBy returns the jobs that those of a submission wait for.

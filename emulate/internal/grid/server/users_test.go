@@ -95,7 +95,7 @@ func TestAUserReachesOnlyTheirOwnJobs(t *testing.T) {
 		shown, _, _ := g.try("trace", "show", "--grid", "grid", "--kind", "requested")
 		return strings.Contains(shown, "ann")
 	})
-	if story := g.run("explain", "--grid", "grid", "3"); !strings.Contains(story, "ann, asked to cancel it") {
+	if story := g.run("explain", "--grid", "@ann.token", "3"); !strings.Contains(story, "ann, asked to cancel it") {
 		t.Errorf("the story of job 3 is:\n%s", story)
 	}
 }
@@ -146,4 +146,24 @@ func TestAPipelineIsMendedByRequeue(t *testing.T) {
 		t.Errorf("the last job prints %q", got)
 	}
 	g.run("jobs", "--wait", "one", "two")
+}
+
+func TestOutputsOfOneNameAreAllReceived(t *testing.T) {
+	t.Parallel()
+	g := newGrid(t)
+	g.worker(g.token(token.Worker, "lab"), "--slots", "2")
+	g.write("items", "a\nb\n")
+	g.write("res", "own\n")
+	g.run("submit", "--each", "items", "--name", "one", "--output", "res", "--", "sh", "-c", "echo {} > res")
+	g.run("submit", "--nodes", "2", "--output", "res", "--", "sh", "-c", "echo $GRIDSTAGE_RANK > res")
+	for want, args := range map[string][]string{
+		"a\nb":   {"--input-from", "one", "--", "cat", "job-1/res", "job-2/res"},
+		"own\na": {"--input-from", "one/a", "--input", "res", "--", "cat", "res", "job-1/res"},
+		"0\n1":   {"--input-from", "3", "--", "cat", "res", "rank-1/res"},
+	} {
+		id, said, _ := g.try(append([]string{"submit", "--wait"}, args...)...)
+		if got := g.run("logs", strings.TrimSpace(id)); got != want || strings.Contains(said, "such as job-1") == (want == "0\n1") {
+			t.Errorf("with %q the job prints %q, want %q; submit says %q", args, got, want, said)
+		}
+	}
 }

@@ -64,7 +64,11 @@ func (s *State) recordResult(w *worker, id api.PartID, result *api.Result) {
 		part.Fingerprint = api.InImage(part.Fingerprint, result.ImageDigest)
 	}
 	s.ready.Dirty = true // the slot may be one that the actors could not use
-	if v := sane(result.Verdict); v.State != protocol.Succeeded && j.Verdict == nil {
+	v := sane(result.Verdict)
+	if j.Verdict == nil {
+		w.noteOutcome(v)
+	}
+	if v.State != protocol.Succeeded && j.Verdict == nil {
 		if len(j.Parts) > 1 {
 			v.Reason = fmt.Sprintf("%s (rank %d)", v.Reason, id.Rank)
 		}
@@ -158,8 +162,8 @@ func (s *State) interrupt(j *job, why string) {
 // lost a worker runs again is for them to say. Any other verdict ends the job.
 func (s *State) conclude(j *job, v api.Verdict) {
 	s.noteTrials(j, v)
-	if s.isUnstartable(j, v) {
-		v.State = protocol.Unstartable
+	if s.isMisplaced(j, v) {
+		v.State = protocol.Misplaced
 	}
 	s.reportExit(j, v)
 	if mayRunAgain(v.State) {
@@ -171,7 +175,7 @@ func (s *State) conclude(j *job, v api.Verdict) {
 }
 
 func mayRunAgain(end protocol.State) bool {
-	return end == protocol.Failed || end == protocol.Unstartable || end == protocol.Interrupted || end == protocol.Declined
+	return end == protocol.Failed || end == protocol.Misplaced || end == protocol.Interrupted || end == protocol.Declined
 }
 
 // release takes a job's processes from their workers, who will kill them.
@@ -235,7 +239,7 @@ func verdictOf(j *job, o *protocol.Outcome) api.Verdict {
 	switch {
 	case j.Pending != nil && j.Pending.State == o.State:
 		return *j.Pending
-	case j.Pending != nil && j.Pending.State == protocol.Unstartable && o.State == protocol.Failed:
+	case j.Pending != nil && j.Pending.State == protocol.Misplaced && o.State == protocol.Failed:
 		v.ExitCode = j.Pending.ExitCode
 	case j.Held(): // the holder names a job as the trace does
 		v.Reason = strings.ReplaceAll(o.Reason, api.Workload+"!", "")

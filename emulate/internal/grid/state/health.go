@@ -46,11 +46,31 @@ func (s *State) tellTried() {
 	e.tried = protocol.Tried{}
 }
 
-// isUnstartable reports whether a command has failed to start on a worker, while there
-// is another that it has not tried. KOALA and the classifier do not choose among workers.
-func (s *State) isUnstartable(j *job, v api.Verdict) bool {
+// doubtful reports whether a worker has had no success, or has failed three times since its last.
+func (w *worker) doubtful() bool { return !w.hasSucceeded || w.failures > 2 }
+
+// noteOutcome must have a process's own verdict, and not that of one that was stopped.
+func (w *worker) noteOutcome(v api.Verdict) {
+	if v.State == protocol.Succeeded {
+		w.hasSucceeded, w.failures = true, 0
+	} else {
+		w.failures++
+	}
+}
+
+// isMisplaced reports whether a failure may well be its worker's, while there is another
+// that the job has not tried. That is so if the command could not be started. It is also
+// so at the only chance of a batch's job on a doubtful worker, since a broken worker fails
+// many of those before any success elsewhere can show it up. KOALA and the classifier do
+// not choose among workers.
+func (s *State) isMisplaced(j *job, v api.Verdict) bool {
 	notStarted := v.ExitCode == api.ExitCannotRun || v.ExitCode == api.ExitNotFound
-	if !notStarted || v.Worker == "" || j.Task != 0 || j.Spec.To == protocol.Koala {
+	onlyChance := j.Batch != "" && j.Spec.Retries == 0 && len(j.FailedOn) == 0
+	doubtful := func(w *worker) bool { return w.traceID() == v.Worker && w.doubtful() }
+	if v.Worker == "" || j.Task != 0 || j.Spec.To == protocol.Koala {
+		return false
+	}
+	if !notStarted && (!onlyChance || !slices.ContainsFunc(s.workers.list, doubtful)) {
 		return false
 	}
 	needs, sites := needsOf(j.Job), sitesOf(j.Job)

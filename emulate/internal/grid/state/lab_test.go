@@ -214,7 +214,7 @@ func TestABrokenWorkerDoesNotEatABatch(t *testing.T) {
 	for _, c := range []struct {
 		site          string
 		retries, code int
-	}{{"b", 1, 1}, {"a", 1, 1}, {"b", 0, api.ExitNotFound}} {
+	}{{"b", 1, 1}, {"a", 1, 1}, {"b", 0, api.ExitNotFound}, {"b", 0, 1}} {
 		w := worldOf(t, "")
 		broken, r := w.addWorker(c.site, 2, 0), command(protocol.Meta, 1)
 		w.addWorker("a", 2, 0)
@@ -251,6 +251,16 @@ func TestJobsThatFailEverywhereBlameNobody(t *testing.T) {
 	}
 	if j := w.job(1); j.State != protocol.Failed || j.ExitCode != api.ExitNotFound {
 		t.Errorf("job 1 is %s with the code %d", j.State, j.ExitCode)
+	}
+}
+
+func TestAFailureOnASoundWorkerIsFinal(t *testing.T) {
+	w := worldOf(t, "")
+	w.addWorker("a", 1, 0)
+	w.addWorker("b", 1, 0)
+	w.runBatch(times(2, command(protocol.Meta, 1)), 0)
+	if failures := w.runBatch(times(2, command(protocol.Meta, 1)), 1, w.workers...); failures != 2 {
+		t.Errorf("2 jobs without retries failed %d times", failures)
 	}
 }
 

@@ -27,7 +27,7 @@ func needsOf(j *api.Job) *protocol.Needs {
 	if j.Spec.Needs != nil {
 		needs.Features = slices.Clone(j.Spec.Needs.Features)
 	}
-	if needs.Resources != (protocol.Resources{Cores: 1}) {
+	if needs.Resources != (protocol.Resources{Cores: 1}) || j.Nested {
 		needs.Features = append(needs.Features, heedsResources)
 	}
 	if j.Spec.Command.Image != "" {

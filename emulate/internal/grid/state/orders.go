@@ -1,6 +1,8 @@
 package state
 
 import (
+	"slices"
+
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -42,6 +44,12 @@ func taskOf(j *api.Job, rank int) *api.Task {
 		Command: *j.Spec.Command, Inputs: j.AllInputs(), Walltime: j.Spec.Walltime,
 		Malleable: j.Resumable(), Saved: j.Saved, Digest: j.Task != 0,
 		Cores: namedCores(j), Memory: j.Each().Memory, GPUs: j.Parts[rank].GPUs,
+	}
+	if j.Nested {
+		task.Folders = slices.Repeat([]string{"."}, len(j.Inputs))
+		for _, r := range j.Received {
+			task.Folders = append(task.Folders, r.Folder)
+		}
 	}
 	if j.Rules != nil {
 		task.Rules = *j.Rules

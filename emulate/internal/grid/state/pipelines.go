@@ -1,7 +1,9 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
@@ -20,35 +22,59 @@ const mostReceived = 4 << 20
 // its own.
 func (s *State) link(j *job, ids []api.ID, archived map[api.ID]*api.Job) {
 	j.After = slices.Clone(j.After)
+	others := make([]*api.Job, len(j.After))
 	for i := range j.After {
 		d := &j.After[i]
 		if d.Earlier > 0 {
 			d.Job = ids[d.Earlier-1]
 		}
 		d.Earlier, d.Ended = 0, ""
-		other := s.Job(d.Job)
-		if other == nil {
-			other = archived[d.Job]
-		}
+		others[i] = cmp.Or(s.Job(d.Job), archived[d.Job])
+	}
+	j.layOut(others)
+	for i, other := range others {
 		switch {
 		case other == nil:
-			d.Ended = protocol.Killed
+			j.After[i].Ended = protocol.Killed
 		case other.Ended():
-			d.Ended = other.State
-			j.receive(*d, other)
+			j.After[i].Ended = other.State
+			j.receive(j.After[i], other)
 		}
 	}
 }
 
+// layOut keeps the outputs that a job will receive from replacing each other or its own
+// inputs. It does so as fetch does. Others has the job of each dependency.
+func (j *job) layOut(others []*api.Job) {
+	if !j.Real() || len(others) == 0 {
+		return
+	}
+	paths := map[api.ID][]string{}
+	for _, input := range j.Spec.Command.Inputs {
+		paths[j.ID] = append(paths[j.ID], api.NameInJob(input))
+	}
+	for i, other := range others {
+		if j.After[i].Inputs && other != nil && other.Real() {
+			paths[other.ID] = other.Spec.Command.Outputs
+			j.Nested = j.Nested || other.Spec.Nodes > 1 || other.Resumable()
+		}
+	}
+	j.Apart = api.Collide(paths)
+	j.Nested = j.Nested || j.Apart
+}
+
 // receive takes the outputs of a job that has ended, if the dependency asks for them.
-// Those of the first rank come last, and so prevail.
 func (j *job) receive(d api.Dependency, from *api.Job) {
 	if !d.Inputs || from.State != protocol.Succeeded || !from.Real() {
 		return
 	}
-	for _, part := range slices.Backward(from.Parts) {
+	var top string
+	if j.Apart {
+		top = api.JobFolder(from.ID)
+	}
+	for rank, part := range from.Parts {
 		if part.Result != nil && len(part.Result.Missing) < len(from.Spec.Command.Outputs) {
-			j.Received = append(j.Received, part.Result.Outputs)
+			j.Received = append(j.Received, api.Received{Bundle: part.Result.Outputs, Folder: path.Join(top, api.RankFolder(rank))})
 		}
 	}
 }

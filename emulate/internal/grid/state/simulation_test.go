@@ -160,6 +160,9 @@ func (h *history) submission() *api.Submission {
 		}
 		s.Batch, s.Plan = "study"+s.Nonce, &api.Plan{Application: "app", Method: method, Wave: 2}
 	}
+	if s.Plan == nil && h.IntN(2) == 0 {
+		s.Batch = "batch" + s.Nonce
+	}
 	for range 1 + h.IntN(3) {
 		r := command(protocol.Meta, 1)
 		if s.Plan == nil {
@@ -286,7 +289,7 @@ func (h *history) checkDependencies(j *api.Job) (doomed bool) {
 		if doomed || j.Started != 0 && j.Started < other.Finished {
 			h.failf("job %v has run at %v, and job %v is %s since %v", j.ID, j.Started, other.ID, other.State, other.Finished)
 		}
-		received := slices.ContainsFunc(j.Received, func(b api.Blob) bool { return string(b.Inline) == other.ID.String() })
+		received := slices.ContainsFunc(j.Received, func(r api.Received) bool { return string(r.Bundle.Inline) == other.ID.String() })
 		if d.Inputs && other.Real() && other.Study == 0 && !received {
 			h.failf("job %v has run without the outputs of job %v", j.ID, other.ID)
 		}

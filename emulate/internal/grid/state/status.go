@@ -133,7 +133,6 @@ func describeNeeds(needs *protocol.Needs) string {
 	for _, feature := range needs.Features {
 		switch feature {
 		case heedsResources:
-			words = append(words, "a release that heeds that")
 		case runsContainers:
 			words = append(words, "--containers")
 		case runsMPI:
@@ -142,13 +141,16 @@ func describeNeeds(needs *protocol.Needs) string {
 			words = append(words, "the feature "+feature)
 		}
 	}
+	if len(words) == 1 {
+		return words[0]
+	}
 	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
 }
 
 // shortage says what the workers lack for a need, whatever the actors do, or returns "".
 func (s *State) shortage(n need, needs *protocol.Needs, now api.Stamp) string {
 	var workers, available, lasting, occupied int
-	var excuse string
+	var excuse, outdated string
 	for _, w := range s.workers.list {
 		if w.gone || n.sites != "" && !slices.Contains(strings.Split(n.sites, siteSeparator), w.site) {
 			continue
@@ -156,6 +158,9 @@ func (s *State) shortage(n need, needs *protocol.Needs, now api.Stamp) string {
 		if why := s.whyUnavailable(w, now); why != "" {
 			excuse = max(excuse, fmt.Sprintf(": %s takes no jobs because %s", w.machine.Host, why))
 			continue
+		}
+		if w.machine.Level < api.LevelResources && needs != nil && slices.Contains(needs.Features, heedsResources) {
+			outdated = fmt.Sprintf(", and a release that heeds that; upgrade the worker on %s", w.machine.Host)
 		}
 		room := w.room(needs, protocol.Resources{})
 		workers, available = workers+1, available+room
@@ -173,7 +178,7 @@ func (s *State) shortage(n need, needs *protocol.Needs, now api.Stamp) string {
 	case workers == 0:
 		return "no worker has joined; gridstage token --site NAME gives a token for one"
 	case available == 0:
-		return "no available worker has " + n.each + excuse
+		return "no available worker has " + n.each + cmp.Or(outdated, excuse)
 	case available < n.nodes && needs != nil:
 		return fmt.Sprintf("it needs %d times %s, and the workers have room for %d", n.nodes, n.each, available)
 	case available < n.nodes:

@@ -40,6 +40,9 @@ type worker struct {
 	gone        bool
 	// aside says why this epoch's actors have set it aside, if they have.
 	aside string
+	// failures counts its processes that have failed since one last succeeded.
+	failures     int
+	hasSucceeded bool
 	// cached has the keys of the inputs that it has, and toldCached those that the actors know of.
 	cached, toldCached []string
 

@@ -136,7 +136,7 @@ func (p *part) prepare() (err error) {
 	}
 	p.folder, err = os.OpenRoot(p.workDir())
 	for i := 0; i < len(p.task.Inputs) && err == nil; i++ {
-		err = p.stage(p.task.Inputs[i])
+		err = p.stage(i)
 	}
 	return err
 }

@@ -163,7 +163,9 @@ func needs(n *protocol.Needs, nodes string) string {
 		each = append(each, units.Count(n.GPUs, "GPU"))
 	}
 	for _, feature := range n.Features {
-		each = append(each, "feature "+feature)
+		if !strings.HasPrefix(feature, "@") { // such are a standing grid's own, for what a worker can do
+			each = append(each, "feature "+feature)
+		}
 	}
 	if n.Tasks > 0 {
 		nodes = units.Count(n.On(n.Tasks).Cores, "core") + " on at least " + nodes
