@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -51,6 +52,12 @@ func twoMachines(t *testing.T) (prefixes [2][]string) {
 		system(t, "ip", "-n", name, "address", "add", fmt.Sprintf("10.0.0.%d/24", i+1), "dev", "eth0")
 		system(t, "ip", "-n", name, "link", "set", "eth0", "up")
 		system(t, "ip", "-n", name, "link", "set", "lo", "up")
+	}
+	// The kernel may take a second to see the carrier, and until then MPICH ignores the cable.
+	for _, name := range names {
+		gridtest.Eventually(t, "the cable is up", func() bool {
+			return strings.Contains(system(t, "ip", "-n", name, "link", "show", "eth0"), "state UP")
+		})
 	}
 	return prefixes
 }

@@ -46,10 +46,11 @@ classify: {method: informed, iterations: 4, tasks: 6, task: {flop: 100G}}
 events: [{at: 300s, fail: {site: a, nodes: 0-3}, for: 1m}]
 actors:
   - {name: real, kind: real-site, config: {name: real}}
+  - {name: doctor, kind: health}
   - {name: pilot, kind: pilot}
 `
 
-// A pilot keeps the real site busy, which has neither a batch system nor workers here.
+// A pilot keeps the real site and health busy, which have neither a batch system nor workers here.
 type pilot struct{ runs int }
 
 func (*pilot) Kind() string { return "pilot" }
@@ -61,8 +62,12 @@ func newPilot(ctx actors.Context, _ *pilot) (actors.Actor, error) {
 
 func (p *pilot) Receive(ctx actors.Context, _ protocol.Address, _ protocol.Message) error {
 	p.runs++
+	job := protocol.NewJobID("real", strconv.Itoa(p.runs))
+	ctx.Send("doctor", &protocol.Tried{
+		Trials: []protocol.Trial{{Job: job, Worker: "broken", Failed: true}, {Job: job, Worker: "sound"}}, Minute: protocol.Minute,
+	})
 	ctx.Send("real", &protocol.Start{Runs: []protocol.Run{{
-		Job: protocol.NewJobID("real", strconv.Itoa(p.runs)), Attempt: 1, Nodes: protocol.NodeRange(p.runs, 1),
+		Job: job, Attempt: 1, Nodes: protocol.NodeRange(p.runs, 1),
 		Work: protocol.Work{Command: &protocol.Command{Args: []string{"true"}}},
 	}}})
 	ctx.SendAt(ctx.Now().Add(2*protocol.Minute), ctx.Self(), &pilot{})

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
@@ -11,6 +12,9 @@ import (
 )
 
 // The release's examples are copied into a user's module, which needs today's.
+// One example prints the names of all policies, to which later releases may add.
+var newPolicies = strings.NewReplacer("Output: [mct round-robin two-choices]", "Output: [least-loaded mct random round-robin two-choices]")
+
 func TestTheExamplesOfAReleaseBuild(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release.Release) {
 		sh, source := release.NewShell(t), r.Source(t)
@@ -22,7 +26,7 @@ func TestTheExamplesOfAReleaseBuild(t *testing.T) {
 			for _, path := range paths {
 				text, err := os.ReadFile(path)
 				must(t, err)
-				sh.Write(filepath.Join(filepath.Base(filepath.Dir(path)), filepath.Base(path)), string(text))
+				sh.Write(filepath.Join(filepath.Base(filepath.Dir(path)), filepath.Base(path)), newPolicies.Replace(string(text)))
 			}
 		}
 		sh.Write("go.mod", "module example.com/user\n\ngo 1.26.0\n")
