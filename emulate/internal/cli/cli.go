@@ -33,6 +33,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/cli/tracecmd"
 	"github.com/gridstage/gridstage/emulate/internal/cli/workercmd"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli"
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
 )
 
@@ -40,6 +41,7 @@ import (
 func Main(registry *actors.Registry) int {
 	runtime.MemProfileRate = 0 // nothing reads those samples
 	pool.ServeIfChild(registry)
+	slurmcli.RunIfCalled()
 	ctx, stop := interruptible()
 	defer stop()
 
