@@ -3,10 +3,7 @@
 package trace
 
 import (
-	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
-	"hash"
 	"hash/crc32"
 
 	"github.com/gridstage/gridstage/protocol"
@@ -33,7 +30,7 @@ const preambleSize = int64(len(magic) + 4)
 const File = "trace.gst"
 
 const (
-	// blockTarget is the size, before compression, at which a block is written.
+	// blockTarget is the size of the flat messages that make a block.
 	blockTarget = 1 << 20
 	// maxBlock bounds a block, and so a message, before and after compression.
 	maxBlock = 256 << 20
@@ -91,27 +88,3 @@ var (
 )
 
 func checksum(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
-
-// Digest is the hash of a sequence of messages, whatever the blocks they are in.
-type Digest struct {
-	hash   hash.Hash
-	buffer []byte
-}
-
-// NewDigest returns the digest of no messages.
-func NewDigest() *Digest { return &Digest{hash: sha256.New()} }
-
-// Add appends a sealed message.
-func (d *Digest) Add(e *protocol.Envelope) {
-	b := binary.AppendUvarint(d.buffer[:0], uint64(e.Time))
-	b = binary.AppendUvarint(b, uint64(e.Step))
-	b = appendString(b, string(e.From))
-	b = binary.AppendUvarint(b, e.Seq)
-	b = appendString(b, string(e.To))
-	b = appendString(b, e.Kind)
-	d.buffer = appendBody(b, e)
-	d.hash.Write(d.buffer)
-}
-
-// String returns the SHA-256 in hexadecimal.
-func (d *Digest) String() string { return hex.EncodeToString(d.hash.Sum(nil)) }

@@ -200,7 +200,7 @@ func (w *walk) records(head blockHead) error {
 		return err
 	}
 	var e protocol.Envelope
-	for records := (recordReader{data: data}); len(records.data) > 0; w.messages++ {
+	for records := (recordReader{cursor: cursor{data: data}}); len(records.data) > 0; w.messages++ {
 		if err := records.next(&e); err != nil {
 			return w.damaged(w.offset, err.Error())
 		}

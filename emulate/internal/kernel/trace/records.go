@@ -3,6 +3,7 @@ package trace
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -15,58 +16,51 @@ import (
 // A name is its index among the names that the block has used. A new name has
 // the next index, followed by its length and bytes.
 
+// A recordWriter keeps its memory from one block to the next.
 type recordWriter struct {
 	data    []byte
-	time    protocol.Time
 	indexes map[string]int
 	seqs    []uint64 // by index
 }
 
-func (w *recordWriter) reset() {
-	*w = recordWriter{data: w.data[:0], indexes: map[string]int{}, seqs: w.seqs[:0]}
+// convert returns the records of a block of flat messages. They hold until the next call.
+func (w *recordWriter) convert(flat []byte) []byte {
+	w.data, w.seqs = slices.Grow(w.data[:0], len(flat)), w.seqs[:0]
+	w.indexes = make(map[string]int, len(w.indexes))
+	var last uint64
+	for in := (cursor{data: flat}); len(in.data) > 0; {
+		time := in.uvarint()
+		w.data = binary.AppendUvarint(w.data, time-last)
+		w.data = binary.AppendUvarint(w.data, in.uvarint()) // the step
+		from := w.name(in.text())
+		seq := in.uvarint()
+		w.data = binary.AppendVarint(w.data, int64(seq-w.seqs[from]))
+		last, w.seqs[from] = time, seq
+		w.name(in.text()) // the receiver
+		w.name(in.text()) // the kind
+		word := in.uvarint()
+		w.data = append(binary.AppendUvarint(w.data, word), in.bytes(word>>1)...)
+	}
+	return w.data
 }
 
-func (w *recordWriter) add(e *protocol.Envelope) {
-	w.data = binary.AppendUvarint(w.data, uint64(e.Time-w.time))
-	w.data = binary.AppendUvarint(w.data, uint64(e.Step))
-	from := w.name(string(e.From))
-	w.data = binary.AppendVarint(w.data, int64(e.Seq-w.seqs[from]))
-	w.time, w.seqs[from] = e.Time, e.Seq
-	w.name(string(e.To))
-	w.name(e.Kind)
-	w.data = appendBody(w.data, e)
-}
-
-func (w *recordWriter) name(name string) int {
-	index, known := w.indexes[name]
+func (w *recordWriter) name(name []byte) int {
+	index, known := w.indexes[string(name)]
 	if known {
 		w.data = binary.AppendUvarint(w.data, uint64(index))
 		return index
 	}
-	index = len(w.seqs)
-	w.indexes[name], w.seqs = index, append(w.seqs, 0)
-	w.data = appendString(binary.AppendUvarint(w.data, uint64(index)), name)
+	index, text := len(w.seqs), string(name)
+	w.indexes[text], w.seqs = index, append(w.seqs, 0)
+	w.data = appendString(binary.AppendUvarint(w.data, uint64(index)), text)
 	return index
 }
 
-func appendString(b []byte, s string) []byte {
-	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
-}
-
-func appendBody(b []byte, e *protocol.Envelope) []byte {
-	word := uint64(len(e.Body)) << 1
-	if e.Spawn {
-		word |= 1
-	}
-	return append(binary.AppendUvarint(b, word), e.Body...)
-}
-
 type recordReader struct {
-	data   []byte
-	time   protocol.Time
-	names  []string
-	seqs   []uint64
-	broken bool
+	cursor
+	time  protocol.Time
+	names []string
+	seqs  []uint64
 }
 
 // next reads a record into e, whose body then points into the block.
@@ -88,31 +82,41 @@ func (r *recordReader) next(e *protocol.Envelope) error {
 	return nil
 }
 
-func (r *recordReader) uvarint() uint64 {
-	value, n := binary.Uvarint(r.data)
-	if n <= 0 {
-		r.broken = true
-		return 0
-	}
-	r.data = r.data[n:]
-	return value
-}
-
-func (r *recordReader) bytes(n uint64) []byte {
-	if n > uint64(len(r.data)) {
-		r.broken = true
-		return nil
-	}
-	b := r.data[:n:n]
-	r.data = r.data[n:]
-	return b
-}
-
 func (r *recordReader) name() uint64 {
 	index := r.uvarint()
 	if index == uint64(len(r.names)) && index < maxNames {
-		r.names, r.seqs = append(r.names, string(r.bytes(r.uvarint()))), append(r.seqs, 0)
+		r.names, r.seqs = append(r.names, string(r.text())), append(r.seqs, 0)
 	}
 	r.broken = r.broken || index >= uint64(len(r.names))
 	return index
 }
+
+// A cursor takes values from the front of some bytes. Where those run out it gives
+// zero, and is broken.
+type cursor struct {
+	data   []byte
+	broken bool
+}
+
+func (c *cursor) uvarint() uint64 {
+	value, n := binary.Uvarint(c.data)
+	if n <= 0 {
+		c.broken = true
+		return 0
+	}
+	c.data = c.data[n:]
+	return value
+}
+
+func (c *cursor) bytes(n uint64) []byte {
+	if n > uint64(len(c.data)) {
+		c.broken = true
+		return nil
+	}
+	b := c.data[:n:n]
+	c.data = c.data[n:]
+	return b
+}
+
+// text takes a length and that many bytes.
+func (c *cursor) text() []byte { return c.bytes(c.uvarint()) }

@@ -298,16 +298,15 @@ func FuzzFile(f *testing.F) {
 
 func FuzzRecords(f *testing.F) {
 	encode := func(messages []protocol.Envelope) []byte {
-		var w recordWriter
-		w.reset()
+		var flat []byte
 		for i := range messages {
-			w.add(&messages[i])
+			flat = appendFlat(flat, &messages[i])
 		}
-		return w.data
+		return new(recordWriter).convert(flat)
 	}
 	decode := func(data []byte) (messages []protocol.Envelope) {
 		var e protocol.Envelope
-		for r := (recordReader{data: data}); len(r.data) > 0 && r.next(&e) == nil; {
+		for r := (recordReader{cursor: cursor{data: data}}); len(r.data) > 0 && r.next(&e) == nil; {
 			messages = append(messages, e)
 		}
 		return messages

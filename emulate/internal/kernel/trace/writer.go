@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 
 	"github.com/klauspost/compress/zstd"
@@ -15,26 +16,29 @@ import (
 )
 
 // Writer appends to a trace. After an error it only repeats that error.
+//
+// The caller's goroutine only copies each message. A block of them is hashed, turned
+// into records, compressed and written on another, while the next is filled.
 type Writer struct {
-	file     *os.File
-	records  recordWriter
-	first    protocol.Time // of the block that is being filled
-	last     protocol.Time
-	digest   *Digest
-	messages int64
-	err      error
+	file        *os.File
+	filling     []byte        // flat messages
+	first, last protocol.Time // of those
+	messages    int64
+	err         error
 
-	// One block is compressed and written on another core while the next is
-	// filled. Until that is done, only its goroutine may use these fields.
-	writer      errgroup.Group
-	zstd        *zstd.Encoder
-	data, block []byte
+	// While a block is being written, only its goroutine may use the fields below.
+	writer            errgroup.Group
+	handedOver, block []byte
+	digest            *Digest
+	records           recordWriter
+	zstd              *zstd.Encoder
 }
 
 // Create begins a trace at path. A header that names no revision gets today's.
 func Create(path string, header Header) (*Writer, error) {
 	header.Revision = cmp.Or(header.Revision, Revision)
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithWindowSize(blockTarget))
+	encoder, err := zstd.NewWriter(nil,
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithWindowSize(blockTarget))
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +49,6 @@ func Create(path string, header Header) (*Writer, error) {
 	// The lock is for InUse. A file system that has no locks only goes without that.
 	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB)
 	w := &Writer{file: file, zstd: encoder, digest: NewDigest()}
-	w.records.reset()
 	_, err = file.Write(binary.BigEndian.AppendUint32([]byte(magic), Version))
 	w.fail(err)
 	w.writeValue(headerBlock, &header)
@@ -77,13 +80,13 @@ func (w *Writer) Observe(step []protocol.Envelope) error {
 			break
 		}
 		w.last = e.Time
-		if len(w.records.data) == 0 {
+		if len(w.filling) == 0 {
 			w.first = e.Time
+			w.filling = slices.Grow(w.filling, blockTarget+blockTarget/8)
 		}
-		w.records.add(e)
-		w.digest.Add(e)
+		w.filling = appendFlat(w.filling, e)
 		w.messages++
-		if len(w.records.data) >= blockTarget {
+		if len(w.filling) >= blockTarget {
 			w.endBlock()
 		}
 	}
@@ -100,12 +103,15 @@ func (w *Writer) Flush() error {
 // endBlock waits for the block that is being written, and begins to write the next.
 func (w *Writer) endBlock() {
 	w.fail(w.writer.Wait())
-	if w.err == nil && len(w.records.data) > 0 {
+	if w.err == nil && len(w.filling) > 0 {
 		head := blockHead{Type: messagesBlock, First: w.first, Last: w.last}
-		w.data, w.records.data = w.records.data, w.data
-		w.writer.Go(func() error { return w.writeBlock(head, w.data) })
+		w.handedOver, w.filling = w.filling, w.handedOver
+		w.writer.Go(func() error {
+			w.digest.hash.Write(w.handedOver)
+			return w.writeBlock(head, w.records.convert(w.handedOver))
+		})
 	}
-	w.records.reset()
+	w.filling = w.filling[:0]
 }
 
 // Since yields the messages so far from a time on. It reads only the heads of
@@ -126,8 +132,11 @@ func (w *Writer) Since(from protocol.Time) Messages {
 	}
 }
 
-// Digest returns the digest of the messages so far.
-func (w *Writer) Digest() string { return w.digest.String() }
+// Digest flushes the messages so far, and returns their digest.
+func (w *Writer) Digest() string {
+	_ = w.Flush() // Close repeats the error
+	return w.digest.String()
+}
 
 // Close ends the trace. Cause is why the run did not come to its end, or nil.
 func (w *Writer) Close(cause error) error {
