@@ -103,6 +103,46 @@ func expandRanges(ranges string) ([]string, error) {
 	return numbers, nil
 }
 
+// HostList is the inverse of Hosts. It keeps the order of the names, and joins neighbours
+// that differ only in the number at their end.
+func HostList(names []string) string {
+	var patterns []string
+	for len(names) > 0 {
+		stem := strings.TrimRight(names[0], decimalDigits)
+		var numbers []string
+		for _, name := range names {
+			if name == stem || strings.TrimRight(name, decimalDigits) != stem {
+				break
+			}
+			numbers = append(numbers, name[len(stem):])
+		}
+		if len(numbers) < 2 {
+			patterns, names = append(patterns, names[0]), names[1:]
+			continue
+		}
+		patterns, names = append(patterns, stem+"["+joinRanges(numbers)+"]"), names[len(numbers):]
+	}
+	return strings.Join(patterns, ",")
+}
+
+// joinRanges is the inverse of expandRanges.
+func joinRanges(numbers []string) string {
+	var ranges []string
+	for len(numbers) > 0 {
+		text := numbers[0]
+		first, _ := strconv.Atoi(text) // one that is too long begins no range
+		n := 1
+		for n < len(numbers) && numbers[n] == fmt.Sprintf("%0*d", len(text), first+n) {
+			n++
+		}
+		if n > 1 {
+			text += "-" + numbers[n-1]
+		}
+		ranges, numbers = append(ranges, text), numbers[n:]
+	}
+	return strings.Join(ranges, ",")
+}
+
 // hosts reads a setting that is a list of hosts.
 func (f *findings) hosts(s setting) []string {
 	hosts, err := Hosts(s.text)
