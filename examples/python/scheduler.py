@@ -2,7 +2,7 @@
 """A batch scheduler for Gridstage: first come first served, or EASY backfilling.
 
 It reads a question from each line, and writes one answer for each. Times are
-whole microseconds. docs/extending.md describes every key.
+whole microseconds. docs/scheduler-protocol.md describes every key.
 """
 
 import argparse

@@ -1,5 +1,5 @@
 # The jobs of the scenario `malleable`, each of which starts with the idle nodes
-# that it can use, and keeps that width. docs/koala.md compares the two.
+# that it can use, and keeps that width. docs/accuracy.md compares the two.
 version: 1
 seed: 1
 

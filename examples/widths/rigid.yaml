@@ -1,5 +1,5 @@
 # The jobs of the scenario `malleable`, each with one width for its whole run.
-# docs/koala.md searches for the best widths, and compares them with malleability.
+# docs/accuracy.md searches for the best widths, and compares them with malleability.
 version: 1
 seed: 1
 

@@ -65,7 +65,7 @@ func withTLS(t *testing.T, authority *identity, clients tls.ClientAuthType) *nat
 }
 
 // withOperator has a server trust a new operator. It returns the credentials file
-// of a user who has only the subjects that docs/live.md lists.
+// of a user who has only the subjects that docs/grid-reference.md lists.
 func withOperator(t *testing.T, o *natsserver.Options) string {
 	return gridtest.Write(t, "grid.creds", newOperator(t, o)(0))
 }
