@@ -13,6 +13,9 @@ import (
 
 const startedBefore = "it was running when the log's window began"
 
+// manyJobs is the size of a submission for which it pays to make room at once.
+const manyJobs = 64
+
 // noTerms are those of a job that names no user, account, QOS or partition.
 var noTerms protocol.Terms
 
@@ -28,6 +31,9 @@ func (b *batch) admitAll(ctx actors.Context, submits []*protocol.Submit, anyHeld
 		submits = []*protocol.Submit{merged}
 	}
 	for _, m := range submits {
+		if len(b.jobs) == 0 && len(m.Jobs) > manyJobs {
+			b.jobs = make(map[protocol.JobID]*job, len(m.Jobs))
+		}
 		for i := range m.Jobs {
 			if err := b.admit(ctx, &m.Jobs[i]); err != nil {
 				return err
@@ -66,14 +72,14 @@ func (b *batch) admit(ctx actors.Context, submitted *protocol.Job) error {
 	return nil
 }
 
-// resolve gives a job the site's defaults, and takes from it what no policy may see.
-// It returns why the site cannot run the job, if so.
+// resolve gives a job the site's defaults. It returns why the site cannot run the job,
+// if so.
 func (b *batch) resolve(j *job) (refusal string) {
 	config := b.config
 	if j.spec.Nodes < 1 {
 		return "it asks for no nodes"
 	}
-	if j.spec.Recorded != nil || config.Cluster != nil || config.Accounting != nil {
+	if config.Cluster != nil || config.Accounting != nil {
 		j.spec = new(*j.submitted)
 		j.spec.Recorded = nil
 	}
@@ -127,6 +133,9 @@ func (b *batch) describe(j *job) *policy.BatchJob {
 		estimate = b.expectedDuration(j)
 	}
 	spec := j.spec
+	if b.readsSpecs {
+		spec = withoutRecord(spec)
+	}
 	if b.perNode && b.config.Cluster == nil && spec.Needs != nil { // the site ignores them
 		spec = new(*spec)
 		spec.Needs = nil
@@ -147,6 +156,15 @@ func (b *batch) describe(j *job) *policy.BatchJob {
 		Eligible:  j.eligible,
 		Total:     total,
 	}
+}
+
+// withoutRecord returns a job without what a log has recorded, which no policy may see.
+func withoutRecord(spec *protocol.Job) *protocol.Job {
+	if spec.Recorded != nil {
+		spec = new(*spec)
+		spec.Recorded = nil
+	}
+	return spec
 }
 
 // work returns what the site is to do for a job.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/batch/accounts"
+	"github.com/gridstage/gridstage/actors/internal/batch/backfill"
 	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/actors/internal/external"
 	"github.com/gridstage/gridstage/actors/policy"
@@ -54,6 +55,7 @@ func (b *batch) assemble(ctx actors.Context, config *protocol.BatchConfig) error
 	if hasParts && !isComposed {
 		return fmt.Errorf("policy %q is not made of parts, so it cannot obey limits or batch.order, admit, place and preempt", config.Policy)
 	}
+	b.readsSpecs = !backfill.IsPlain(b.policy)
 	b.showsAll = isComposed && composed.OrdersQueue()
 	if isComposed && !b.perNode {
 		b.listNodes()
@@ -104,6 +106,9 @@ func (b *batch) reconfigure(ctx actors.Context, config *protocol.BatchConfig) er
 		b.backlog.add(j, b.nodeSeconds(j))
 	}
 	v.Queue, v.Arrived, v.Ended, v.Cancelled, v.Disturbed = nil, 0, nil, nil, true
+	for _, running := range v.Running {
+		running.Spec = withoutRecord(running.Spec)
+	}
 	return b.assemble(ctx, config)
 }
 

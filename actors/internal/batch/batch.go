@@ -36,6 +36,9 @@ type batch struct {
 	showsAll bool
 	// perNode says that the view has Nodes, and running jobs have Shares.
 	perNode bool
+	// readsSpecs says that the policy may look at a job's Spec, which must then be a copy
+	// without what a log has recorded.
+	readsSpecs bool
 
 	// view.Queue has the first jobs of the queue, and backlog the others.
 	view      policy.BatchView
@@ -43,8 +46,11 @@ type batch struct {
 	held      held
 	comebacks []comeback
 	jobs      map[protocol.JobID]*job // those queued or running
-	// arrivals counts the jobs that have been queued, each attempt by itself.
-	arrivals int
+	// arrivals counts the jobs that have been queued, each attempt by itself, and shown
+	// those that have been put in the view.
+	arrivals, shown int
+	// noneOverdue is a time before which no running job is expected to end.
+	noneOverdue protocol.Time
 
 	// Of all the nodes that the site has had, those that are down take no new job.
 	nodes, down protocol.NodeSet
@@ -167,7 +173,7 @@ func (b *batch) applyEnds(ctx actors.Context) {
 	for _, m := range in.changes {
 		b.changeNodes(ctx, m)
 	}
-	in.done, in.releases, in.changes = nil, nil, nil
+	in.done, in.releases, in.changes = emptied(in.done), nil, nil
 }
 
 // applyArrivals takes from the inbox all that changes the queue.
@@ -183,8 +189,15 @@ func (b *batch) applyArrivals(ctx actors.Context) error {
 	for _, r := range in.recalls {
 		b.recall(r)
 	}
-	in.submits, in.anyHeld, in.cancels, in.recalls = nil, false, nil, nil
+	in.submits, in.anyHeld, in.cancels, in.recalls = emptied(in.submits), false, nil, nil
 	return nil
+}
+
+// emptied returns a list's memory for use again. What was in it is cleared, since a
+// pointer left to one job would keep its whole page of the workload.
+func emptied[T any](list []T) []T {
+	clear(list)
+	return list[:0]
 }
 
 // yieldToHolder puts off the decision if jobs have ended that others wait for, since

@@ -36,7 +36,7 @@ func (b *batch) schedule(ctx actors.Context) error {
 func (b *batch) decide(ctx actors.Context) error {
 	v := &b.view
 	plan := b.policy.Decide(v)
-	v.Arrived, v.Ended, v.Cancelled, v.Disturbed = 0, v.Ended[:0], v.Cancelled[:0], false
+	v.Arrived, v.Ended, v.Cancelled, v.Disturbed = 0, emptied(v.Ended), emptied(v.Cancelled), false
 
 	for _, p := range plan.Preempt {
 		if err := b.preempt(ctx, p); err != nil {
@@ -60,7 +60,7 @@ func (b *batch) startJobs(ctx actors.Context, starts []policy.Start) error {
 	if len(starts) == 0 {
 		return nil
 	}
-	runs := make([]protocol.Run, 0, len(starts))
+	m := newStart(len(starts))
 	for _, s := range starts {
 		j, err := b.jobToStart(s)
 		if err != nil {
@@ -70,17 +70,31 @@ func (b *batch) startJobs(ctx actors.Context, starts []policy.Start) error {
 		if err != nil {
 			return err
 		}
+		b.removePlanned(j)
 		if placed.nodes == nil {
 			b.holdForLasting(j)
 		} else {
-			runs = append(runs, b.occupy(j, placed, s))
+			m.Runs = append(m.Runs, b.occupy(j, placed, s))
 		}
 	}
-	if len(runs) > 0 {
-		b.dropStarted(len(runs))
-		ctx.Send(b.site, &protocol.Start{Runs: runs})
+	if len(m.Runs) > 0 {
+		ctx.Send(b.site, m)
 	}
 	return nil
+}
+
+// newStart returns a message with room for some runs. Most have one, which takes a
+// single allocation.
+func newStart(runs int) *protocol.Start {
+	if runs > 1 {
+		return &protocol.Start{Runs: make([]protocol.Run, 0, runs)}
+	}
+	var m struct {
+		protocol.Start
+		room [1]protocol.Run
+	}
+	m.Runs = m.room[:0]
+	return &m.Start
 }
 
 func (b *batch) jobToStart(s policy.Start) (*job, error) {
@@ -95,24 +109,4 @@ func (b *batch) jobToStart(s policy.Start) (*job, error) {
 		return nil, fmt.Errorf("started a copy of job %s; give the pointer that the view's Queue holds", j.ID)
 	}
 	return j, nil
-}
-
-// dropStarted removes the n jobs that have just started from the queue. They
-// are mostly near its front, so it closes the gaps from there.
-func (b *batch) dropStarted(n int) {
-	queue := b.view.Queue
-	end := 0
-	for found := 0; found < n; end++ {
-		if queue[end].Held != nil {
-			found++
-		}
-	}
-	for i := end - 1; i >= 0; i-- {
-		if queue[i].Held == nil {
-			end--
-			queue[end] = queue[i]
-		}
-	}
-	clear(queue[:n])
-	b.view.Queue = queue[n:]
 }

@@ -59,8 +59,6 @@ func (b *batch) setAside(j *job) {
 // holdForLasting undoes the policy's start of a job. To the policy, it has ended.
 func (b *batch) holdForLasting(j *job) {
 	v := &b.view
-	i := slices.Index(v.Queue, j.BatchJob)
-	v.Queue = slices.Delete(v.Queue, i, i+1)
 	j.End = v.Now
 	v.Ended, v.Disturbed = append(v.Ended, j.BatchJob), true
 	j.BatchJob = nil

@@ -22,8 +22,8 @@ type job struct {
 	partition       *protocol.Partition
 	eligible        protocol.Time
 	place           place
-	// arrival orders the queued jobs of one priority.
-	arrival int
+	// arrival orders the queued jobs of one priority, and shown those in the view.
+	arrival, shown int
 	// index is its place in the heap of the backlog.
 	index int
 	// waitsFor is the last reason that was recorded for its wait. Overtaken says that
@@ -143,13 +143,17 @@ func (b *batch) insertRunning(j *policy.BatchJob) {
 		return cmp.Or(cmp.Compare(r.End, end), -1) // after all that end then
 	})
 	b.view.Running = slices.Insert(b.view.Running, i, j)
+	b.noneOverdue = min(b.noneOverdue, j.End)
 }
 
 func (b *batch) removeRunning(j *policy.BatchJob) {
-	v := &b.view
-	i, _ := slices.BinarySearchFunc(v.Running, j.End, func(r *policy.BatchJob, end protocol.Time) int {
-		return cmp.Compare(r.End, end)
-	})
+	const fewEnoughToScan = 64 // which reads none of the other jobs
+	v, i := &b.view, 0
+	if len(v.Running) > fewEnoughToScan {
+		i, _ = slices.BinarySearchFunc(v.Running, j.End, func(r *policy.BatchJob, end protocol.Time) int {
+			return cmp.Compare(r.End, end)
+		})
+	}
 	i += slices.Index(v.Running[i:], j)
 	v.Running = slices.Delete(v.Running, i, i+1)
 }
@@ -174,13 +178,20 @@ func (b *batch) vacate(j *job, state protocol.State) {
 // one costs few decisions.
 func (b *batch) extendOverdue() {
 	v := &b.view
+	if v.Now < b.noneOverdue {
+		return
+	}
 	for len(v.Running) > 0 && v.Running[0].End <= v.Now {
 		j := v.Running[0]
 		overrun := v.Now.Sub(j.Start) - j.Estimate
 		j.End = v.Now.Add(max(overrun, protocol.Second))
-		v.Running = v.Running[1:]
+		v.Running[0], v.Running = nil, v.Running[1:]
 		b.insertRunning(j)
 		v.Disturbed = true
+	}
+	b.noneOverdue = protocol.Never
+	if len(v.Running) > 0 {
+		b.noneOverdue = v.Running[0].End
 	}
 }
 
@@ -212,5 +223,5 @@ func (b *batch) sendOutcomes(ctx actors.Context) {
 		}
 		ctx.Send(owner, ended)
 	}
-	b.outcomes = b.outcomes[:0]
+	b.outcomes = emptied(b.outcomes)
 }

@@ -83,7 +83,8 @@ func (b *batch) plan(j *job) {
 		b.holdForRoom(j)
 		return
 	}
-	j.place, j.BatchJob = planned, b.describe(j)
+	b.shown++
+	j.place, j.shown, j.BatchJob = planned, b.shown, b.describe(j)
 	b.view.Queue = append(b.view.Queue, j.BatchJob)
 	b.view.Arrived++
 }
@@ -95,16 +96,44 @@ func (b *batch) dequeue(j *job) {
 		b.backlog.remove(j)
 	case planned:
 		v := &b.view
-		i := lastIndex(v.Queue, j.BatchJob)
-		if i >= len(v.Queue)-v.Arrived {
+		firstNew := len(v.Queue) - v.Arrived
+		if b.removePlanned(j) >= firstNew {
 			v.Arrived-- // the policy never saw it
 		} else {
 			v.Cancelled = append(v.Cancelled, j.BatchJob)
 		}
-		v.Queue = slices.Delete(v.Queue, i, i+1)
 	}
 	// The lists of held jobs drop one that is not on hold when they are next read.
 	j.place, j.BatchJob = nowhere, nil
+}
+
+// removePlanned takes a job out of the view's queue, and returns the index that it had.
+// It closes the gap from the nearer end.
+func (b *batch) removePlanned(j *job) int {
+	queue, i := b.view.Queue, b.indexOf(j)
+	if i >= len(queue)/2 {
+		b.view.Queue = slices.Delete(queue, i, i+1)
+		return i
+	}
+	copy(queue[1:], queue[:i])
+	queue[0], b.view.Queue = nil, queue[1:]
+	return i
+}
+
+// indexOf returns where a planned job is in the view's queue.
+func (b *batch) indexOf(j *job) int {
+	const fewEnoughToScan = 512
+	queue := b.view.Queue
+	low, high := 0, len(queue)
+	for high-low > fewEnoughToScan && queue[low] != j.BatchJob {
+		mid := (low + high) / 2
+		if b.jobs[queue[mid].ID].shown <= j.shown {
+			low = mid
+		} else {
+			high = mid
+		}
+	}
+	return low + slices.Index(queue[low:high], j.BatchJob)
 }
 
 // nodeSeconds returns the work that a job is expected to be.

@@ -24,6 +24,10 @@ func causeOf(w policy.Wait) cause {
 
 // noteWaits keeps the policy's reasons for the trace.
 func (b *batch) noteWaits(reasons []policy.Wait) error {
+	if len(reasons) == 0 {
+		return nil
+	}
+	b.waits = slices.Grow(b.waits, len(reasons))
 	queue, free := b.view.Queue, b.view.Free.Len()
 	first := len(b.waits)
 	ahead := len(queue)

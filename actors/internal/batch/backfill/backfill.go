@@ -14,6 +14,15 @@ func Register(r *actors.Registry) {
 	actors.Provide[policy.NewBatch](r, "conservative", newConservative)
 }
 
+// IsPlain reports whether a policy is one of this package. Those read no job's Spec.
+func IsPlain(p policy.Batch) bool {
+	switch p.(type) {
+	case fcfs, *easy, *conservative:
+		return true
+	}
+	return false
+}
+
 // The reasons that the policies record.
 const (
 	startedFirst      = "it was first in the queue and enough nodes were free"

@@ -105,6 +105,8 @@ func (c *conservative) replan(v *policy.BatchView) {
 // startDue starts the jobs whose reservation has come.
 func (c *conservative) startDue(v *policy.BatchView) policy.BatchPlan {
 	plan := &c.plan
+	clear(plan.Start) // or it would keep jobs that have ended
+	clear(plan.Wait)
 	*plan = policy.BatchPlan{Start: plan.Start[:0], Wait: plan.Wait[:0], Wake: protocol.Never}
 	free, kept := v.Free.Len(), 0
 	for i, s := range c.slots {

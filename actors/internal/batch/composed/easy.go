@@ -28,6 +28,7 @@ type easy struct {
 }
 
 func (e *easy) Decide(v *policy.BatchView) policy.BatchPlan {
+	defer func() { e.waiting = slices.Delete(e.waiting, 0, len(e.waiting)) }()
 	for queue := e.startHeads(e.beginAfresh(v)); len(queue) > 0; {
 		head := e.space.Earliest(queue[0])
 		e.space.Take(head)
@@ -47,7 +48,7 @@ func (e *easy) Decide(v *policy.BatchView) policy.BatchPlan {
 // depth allows or the head is no longer admitted. It returns the jobs that it passed
 // over, and those that it did not look at.
 func (e *easy) backfill(head *policy.BatchJob, queue []*policy.BatchJob) (waiting, unseen []*policy.BatchJob) {
-	e.waiting = e.waiting[:0]
+	e.waiting = slices.Delete(e.waiting, 0, len(e.waiting))
 	for len(queue) > 0 && 1+len(e.waiting) < e.depth {
 		job := queue[0]
 		queue = queue[1:]

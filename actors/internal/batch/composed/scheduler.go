@@ -67,10 +67,17 @@ func (s *scheduler) OrdersQueue() bool { return s.ordersQueue }
 
 // begin opens a decision, and returns the jobs that may start, in their order.
 func (s *scheduler) begin(v *policy.BatchView) []*policy.BatchJob {
+	// What is left behind in a list would keep jobs that have ended.
+	clear(s.plan.Start)
+	clear(s.plan.Wait)
+	clear(s.queue)
 	s.view, s.plan = v, policy.BatchPlan{Start: s.plan.Start[:0], Wait: s.plan.Wait[:0], Wake: protocol.Never}
 	for _, job := range v.Cancelled {
 		delete(s.unexplained, job)
 		delete(s.limited, job)
+	}
+	if len(v.Queue) == 0 {
+		s.head = nil
 	}
 	for _, job := range v.Queue[len(v.Queue)-v.Arrived:] {
 		s.unexplained[job] = true

@@ -4,8 +4,6 @@
 package emulated
 
 import (
-	"maps"
-
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/alarm"
 	"github.com/gridstage/gridstage/protocol"
@@ -27,10 +25,7 @@ type site struct {
 	nodeChanges []actors.Ticket
 	numerics    *protocol.Numerics
 
-	// posted holds the runs whose Done is post-dated. The site never hears of
-	// their end, so it sweeps out the old ones when there are sweepAt of them.
-	posted  map[runID]actors.Ticket
-	sweepAt int
+	posted posted
 
 	staging staging
 	ahead   staging // only kept for its memory
@@ -50,7 +45,6 @@ func newSite(ctx actors.Context, config *protocol.SiteConfig) (actors.Actor, err
 		batch:    protocol.BatchAddress(config.Name),
 		failures: config.Failures,
 		numerics: config.Numerics,
-		posted:   map[runID]actors.Ticket{},
 		staging:  newStaging(config.Bandwidth),
 	}
 	s.postFailures(ctx, nil)
@@ -62,14 +56,12 @@ func (s *site) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Mess
 	exits := s.catchUp(ctx)
 	switch m := msg.(type) {
 	case *protocol.Start:
-		s.sweep(ctx.Now())
 		for i := range m.Runs {
 			s.start(ctx, &m.Runs[i])
 		}
 	case *protocol.Kill:
 		id := runID{m.Job, m.Attempt}
-		ctx.Withdraw(s.posted[id])
-		delete(s.posted, id)
+		ctx.Withdraw(s.posted.take(id, ctx.Now()))
 		s.staging.remove(id)
 	case *protocol.Fail:
 		s.fail(ctx, m)
@@ -141,15 +133,13 @@ func (s *site) start(ctx actors.Context, run *protocol.Run) {
 		s.staging.add(&stagedRun{exit: exit, computing: computing, output: output}, run.StageIn)
 		return
 	}
-	done := &protocol.Done{Exits: []protocol.Exit{exit}}
-	s.posted[runID{run.Job, run.Attempt}] = ctx.SendAt(ctx.Now().Add(computing), s.batch, done)
-}
-
-func (s *site) sweep(now protocol.Time) {
-	if len(s.posted) >= s.sweepAt {
-		maps.DeleteFunc(s.posted, func(_ runID, t actors.Ticket) bool { return t.At <= now })
-		s.sweepAt = 2*len(s.posted) + 16
+	// One allocation holds both, since the message is long out of the cache when it is read.
+	var done struct {
+		protocol.Done
+		exit [1]protocol.Exit
 	}
+	done.exit[0], done.Exits = exit, done.exit[:]
+	s.posted.add(runID{run.Job, run.Attempt}, ctx.SendAt(ctx.Now().Add(computing), s.batch, &done.Done), ctx.Now())
 }
 
 // Inspect implements actors.Inspector. It shows the staged runs as of the last

@@ -1,0 +1,152 @@
+package batch_test
+
+import (
+	"container/heap"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/builtin"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// sites returns a configuration for each way in which a batch system plans.
+func sites(nodes int) map[string]*protocol.BatchConfig {
+	all := protocol.NodeRange(0, nodes)
+	cluster := &protocol.Cluster{Groups: []protocol.NodeGroup{{Nodes: all, Resources: protocol.Resources{Cores: 16}}}}
+	configs := map[string]*protocol.BatchConfig{}
+	for _, policy := range []string{"fcfs", "easy", "conservative", "slurm"} {
+		configs[policy] = &protocol.BatchConfig{Site: "a", Nodes: all, Policy: policy}
+		configs[policy+"-depth"] = &protocol.BatchConfig{Site: "a", Nodes: all, Policy: policy, Depth: 50}
+		configs[policy+"-by-nodes"] = &protocol.BatchConfig{Site: "a", Nodes: all, Policy: policy, ByNodes: true}
+		configs[policy+"-ordered"] = &protocol.BatchConfig{Site: "a", Nodes: all, Policy: policy, Order: "shortest-first"}
+		configs[policy+"-shared"] = &protocol.BatchConfig{Site: "a", Nodes: all, Policy: policy, Cluster: cluster}
+	}
+	return configs
+}
+
+// drawJobs returns jobs of mixed widths, which end after half of their walltime. On
+// shared nodes they take a part of each.
+func drawJobs(r *rand.Rand, prefix string, n, widest int) []protocol.Job {
+	jobs := make([]protocol.Job, n)
+	for i := range jobs {
+		runtime := protocol.Duration(600+r.IntN(4200)) * protocol.Second
+		jobs[i] = protocol.Job{
+			ID: protocol.JobID(fmt.Sprint(prefix, i)), Nodes: 1 + r.IntN(1+r.IntN(widest)),
+			Needs: &protocol.Needs{Resources: protocol.Resources{Cores: 2 << r.IntN(4)}},
+			Work:  protocol.Work{Runtime: runtime, Walltime: 2 * runtime},
+		}
+	}
+	return jobs
+}
+
+// A site plays one batch system, whose jobs succeed after their runtime. It is that
+// actor's Context, and keeps no message that it has delivered.
+type site struct {
+	actors.Context
+	t     testing.TB
+	batch actors.Actor
+	now   protocol.Time
+	due   agenda
+	open  int // jobs that have not ended
+}
+
+func newSite(t testing.TB, config *protocol.BatchConfig) *site {
+	s := &site{t: t}
+	batch, err := builtin.Registry().Build(s, config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.batch = batch
+	return s
+}
+
+func (s *site) send(msg protocol.Message) {
+	if m, ok := msg.(*protocol.Submit); ok {
+		s.open += len(m.Jobs)
+	}
+	if err := s.batch.Receive(s, protocol.Operator, msg); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// playAll plays until all jobs have ended.
+func (s *site) playAll() {
+	for s.send(&protocol.Settled{}); s.open > 0; s.send(&protocol.Settled{}) {
+		if len(s.due) == 0 {
+			s.t.Fatalf("%d jobs wait for ever", s.open)
+		}
+		for s.now = s.due[0].at; len(s.due) > 0 && s.due[0].at == s.now; {
+			s.send(heap.Pop(&s.due).(delivery).msg)
+		}
+	}
+}
+
+func (s *site) Now() protocol.Time   { return s.now }
+func (*site) Self() protocol.Address { return protocol.BatchAddress("a") }
+func (*site) Rand() *rand.Rand       { return nil }
+func (*site) Settle(actors.Level)    {}
+
+// Withdraw lets an alarm ring all the same, which does no harm.
+func (*site) Withdraw(actors.Ticket) {}
+
+func (s *site) SendAt(at protocol.Time, _ protocol.Address, msg protocol.Message) actors.Ticket {
+	heap.Push(&s.due, delivery{at, msg})
+	return actors.Ticket{At: at}
+}
+
+func (s *site) Send(_ protocol.Address, msg protocol.Message) {
+	switch m := msg.(type) {
+	case *protocol.Start:
+		for _, run := range m.Runs {
+			exit := protocol.Exit{Job: run.Job, Attempt: run.Attempt, State: protocol.Succeeded}
+			s.SendAt(s.now.Add(run.Runtime), s.Self(), &protocol.Done{Exits: []protocol.Exit{exit}})
+		}
+	case *protocol.Ended:
+		s.open -= len(m.Outcomes)
+	}
+}
+
+type delivery struct {
+	at  protocol.Time
+	msg protocol.Message
+}
+
+// agenda implements heap.Interface.
+type agenda []delivery
+
+func (a agenda) Len() int           { return len(a) }
+func (a agenda) Less(i, j int) bool { return a[i].at < a[j].at }
+func (a agenda) Swap(i, j int)      { a[i], a[j] = a[j], a[i] }
+func (a *agenda) Push(x any)        { *a = append(*a, x.(delivery)) }
+
+func (a *agenda) Pop() any {
+	last := (*a)[len(*a)-1]
+	*a = (*a)[:len(*a)-1]
+	return last
+}
+
+// BenchmarkDeepQueue gives a site all its jobs at once. The time for each job shows how
+// the cost grows with the queue.
+func BenchmarkDeepQueue(b *testing.B) {
+	for _, c := range []struct {
+		site string
+		jobs int
+	}{
+		{"fcfs", 10_000}, {"easy", 10_000}, {"easy-by-nodes", 2000}, {"easy-shared", 2000}, {"slurm-shared", 1000},
+		{"conservative", 2000}, {"conservative-depth", 10_000}, {"conservative-by-nodes", 500}, {"conservative-shared", 300},
+	} {
+		for _, jobs := range []int{c.jobs / 10, c.jobs} {
+			b.Run(fmt.Sprint(c.site, "/", jobs), func(b *testing.B) {
+				page := drawJobs(rand.New(rand.NewPCG(1, 1)), "", jobs, 64)
+				for b.Loop() {
+					s := newSite(b, sites(128)[c.site])
+					s.send(&protocol.Submit{Jobs: page})
+					s.playAll()
+				}
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*jobs), "ns/job")
+			})
+		}
+	}
+}
