@@ -15,7 +15,8 @@ func leaveCoresToActors() {
 }
 
 // headroom is how much garbage a run may make between two collections, at the least.
-const headroom = 24 << 20
+// More would cost more in fresh pages and missed caches than it saves in collections.
+const headroom = 8 << 20
 
 // collectLessOften returns memory that is never touched, for the caller to keep alive.
 // A run keeps only a few megabytes, and would else spend a fifth of its time collecting.

@@ -27,9 +27,9 @@ const slowdownBound = 10 * protocol.Second
 // sums adds up some jobs that have ended. Its times are in microseconds, as floats
 // since they can pass the range of an int64.
 type sums struct {
-	jobs, measured   int
-	killed, rejected int
-	maxWait          protocol.Duration
+	jobs, measured                                       int
+	succeeded, failed, walltimeReached, killed, rejected int
+	maxWait                                              protocol.Duration
 
 	wait, response, slowdown float64
 	// used is what the jobs held, multiplied by the time for which they did.
@@ -39,8 +39,18 @@ type sums struct {
 func (s *sums) add(job *endedJob) {
 	o := job.outcome
 	s.jobs++
-	s.killed += bit(o.State == protocol.Killed)
-	s.rejected += bit(o.State == protocol.Rejected)
+	switch o.State {
+	case protocol.Succeeded:
+		s.succeeded++
+	case protocol.Failed:
+		s.failed++
+	case protocol.WalltimeReached:
+		s.walltimeReached++
+	case protocol.Killed:
+		s.killed++
+	case protocol.Rejected:
+		s.rejected++
+	}
 	if !job.measured() {
 		return
 	}
@@ -83,7 +93,6 @@ type totals struct {
 	sums
 	platform    *platform
 	workloads   map[string]*workloadSums
-	states      map[protocol.State]int
 	kinds       jobKinds
 	first, last protocol.Time
 	warmUp      int
@@ -93,7 +102,7 @@ type totals struct {
 
 func newTotals(p *platform) totals {
 	return totals{
-		platform: p, workloads: map[string]*workloadSums{}, states: map[protocol.State]int{},
+		platform: p, workloads: map[string]*workloadSums{},
 		first: protocol.Never, log: newLogComparison(),
 	}
 }
@@ -123,7 +132,6 @@ func (t *totals) add(job *endedJob) {
 		}
 		workload.workflow.add(job)
 	}
-	t.states[o.State]++
 	t.first, t.last = min(t.first, job.Submit), max(t.last, o.Finish)
 	t.warmUp += bit(job.WarmUp)
 	t.kinds.meta = t.kinds.meta || job.To == protocol.Meta || job.Owner == protocol.Classifier
@@ -153,9 +161,9 @@ func (t *totals) summary() *Summary {
 		Sites:           len(t.platform.sites),
 		Nodes:           int(capacity.Nodes),
 		Jobs:            t.jobs,
-		Succeeded:       t.states[protocol.Succeeded],
-		Failed:          t.states[protocol.Failed],
-		WalltimeReached: t.states[protocol.WalltimeReached],
+		Succeeded:       t.succeeded,
+		Failed:          t.failed,
+		WalltimeReached: t.walltimeReached,
 		Killed:          t.killed,
 		Rejected:        t.rejected,
 		Makespan:        makespan.Seconds(),
