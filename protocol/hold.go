@@ -23,7 +23,44 @@ type Hold struct {
 	// are queued or running at a time, if that is set.
 	Array    JobID `msgpack:"array"`
 	Throttle int   `msgpack:"throttle"`
+
+	// Conditions must all be met, or with AnyOf one of them. If that becomes impossible the
+	// job is killed, unless it is Patient, and waits for an Amend.
+	Conditions []Condition `msgpack:"conditions"`
+	AnyOf      bool        `msgpack:"any_of"`
+	Patient    bool        `msgpack:"patient"`
+	// Indefinitely, if set, is why the job waits for an Amend.
+	Indefinitely *Reason `msgpack:"indefinitely"`
 }
+
+// A Condition is met when something is true of some jobs, and the Delay has passed since.
+// It is never met before From.
+type Condition struct {
+	On    Milestone `msgpack:"on"`
+	Jobs  []JobID   `msgpack:"jobs"`
+	Delay Duration  `msgpack:"delay"`
+	From  Time      `msgpack:"from"`
+}
+
+// Milestone is what a Condition waits for.
+type Milestone string
+
+// The milestones. All the jobs have begun or ended; have ended; have succeeded; or have
+// ended, and not all with success. So OnFailure is never met for no jobs.
+const (
+	OnStart   Milestone = "start"
+	OnEnd     Milestone = "end"
+	OnSuccess Milestone = "success"
+	OnFailure Milestone = "failure"
+)
+
+// Began tells the Holder that jobs have started. Like Concluded, it is not remembered.
+type Began struct {
+	Jobs []JobID `msgpack:"jobs"`
+}
+
+// Kind implements Message.
+func (*Began) Kind() string { return "began" }
 
 // Eligible returns the time from which nothing but a throttle has held a job that
 // has reached its scheduler.

@@ -68,6 +68,8 @@ type Work struct {
 	Task *Task `msgpack:"task"`
 	// Command is set for a real job, which runs only on real sites.
 	Command *Command `msgpack:"command"`
+	// Script is set for a job of the stand-in for Slurm.
+	Script *Script `msgpack:"script"`
 }
 
 // Duration returns how long w computes on nodes of the given speed in flop/s,

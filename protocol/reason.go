@@ -46,6 +46,10 @@ const (
 	Behind     Cause = "behind"
 	WouldDelay Cause = "would-delay"
 	Dependency Cause = "dependency"
+	// AwaitsStart names one too.
+	AwaitsStart Cause = "awaits-start"
+	NeverMet    Cause = "never-met"
+	HeldByUser  Cause = "held"
 	// Throttled names an array, and Have is its throttle.
 	Throttled Cause = "throttled"
 	// NotBefore has a Time in Have.
@@ -83,6 +87,12 @@ func (r Reason) String() string {
 		return "it would have delayed job " + r.Name
 	case Dependency:
 		return "job " + r.Name + " had to end first"
+	case AwaitsStart:
+		return "job " + r.Name + " had to start first"
+	case NeverMet:
+		return "its dependencies could no longer be met"
+	case HeldByUser:
+		return "its user held it"
 	case Throttled:
 		return fmt.Sprintf("array %s runs at most %s at a time", r.Name, count(r.Have, "job"))
 	case NotBefore:

@@ -29,10 +29,16 @@ func (c *Cluster) resolveIn(job Job, name string) (Job, *Partition, *Reason) {
 	if i < 0 && name != "" && len(c.Partitions) > 0 {
 		return job, nil, &Reason{Cause: UnknownPartition, Name: name}
 	}
-	if i < 0 {
+	var p *Partition
+	if i >= 0 {
+		p = &c.Partitions[i]
+	}
+	if job.Needs != nil && job.Needs.Avoid != nil {
+		p = c.narrow(p, job.Needs.Avoid)
+	}
+	if p == nil {
 		return job, nil, c.misfit(&job, nil)
 	}
-	p := &c.Partitions[i]
 	var terms Terms
 	if job.Terms != nil {
 		terms = *job.Terms
@@ -47,6 +53,20 @@ func (c *Cluster) resolveIn(job Job, name string) (Job, *Partition, *Reason) {
 		job.Nodes = max(job.Nodes, p.MinNodes)
 	}
 	return job, p, cmp.Or(p.refusal(&job), c.misfit(&job, p))
+}
+
+// narrow returns a copy of a partition without some nodes. Nil stands for all nodes.
+func (c *Cluster) narrow(p *Partition, avoid NodeSet) *Partition {
+	var narrower Partition
+	if p != nil {
+		narrower = *p
+	} else {
+		for i := range c.Groups {
+			narrower.Nodes = narrower.Nodes.Union(c.Groups[i].Nodes)
+		}
+	}
+	narrower.Nodes = narrower.Nodes.Minus(avoid)
+	return &narrower
 }
 
 // refusal returns the rule of the partition that the job breaks, or nil.

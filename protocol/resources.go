@@ -66,6 +66,8 @@ type Needs struct {
 	Features []string `msgpack:"features"`
 	// Exclusive takes whole nodes, whatever the job needs of them.
 	Exclusive bool `msgpack:"exclusive"`
+	// Avoid are nodes that the job may not have. Cluster.Resolve takes them out of its partition.
+	Avoid NodeSet `msgpack:"avoid"`
 }
 
 // Whole reports whether a job with these needs, which may be nil, takes whole nodes.

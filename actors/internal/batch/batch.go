@@ -18,7 +18,7 @@ import (
 func Register(r *actors.Registry) {
 	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Done{}, &protocol.NodesChanged{},
 		&protocol.Inquiry{}, &protocol.Follow{}, &protocol.Recall{}, &protocol.Requeued{},
-		&protocol.Watch{}, &protocol.Claim{}, &protocol.Release{}, &alarm.Ring{})
+		&protocol.Watch{}, &protocol.Claim{}, &protocol.Release{}, &protocol.Amend{}, &protocol.Evict{}, &alarm.Ring{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.BatchConfig) (actors.Actor, error) {
 		return newBatch(ctx, r, config)
 	})
@@ -80,6 +80,8 @@ type inbox struct {
 	submits []*protocol.Submit
 	cancels []*protocol.Cancel
 	recalls []recall
+	evicts  []*protocol.Evict
+	amends  []protocol.Job
 	// anyHeld says that one of the submits is the holder's.
 	anyHeld bool
 
@@ -108,6 +110,10 @@ func (b *batch) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 		b.inbox.anyHeld = b.inbox.anyHeld || from == protocol.Holder
 	case *protocol.Cancel:
 		b.inbox.cancels = append(b.inbox.cancels, m)
+	case *protocol.Evict:
+		b.inbox.evicts = append(b.inbox.evicts, m)
+	case *protocol.Amend:
+		b.inbox.amends = append(b.inbox.amends, m.Jobs...)
 	case *protocol.Claim:
 		b.inbox.claims = append(b.inbox.claims, claim{m, from})
 	case *protocol.Release:
@@ -173,7 +179,10 @@ func (b *batch) applyEnds(ctx actors.Context) {
 	for _, m := range in.changes {
 		b.changeNodes(ctx, m)
 	}
-	in.done, in.releases, in.changes = emptied(in.done), nil, nil
+	for _, m := range in.evicts {
+		b.evict(ctx, m)
+	}
+	in.done, in.releases, in.changes, in.evicts = emptied(in.done), nil, nil, nil
 }
 
 // applyArrivals takes from the inbox all that changes the queue.
@@ -189,7 +198,8 @@ func (b *batch) applyArrivals(ctx actors.Context) error {
 	for _, r := range in.recalls {
 		b.recall(r)
 	}
-	in.submits, in.anyHeld, in.cancels, in.recalls = emptied(in.submits), false, nil, nil
+	b.amend(ctx, in.amends)
+	in.submits, in.anyHeld, in.cancels, in.recalls, in.amends = emptied(in.submits), false, nil, nil, nil
 	return nil
 }
 

@@ -41,9 +41,12 @@ func (b *batch) changeNodes(ctx actors.Context, m *protocol.NodesChanged) {
 		}
 		j, why := b.jobs[r.ID], "node "+lost.String()+" failed"
 		b.kill(ctx, j, why)
-		if j.attempts-j.setbacks.Preemptions <= j.spec.Retries {
+		switch {
+		case j.spec.Script != nil && j.spec.Script.Requeue:
+			b.requeueAfter(ctx, j, b.requeueDelay(), why)
+		case j.attempts-j.setbacks.Preemptions <= j.spec.Retries:
 			b.requeue(j, why)
-		} else {
+		default:
 			b.finish(j, protocol.Outcome{State: protocol.Killed, Reason: why})
 		}
 	}

@@ -26,7 +26,7 @@ func (b *batch) preempt(ctx actors.Context, p policy.Preemption) error {
 	if j == nil || j.place != running {
 		return fmt.Errorf("preempted job %s, which is no running job of the site's own", p.Job.ID)
 	}
-	fate, why := b.book.Fate(j.BatchJob), fmt.Sprintf("job %s preempted it", p.For.ID)
+	fate, why := b.fateOf(j), fmt.Sprintf("job %s preempted it", p.For.ID)
 	if fate == protocol.FateSpare {
 		return fmt.Errorf("preempted job %s, whose partition or QOS forbids that", j.ID)
 	}
@@ -36,9 +36,15 @@ func (b *batch) preempt(ctx actors.Context, p policy.Preemption) error {
 		b.finish(j, protocol.Outcome{State: protocol.Killed, Reason: why})
 		return nil
 	}
+	b.requeueAfter(ctx, j, p.Delay, why)
+	return nil
+}
+
+// requeueAfter lets a job that was stopped through no fault of its own come back later.
+func (b *batch) requeueAfter(ctx actors.Context, j *job, delay protocol.Duration, why string) {
 	j.setbacks.Preemptions++
 	j.place = preempted
-	back := comeback{j, b.view.Now.Add(p.Delay), why}
+	back := comeback{j, b.view.Now.Add(delay), why}
 	b.comebacks = append(b.comebacks, back)
 	ctx.Send(protocol.Record, &protocol.Requeued{Job: j.ID, Why: why})
 	if back.at > b.view.Now {
@@ -48,7 +54,6 @@ func (b *batch) preempt(ctx actors.Context, p policy.Preemption) error {
 		// end, the clock ends the run.
 		ctx.Settle(actors.BatchLevel)
 	}
-	return nil
 }
 
 // requeuePreempted queues the preempted jobs whose delay is over.

@@ -4,7 +4,8 @@
 //
 // It hears of an end as the job's Owner, and remembers every such end. A standing grid
 // has a ledger for that. So of the jobs that users submit there, the holder keeps
-// nothing once they have left, and is told the ends that they wait for.
+// nothing once they have left, and is told the ends that they wait for, unless they name it
+// as their Owner.
 package holder
 
 import (
@@ -23,7 +24,8 @@ const level = actors.BatchLevel - 1
 
 // Register adds the holder to r.
 func Register(r *actors.Registry) {
-	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Ended{}, &protocol.Concluded{}, &alarm.Ring{})
+	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Ended{}, &protocol.Concluded{}, &protocol.Began{},
+		&protocol.Amend{}, &alarm.Ring{})
 	actors.Register(r, func(actors.Context, *protocol.HolderConfig) (actors.Actor, error) {
 		return &holder{
 			held:    map[protocol.JobID]*job{},
@@ -32,6 +34,8 @@ func Register(r *actors.Registry) {
 			arrays:  map[protocol.JobID]*array{},
 			passed:  map[protocol.JobID]passedJob{},
 			ends:    map[protocol.JobID]end{},
+
+			watchers: map[protocol.JobID][]*condition{},
 		}, nil
 	})
 }
@@ -43,6 +47,8 @@ type holder struct {
 	waiters map[protocol.JobID][]waiter
 	timed   map[protocol.Time][]*job
 	arrays  map[protocol.JobID]*array
+	// watchers are like waiters, for Conditions.
+	watchers map[protocol.JobID][]*condition
 
 	passed   map[protocol.JobID]passedJob
 	ends     map[protocol.JobID]end
@@ -58,19 +64,22 @@ type holder struct {
 type job struct {
 	spec    protocol.Job
 	arrival int
-	// submitted says that a user of a standing grid has submitted it.
+	// submitted says that a user of a standing grid has submitted it, and that another hears of its end.
 	submitted bool
 	// unmet counts the jobs that it still waits for. Doom, if set, says why it never
 	// can run.
 	unmet int
 	doom  string
+	// conditions follow those of its Hold.
+	conditions []*condition
 	// waitsFor is the last reason that was recorded.
 	waitsFor protocol.Reason
 }
 
 // A passedJob has gone on to its scheduler.
 type passedJob struct {
-	to protocol.Address
+	to      protocol.Address
+	arrival int
 	// array is set if the job counts against a throttle.
 	array *array
 }
@@ -110,6 +119,12 @@ func (h *holder) Receive(ctx actors.Context, from protocol.Address, msg protocol
 		for i, id := range m.Jobs {
 			h.applyEnd(id, end{m.States[i], ctx.Now()})
 		}
+	case *protocol.Began:
+		for _, id := range m.Jobs {
+			h.applyToConditions(id, end{at: ctx.Now()})
+		}
+	case *protocol.Amend:
+		h.amend(ctx, m.Jobs)
 	case *protocol.Settled:
 	default:
 		return actors.Unexpected(msg)
@@ -131,14 +146,24 @@ func (h *holder) admit(specs []protocol.Job, submitted bool) error {
 			}
 		}
 		h.arrivals++
-		j := &job{spec: spec, arrival: h.arrivals, submitted: submitted}
-		h.held[spec.ID], h.due = j, append(h.due, j)
-		if spec.Hold != nil {
-			j.spec.Hold = new(*spec.Hold) // ours to change
-			h.await(j)
+		j := &job{spec: spec, arrival: h.arrivals, submitted: submitted && spec.Owner != protocol.Holder}
+		if passed, ok := h.passed[spec.ID]; ok { // its scheduler gives it back
+			j.arrival = passed.arrival
+			h.forgetPassed(spec.ID)
 		}
+		delete(h.ends, spec.ID) // a user may bring back a job that has ended
+		h.hold(j)
 	}
 	return nil
+}
+
+func (h *holder) hold(j *job) {
+	h.held[j.spec.ID], h.due = j, append(h.due, j)
+	if j.spec.Hold != nil {
+		j.spec.Hold = new(*j.spec.Hold) // ours to change
+		h.await(j)
+		h.watch(j)
+	}
 }
 
 func throttled(spec *protocol.Job) bool { return spec.Hold != nil && spec.Hold.Throttle > 0 }
@@ -182,6 +207,12 @@ func (h *holder) applyEnd(id protocol.JobID, e end) {
 		}
 	}
 	delete(h.waiters, id)
+	h.applyToConditions(id, e)
+	h.forgetPassed(id)
+}
+
+// forgetPassed frees a job's place in its array.
+func (h *holder) forgetPassed(id protocol.JobID) {
 	if a := h.passed[id].array; a != nil {
 		a.active--
 		h.moved = append(h.moved, a)

@@ -49,10 +49,14 @@ func (h *holder) review(ctx actors.Context) {
 		h.due = nil
 		slices.SortFunc(due, byArrival)
 		for _, j := range slices.Compact(due) {
-			switch {
+			switch obstacle := j.obstacle(); {
 			case h.held[j.spec.ID] != j:
 			case j.doom != "":
 				h.kill(ctx, j, j.doom)
+			case obstacle != nil && obstacle.Cause == protocol.NeverMet && !j.spec.Hold.Patient:
+				h.kill(ctx, j, obstacle.String())
+			case obstacle != nil:
+				h.wait(j, *obstacle)
 			case j.unmet > 0:
 			case j.spec.Hold != nil && j.spec.Hold.Until > ctx.Now():
 				h.waitForTime(ctx, j)
@@ -93,19 +97,23 @@ func (h *holder) joinLine(j *job) {
 
 // advance releases as many jobs of an array as its throttle allows.
 func (h *holder) advance(a *array) {
-	for ; len(a.line) > 0 && a.active < a.line[0].spec.Hold.Throttle; a.line = a.line[1:] {
+	for ; len(a.line) > 0; a.line = a.line[1:] {
 		j := a.line[0]
-		if h.held[j.spec.ID] == j {
-			a.active++
-			h.release(j, a)
+		if h.held[j.spec.ID] != j {
+			continue
 		}
+		if a.active >= j.spec.Hold.Throttle {
+			return
+		}
+		a.active++
+		h.release(j, a)
 	}
 }
 
 func (h *holder) release(j *job, a *array) {
 	delete(h.held, j.spec.ID)
 	if !j.submitted {
-		h.passed[j.spec.ID] = passedJob{to: j.spec.To, array: a}
+		h.passed[j.spec.ID] = passedJob{to: j.spec.To, arrival: j.arrival, array: a}
 	}
 	h.released = append(h.released, j)
 }

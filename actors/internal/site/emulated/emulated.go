@@ -11,7 +11,8 @@ import (
 
 // Register adds the emulated site to r.
 func Register(r *actors.Registry) {
-	r.Messages(&protocol.Start{}, &protocol.Kill{}, &protocol.Fail{}, &protocol.Repair{}, &protocol.Upgrade{}, &alarm.Ring{})
+	r.Messages(&protocol.Start{}, &protocol.Kill{}, &protocol.Fail{}, &protocol.Repair{}, &protocol.Upgrade{},
+		&protocol.Done{}, &protocol.Warned{}, &protocol.Trouble{}, &alarm.Ring{})
 	actors.Register(r, newSite)
 }
 
@@ -26,6 +27,8 @@ type site struct {
 	numerics    *protocol.Numerics
 
 	posted posted
+
+	live map[runID]liveRun
 
 	staging staging
 	ahead   staging // only kept for its memory
@@ -63,6 +66,13 @@ func (s *site) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Mess
 		id := runID{m.Job, m.Attempt}
 		ctx.Withdraw(s.posted.take(id, ctx.Now()))
 		s.staging.remove(id)
+		s.stopLive(ctx, id)
+	case *protocol.Done:
+		for _, exit := range m.Exits {
+			if s.stopLive(ctx, runID{exit.Job, exit.Attempt}) {
+				exits = append(exits, exit)
+			}
+		}
 	case *protocol.Fail:
 		s.fail(ctx, m)
 	case *protocol.Repair:
@@ -119,6 +129,10 @@ func (s *site) catchUp(ctx actors.Context) []protocol.Exit {
 // start begins a run. Without files its end is known at once, so the site
 // post-dates it and needs no round of its own then.
 func (s *site) start(ctx actors.Context, run *protocol.Run) {
+	if run.Script != nil && run.Script.Live {
+		s.startLive(ctx, run)
+		return
+	}
 	exit := protocol.Exit{Job: run.Job, Attempt: run.Attempt, State: protocol.Succeeded}
 	computing, output := run.Duration(run.Nodes.Len(), s.config.Speed), run.StageOut
 	switch {
