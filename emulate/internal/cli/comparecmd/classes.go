@@ -1,6 +1,7 @@
 package comparecmd
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/compare"
+	"github.com/gridstage/gridstage/protocol"
 )
 
 // Classes sorts systems into classes by the results that they have already computed.
@@ -21,22 +23,13 @@ type Classes struct {
 	// Tasks is how many are to come.
 	Tasks int `json:"tasks"`
 	// Classes holds the folders as they were given.
-	Classes [][]string `json:"classes"`
-	Pairs   []pair     `json:"pairs"`
+	Classes [][]string   `json:"classes"`
+	Pairs   []folderPair `json:"pairs"`
 }
 
-// pair has the names of pairs.csv.
-type pair struct {
-	A          string              `json:"site_a"`
-	B          string              `json:"site_b"`
-	TasksA     int                 `json:"tasks_a"`
-	TasksB     int                 `json:"tasks_b"`
-	Shared     int                 `json:"shared"`
-	Accidents  int                 `json:"accidents"`
-	Unseen     int                 `json:"unseen"`
-	P          float64             `json:"p"`
-	Compatible bool                `json:"compatible"`
-	First      *compare.Difference `json:"first_difference,omitempty"`
+type folderPair struct {
+	Pair
+	First *compare.Difference `json:"first_difference,omitempty"`
 }
 
 // Classify reads a folder for each system. Alpha and tasks may be 0, for their defaults.
@@ -52,42 +45,27 @@ func Classify(ctx context.Context, folders []string, rules compare.Rules, alpha 
 		}
 		systems[i], most = system, max(most, system.Len())
 	}
-	c := &Classes{Alpha: alpha, Tasks: tasks}
-	if tasks == 0 {
-		c.Tasks = most
-	}
-	compatible := map[[2]string]bool{}
-	for i, a := range folders {
-		for j, b := range folders[i+1:] {
-			p, err := c.judge(systems[i], systems[i+1+j])
+	var pairs []protocol.Pair
+	var firsts []*compare.Difference
+	for i, a := range systems {
+		for j := i + 1; j < len(systems); j++ {
+			contrast, err := a.Contrast(systems[j])
 			if err != nil {
 				return nil, err
 			}
-			p.A, p.B = a, b
-			c.Pairs, compatible[[2]string{a, b}] = append(c.Pairs, p), p.Compatible
+			pairs = append(pairs, protocol.Pair{
+				A: folders[i], B: folders[j], TasksA: a.Len(), TasksB: systems[j].Len(),
+				Shared: contrast.Shared, Accidents: contrast.Differing,
+			})
+			firsts = append(firsts, contrast.First)
 		}
 	}
-	// As in the paper, a system joins the first class in which it is compatible with all.
-	for _, folder := range folders {
-		clashes := func(earlier string) bool { return !compatible[[2]string{earlier, folder}] }
-		i := slices.IndexFunc(c.Classes, func(class []string) bool { return !slices.ContainsFunc(class, clashes) })
-		if i < 0 {
-			i, c.Classes = len(c.Classes), append(c.Classes, nil)
-		}
-		c.Classes[i] = append(c.Classes[i], folder)
+	c := &Classes{Alpha: alpha, Tasks: cmp.Or(tasks, most)}
+	c.Classes = builtin.Classify(folders, pairs, c.Tasks, alpha)
+	for i, p := range pairs {
+		c.Pairs = append(c.Pairs, folderPair{Pair(p), firsts[i]})
 	}
 	return c, nil
-}
-
-func (c *Classes) judge(a, b *compare.Tasks) (pair, error) {
-	contrast, err := a.Contrast(b)
-	p := pair{TasksA: a.Len(), TasksB: b.Len(), Shared: contrast.Shared, Accidents: contrast.Differing, First: contrast.First}
-	p.Unseen = c.Tasks + p.TasksA + p.TasksB - 2*p.Shared
-	p.P, p.Compatible = builtin.NoAccident(p.Shared, p.Accidents, p.Unseen, c.Alpha)
-	if c.Alpha == 0 {
-		p.Compatible = p.Shared > 0 && p.Accidents == 0
-	}
-	return p, err
 }
 
 // Print writes the classes, and then a line for each pair.
@@ -101,7 +79,7 @@ func (c *Classes) Print(w io.Writer) error {
 		terminal.Say(w, "  %d: %s", i+1, strings.Join(class, " "))
 	}
 	terminal.Say(w, "\nP is the probability of no difference in %s to come, nor in those that only one of the two has run.\n", units.Count(c.Tasks, "task"))
-	table := terminal.NewColumns(w, "PAIR", "TASKS", "SHARED", "DIFFERED", "P", "FIRST DIFFERENCE")
+	table := terminal.NewColumns(w, PairHeader("FIRST DIFFERENCE")...)
 	for _, p := range c.Pairs {
 		first := "none"
 		if p.First != nil {
@@ -109,8 +87,7 @@ func (c *Classes) Print(w io.Writer) error {
 		} else if p.Shared == 0 {
 			first = "unknown: no file or folder at their top has the same name"
 		}
-		table.Row(p.A+" "+p.B, strconv.Itoa(p.TasksA)+" "+strconv.Itoa(p.TasksB), strconv.Itoa(p.Shared), strconv.Itoa(p.Accidents),
-			strconv.FormatFloat(p.P, 'g', 3, 64), first)
+		table.Row(p.Cells(first)...)
 	}
 	return table.Flush()
 }

@@ -3,7 +3,6 @@ package jobcmd
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,33 +18,19 @@ import (
 
 // classesRow is an object of `classes --json`.
 type classesRow struct {
-	Application string     `json:"application"`
-	Method      string     `json:"method"`
-	Alpha       float64    `json:"alpha"`
-	Tasks       int        `json:"tasks"`
-	Unstable    bool       `json:"unstable"`
-	Classes     []classRow `json:"classes"`
-	Pairs       []pairRow  `json:"pairs"`
+	Application string            `json:"application"`
+	Method      string            `json:"method"`
+	Alpha       float64           `json:"alpha"`
+	Tasks       int               `json:"tasks"`
+	Unstable    bool              `json:"unstable"`
+	Classes     []classRow        `json:"classes"`
+	Pairs       []comparecmd.Pair `json:"pairs"`
 }
 
 type classRow struct {
 	Name        string   `json:"name"`
 	Sites       []string `json:"sites"`
 	Fingerprint string   `json:"fingerprint"`
-}
-
-// pairRow is a protocol.Pair, named as in pairs.csv.
-type pairRow struct {
-	A          string  `json:"site_a"`
-	B          string  `json:"site_b"`
-	TasksA     int     `json:"tasks_a"`
-	TasksB     int     `json:"tasks_b"`
-	Shared     int     `json:"shared"`
-	Accidents  int     `json:"accidents"`
-	Unseen     int     `json:"unseen"`
-	P          float64 `json:"p"`
-	Compatible bool    `json:"compatible"`
-	Why        string  `json:"why"`
 }
 
 // Classes returns the classes command.
@@ -133,7 +118,7 @@ func askGrid(conn connect.Connection, query api.ClassQuery, args []string, asJSO
 func classesRowOf(c *api.Classification, workers []api.WorkerStatus) classesRow {
 	row := classesRow{
 		Application: c.Application, Method: c.Method.Name, Alpha: c.Method.Alpha, Tasks: c.Tasks, Unstable: c.Unstable,
-		Classes: []classRow{}, Pairs: []pairRow{},
+		Classes: []classRow{}, Pairs: []comparecmd.Pair{},
 	}
 	for _, class := range c.Classified.Classes {
 		row.Classes = append(row.Classes, classRow{class.Reference, class.Sites, class.Fingerprint})
@@ -143,7 +128,7 @@ func classesRowOf(c *api.Classification, workers []api.WorkerStatus) classesRow 
 		if traits != "" && !p.Compatible {
 			p.Why += "; their fingerprints differ in " + traits
 		}
-		row.Pairs = append(row.Pairs, pairRow(p))
+		row.Pairs = append(row.Pairs, comparecmd.Pair(p))
 	}
 	return row
 }
@@ -179,15 +164,14 @@ func printClasses(conn connect.Connection, r *classesRow) error {
 	}
 	if len(r.Pairs) > 0 {
 		table.Row()
-		table.Row("PAIR", "TASKS", "SHARED", "DIFFERED", "P", "COMPATIBLE")
+		table.Row(comparecmd.PairHeader("COMPATIBLE")...)
 	}
 	for _, p := range r.Pairs {
 		verdict := "no, because "
 		if p.Compatible {
 			verdict = "yes, because "
 		}
-		table.Row(p.A+" "+p.B, strconv.Itoa(p.TasksA)+" "+strconv.Itoa(p.TasksB), strconv.Itoa(p.Shared), strconv.Itoa(p.Accidents),
-			probability(p.P), verdict+p.Why)
+		table.Row(p.Cells(verdict + p.Why)...)
 	}
 	table.Row()
 	return table.Flush()
