@@ -7,14 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
-	"github.com/gridstage/gridstage/emulate/internal/cli/app"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/observe/explain"
 )
 
 // Explain returns the explain command.
-func Explain(_ *app.App) *cobra.Command {
+func Explain() *cobra.Command {
 	var (
 		source traceSource
 		asJSON bool
@@ -44,14 +43,14 @@ On a standing grid, the id that submit printed is enough, or the job's name.`,
 				name = string(record.ID.InTrace())
 			}
 			story, err := explain.Job(cmd.Context(), name, paths...)
-			if _, unknown := errors.AsType[explain.NoJobError](err); unknown && source.live {
+			if _, unknown := errors.AsType[explain.NoJobError](err); unknown && source.live != nil {
 				return badinput.Errorf("", 0, "the traces that the grid keeps have no job %q; `gridstage jobs` lists its jobs, "+
 					"also those that are too old or still wait to be let in", args[last])
 			}
 			if err != nil {
 				return err
 			}
-			if source.live {
+			if source.live != nil {
 				story.Cut = nil // it would name our copy of a trace that is still growing
 			}
 			if record != nil {

@@ -16,38 +16,45 @@ import (
 // traceSource is where a command finds its messages.
 type traceSource struct {
 	grid string
-	live bool
+	// live is the running grid while the source is open, and nil for a file.
+	live *client.Client
 }
 
 func (s *traceSource) register(cmd *cobra.Command) { connect.Flag(cmd, &s.grid) }
 
 // open returns the trace that args names, or else the segments of a running grid.
 func (s *traceSource) open(cmd *cobra.Command, args []string) (paths []string, release func(), err error) {
-	s.live = len(args) == 0
-	if s.live && connect.Named(cmd) {
-		return client.Segments(cmd.Context(), s.grid)
+	if len(args) > 0 && s.grid == "" {
+		return args, func() {}, nil
 	}
-	if s.live || s.grid != "" {
+	if len(args) > 0 || !connect.Named(cmd) {
 		return nil, nil, badinput.Errorf("", 0, "an argument is missing, or both a trace and --grid are given: %s", cmd.UseLine())
 	}
-	return args, func() {}, nil
+	s.live, err = client.Dial(cmd.Context(), s.grid)
+	if err != nil {
+		return nil, nil, err
+	}
+	paths, remove, err := s.live.Segments(cmd.Context())
+	if err != nil {
+		s.live.Close()
+		return nil, nil, err
+	}
+	return paths, func() {
+		remove()
+		s.live.Close()
+	}, nil
 }
 
 // record returns what a running grid has stored of the one job that a name stands for.
 // It returns nil if there is none, as for a job of the scenario's own workloads.
 func (s *traceSource) record(ctx context.Context, name string) (*api.Job, error) {
-	if !s.live || strings.Contains(name, "!") {
+	if s.live == nil || strings.Contains(name, "!") {
 		return nil, nil
 	}
-	c, err := client.Dial(ctx, s.grid)
-	if err != nil {
-		return nil, err
-	}
-	defer c.Close()
 	var jobs []api.Job
-	ids, err := c.Find(ctx, name)
+	ids, err := s.live.Find(ctx, name)
 	if len(ids) == 1 {
-		jobs, err = c.Get(ctx, ids...)
+		jobs, err = s.live.Get(ctx, ids...)
 	}
 	switch {
 	case len(jobs) == 1:
@@ -60,7 +67,7 @@ func (s *traceSource) record(ctx context.Context, name string) (*api.Job, error)
 
 // sayCut tells of traces that are cut short. That of a running grid always is.
 func (s *traceSource) sayCut(cmd *cobra.Command, cuts []string) {
-	if !s.live && cuts != nil {
+	if s.live == nil && cuts != nil {
 		terminal.Say(cmd.ErrOrStderr(), "%s", strings.Join(cuts, "\n"))
 	}
 }

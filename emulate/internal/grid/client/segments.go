@@ -12,12 +12,7 @@ import (
 
 // Segments copies the traces of a running grid to local files, oldest first. The
 // last has all up to now, and no footer. Cleanup removes them.
-func Segments(ctx context.Context, grid string) (paths []string, cleanup func(), err error) {
-	c, err := Dial(ctx, grid)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer c.Close()
+func (c *Client) Segments(ctx context.Context) (paths []string, cleanup func(), err error) {
 	segments, err := api.Segments.Call(ctx, c.Conn, &api.None{})
 	if err != nil {
 		return nil, nil, err
