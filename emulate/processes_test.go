@@ -1,13 +1,11 @@
 package emulate_test
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -130,7 +128,7 @@ actors: [{name: mother, kind: breeder, producer: true, config: {children: 5}}]`)
 }
 
 // startSlowRun returns a run that is a few jobs in and will not end by itself.
-func startSlowRun(t *testing.T) (cmd *exec.Cmd, out string, children []string) {
+func startSlowRun(t *testing.T) (cmd *exec.Cmd, out string, children []int) {
 	out = filepath.Join(t.TempDir(), "out")
 	cmd = gridtest.Command(t, "run", "--out", out, "--speed", "1", gridtest.Write(t, "s.yaml", `
 platform: {sites: [{name: a, nodes: 2}]}
@@ -140,10 +138,8 @@ jobs: [{id: short, runtime: 0s}, {id: long, runtime: 100d}]`))
 		t.Fatal(err)
 	}
 	gridtest.Eventually(t, "a job has ended", func() bool { return traceHas(filepath.Join(out, "trace.gst"), "ended") })
-	for _, fields := range processTable(t) {
-		if fields[1] == strconv.Itoa(cmd.Process.Pid) {
-			children = append(children, fields[0])
-		}
+	for _, child := range gridtest.Children(t, cmd.Process.Pid) {
+		children = append(children, child.ID)
 	}
 	if len(children) != 3 {
 		t.Fatalf("the site, the batch system and the source have the processes %v", children)
@@ -165,24 +161,6 @@ func traceHas(path, kind string) bool {
 	return false
 }
 
-// processTable returns the id and the parent of each process that is no zombie.
-func processTable(t *testing.T) (table [][]string) {
-	out, err := exec.Command("ps", "-A", "-o", "pid=,ppid=,stat=").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for line := range bytes.Lines(out) {
-		if fields := strings.Fields(string(line)); !strings.HasPrefix(fields[2], "Z") {
-			table = append(table, fields)
-		}
-	}
-	return table
-}
-
-func allGone(t *testing.T, pids []string) bool {
-	return !slices.ContainsFunc(processTable(t), func(fields []string) bool { return slices.Contains(pids, fields[0]) })
-}
-
 func TestCtrlCLeavesPartialResults(t *testing.T) {
 	t.Parallel()
 	cmd, dir, children := startSlowRun(t)
@@ -190,8 +168,8 @@ func TestCtrlCLeavesPartialResults(t *testing.T) {
 	if err := syscall.Kill(-cmd.Process.Pid, syscall.SIGINT); err != nil {
 		t.Fatal(err)
 	}
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 || !allGone(t, children) {
-		t.Errorf("the run ended with %v, and all its processes gone: %v", err, allGone(t, children))
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 || gridtest.Running(t, children...) {
+		t.Errorf("the run ended with %v, and all its processes gone: %v", err, !gridtest.Running(t, children...))
 	}
 	out := gridtest.Read(t, dir)
 	if s := out.Summary; !s.Partial || s.Jobs != 1 || s.Unfinished != 1 || !traceHas(out.Trace(), "ended") {
@@ -206,5 +184,5 @@ func TestNoProcessOutlivesAKilledRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = cmd.Wait() // it reports the kill
-	gridtest.Eventually(t, "the actors' processes are gone", func() bool { return allGone(t, children) })
+	gridtest.Eventually(t, "the actors' processes are gone", func() bool { return !gridtest.Running(t, children...) })
 }

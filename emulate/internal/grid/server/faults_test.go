@@ -3,7 +3,6 @@ package server_test
 import (
 	"fmt"
 	"io"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,6 +13,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/client"
 	"github.com/gridstage/gridstage/emulate/internal/grid/token"
+	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -127,9 +127,12 @@ func TestALateResultDoesNotCount(t *testing.T) {
 	}
 }
 
-func alive(pid string) bool {
-	state, _ := exec.Command("ps", "-o", "stat=", "-p", strings.TrimSpace(pid)).Output() // it fails if there is none
-	return len(state) > 0 && !strings.Contains(string(state), "Z")
+// childRuns reports whether the process still runs whose id a job has put in the file pid.
+func (g *testGrid) childRuns() bool {
+	g.Helper()
+	pid, err := strconv.Atoi(strings.TrimSpace(g.read("pid")))
+	must(g.T, err)
+	return gridtest.Running(g, pid)
 }
 
 func TestADeadWorkersJobsAreKilledAndQueuedAgainAtOnce(t *testing.T) {
@@ -143,14 +146,14 @@ func TestADeadWorkersJobsAreKilledAndQueuedAgainAtOnce(t *testing.T) {
 	g.stdout(id)
 	first.kill()
 	g.untilWaiting(id, "no worker")
-	g.until("the job's child is dead", func() bool { return !alive(g.read("pid")) })
+	g.until("the job's child is dead", func() bool { return !g.childRuns() })
 
 	// With its watchdog dead too, it is the next worker in that folder that tells.
 	second := g.worker(lab)
 	g.untilBegun(id, "1\n2\n")
 	pid := g.read("pid")
 	must(t, second.Process.Signal(syscall.SIGSTOP))
-	second.killChildren()
+	second.killChildren(t)
 	second.kill()
 	if n, err := strconv.Atoi(strings.TrimSpace(pid)); err == nil {
 		_ = syscall.Kill(n, syscall.SIGKILL)
@@ -158,7 +161,7 @@ func TestADeadWorkersJobsAreKilledAndQueuedAgainAtOnce(t *testing.T) {
 	g.write("go", "")
 	g.worker(lab)
 	g.expect(id, protocol.Succeeded, 3)
-	g.until("the child of a job that has ended is dead", func() bool { return !alive(g.read("pid")) })
+	g.until("the child of a job that has ended is dead", func() bool { return !g.childRuns() })
 }
 
 func TestAJobThatCrashesAnActorFailsAlone(t *testing.T) {
@@ -204,7 +207,7 @@ func TestStatusNamesTheActorThatHoldsTheClockUp(t *testing.T) {
 	// The signal may take hold only once meta has passed the job on, and the pool
 	// soon replaces a stopped process. A try that misses that window is made again.
 	g.until("the clock waits for meta", func() (named bool) {
-		actors := children(g.up.Process.Pid)[0]
+		actors := gridtest.Children(t, g.up.Process.Pid)[0].ID
 		must(t, syscall.Kill(actors, syscall.SIGSTOP))
 		id := g.submit(job)[0]
 		g.until("meta is named or the job has ended", func() bool {
@@ -212,7 +215,7 @@ func TestStatusNamesTheActorThatHoldsTheClockUp(t *testing.T) {
 			return named || g.job(id).Ended()
 		})
 		if named {
-			g.up.killChildren()
+			g.up.killChildren(t)
 		}
 		g.expect(id, protocol.Succeeded, 1)
 		return named

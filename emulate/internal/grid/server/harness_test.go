@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -65,12 +64,12 @@ func (p *process) kill() {
 	<-p.exited
 }
 
-func (p *process) killChildren() {
+func (p *process) killChildren(t *testing.T) {
 	select {
 	case <-p.exited: // its id may be another's by now
 	default:
-		for _, pid := range children(p.Process.Pid) {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
+		for _, child := range gridtest.Children(t, p.Process.Pid) {
+			_ = syscall.Kill(child.ID, syscall.SIGKILL)
 		}
 	}
 }
@@ -192,20 +191,9 @@ func (g *testGrid) worker(t token.Token, flags ...string) *process {
 	g.Helper()
 	p := g.start(append([]string{"worker", "--join", t.Text(), "--slots", "1", "--work-dir", "work", "--min-free", "0", "--env", "T=" + g.dir}, flags...)...)
 	// A watchdog that finds no grid would outlive the test.
-	g.Cleanup(p.killChildren)
+	g.Cleanup(func() { p.killChildren(g.T) })
 	g.until("the worker has joined", func() bool { return strings.Contains(p.log(), "joined site") })
 	return p
-}
-
-// children lists the processes that a process has started.
-func children(parent int) (pids []int) {
-	out, _ := exec.Command("pgrep", "-P", strconv.Itoa(parent)).Output() // it fails if there is none
-	for field := range strings.FieldsSeq(string(out)) {
-		if pid, err := strconv.Atoi(field); err == nil {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
 }
 
 // held is a script that notes its start, and ends when the file go is there. It

@@ -16,6 +16,7 @@ import (
 	"github.com/gridstage/gridstage/bus"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/token"
+	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -258,9 +259,9 @@ func TestSecretsStayOutOfLogsTracesAndChildren(t *testing.T) {
 	id := g.submit(script("env"))[0]
 	g.expect(id, protocol.Succeeded, 1)
 	seen := g.up.log() + w.log() + g.stdout(id) + g.run("trace", "show", "--grid", "grid", "--json") + g.run("status", "--json") + g.run("token", "--list")
-	for _, pid := range append(children(g.up.Process.Pid), children(w.Process.Pid)...) {
+	for _, child := range append(gridtest.Children(t, g.up.Process.Pid), gridtest.Children(t, w.Process.Pid)...) {
 		for _, name := range []string{"cmdline", "environ"} {
-			data, _ := os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), name)) // where there is /proc
+			data, _ := os.ReadFile(filepath.Join("/proc", strconv.Itoa(child.ID), name)) // where there is /proc
 			seen += string(data)
 		}
 	}

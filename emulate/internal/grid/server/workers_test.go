@@ -280,7 +280,7 @@ func TestAWorkerSaysThatItWaitsForItsGrid(t *testing.T) {
 	far, cable := g.throughCable(g.token(token.Worker, "far"))
 	cable.set(true)
 	w := g.start("worker", "--join", far.Text(), "--slots", "1", "--work-dir", "work")
-	g.Cleanup(w.killChildren)
+	g.Cleanup(func() { w.killChildren(t) })
 	g.until("the worker says that it waits", func() bool { return strings.Contains(w.log(), "does not answer at "+far.Endpoint.URL) })
 	cable.set(false)
 	g.until("the worker has joined", func() bool { return strings.Contains(w.log(), "with 1 slot\n") })

@@ -21,8 +21,8 @@ func makeImage(t *testing.T) string {
 	if testing.Short() {
 		t.Skip("containers are slow")
 	}
-	need(t, "a Docker engine", "docker", "version")
-	need(t, "programs that run in a container", "ldd", "/bin/sh")
+	gridtest.Need(t, "a Docker engine", "docker", "version")
+	gridtest.Need(t, "programs that run in a container", "ldd", "/bin/sh")
 	image := "gridstage-test-" + strings.ToLower(rand.Text()[:8])
 	system(t, "sh", "-ec", `programs="/bin/sh /bin/cat /bin/sleep /usr/bin/head /usr/bin/tail"
 		tar -ch $programs $(ldd $programs | grep -o '/[^ ]*\.so[^ ]*' | sort -u) | docker import --change 'ENTRYPOINT ["/missing"]' - "$0"`, image)

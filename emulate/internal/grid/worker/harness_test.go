@@ -3,11 +3,11 @@ package worker_test
 import (
 	"encoding/json"
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,7 +18,11 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-func TestMain(m *testing.M) { gridtest.Main(m, builtin.Registry()) }
+func TestMain(m *testing.M) {
+	// These tests mostly wait for workers' timers, so they need not take turns at the processors.
+	_ = flag.Set("test.parallel", "6")
+	gridtest.Main(m, builtin.Registry())
+}
 
 func TestCommands(t *testing.T) {
 	t.Parallel()
@@ -105,7 +109,7 @@ func (l *lab) start(ready string, args ...string) *daemon {
 	l.Cleanup(func() {
 		if !d.hasExited() {
 			// A watchdog that finds no grid would outlive the test.
-			signalAll(syscall.SIGKILL, append(descendants(d.Process.Pid), d.Process.Pid))
+			signalAll(syscall.SIGKILL, append(descendants(l.T, d.Process.Pid), d.Process.Pid))
 			<-d.exited
 		}
 		if l.Failed() {
@@ -189,20 +193,9 @@ func (l *lab) expect(id string, state protocol.State, attempts int) {
 	}
 }
 
-// pgrep returns the children of a process whose command lines match.
-func pgrep(parent int, pattern string) (pids []int) {
-	out, _ := exec.Command("pgrep", "-P", strconv.Itoa(parent), "-f", pattern).Output() // it fails if there is none
-	for field := range strings.FieldsSeq(string(out)) {
-		if pid, err := strconv.Atoi(field); err == nil {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
-}
-
-func descendants(parent int) (pids []int) {
-	for _, child := range pgrep(parent, ".") {
-		pids = append(append(pids, child), descendants(child)...)
+func descendants(t *testing.T, parent int) (pids []int) {
+	for _, child := range gridtest.Children(t, parent) {
+		pids = append(append(pids, child.ID), descendants(t, child.ID)...)
 	}
 	return pids
 }

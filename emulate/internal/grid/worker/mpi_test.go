@@ -3,7 +3,6 @@ package worker_test
 import (
 	"crypto/rand"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -13,17 +12,6 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 	"github.com/gridstage/gridstage/protocol"
 )
-
-// need skips a test unless a command succeeds. In CI it fails the test instead.
-func need(t *testing.T, what string, args ...string) {
-	t.Helper()
-	out, err := exec.Command(args[0], args[1:]...).CombinedOutput()
-	if err != nil && os.Getenv("CI") == "true" {
-		t.Fatalf("CI must have %s: %v\n%s", what, err, out)
-	} else if err != nil {
-		t.Skipf("this test needs %s: %v", what, err)
-	}
-}
 
 func system(t *testing.T, args ...string) string {
 	t.Helper()
@@ -64,7 +52,7 @@ func twoMachines(t *testing.T) (prefixes [2][]string) {
 
 func TestMPICHRunsOverTwoMachines(t *testing.T) {
 	t.Parallel()
-	need(t, "MPICH", "mpicc.mpich", "-show")
+	gridtest.Need(t, "MPICH", "mpicc.mpich", "-show")
 	machines := twoMachines(t)
 	l := newLabOn(t, machines[0], "--listen", "10.0.0.1:7422")
 	system(t, "mpicc.mpich", "-o", filepath.Join(l.dir, "allreduce"), "testdata/allreduce.c")

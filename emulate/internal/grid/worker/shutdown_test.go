@@ -45,14 +45,14 @@ func TestSIGTERMToTheWholeTreeQueuesJobsAgain(t *testing.T) {
 			l := newLab(t)
 			w := l.worker()
 			id, group := l.hold(c.trap)
-			watchdog := pgrep(w.Process.Pid, worker.WatchdogCommand)
+			watchdog := watchdogOf(t, w.Process.Pid)
 			for target := range strings.FieldsSeq(c.order) {
 				switch target {
 				case "worker":
 					signalAll(syscall.SIGTERM, []int{w.Process.Pid})
 					l.awaitLine(w, "draining")
 				case "watchdog":
-					signalAll(syscall.SIGTERM, watchdog)
+					signalAll(syscall.SIGTERM, []int{watchdog})
 				case "job":
 					signalAll(syscall.SIGTERM, []int{-group})
 					gridtest.Eventually(t, "the job's process is gone", func() bool { return syscall.Kill(group, 0) != nil })
@@ -122,4 +122,15 @@ func TestTheWatchdogOfAKilledWorkerEndsItsJobs(t *testing.T) {
 	id, _ := l.hold("")
 	signalAll(syscall.SIGKILL, []int{w.Process.Pid})
 	l.expect(id, api.Queued, 1)
+}
+
+func watchdogOf(t *testing.T, parent int) int {
+	t.Helper()
+	for _, child := range gridtest.Children(t, parent) {
+		if strings.Contains(child.Command, worker.WatchdogCommand) {
+			return child.ID
+		}
+	}
+	t.Fatal("the worker has no watchdog")
+	return 0
 }

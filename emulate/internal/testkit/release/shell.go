@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -143,12 +142,10 @@ func (p *Process) Kill() {
 	if p.Exited() {
 		return // its id may be another's by now
 	}
-	children, _ := output(exec.Command("pgrep", "-P", strconv.Itoa(p.cmd.Process.Pid))) // it fails if there is none
+	children := gridtest.Children(p.t, p.cmd.Process.Pid)
 	_ = p.cmd.Process.Kill()
-	for field := range strings.FieldsSeq(children) {
-		if pid, err := strconv.Atoi(field); err == nil {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
-		}
+	for _, child := range children {
+		_ = syscall.Kill(child.ID, syscall.SIGKILL)
 	}
 	<-p.exited
 }

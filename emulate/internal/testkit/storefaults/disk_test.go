@@ -11,22 +11,21 @@ import (
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/disk"
+	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 )
 
 const megabyte = 1_000_000
 
-// mountDisk puts the grid's folder on a small file system of its own.
-func (g *grid) mountDisk(size int) {
-	g.Helper()
+// startOnDisk starts a grid whose folder is a small file system of its own.
+func startOnDisk(t *testing.T, size int, flags ...string) *grid {
+	t.Helper()
+	g := newGrid(t, flags...)
 	dir := g.Path("grid")
 	must(g.T, os.Mkdir(dir, 0o700))
-	out, err := exec.Command("mount", "-t", "tmpfs", "-o", fmt.Sprintf("size=%d,mode=700", size), "tmpfs", dir).CombinedOutput()
-	if err != nil && os.Getenv("CI") == "" {
-		g.Skipf("this test needs the right to mount a tmpfs: %v: %s", err, out)
-	} else if err != nil {
-		g.Fatalf("CI must be able to mount a tmpfs: %v: %s", err, out)
-	}
+	gridtest.Need(t, "the right to mount a tmpfs", "mount", "-t", "tmpfs", "-o", fmt.Sprintf("size=%d,mode=700", size), "tmpfs", dir)
 	g.Cleanup(func() { must(g.T, exec.Command("umount", "--lazy", dir).Run()) })
+	g.restart()
+	return g
 }
 
 // fillDisk takes all space, and any that is given up later, until free is called.
@@ -67,11 +66,33 @@ func (g *grid) fillDisk() (free func()) {
 
 func (g *grid) free() int64 { return disk.Free(g.Path("grid")) }
 
+// tooLarge is the size of a file that does not fit the disk of startCramped.
+const tooLarge = 60 * megabyte
+
+// startCramped starts a grid that takes files until two thirds of its disk are used.
+func startCramped(t *testing.T) *grid {
+	t.Helper()
+	return startOnDisk(t, 48*megabyte, "--min-free", "16MB")
+}
+
+// overflow lets a job of submitOutput go on, until its output has taken all that it may.
+func (g *grid) overflow(name string) {
+	g.Helper()
+	g.proceed(name)
+	g.until("the disk is low", func() bool { return g.free() < 10*megabyte })
+}
+
+// mustBeCleared checks that a cramped grid has kept nothing of a file that was too large.
+func (g *grid) mustBeCleared() {
+	g.Helper()
+	if free := g.free(); free < 32*megabyte {
+		g.Errorf("only %d bytes are free", free)
+	}
+}
+
 func TestADiskThatIsFullForTenSecondsLosesNothing(t *testing.T) {
 	t.Parallel()
-	g := newGrid(t, "--min-free", "10MB")
-	g.mountDisk(64 * megabyte)
-	g.restart()
+	g := startOnDisk(t, 64*megabyte, "--min-free", "10MB")
 	g.worker(2)
 	large, small := g.submitOutput("large", 3*megabyte), g.submitOutput("small", 1500)
 	g.untilBegun("large")
@@ -93,9 +114,7 @@ func TestADiskThatIsFullForTenSecondsLosesNothing(t *testing.T) {
 
 func TestAGridAnswersWhileItsDiskIsFull(t *testing.T) {
 	t.Parallel()
-	g := newGrid(t, "--min-free", "10MB")
-	g.mountDisk(64 * megabyte)
-	g.restart()
+	g := startOnDisk(t, 64*megabyte, "--min-free", "10MB")
 	b := g.newBatch(100, 10)
 	b.submit()
 
@@ -117,14 +136,11 @@ func TestAGridAnswersWhileItsDiskIsFull(t *testing.T) {
 
 func TestAnOutputLargerThanTheDiskFailsItsJobAlone(t *testing.T) {
 	t.Parallel()
-	g := newGrid(t, "--min-free", "16MB")
-	g.mountDisk(48 * megabyte)
-	g.restart()
+	g := startCramped(t)
 	g.worker(2)
-	huge, modest := g.submitOutput("huge", 60*megabyte), g.submitOutput("modest", 5*megabyte)
+	huge, modest := g.submitOutput("huge", tooLarge), g.submitOutput("modest", 5*megabyte)
 	g.untilBegun("modest")
-	g.proceed("huge")
-	g.until("the disk is low", func() bool { return g.free() < 10*megabyte })
+	g.overflow("huge")
 	g.proceed("modest")
 	g.until("the huge job has ended", func() bool {
 		if free := g.free(); free < 6*megabyte {
@@ -139,39 +155,28 @@ func TestAnOutputLargerThanTheDiskFailsItsJobAlone(t *testing.T) {
 
 func TestAResultThatWaitsForRoomIsCancelledAndPruned(t *testing.T) {
 	t.Parallel()
-	g := newGrid(t, "--min-free", "16MB")
-	g.mountDisk(48 * megabyte)
-	g.restart()
+	g := startCramped(t)
 	g.worker(1)
-	huge := g.submitOutput("huge", 60*megabyte)
-	g.proceed("huge")
-	g.until("the disk is low", func() bool { return g.free() < 10*megabyte })
+	huge := g.submitOutput("huge", tooLarge)
+	g.overflow("huge")
 	g.restart() // so that the grid does not know whose chunks those are
 	g.run("cancel", huge)
 	g.expect(huge, killed)
 	g.run("prune", "--older-than", "0")
-	if free := g.free(); free < 32*megabyte {
-		t.Errorf("prune has left only %d bytes free", free)
-	}
+	g.mustBeCleared()
 }
 
 func TestAnInputLargerThanTheDiskIsRefusedAndLeavesNothing(t *testing.T) {
 	t.Parallel()
-	g := newGrid(t, "--min-free", "16MB")
-	g.mountDisk(48 * megabyte)
-	g.restart()
-	g.newBatch(1, 60*megabyte)
+	g := startCramped(t)
+	g.newBatch(1, tooLarge)
 	g.fails([]string{"submit", "--input", "input", "--", "true"}, "takes no files", "disk space is low")
-	if free := g.free(); free < 32*megabyte {
-		t.Errorf("only %d bytes are free", free)
-	}
+	g.mustBeCleared()
 }
 
 func TestAGridStartsAndIsPrunedOnAFullDisk(t *testing.T) {
 	t.Parallel()
-	g := newGrid(t)
-	g.mountDisk(48 * megabyte)
-	g.restart()
+	g := startOnDisk(t, 48*megabyte)
 	g.worker(1)
 	id := g.submitOutput("out", 20*megabyte)
 	g.proceed("out")

@@ -99,9 +99,7 @@ func TestSoakOnACluster(t *testing.T) {
 	}
 	t.Parallel()
 	c := startCluster(t, 3)
-	g := newGrid(t, append([]string{"--bus", c.url}, soakFlags...)...)
-	g.mountDisk(32 * megabyte)
-	g.restart()
+	g := startOnDisk(t, 32*megabyte, append([]string{"--bus", c.url}, soakFlags...)...)
 	id := g.status().Grid
 	defer c.keepSteppingDown(g, 4*time.Second)()
 	var dead *natsServer
@@ -114,8 +112,6 @@ func TestSoakOnTheEmbeddedStore(t *testing.T) {
 		t.Skip("it stores 100 files of over a megabyte")
 	}
 	t.Parallel()
-	g := newGrid(t, soakFlags...)
-	g.mountDisk(160 * megabyte)
-	g.restart()
+	g := startOnDisk(t, 160*megabyte, soakFlags...)
 	soak(g, 100)
 }
