@@ -43,18 +43,18 @@ func (b *batch) forecastCounts(now protocol.Time, duration durationOf, backlogTi
 		ends[i] = protocol.Step{At: b.expectedEnd(running, duration), Free: running.Nodes}
 	}
 	slices.SortFunc(ends, func(a, b protocol.Step) int { return cmp.Compare(a.At, b.At) })
-	free := timeline.New(now, b.view.Free.Len())
+	unplanned := timeline.New(now, b.view.Free.Len())
 	for _, end := range ends {
-		free.Rise(end.At, end.Free)
+		unplanned.Rise(end.At, end.Free)
 	}
+	var free timeline.Paged
+	free.Reset(unplanned)
 	for _, r := range b.view.Reserved {
 		free.Take(r.Start, r.End, r.Nodes)
 	}
 	lastStart := now
 	for _, queued := range b.view.Queue {
-		d := duration(b.jobs[queued.ID])
-		start := free.Earliest(queued.Nodes, d)
-		free.Take(start, start.Add(d), queued.Nodes)
+		start := free.Reserve(queued.Nodes, duration(b.jobs[queued.ID]))
 		if start != protocol.Never {
 			lastStart = max(lastStart, start)
 		}
@@ -62,7 +62,7 @@ func (b *batch) forecastCounts(now protocol.Time, duration durationOf, backlogTi
 	if b.backlog.len() > 0 {
 		free.Take(lastStart, lastStart.Add(backlogTime), b.working().Len())
 	}
-	return free
+	return free.Profile()
 }
 
 func (b *batch) forecastNodes(now protocol.Time, duration durationOf, backlogTime protocol.Duration) (busy []protocol.Span) {

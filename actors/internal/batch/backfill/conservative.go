@@ -13,9 +13,11 @@ import (
 // conservative gives every queued job a reservation, which no later job may
 // delay.
 type conservative struct {
-	free  timeline.Profile // what the running jobs and the reservations leave
+	free  timeline.Paged   // what the running jobs and the reservations leave
 	slots []slot           // in the order of the queue
 	plan  policy.BatchPlan // the last, kept for its memory
+	// planned says that there has been a decision.
+	planned bool
 }
 
 // A slot is a reservation. It copies the job's size, so that the loops over a
@@ -32,7 +34,7 @@ func (s *slot) end() protocol.Time { return s.start.Add(s.length) }
 func newConservative(policy.BatchOptions) policy.Batch { return new(conservative) }
 
 func (c *conservative) Decide(v *policy.BatchView) policy.BatchPlan {
-	if c.free == nil || v.Disturbed {
+	if !c.planned || v.Disturbed {
 		c.replan(v)
 	} else {
 		c.free.Advance(v.Now)
@@ -49,8 +51,7 @@ func (c *conservative) Decide(v *policy.BatchView) policy.BatchPlan {
 }
 
 func (c *conservative) reserve(s *slot) {
-	s.start = c.free.Earliest(s.nodes, s.length)
-	c.free.Take(s.start, s.end(), s.nodes)
+	s.start = c.free.Reserve(s.nodes, s.length)
 }
 
 // release frees what ended and cancelled jobs no longer need, and reports
@@ -75,15 +76,7 @@ func (c *conservative) release(v *policy.BatchView) bool {
 func (c *conservative) compress() {
 	for i := range c.slots {
 		s := &c.slots[i]
-		start := c.free.Earlier(s.nodes, s.length, s.start)
-		if start == s.start {
-			continue
-		}
-		// Only the parts of the two spans that do not overlap change.
-		end := start.Add(s.length)
-		c.free.Take(start, min(end, s.start), s.nodes)
-		c.free.Give(max(end, s.start), s.end(), s.nodes)
-		s.start = start
+		s.start = c.free.Move(s.nodes, s.length, s.start)
 	}
 }
 
@@ -96,7 +89,8 @@ func (c *conservative) replan(v *policy.BatchView) {
 		order[i] = &c.slots[i]
 	}
 	slices.SortStableFunc(order, func(a, b *slot) int { return cmp.Compare(a.start, b.start) })
-	c.free = timeline.Unplanned(v, c.free)
+	c.free.Reset(timeline.Unplanned(v, c.free.Profile()))
+	c.planned = true
 	for _, s := range order {
 		c.reserve(s)
 	}

@@ -3,8 +3,6 @@
 package timeline
 
 import (
-	"slices"
-
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -12,8 +10,7 @@ import (
 // Profile is a step function. Its steps ascend in time, neighbours differ in
 // their count, and the last one lasts for ever. It is never empty.
 //
-// It is a plain array because every use scans it from the front, which a tree
-// would only make slower.
+// Its searches scan it from the front. For thousands of steps there is Paged.
 type Profile []protocol.Step
 
 // New returns a profile with a constant count from now on.
@@ -102,44 +99,60 @@ func (p *Profile) Take(from, to protocol.Time, nodes int) { p.Give(from, to, -no
 // Give marks nodes as free during [from, to).
 func (p *Profile) Give(from, to protocol.Time, nodes int) {
 	from = max(from, (*p)[0].At)
-	if from >= to {
-		return
+	if from < to {
+		p.change(p.index(from), from, to, nodes)
 	}
-	first := p.split(from)
-	last := len(*p)
-	if to != protocol.Never {
-		last = p.split(to)
+}
+
+// change is Give, with the index of the step that holds at from. It returns that index
+// as it is afterwards.
+func (p *Profile) change(first int, from, to protocol.Time, nodes int) int {
+	s := *p
+	if s[first].At < from {
+		first++
+		s = s.insert(first, protocol.Step{At: from, Free: s[first-1].Free})
 	}
-	changed := (*p)[first:last]
-	for i := range changed {
-		changed[i].Free += nodes
+	last := first
+	for ; last < len(s) && s[last].At < to; last++ {
+		s[last].Free += nodes
 	}
+	if to != protocol.Never && (last == len(s) || s[last].At > to) {
+		s = s.insert(last, protocol.Step{At: to, Free: s[last-1].Free - nodes})
+	}
+	*p = s
 	p.join(last)
-	p.join(first)
+	if p.join(first) {
+		return first - 1
+	}
+	return first
 }
 
-// split returns the index of the step that begins at t, which it may have to make.
-func (p *Profile) split(t protocol.Time) int {
-	s := *p
-	low, high := 0, len(s)
-	for low < high {
-		mid := (low + high) / 2
-		if s[mid].At < t {
-			low = mid + 1
-		} else {
-			high = mid
-		}
+// index returns the step that holds at a time.
+func (p Profile) index(t protocol.Time) int {
+	i := 0
+	for n := len(p); n > 1; n -= n / 2 {
+		i += n / 2 & notAbove(p[i+n/2].At, t)
 	}
-	if low == len(s) || s[low].At != t {
-		*p = slices.Insert(s, low, protocol.Step{At: t, Free: s[low-1].Free})
-	}
-	return low
+	return i
 }
 
-// join removes step i if it changes nothing.
-func (p *Profile) join(i int) {
+// notAbove returns all ones if a is not above b, and else zero. It keeps a search by
+// halves free of branches, which the processor would guess wrong half the time.
+func notAbove[T ~int | ~int64](a, b T) int { return int(^int64(b-a) >> 63) }
+
+func (p Profile) insert(i int, step protocol.Step) Profile {
+	p = append(p, step)
+	copy(p[i+1:], p[i:])
+	p[i] = step
+	return p
+}
+
+// join removes step i if it changes nothing, and reports whether it has.
+func (p *Profile) join(i int) bool {
 	s := *p
-	if i > 0 && i < len(s) && s[i].Free == s[i-1].Free {
-		*p = slices.Delete(s, i, i+1)
+	if i == 0 || i == len(s) || s[i].Free != s[i-1].Free {
+		return false
 	}
+	*p = append(s[:i], s[i+1:]...)
+	return true
 }
