@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/view"
 )
 
 // commands has all that goes in a grid's bin folder.
@@ -19,6 +20,11 @@ var commands = map[string]command.Func{
 	// These change jobs.
 
 	// These only read.
+	"sacct":    view.Sacct,
+	"sacctmgr": view.Sacctmgr,
+	"sinfo":    view.Sinfo,
+	"squeue":   view.Squeue,
+	"sshare":   view.Sshare,
 }
 
 const (

@@ -1,0 +1,232 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
+	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
+)
+
+var sacctmgrSyntax = syntax{
+	purpose: "With the words: show user|account|association|qos|cluster|tres [NAMES] [KEY=LIST]... [format=LIST]",
+	options: slices.Concat(tableOptions, []option{
+		{name: "associations", letter: 's', help: "a line for each association of a user or an account"},
+		{name: "immediate", letter: 'i', help: always},
+		{name: "quiet", letter: 'Q', help: always},
+		{name: "readonly", letter: 'r', help: always},
+	}),
+}
+
+// changingVerbs are those of sacctmgr that would not only read.
+var changingVerbs = strings.Fields("add archive clear create delete dump load modify reconfigure remove rollup shutdown update")
+
+// An entity is something that sacctmgr shows.
+type entity struct {
+	name string
+	// least is the length of the shortest abbreviation.
+	least int
+	// key is the condition that bare names stand for.
+	key string
+	// format is the standard one. With --associations, withAssociations follows it.
+	format, withAssociations string
+	// rows is nil for what is not modelled.
+	rows func(*standin.Cluster) []managed
+}
+
+const accountLimits = "MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS"
+
+var entities = []entity{
+	{name: "Accounts", least: 2, key: "Accounts", format: "Account,Description,Organization", rows: accountRows,
+		withAssociations: "Cluster,ParentName,User,Share,Priority,GrpJobs,GrpNodes,GrpCPUs,GrpMem,GrpSubmit,GrpWall,GrpCPUMins," + accountLimits},
+	{name: "Acct", least: 4, key: "Accounts", format: "Account,Description,Organization", rows: accountRows},
+	{name: "Associations", least: 2, key: "IDs", rows: associationRows,
+		format: "Cluster,Account,User,Partition,Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES," +
+			"MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins"},
+	{name: "Clusters", least: 2, key: "Clusters", rows: clusterRows,
+		format: "Cluster,ControlHost,ControlPort,RPC,Share,GrpJobs,GrpTRES,GrpSubmit,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,DefaultQOS"},
+	{name: "QOS", least: 1, key: "QOS", rows: qosRows,
+		format: "Name,Priority,GraceTime,Preempt,PreemptExemptTime,PreemptMode,Flags%40,UsageThres,UsageFactor,GrpTRES,GrpTRESMins," +
+			"GrpTRESRunMins,GrpJobs,GrpSubmit,GrpWall,MaxTRES,MaxTRESPerNode,MaxTRESMins,MaxWall,MaxTRESPU,MaxJobsPU,MaxSubmitPU," +
+			"MaxTRESPA,MaxJobsPA,MaxSubmitPA,MinTRES"},
+	{name: "TRES", least: 2, key: "Names", format: "Type,Name%15,ID", rows: tresRows},
+	{name: "Users", least: 1, key: "Users", format: "User,DefaultAccount,AdminLevel", rows: userRows,
+		withAssociations: "Cluster,Account,Partition,Share,Priority," + accountLimits},
+	{name: "Configuration", least: 2}, {name: "Events", least: 1}, {name: "Federations", least: 1}, {name: "Problems", least: 1},
+	{name: "Reservations", least: 4}, {name: "Resources", least: 4}, {name: "RunawayJobs", least: 2}, {name: "Stats", least: 1},
+	{name: "Transactions", least: 1}, {name: "WCKeys", least: 1},
+}
+
+// conditions are the keys by which rows can be selected, with what each compares.
+var conditions = []struct {
+	key   string
+	value func(managed) string
+}{
+	{"Accounts", func(m managed) string { return m.account }},
+	{"Acct", func(m managed) string { return m.account }},
+	{"Clusters", func(m managed) string { return m.cluster.Name }},
+	{"DefaultAccount", managed.defaultAccount},
+	{"IDs", func(m managed) string { return number(m.id) }},
+	{"Names", func(m managed) string { return m.name }},
+	{"Parents", managed.parentName},
+	{"Partitions", func(managed) string { return "" }},
+	{"QOS", managed.qosList},
+	{"Users", func(m managed) string { return m.user }},
+}
+
+// A sacctmgr is what a call of that command asks for.
+type sacctmgr struct {
+	entity
+	format []string
+	// filters must all hold for a row.
+	filters            []func(managed) bool
+	associations, tree bool
+}
+
+// Sacctmgr is the command of that name. It only reads.
+func Sacctmgr(ctx context.Context, c *command.Call) error {
+	options, words, err := sacctmgrSyntax.parse(c)
+	if err != nil {
+		return err
+	}
+	q := &sacctmgr{associations: options.has("associations")}
+	if err := q.parse(c, words); err != nil {
+		return err
+	}
+	chosen, err := q.columns(c)
+	if err != nil {
+		return err
+	}
+	return withSession(ctx, c, func(s *session) error {
+		overview, err := s.overview(ctx)
+		if err != nil {
+			return err
+		}
+		if overview.AccountingDown {
+			return s.noDatabase(overview)
+		}
+		chosen.print(s, newTableStyle(options), q.selected(overview))
+		return nil
+	})
+}
+
+func (q *sacctmgr) parse(c *command.Call, words []string) error {
+	switch {
+	case len(words) == 0:
+		return command.Unsupported("sacctmgr's prompt")
+	case abbreviates(words[0], "version", 4):
+		c.Printf("%s\n", command.Version)
+		return command.Exit(0)
+	case abbreviates(words[0], "show", 3) || abbreviates(words[0], "list", 3):
+	case slices.ContainsFunc(changingVerbs, func(verb string) bool { return abbreviates(words[0], verb, 3) }):
+		return command.Unsupported("sacctmgr " + words[0] + ": its accounts come from --accounts, and are only shown")
+	default:
+		c.Linef("invalid keyword: %s", words[0])
+		return failed
+	}
+	i := slices.IndexFunc(entities, func(e entity) bool { return len(words) > 1 && abbreviates(words[1], e.name, e.least) })
+	if i < 0 {
+		c.Linef(`No valid entity in list command
+Input line must include "Account", "Association", "Cluster", "Configuration",
+"Event", "Federation", "Problem", "QOS", "Resource", "Reservation",
+"RunAwayJobs", "Stats", "Transaction", "TRES", "User", or "WCKey"`)
+		return failed
+	}
+	q.entity = entities[i]
+	if q.rows == nil {
+		return command.Unsupported("sacctmgr show " + q.name)
+	}
+	return q.parseConditions(c, words[2:])
+}
+
+func (q *sacctmgr) parseConditions(c *command.Call, words []string) error {
+	var names []string
+	for _, word := range words {
+		key, list, hasValue := strings.Cut(word, "=")
+		switch {
+		case hasValue && abbreviates(key, "Format", 1):
+			q.format = append(q.format, splitList(list)...)
+		case hasValue && abbreviates(key, "Names", 1):
+			names = append(names, splitList(list)...)
+		case hasValue && q.addFilter(key, splitList(list)):
+		case hasValue:
+			c.Linef(" Unknown condition: %s", word)
+			return failed
+		case abbreviates(word, "WithAssoc", 5):
+			q.associations = true
+		case abbreviates(word, "Tree", 4):
+			q.tree = true
+		case hasFold([]string{"where", "WithDeleted"}, word): // nothing is ever deleted
+		case hasFold([]string{"WithCoord", "WithRawQOS", "WithSubAccounts", "WOLimits", "WOPInfo", "WOPLimits", "OnlyDefaults"}, word):
+			return command.Unsupported("sacctmgr's " + word)
+		default:
+			names = append(names, splitList(word)...)
+		}
+	}
+	if len(names) > 0 {
+		q.addFilter(q.key, names)
+	}
+	return nil
+}
+
+// addFilter reports whether the key is that of a condition.
+func (q *sacctmgr) addFilter(key string, list []string) bool {
+	for _, condition := range conditions {
+		if abbreviates(key, condition.key, 1) {
+			q.filters = append(q.filters, func(m managed) bool {
+				values := strings.Split(condition.value(m), ",")
+				return len(list) == 0 || slices.ContainsFunc(values, func(value string) bool { return hasFold(list, value) })
+			})
+			return true
+		}
+	}
+	return false
+}
+
+func (q *sacctmgr) columns(c *command.Call) (columns[managed], error) {
+	format := q.format
+	if len(format) == 0 {
+		format = splitList(q.entity.format + "," + pick(q.associations, q.withAssociations, ""))
+	}
+	table := slices.Clone(managedColumns)
+	if q.tree {
+		table[table.find("Account")] = column[managed]{title: "Account", width: -20, value: managed.indentedAccount}
+	}
+	if q.withAssociations != "" && !q.associations {
+		// A user or an account by itself has none of what belongs to its associations.
+		own := append(splitList(q.entity.format), "Name")
+		for i, c := range table {
+			if !slices.ContainsFunc(own, func(name string) bool { return table.find(name) == i }) {
+				table[i] = column[managed]{title: c.title, width: c.width, names: c.names, value: fixed[managed]("")}
+			}
+		}
+	}
+	chosen, unknown := table.choose(format)
+	if unknown != "" {
+		c.Linef("Unknown field '%s'", unknown)
+		return nil, failed
+	}
+	return chosen, nil
+}
+
+// selected returns the rows of all clusters. They have one database, in which a user, an
+// account or a QOS stands once.
+func (q *sacctmgr) selected(overview *standin.Overview) (rows []managed) {
+	once := q.name != "Associations" && (q.withAssociations == "" || !q.associations)
+	seen := map[string]bool{}
+	for i := range overview.Clusters {
+		for _, row := range q.rows(&overview.Clusters[i]) {
+			if slices.ContainsFunc(q.filters, func(holds func(managed) bool) bool { return !holds(row) }) || once && seen[row.name+row.kind] {
+				continue
+			}
+			seen[row.name+row.kind] = true
+			rows = append(rows, row)
+		}
+	}
+	if q.key == "Users" || q.key == "Accounts" {
+		slices.SortStableFunc(rows, func(a, b managed) int { return cmp.Compare(a.name, b.name) })
+	}
+	return rows
+}

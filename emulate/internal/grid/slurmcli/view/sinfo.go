@@ -1,0 +1,253 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
+	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
+)
+
+var sinfoSyntax = syntax{
+	purpose: "Lists partitions and their nodes.",
+	options: []option{
+		{name: "all", letter: 'a', help: always},
+		{name: "clusters", alias: "cluster", letter: 'M', value: "LIST", help: "these sites of the grid, or all"},
+		{name: "dead", letter: 'd', help: "only the nodes that have failed"},
+		{name: "exact", letter: 'e', help: "join only nodes that are alike in all that is printed"},
+		{name: "federation", help: always},
+		{name: "Format", letter: 'O', value: "NAMES", help: "fields by name, such as Partition:12,Gres"},
+		{name: "format", letter: 'o', value: "FORMAT", help: "fields by letter, such as '%P %.6D'"},
+		{name: "hide", help: always},
+		{name: "iterate", letter: 'i', value: "SECONDS", help: "list again and again, by the wall clock"},
+		{name: "json", help: refused},
+		{name: "list-reasons", letter: 'R', help: "why nodes are down"},
+		{name: "local", help: always},
+		{name: "long", letter: 'l', help: "add more fields"},
+		{name: "noconvert", help: always},
+		{name: "Node", letter: 'N', help: "a line for each node in each partition"},
+		{name: "nodes", letter: 'n', value: "HOSTS", help: "only these nodes"},
+		{name: "noheader", letter: 'h', help: "leave out the titles"},
+		{name: "partition", letter: 'p', value: "LIST", help: "only these partitions"},
+		{name: "reservation", letter: 'T', help: "reservations, of which there are none"},
+		{name: "responding", letter: 'r', help: "only the nodes that work"},
+		{name: "sort", letter: 'S', value: "LETTERS", help: "the order, such as P,-t"},
+		{name: "states", letter: 't', value: "LIST", help: "only the nodes in these states"},
+		{name: "summarize", letter: 's', help: "a line for each partition"},
+		{name: "yaml", help: refused},
+	},
+}
+
+// nodeFilters has the words of --states, and the states of the stand-in that each selects.
+var nodeFilters = []struct {
+	names   string
+	selects []nodeState
+}{
+	{"down", []nodeState{nodeDown}},
+	{"idle", []nodeState{nodeIdle}},
+	{"allocated alloc", []nodeState{nodeAllocated, nodeMixed}},
+	{"mixed mix", []nodeState{nodeMixed}},
+	{"no_respond", []nodeState{nodeDown}},
+	{"all", []nodeState{nodeIdle, nodeAllocated, nodeMixed, nodeDown}},
+	{"unknown unk future futr drain drained draining drng reserved resv perfctrs npc cloud completing comp planned plnd " +
+		"powering_down powered_down power_down powering_up fail maint reboot", nil},
+}
+
+// An sinfo is what a call of that command asks for.
+type sinfo struct {
+	options given
+	hosts   hostSet
+	// states is nil for all.
+	states []nodeState
+}
+
+// Sinfo is the command of that name.
+func Sinfo(ctx context.Context, c *command.Call) error {
+	options, _, err := sinfoSyntax.parse(c) // Slurm does not look at operands
+	if err != nil {
+		return err
+	}
+	q := &sinfo{options: options.withDefaults(c,
+		[2]string{"SINFO_FORMAT", "format"}, [2]string{"SINFO_PARTITION", "partition"},
+		[2]string{"SINFO_SORT", "sort"}, [2]string{"SLURM_CLUSTERS", "clusters"})}
+	if q.hosts, err = parseHostSet(options.last("nodes")); err != nil {
+		return fmt.Errorf("--nodes: %w", err)
+	}
+	if err := q.parseStates(c); err != nil {
+		return err
+	}
+	return withSession(ctx, c, func(s *session) error {
+		return s.iterate(ctx, options, func() error { return q.run(ctx, s) })
+	})
+}
+
+func (q *sinfo) parseStates(c *command.Call) error {
+	for _, word := range splitList(q.options.last("states")) {
+		known := false
+		for _, filter := range nodeFilters {
+			if hasFold(strings.Fields(filter.names), word) {
+				q.states, known = append(q.states, append(filter.selects, noNodes)...), true
+			}
+		}
+		if !known {
+			c.Errorf("Bad state string: \"%s\"", word)
+			c.Errorf("valid states: unknown,down,idle,allocated,?,mixed,future,drain,drained,draining,no_respond,reserved,perfctrs," +
+				"cloud,completing,powering_down,powered_down,power_down,powering_up,fail,maint,reboot,reboot^,unknown")
+			return failed
+		}
+	}
+	return nil
+}
+
+func (q *sinfo) run(ctx context.Context, s *session) error {
+	overview, err := s.overview(ctx)
+	if err != nil {
+		return err
+	}
+	clusters, err := s.clusters(overview, splitList(q.options.last("clusters")))
+	if err != nil {
+		return err
+	}
+	titles := !q.options.has("noheader")
+	if titles && (q.options.has("long") || q.options.has("iterate")) {
+		s.line(s.dates.heading())
+	}
+	for i, cluster := range clusters {
+		if i > 0 {
+			s.line("")
+		}
+		if q.options.has("clusters") {
+			s.line("CLUSTER: " + cluster.Name)
+		}
+		if q.options.has("reservation") {
+			s.line(noReservations)
+			continue
+		}
+		partitions := q.partitions(cluster, s.dates)
+		layout := q.layout(s.Call, partitions)
+		rows := q.regroup(partitions, layout)
+		if err := q.sort(s.Call, rows); err != nil {
+			return err
+		}
+		layout.print(s, rows, titles)
+	}
+	return nil
+}
+
+// partitions returns a group for each partition that is selected, with its nodes that are.
+func (q *sinfo) partitions(cluster *standin.Cluster, dates dateStyle) (groups []*nodeGroup) {
+	names := splitList(q.options.last("partition"))
+	for i := range cluster.Partitions {
+		p := &cluster.Partitions[i]
+		if admitsAny(names, p.Name) {
+			groups = append(groups, &nodeGroup{
+				cluster: cluster, partition: p, place: i, dates: dates, named: q.options.has("clusters"),
+				nodes: slices.DeleteFunc(nodesOf(cluster, p), func(n *standin.Node) bool { return !q.selects(n) }),
+			})
+		}
+	}
+	return groups
+}
+
+func (q *sinfo) selects(n *standin.Node) bool {
+	onlyDown := q.options.has("dead") || q.options.has("list-reasons") && q.states == nil
+	return (q.hosts == nil || q.hosts[n.Name]) && (q.states == nil || slices.Contains(q.states, stateOf(n))) &&
+		(n.Down != 0 || !onlyDown) && (n.Down == 0 || !q.options.has("responding"))
+}
+
+// layout reads the format. In those of the command itself, names get the width that they need.
+func (q *sinfo) layout(c *command.Call, partitions []*nodeGroup) layout[*nodeGroup] {
+	if q.options.has("Format") {
+		l, unknown := nodeFields.nameLayout(q.options.last("Format"))
+		for _, name := range unknown {
+			c.Errorf("Invalid job format specification: %s", name)
+		}
+		return l
+	}
+	format := q.options.last("format")
+	if format == "%all" {
+		format = nodeFields.everyLetter("|", " |")
+	} else if !q.options.has("format") {
+		partitionWidth, nodeWidth := len("PARTITION"), len("NODELIST")
+		for _, g := range partitions {
+			partitionWidth = max(partitionWidth, len(g.markedPartition()))
+			for _, n := range g.nodes {
+				nodeWidth = max(nodeWidth, len(n.Name))
+			}
+		}
+		format = strings.NewReplacer("#P", number(partitionWidth)+"P", "#N", number(nodeWidth)+"N").Replace(q.standardFormat())
+	}
+	l, unknown := nodeFields.letterLayout(format)
+	for _, letter := range unknown {
+		c.Linef("Invalid node format specification: %s", letter)
+	}
+	return l
+}
+
+func (q *sinfo) standardFormat() string {
+	long := q.options.has("long")
+	switch {
+	case q.options.has("summarize"):
+		return "%#P %.5a %.10l %.16F %N"
+	case q.options.has("Node"):
+		return pick(long, "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E", "%#N %.6D %.#P %6t")
+	case q.options.has("list-reasons"):
+		return pick(long, "%20E %12U %19H %6t %N", "%20E %9u %19H %N")
+	}
+	return pick(long, "%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %N", "%#P %.5a %.10l %.6D %.6t %N")
+}
+
+// regroup returns the lines: nodes share one if the layout shows no difference between them.
+func (q *sinfo) regroup(partitions []*nodeGroup, l layout[*nodeGroup]) (rows []*nodeGroup) {
+	mayDiffer := summed | ranged
+	if q.options.has("exact") {
+		mayDiffer = summed
+	}
+	namesPartitions := slices.ContainsFunc(l, func(c cell[*nodeGroup]) bool { return c.field != nil && c.title == "PARTITION" })
+	byKey := map[string]*nodeGroup{}
+	type member struct {
+		*nodeGroup
+		*standin.Node
+	}
+	isIn := map[member]bool{}
+	for _, p := range partitions {
+		if len(p.nodes) == 0 && namesPartitions && !q.options.has("Node") {
+			rows = append(rows, p)
+		}
+		for _, n := range p.nodes {
+			alone := *p
+			alone.nodes = []*standin.Node{n}
+			key := []string{pick(q.options.has("Node"), n.Name+" "+p.partition.Name, "")}
+			for _, c := range l {
+				if c.field != nil && c.is&mayDiffer == 0 {
+					key = append(key, c.value(&alone))
+				}
+			}
+			row, found := byKey[strings.Join(key, "\n")]
+			if !found {
+				row = &alone
+				byKey[strings.Join(key, "\n")] = row
+				rows = append(rows, row)
+			} else if !isIn[member{row, n}] {
+				row.nodes = append(row.nodes, n)
+			}
+			isIn[member{row, n}] = true
+		}
+	}
+	return rows
+}
+
+func (q *sinfo) sort(c *command.Call, rows []*nodeGroup) error {
+	// # before P stands for the order of slurm.conf, which is that of the rows so far.
+	list := strings.ReplaceAll(cmp.Or(q.options.last("sort"), pick(q.options.has("Node"), "N", "#P,-t")), "#P", "#")
+	order, unknown := append(slices.Clone(nodeFields), configuredOrder).ordering(list)
+	if unknown != "" {
+		c.Errorf("Invalid sort specification: %s", unknown)
+		return failed
+	}
+	order.sort(rows)
+	return nil
+}
