@@ -2,8 +2,10 @@ package adapt
 
 import (
 	"fmt"
+	"math"
 	"math/bits"
 	"slices"
+	"sort"
 
 	"github.com/gridstage/gridstage/actors/dynaco"
 	"github.com/gridstage/gridstage/actors/internal/koala/vector"
@@ -73,6 +75,7 @@ func (d *decider) best(s *dynaco.State, limits []int, most int) []int {
 // climb grows sizes for as long as they stay within limits and most.
 func (d *decider) climb(sizes, limits []int, most int) []int {
 	allowed := func(next []int) bool { return vector.Sum(next) <= most && vector.Within(next, limits) }
+	sizes = d.leap(sizes, limits, 1, allowed)
 	for {
 		next := d.step(sizes, 1, allowed)
 		if next == nil {
@@ -89,6 +92,7 @@ func (d *decider) descend(sizes, floors []int, most int) []int {
 		floors[i] = min(floors[i], sizes[i])
 	}
 	allowed := func(next []int) bool { return vector.Sum(next) >= d.Min && vector.Within(floors, next) }
+	sizes = d.leap(sizes, floors, -1, func(next []int) bool { return allowed(next) && vector.Sum(next) >= most })
 	for vector.Sum(sizes) > most {
 		next := d.step(sizes, -1, allowed)
 		if next == nil {
@@ -97,6 +101,39 @@ func (d *decider) descend(sizes, floors []int, most int) []int {
 		sizes = next
 	}
 	return sizes
+}
+
+// leap takes many steps at once, so that the cost does not grow with the nodes. It goes
+// to the last allowed sizes at which all components have had their turn. Powers of two
+// are few enough to step through.
+func (d *decider) leap(sizes, bounds []int, direction int, allowed func([]int) bool) []int {
+	if d.PowersOfTwo {
+		return sizes
+	}
+	// Times the direction, sizes only rise: from that of the first to move, to the last bound.
+	first, last := math.MaxInt, math.MinInt
+	for i, size := range sizes {
+		if size > 0 {
+			first, last = min(first, direction*size), max(last, direction*bounds[i])
+		}
+	}
+	if last <= first {
+		return sizes
+	}
+	after := func(turns int) []int {
+		next := slices.Clone(sizes)
+		for i, size := range sizes {
+			switch {
+			case size == 0:
+			case d.InStep:
+				next[i] += direction * turns
+			default:
+				next[i] = direction * max(direction*size, min(first+turns, direction*bounds[i]))
+			}
+		}
+		return next
+	}
+	return after(sort.Search(last-first, func(turns int) bool { return !allowed(after(turns + 1)) }))
 }
 
 // step returns the next sizes up (direction 1) or down (-1) that are allowed, or

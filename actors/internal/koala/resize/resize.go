@@ -9,44 +9,37 @@ import (
 
 // Register adds the policies to r.
 func Register(r *actors.Registry) {
-	provide := func(name string, t turn) {
+	provide := func(name string, t Turns) {
 		actors.Provide[policy.NewResize](r, name, func(policy.Options) policy.Resize { return t })
 	}
-	// The smallest job grows, and the largest shrinks.
-	provide("equipartition", func(size, moved, direction int) int { return direction*size + moved })
-	// Every job changes by the same amount.
-	provide("equal-shares", func(_, moved, _ int) int { return moved })
-	// One job changes as far as it can, and then the next.
-	provide("fill", func(_, _, _ int) int { return 0 })
+	provide("equipartition", equipartition)
+	provide("equal-shares", equalShares)
+	provide("fill", fill)
 }
 
-// A turn ranks a job that had some size and has since gained (direction 1) or
-// lost (-1) some nodes. The lowest rank moves next. On ties the oldest job grows
-// and the newest shrinks.
-type turn func(size, moved, direction int) int
+// Turns is a built-in policy. It gives a job its first rank, and each node that the job
+// gains (direction 1) or loses (-1) adds one to that. The lowest rank moves next. On
+// ties the oldest job grows and the newest shrinks. roomBefore is by how much the jobs
+// that win a tie against this one can change.
+type Turns func(size, direction, roomBefore int) (rank int)
 
-func (t turn) Grow(v *policy.ResizeView) policy.ResizePlan { return t.move(v, 1) }
+// equipartition grows the smallest job, and shrinks the largest.
+func equipartition(size, direction, _ int) int { return direction * size }
 
-func (t turn) Shrink(v *policy.ResizeView) policy.ResizePlan { return t.move(v, -1) }
+// equalShares changes every job by the same amount.
+func equalShares(_, _, _ int) int { return 0 }
 
-func (t turn) move(v *policy.ResizeView, direction int) policy.ResizePlan {
-	moved := make([]int, len(v.Jobs))
-	for range v.Nodes {
-		next, lowest := -1, 0
-		for i, j := range v.Jobs {
-			size := j.Size + direction*(moved[i]+1)
-			if size < j.Min || size > j.Max {
-				continue
-			}
-			rank := t(j.Size, moved[i], direction)
-			if next < 0 || rank < lowest || rank == lowest && direction < 0 {
-				next, lowest = i, rank
-			}
-		}
-		if next < 0 {
-			break
-		}
-		moved[next]++
-	}
-	return policy.ResizePlan{By: moved}
+// fill changes one job as far as it can, and then the next.
+func fill(_, _, roomBefore int) int { return roomBefore }
+
+// Grow implements policy.Resize.
+func (t Turns) Grow(v *policy.ResizeView) policy.ResizePlan { return t.plan(v, 1) }
+
+// Shrink implements policy.Resize.
+func (t Turns) Shrink(v *policy.ResizeView) policy.ResizePlan { return t.plan(v, -1) }
+
+func (t Turns) plan(v *policy.ResizeView, direction int) policy.ResizePlan {
+	by := make([]int, len(v.Jobs))
+	t.newDeal(v, direction).Move(v.Nodes, func(job, nodes int) { by[job] += nodes })
+	return policy.ResizePlan{By: by}
 }
