@@ -19,6 +19,9 @@ type KoalaConfig struct {
 	Reservable []string `msgpack:"reservable"`
 	Files      []File   `msgpack:"files"`
 	Topology   Topology `msgpack:"topology"`
+	// NoLatency promises that messages to and from the sites take no time. KOALA can
+	// then leave a site unwatched until it needs its idle nodes.
+	NoLatency bool `msgpack:"no_latency"`
 }
 
 // RunnerSettings are the same for all runners.

@@ -18,7 +18,8 @@ import (
 func Register(r *actors.Registry) {
 	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Done{}, &protocol.NodesChanged{},
 		&protocol.Inquiry{}, &protocol.Follow{}, &protocol.Recall{}, &protocol.Requeued{},
-		&protocol.Watch{}, &protocol.Claim{}, &protocol.Release{}, &protocol.Amend{}, &protocol.Evict{}, &alarm.Ring{})
+		&protocol.Watch{}, &protocol.Rewatch{}, &protocol.Claim{}, &protocol.Release{},
+		&protocol.Amend{}, &protocol.Evict{}, &alarm.Ring{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.BatchConfig) (actors.Actor, error) {
 		return newBatch(ctx, r, config)
 	})
@@ -119,7 +120,10 @@ func (b *batch) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 	case *protocol.Release:
 		b.receiveRelease(release{m, from})
 	case *protocol.Watch:
-		b.addWatch(from, m.Every)
+		b.addWatch(from, m)
+	case *protocol.Rewatch:
+		b.rewatch(ctx, from, m)
+		return nil
 	case *protocol.BatchConfig:
 		if err := b.reconfigure(ctx, m); err != nil {
 			return err

@@ -30,7 +30,8 @@ func (k *koala) admit(ctx actors.Context, spec *protocol.Job) (err error) {
 		k.end(ctx, j, protocol.Rejected, reason)
 		return nil
 	}
-	k.jobs[j.ID], k.queue = j, insert(k.queue, j, byPriority)
+	k.jobs[j.ID] = j
+	k.queue.add(j)
 	return nil
 }
 

@@ -3,6 +3,7 @@ package koala
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/policy"
@@ -22,7 +23,7 @@ type decision struct {
 	heldBack int
 	waits    []protocol.Wait
 	// assigned has the jobs that this decision has placed.
-	assigned []*job
+	assigned line[byAge]
 	// err is the first fault of a policy. It fails the run.
 	err error
 }
@@ -31,11 +32,10 @@ func (k *koala) decide(ctx actors.Context) error {
 	k.decisions++
 	d := &decision{koala: k, ctx: ctx}
 	d.count()
-	for _, j := range k.placed {
-		if j.moving != nil {
-			d.move(j)
-		}
+	for _, j := range k.moving {
+		d.move(j)
 	}
+	k.moving = nil
 	d.servePromised()
 	if k.config.FavourWaiting {
 		d.serveQueue()
@@ -47,24 +47,27 @@ func (k *koala) decide(ctx actors.Context) error {
 	}
 	d.fillRanges()
 	d.handOut()
-	if d.err == nil {
-		d.commit()
+	if d.err != nil {
+		return d.err
 	}
-	return d.err
+	d.commit()
+	k.restless = len(k.queue.jobs) > 0 || slices.ContainsFunc(k.malleable, func(j *job) bool { return j.asked != nil || j.mightGrow() })
+	for _, s := range k.sites {
+		k.adjustWatch(ctx, s)
+	}
+	return nil
 }
 
 // count subtracts all that is placed, claimed or not, from what the sites reported.
 func (d *decision) count() {
 	for _, s := range d.sites {
-		s.idle, s.coming = s.available, 0
+		s.idle, s.coming, s.spare = s.unbooked(), 0, 0
 	}
-	for _, j := range d.placed {
+	for _, j := range d.malleable {
 		for _, p := range j.parts {
-			p.site.idle -= p.size
 			p.site.coming += p.size - p.target
 		}
 	}
-	d.countSpare(nil)
 }
 
 // try asks the placement policy about a job, and keeps any fault of the policy in d.err.
@@ -76,10 +79,11 @@ func (d *decision) try(j *job, view policy.PlacementView, nodes measure) *plan {
 
 // commit tells the runners what has been decided.
 func (d *decision) commit() {
-	for _, j := range d.placed {
+	for _, j := range d.assigned {
+		d.launch(j)
+	}
+	for _, j := range d.malleable {
 		switch {
-		case j.runner == "":
-			d.launch(j)
 		case j.busy:
 		case j.growing():
 			by := j.each(func(p *part) int { return p.target - p.size })
@@ -99,13 +103,12 @@ func (d *decision) commit() {
 // book counts what a job is offered as its own, until it hands that back.
 func (j *job) book() {
 	for _, p := range j.parts {
-		p.size = p.target
+		p.setSize(p.target)
 	}
 }
 
 func (d *decision) launch(j *job) {
 	j.book()
-	d.queue = remove(d.queue, j)
 	d.runners++
 	j.runner = d.ctx.Spawn(fmt.Sprintf("runner-%d", d.runners), &protocol.RunnerConfig{
 		Job: *j.Job, Placement: d.describe(d.ctx.Now(), j, nil), Settings: d.config.Runner, Past: j.past,

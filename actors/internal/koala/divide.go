@@ -7,9 +7,6 @@ import (
 	"github.com/gridstage/gridstage/actors/policy"
 )
 
-// shares says by how much each part is to change.
-type shares map[*part]int
-
 // A direction is that of a change in size.
 type direction bool
 
@@ -26,39 +23,56 @@ func (way direction) room(j policy.ResizeJob) int {
 	return j.Size - j.Min
 }
 
-// divide has the resize policy divide a change of one site's nodes among some
-// jobs, and adds its answer to all.
-func (d *decision) divide(all shares, s *site, nodes int, way direction, jobs []*job) {
+// A division is a change of one site's nodes, and the parts that can share it.
+type division struct {
+	view policy.ResizeView
+	// parts are those of the view's Jobs.
+	parts []*part
+}
+
+// newDivision prepares a change among the jobs of a site that are eligible. It reuses the
+// memory of the site's last division.
+func (d *decision) newDivision(s *site, nodes int, way direction, eligible func(*job) bool) *division {
+	div := &s.division
+	div.view = policy.ResizeView{Now: d.ctx.Now(), Site: s.Name, Nodes: nodes, Jobs: div.view.Jobs[:0]}
+	div.parts = div.parts[:0]
 	if nodes <= 0 {
-		return
+		return div
 	}
-	var parts []*part
-	view := policy.ResizeView{Now: d.ctx.Now(), Site: s.Name, Nodes: nodes}
-	for _, j := range jobs {
+	for _, j := range s.malleable {
+		if !eligible(j) {
+			continue
+		}
 		for _, p := range j.parts {
 			if p.site != s {
 				continue
 			}
 			job := policy.ResizeJob{ID: j.ID, Size: p.target, Min: p.target - j.slack(p), Max: p.target + j.growth(p)}
 			if way.room(job) > 0 {
-				parts, view.Jobs = append(parts, p), append(view.Jobs, job)
+				p.index = len(div.parts)
+				div.parts, div.view.Jobs = append(div.parts, p), append(div.view.Jobs, job)
 			}
 		}
 	}
-	if parts == nil {
+	return div
+}
+
+// divide has the resize policy set the share of each part of a division.
+func (d *decision) divide(div *division, way direction) {
+	if len(div.parts) == 0 {
 		return
 	}
 	change := d.resize.Shrink
 	if way == up {
 		change = d.resize.Grow
 	}
-	by := change(&view).By
-	if err := checkChanges(&view, by, way); err != nil {
-		d.err = cmp.Or(d.err, fmt.Errorf("resize policy %q, on %s: %w", d.config.Resize, s.Name, err))
+	by := change(&div.view).By
+	if err := checkChanges(&div.view, by, way); err != nil {
+		d.err = cmp.Or(d.err, fmt.Errorf("resize policy %q, on %s: %w", d.config.Resize, div.view.Site, err))
 		return
 	}
-	for i, p := range parts {
-		all[p] = by[i]
+	for i, p := range div.parts {
+		p.share = by[i]
 	}
 }
 

@@ -2,6 +2,8 @@ package koala
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -13,9 +15,12 @@ func (k *koala) Inspect() any {
 		Queue  []string `json:"queue"`
 	}
 	for _, s := range k.sites {
-		state.Sites = append(state.Sites, fmt.Sprintf("%s: %d nodes available, %d given out", s.Name, s.available, k.booked(s)))
+		state.Sites = append(state.Sites, fmt.Sprintf("%s: %d nodes available, %d given out", s.Name, s.available, s.booked))
 	}
-	for _, j := range k.placed {
+	for _, j := range slices.SortedFunc(maps.Values(k.jobs), byAge{}.compare) {
+		if j.parts == nil {
+			continue
+		}
 		var parts []string
 		for _, p := range j.parts {
 			parts = append(parts, fmt.Sprintf("%s:%d", p.site.Name, p.size))
@@ -28,7 +33,7 @@ func (k *koala) Inspect() any {
 		}
 		state.Placed = append(state.Placed, fmt.Sprintf("%s %s on %s by %s", j.ID, doing, strings.Join(parts, ","), j.runner))
 	}
-	for _, j := range k.queue {
+	for _, j := range k.queue.jobs {
 		state.Queue = append(state.Queue, fmt.Sprintf("%s needs %d nodes, at priority %d: %s", j.ID, j.least, j.request.Priority, j.waitsFor))
 	}
 	return state

@@ -20,6 +20,8 @@ type job struct {
 	transfer map[*site]protocol.Duration
 	// alone is where it would go on an empty grid.
 	alone *plan
+	// shape is its group in the queue, or was when it left that.
+	shape *shape
 
 	// waitsFor is the last reason that was recorded for its wait, and kept where it
 	// will go when the jobs that were shrunk for it have complied.
@@ -45,10 +47,13 @@ type stay struct {
 	refusedBy     []*site
 	// why is the reason for what this decision does to it.
 	why string
+	// steppedAside is the number of the last offering in which it did.
+	steppedAside int
 }
 
 // A part is a component on a site.
 type part struct {
+	job       *job
 	component *protocol.Component
 	site      *site
 	// size is what it holds or has been given, and target what it is to have.
@@ -56,6 +61,15 @@ type part struct {
 	min, max     int
 	// declined is the largest size that the application had no use for.
 	declined int
+	// share is by how much the resize policy would change it, and zero once that is
+	// settled. index is its place in the last division that it was in.
+	share, index int
+}
+
+// setSize keeps the site's count in step.
+func (p *part) setSize(nodes int) {
+	p.site.booked += nodes - p.size
+	p.size = nodes
 }
 
 func newJob(spec *protocol.Job, arrival int) *job {
@@ -85,20 +99,19 @@ func newJob(spec *protocol.Job, arrival int) *job {
 	return j
 }
 
-func byAge(a, b *job) int { return cmp.Compare(a.arrival, b.arrival) }
-
-func byPriority(a, b *job) int {
-	return cmp.Or(cmp.Compare(b.request.Priority, a.request.Priority), byAge(a, b))
+// joinSites lists a malleable job at the sites of its parts.
+func (j *job) joinSites() {
+	if j.request.Malleable != nil {
+		for _, p := range j.parts {
+			p.site.malleable.add(j)
+		}
+	}
 }
 
-func insert(jobs []*job, j *job, order func(a, b *job) int) []*job {
-	i, _ := slices.BinarySearchFunc(jobs, j, order)
-	return slices.Insert(jobs, i, j)
-}
-
-func remove(jobs []*job, j *job) []*job {
-	i := slices.Index(jobs, j)
-	return slices.Delete(jobs, i, i+1)
+func (j *job) leaveSites() {
+	for _, p := range j.parts {
+		p.site.malleable.remove(j)
+	}
 }
 
 // adaptable reports whether the job can be told to grow or shrink now.
@@ -175,7 +188,7 @@ func (j *job) handBack(m *protocol.HandBack) {
 		if !m.Unwanted {
 			p.declined = 0
 		}
-		p.size -= m.Nodes[i]
+		p.setSize(p.size - m.Nodes[i])
 		p.target = min(p.target, p.size)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"errors"
 	"reflect"
-	"slices"
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/external"
@@ -31,7 +30,7 @@ func Register(r *actors.Registry) {
 	network.Register(r)
 	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.SiteJoined{}, &protocol.Availability{}, &protocol.Load{},
 		&protocol.Move{}, &protocol.Started{}, &protocol.Acknowledge{}, &protocol.HandBack{}, &protocol.Ask{},
-		&protocol.Requeue{}, &protocol.Finished{})
+		&protocol.Requeue{}, &protocol.Finished{}, &protocol.QuietAvailability{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.KoalaConfig) (actors.Actor, error) {
 		line := external.NewLine(ctx, r)
 		return line.Connect(newKoala(ctx, config, line)), nil
@@ -49,12 +48,17 @@ type koala struct {
 	sites       []*site
 	sitesByName map[string]*site
 
-	jobs map[protocol.JobID]*job
-	// queue holds the queues of all priorities, the highest first.
-	queue []*job
-	// placed holds the jobs that have a runner, the oldest first.
-	placed                       []*job
-	arrivals, decisions, runners int
+	jobs  map[protocol.JobID]*job
+	queue queue
+	// malleable holds the malleable jobs that are placed, and moving those with an open Move.
+	malleable, moving line[byAge]
+	// These count what has happened so far, and so give each its number.
+	arrivals, decisions, surveys, offerings, runners int
+
+	// restless says that the last decision left work, so that any news calls for another.
+	restless bool
+	// prompt says that the sites' reports arrive at once. anyLapsed is true if some have lapsed.
+	prompt, anyLapsed bool
 
 	// These are the sites of the last placement, kept for their memory.
 	offered []*site
@@ -65,19 +69,28 @@ type site struct {
 	protocol.SiteInfo
 	// available counts the nodes that the site's own jobs left at its last report.
 	available int
+	// quiet is what the site was last told of its watch, and lapsed says that it has
+	// stopped reporting.
+	quiet, lapsed bool
+	// booked counts the nodes that jobs hold or have been given.
+	booked int
+	// malleable holds the malleable jobs that have a part here.
+	malleable line[byAge]
 	// working is what a real site last said of its nodes and their leases.
 	working protocol.Capacity
 
 	// These hold during a decision. Idle nodes are available and given to no job,
 	// coming ones are being released, and spare ones could be.
 	idle, coming, spare int
+	division            division
 }
 
 func newKoala(ctx actors.Context, config *protocol.KoalaConfig, line *external.Line) *koala {
 	k := &koala{
 		config: config, line: line, placement: line.Placement(config.Placement), resize: line.Resize(config.Resize),
-		routes: topology.New(config.Topology),
-		files:  map[string]protocol.File{}, sitesByName: map[string]*site{}, jobs: map[protocol.JobID]*job{},
+		routes: topology.New(config.Topology), prompt: config.NoLatency && config.Poll == 0,
+		queue: queue{shapesByKey: map[string]*shape{}},
+		files: map[string]protocol.File{}, sitesByName: map[string]*site{}, jobs: map[protocol.JobID]*job{},
 	}
 	for _, f := range config.Files {
 		k.files[f.Name] = f
@@ -119,81 +132,86 @@ func (k *koala) addSite(ctx actors.Context, info protocol.SiteInfo) {
 		return
 	}
 	s := &site{SiteInfo: info}
+	s.quiet = k.mayBeQuiet(s)
 	if info.Real {
 		ctx.Send(protocol.BatchAddress(info.Name), &protocol.Follow{})
 	} else {
 		s.available = info.Nodes
 	}
 	k.sites, k.sitesByName[info.Name] = append(k.sites, s), s
-	ctx.Send(protocol.BatchAddress(info.Name), &protocol.Watch{Every: k.config.Poll})
+	ctx.Send(protocol.BatchAddress(info.Name), &protocol.Watch{Every: k.config.Poll, Quiet: s.quiet})
 }
 
 func (k *koala) Receive(ctx actors.Context, from protocol.Address, msg protocol.Message) error {
 	switch m := msg.(type) {
 	case *protocol.Settled:
 		return k.decide(ctx)
+	case *protocol.Availability:
+		k.noteReport(ctx, k.sitesByName[from.Name()], m)
+		return nil
+	case *protocol.QuietAvailability:
+		k.noteQuietReport(k.sitesByName[from.Name()], m)
+		return nil
+	}
+	work, err := k.note(ctx, from, msg)
+	if work || k.restless || len(k.queue.jobs) > 0 {
+		k.wake(ctx)
+	}
+	return err
+}
+
+// wake asks for a decision. Most messages need none, and each would cost a round.
+func (k *koala) wake(ctx actors.Context) {
+	k.renewWatches(ctx)
+	ctx.Settle(actors.GridLevel)
+}
+
+// note takes in a message, and reports whether it has made work beside the queue.
+func (k *koala) note(ctx actors.Context, from protocol.Address, msg protocol.Message) (work bool, err error) {
+	switch m := msg.(type) {
 	case *protocol.Submit:
 		for i := range m.Jobs {
 			if err := k.admit(ctx, &m.Jobs[i]); err != nil {
-				return err
+				return false, err
 			}
 		}
 	case *protocol.Cancel:
 		k.cancel(ctx, m)
 	case *protocol.KoalaConfig:
-		if err := k.reconfigure(m); err != nil {
-			return err
-		}
+		err = k.reconfigure(m)
 	case *protocol.SiteJoined:
 		k.addSite(ctx, m.Site)
-	case *protocol.Availability:
-		k.sitesByName[from.Name()].available = m.Idle + m.Claimed
 	case *protocol.Load:
 		k.sitesByName[from.Name()].working = m.Working
 	case *protocol.Move:
-		k.jobs[m.Job].moving = m.Parts
+		j := k.jobs[m.Job]
+		j.moving, work = m.Parts, true
+		k.moving.add(j)
 	case *protocol.Started:
-		k.jobs[m.Job].running = true
+		j := k.jobs[m.Job]
+		j.running = true
+		work = j.mightGrow()
 	case *protocol.Acknowledge:
-		k.jobs[m.Job].acknowledge()
+		j := k.jobs[m.Job]
+		j.acknowledge()
+		work = j.mightGrow()
 	case *protocol.HandBack:
-		k.jobs[m.Job].handBack(m)
+		j := k.jobs[m.Job]
+		j.handBack(m)
+		work = anyTaker(j.parts)
 	case *protocol.Ask:
 		k.jobs[m.Job].ask(m.To)
+		work = true
 	case *protocol.Requeue:
+		work = k.unplace(ctx, k.jobs[m.Job])
 		k.requeue(ctx, k.jobs[m.Job], m)
 	case *protocol.Finished:
-		k.unplace(k.jobs[m.Job])
+		work = k.unplace(ctx, k.jobs[m.Job])
 		delete(k.jobs, m.Job)
 	default:
-		return actors.Unexpected(msg)
+		err = actors.Unexpected(msg)
 	}
-	if k.hasWork() {
-		ctx.Settle(actors.GridLevel)
-	}
-	return nil
-}
-
-// hasWork reports whether a decision might do anything. Most reports of the sites
-// need none, and each would cost a round.
-func (k *koala) hasWork() bool {
-	return len(k.queue) > 0 || slices.ContainsFunc(k.placed, func(j *job) bool {
-		return j.moving != nil || j.asked != nil || j.adaptable() && slices.ContainsFunc(j.parts, func(p *part) bool {
-			return j.growth(p) > 0 && p.site.available > k.booked(p.site)
-		})
-	})
-}
-
-// booked counts the nodes of a site that jobs hold or have been given.
-func (k *koala) booked(s *site) (n int) {
-	for _, j := range k.placed {
-		for _, p := range j.parts {
-			if p.site == s {
-				n += p.size
-			}
-		}
-	}
-	return n
+	return work, err
 }
 
 func (k *koala) cancel(ctx actors.Context, m *protocol.Cancel) {
@@ -204,14 +222,13 @@ func (k *koala) cancel(ctx actors.Context, m *protocol.Cancel) {
 		j.cancelled = true
 		ctx.Send(j.runner, m)
 	default:
-		k.queue = remove(k.queue, j)
+		k.queue.remove(j)
 		k.end(ctx, j, protocol.Killed, runner.WhyCancelled)
 	}
 }
 
 // requeue puts a job back in its old place.
 func (k *koala) requeue(ctx actors.Context, j *job, m *protocol.Requeue) {
-	k.unplace(j)
 	j.past = m.Past
 	if j.cancelled {
 		k.end(ctx, j, protocol.Killed, runner.WhyCancelled)
@@ -219,12 +236,21 @@ func (k *koala) requeue(ctx actors.Context, j *job, m *protocol.Requeue) {
 	}
 	j.past.Tally.Requeues++
 	k.timeTransfers(j) // the copies that have arrived are its to keep
-	k.queue = insert(k.queue, j, byPriority)
+	k.queue.add(j)
 }
 
-func (k *koala) unplace(j *job) {
-	k.placed = remove(k.placed, j)
+// unplace takes a job off its sites, and reports whether others might grow into its nodes.
+func (k *koala) unplace(ctx actors.Context, j *job) bool {
+	k.malleable.remove(j)
+	k.moving.remove(j)
+	j.leaveSites()
+	parts := j.parts
+	for _, p := range parts {
+		p.setSize(0)
+		k.adjustWatch(ctx, p.site)
+	}
 	j.stay = stay{}
+	return anyTaker(parts)
 }
 
 // end ends a job that has no runner.

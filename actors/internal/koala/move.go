@@ -42,12 +42,16 @@ func (d *decision) move(j *job) {
 	for _, p := range j.parts {
 		supplied = append(supplied, p.site)
 	}
+	j.leaveSites()
 	for _, l := range elsewhere.lots {
 		p := movable[l.component]
 		p.site.idle += p.size
-		p.site, p.size, p.target, p.declined = l.site, l.nodes, l.nodes, 0
+		p.setSize(0)
+		p.site, p.target, p.declined = l.site, l.nodes, 0
+		p.setSize(l.nodes)
 		p.site.idle -= p.size
 	}
+	j.joinSites()
 	j.why = elsewhere.why
 	d.ctx.Send(j.runner, &protocol.Moved{Job: j.ID, Placement: d.describe(d.ctx.Now(), j, supplied)})
 }

@@ -22,6 +22,16 @@ func Register(r *actors.Registry) {
 	provide("flexible-cluster-min", flexibleClusterMin{})
 }
 
+// GoesByShape reports whether a policy is known to give the same answer to jobs that ask
+// for the same. A user's policy may tell them apart, or remember its calls.
+func GoesByShape(p policy.Placement) bool {
+	switch p.(type) {
+	case worstFit, closeToFiles, clusterMin, flexibleClusterMin:
+		return true
+	}
+	return false
+}
+
 // worstFit balances the load: each component takes the emptiest site.
 type worstFit struct{}
 

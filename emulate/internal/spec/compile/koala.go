@@ -15,7 +15,7 @@ func koala(s *scenario.Scenario) Member {
 			Incremental: k.Claiming == "incremental", ClaimAfter: k.ClaimAfter, ClaimTries: k.ClaimTries,
 			ShrinkDeadline: k.ShrinkDeadline, Slowdown: k.Slowdown,
 		},
-		Sites: s.SiteInfos(),
+		Sites: s.SiteInfos(), NoLatency: s.Control.Latency == 0,
 	}
 	for _, site := range s.Sites {
 		if site.Batch.AdvanceReservations {
