@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# What every file of calls may use.
+
+# await COMMAND... runs a command until it succeeds.
+await() { until "$@" >/dev/null 2>&1; do sleep 0.05; done; }
+
+# is JOB STATE asks the controller whether a job, or each task of an array, is in a state.
+is() { [[ $(squeue -h -t all -j "$1" -o %T | sort -u) == "$2" ]]; }
+
+# waits JOB REASON asks whether a job is pending for a reason.
+waits() { [[ $(squeue -h -j "$1" -o %r | sort -u) == "$2" ]]; }
+
+# booked JOB STATE... asks whether accounting has these states for a job and its steps.
+booked() { [[ $(sacct -n -P -j "$1" -o State | cut -d' ' -f1 | xargs) == "${*:2}" ]]; }
+
+# fields JOB KEY... prints some of what scontrol shows of a job.
+fields() {
+  local IFS='|'
+  scontrol show job "$1" | grep -oE "(^| )(${*:2})=[^ ]*" | tr -d ' ' | paste -sd' ' -
+}
+
+# asks 'KEY...' ARGUMENT... submits a job on hold, prints those fields, and cancels it.
+asks() {
+  local job keys
+  read -ra keys <<<"$1"
+  job=$(sbatch --parsable --hold "${@:2}") || return
+  fields "$job" "${keys[@]}"
+  scancel "$job"
+}
+
+# here writes the folder that the calls run in, which differs each time, as a dot.
+here() { sed "s|$work|.|g"; }
+
+work=$(mktemp -d) && cd -P "$work" && work=$PWD || exit
+umask 022
+trap 'scancel --me; rm -rf "$work"' EXIT
