@@ -36,6 +36,9 @@ type Call struct {
 // Exit ends a command that has said all there is to say.
 type Exit int
 
+// Failed is the usual Exit after an error.
+const Failed = Exit(1)
+
 func (e Exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // Dial connects to the grid.
