@@ -8,6 +8,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/builtin"
+	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -50,17 +51,25 @@ type site struct {
 	now   protocol.Time
 	due   agenda
 	open  int // jobs that have not ended
+	// schedule has a line for each start.
+	schedule []string
 }
 
 func newSite(t testing.TB, config *protocol.BatchConfig) *site {
 	s := &site{t: t}
-	batch, err := builtin.Registry().Build(s, config)
+	r := builtin.Registry()
+	actors.Provide[policy.NewOrder](r, "unchanged", func(policy.BatchOptions) policy.Order { return unchanged{} })
+	batch, err := r.Build(s, config)
 	if err != nil {
 		t.Fatal(err)
 	}
 	s.batch = batch
 	return s
 }
+
+type unchanged struct{}
+
+func (unchanged) Sort(*policy.BatchView, []*policy.BatchJob) {}
 
 func (s *site) send(msg protocol.Message) {
 	if m, ok := msg.(*protocol.Submit); ok {
@@ -71,15 +80,15 @@ func (s *site) send(msg protocol.Message) {
 	}
 }
 
-// playAll plays until all jobs have ended.
+// playAll plays until nothing is due.
 func (s *site) playAll() {
-	for s.send(&protocol.Settled{}); s.open > 0; s.send(&protocol.Settled{}) {
-		if len(s.due) == 0 {
-			s.t.Fatalf("%d jobs wait for ever", s.open)
-		}
+	for s.send(&protocol.Settled{}); len(s.due) > 0; s.send(&protocol.Settled{}) {
 		for s.now = s.due[0].at; len(s.due) > 0 && s.due[0].at == s.now; {
 			s.send(heap.Pop(&s.due).(delivery).msg)
 		}
+	}
+	if s.open > 0 {
+		s.t.Fatalf("%d jobs wait for ever", s.open)
 	}
 }
 
@@ -100,6 +109,7 @@ func (s *site) Send(_ protocol.Address, msg protocol.Message) {
 	switch m := msg.(type) {
 	case *protocol.Start:
 		for _, run := range m.Runs {
+			s.schedule = append(s.schedule, fmt.Sprint(run.Job, " at ", s.now, " on ", run.Nodes))
 			exit := protocol.Exit{Job: run.Job, Attempt: run.Attempt, State: protocol.Succeeded}
 			s.SendAt(s.now.Add(run.Runtime), s.Self(), &protocol.Done{Exits: []protocol.Exit{exit}})
 		}
@@ -125,28 +135,4 @@ func (a *agenda) Pop() any {
 	last := (*a)[len(*a)-1]
 	*a = (*a)[:len(*a)-1]
 	return last
-}
-
-// BenchmarkDeepQueue gives a site all its jobs at once. The time for each job shows how
-// the cost grows with the queue.
-func BenchmarkDeepQueue(b *testing.B) {
-	for _, c := range []struct {
-		site string
-		jobs int
-	}{
-		{"fcfs", 10_000}, {"easy", 10_000}, {"easy-by-nodes", 2000}, {"easy-shared", 2000}, {"slurm-shared", 1000},
-		{"conservative", 2000}, {"conservative-depth", 10_000}, {"conservative-by-nodes", 500}, {"conservative-shared", 300},
-	} {
-		for _, jobs := range []int{c.jobs / 10, c.jobs} {
-			b.Run(fmt.Sprint(c.site, "/", jobs), func(b *testing.B) {
-				page := drawJobs(rand.New(rand.NewPCG(1, 1)), "", jobs, 64)
-				for b.Loop() {
-					s := newSite(b, sites(128)[c.site])
-					s.send(&protocol.Submit{Jobs: page})
-					s.playAll()
-				}
-				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*jobs), "ns/job")
-			})
-		}
-	}
 }

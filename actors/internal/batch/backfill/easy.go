@@ -1,6 +1,7 @@
 package backfill
 
 import (
+	"github.com/gridstage/gridstage/actors/internal/batch/shortlist"
 	"github.com/gridstage/gridstage/actors/internal/batch/timeline"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
@@ -9,14 +10,21 @@ import (
 // easy is FCFS, after which later jobs start if they do not delay the head of
 // the queue.
 type easy struct {
-	free timeline.Profile // only kept for its memory
+	free    timeline.Profile // only kept for its memory
+	waiting shortlist.Index[int]
 }
 
-func newEasy(policy.BatchOptions) policy.Batch { return new(easy) }
+func newEasy(policy.BatchOptions) policy.Batch { return &easy{waiting: shortlist.ByWidth()} }
 
 func (e *easy) Decide(v *policy.BatchView) (plan policy.BatchPlan) {
 	var free int
 	plan.Start, free = startHeads(v)
+	for _, job := range v.Cancelled {
+		e.waiting.Drop(job)
+	}
+	for _, s := range plan.Start {
+		e.waiting.Drop(s.Job)
+	}
 	first := len(plan.Start)
 	if first == len(v.Queue) {
 		return plan
@@ -33,16 +41,26 @@ func (e *easy) Decide(v *policy.BatchView) (plan policy.BatchPlan) {
 		plan.Wait = append(plan.Wait, waitUntil(head, whyHeadWaits(head, free), shadow))
 	}
 
-	for i := first + 1; i < len(v.Queue); i++ {
-		job := v.Queue[i]
+	fits := func(job *policy.BatchJob) bool { return job.Nodes <= free && e.free.Fits(job.Nodes, job.Estimate) }
+	backfill := func(job *policy.BatchJob) {
+		free -= job.Nodes
+		e.free.Take(v.Now, v.Now.Add(job.Estimate), job.Nodes)
+		plan.Start = append(plan.Start, policy.Start{Job: job, Why: startedBackfilled})
+	}
+	old := len(v.Queue) - v.Arrived
+	if first < old && free > 0 {
+		// The head is among these, and does not fit.
+		for job := range e.waiting.Fitting(v.Queue[first:old], fits) {
+			backfill(job)
+		}
+	}
+	for _, job := range v.Queue[max(first+1, old):] {
 		switch {
-		case job.Nodes <= free && e.free.Fits(job.Nodes, job.Estimate):
-			free -= job.Nodes
-			e.free.Take(v.Now, v.Now.Add(job.Estimate), job.Nodes)
-			plan.Start = append(plan.Start, policy.Start{Job: job, Why: startedBackfilled})
-		case isNew(v, i) && job.Nodes > free:
+		case fits(job):
+			backfill(job)
+		case job.Nodes > free:
 			plan.Wait = append(plan.Wait, policy.Wait{Job: job, Why: waitsForNodes})
-		case isNew(v, i):
+		default:
 			plan.Wait = append(plan.Wait, policy.Wait{Job: job, Why: waitsForHead})
 		}
 	}

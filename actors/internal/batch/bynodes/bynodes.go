@@ -11,7 +11,7 @@ import (
 // Register makes easy and conservative, which r must have, obey
 // BatchOptions.ByNodes.
 func Register(r *actors.Registry) {
-	takeOver(r, "easy", func() policy.Batch { return new(easy) })
+	takeOver(r, "easy", newEasy)
 	takeOver(r, "conservative", func() policy.Batch { return new(conservative) })
 }
 

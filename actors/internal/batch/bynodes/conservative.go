@@ -20,7 +20,7 @@ type conservative struct {
 type slot struct {
 	job   *policy.BatchJob
 	start protocol.Time
-	nodes mask
+	nodes protocol.NodeSet
 }
 
 func (s *slot) end() protocol.Time { return s.start.Add(s.job.Estimate) }
@@ -33,41 +33,41 @@ func (c *conservative) Decide(v *policy.BatchView) policy.BatchPlan {
 		}
 		return cancelled
 	})
-	if c.free.from == nil || v.Disturbed {
+	if c.free.spans == nil || v.Disturbed {
 		c.replan(v)
 	} else {
 		c.free.advance(v.Now)
 		for _, job := range v.Ended {
-			c.free.give(v.Now, job.End, c.free.mask(job.Held))
+			c.free.give(v.Now, job.End, job.Held)
 		}
 	}
 	if v.Disturbed || len(v.Ended)+len(v.Cancelled) > 0 {
 		for _, s := range c.slots {
 			c.free.give(s.start, s.end(), s.nodes)
-			s.start = c.free.reserve(s.job, s.nodes)
+			c.reserve(s)
 		}
 	}
 	for _, job := range v.Queue[len(v.Queue)-v.Arrived:] {
-		s := &slot{job: job, nodes: c.free.mask(nil)}
-		s.start = c.free.reserve(job, s.nodes)
+		s := &slot{job: job}
+		c.reserve(s)
 		c.slots = append(c.slots, s)
 	}
 	return c.startDue(v)
 }
 
+func (c *conservative) reserve(s *slot) { s.start, s.nodes = c.free.reserve(s.job, s.nodes[:0]) }
+
 // replan goes through the reservations in the order of their starts. Each stays
 // if its nodes are still free then, and else takes its earliest fit. So none
 // moves later unless the site has less to offer than before.
 func (c *conservative) replan(v *policy.BatchView) {
-	old := c.free.first()
 	c.free.reset(v)
 	for _, s := range slices.SortedStableFunc(slices.Values(c.slots), func(a, b *slot) int { return cmp.Compare(a.start, b.start) }) {
-		s.nodes = c.free.mask(s.nodes.nodes(old))
-		c.free.freeDuring(s.start, s.end(), s.nodes)
-		if s.nodes.count() == s.job.Nodes {
+		free := c.free.freeDuring(c.free.index(s.start), s.end(), s.job.Nodes)
+		if free.Intersect(s.nodes).Len() == s.job.Nodes {
 			c.free.take(s.start, s.end(), s.nodes)
 		} else {
-			s.start = c.free.reserve(s.job, s.nodes)
+			c.reserve(s)
 		}
 	}
 }
@@ -89,7 +89,7 @@ func (c *conservative) startDue(v *policy.BatchView) policy.BatchPlan {
 		if isNew {
 			why = startedOnArrival
 		}
-		plan.Start = append(plan.Start, policy.Start{Job: s.job, Nodes: c.free.nodes(s.nodes), Why: why})
+		plan.Start = append(plan.Start, policy.Start{Job: s.job, Nodes: s.nodes, Why: why})
 		free -= s.job.Nodes
 	}
 	c.slots = slices.DeleteFunc(c.slots, func(s *slot) bool { return s.start <= v.Now })
@@ -100,7 +100,7 @@ func (c *conservative) startDue(v *policy.BatchView) policy.BatchPlan {
 func (c *conservative) Inspect() any {
 	reservations := make([]string, len(c.slots))
 	for i, s := range c.slots {
-		reservations[i] = fmt.Sprintf("%s reserves nodes %v from %v to %v", s.job.ID, c.free.nodes(s.nodes), s.start, s.end())
+		reservations[i] = fmt.Sprintf("%s reserves nodes %v from %v to %v", s.job.ID, s.nodes, s.start, s.end())
 	}
 	return reservations
 }

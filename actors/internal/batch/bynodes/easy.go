@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gridstage/gridstage/actors/internal/batch/shortlist"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -15,37 +16,57 @@ type easy struct {
 	head     *policy.BatchJob
 	shadow   protocol.Time
 	reserved protocol.NodeSet
+	waiting  shortlist.Index[int]
 }
 
+func newEasy() policy.Batch { return &easy{waiting: shortlist.ByWidth()} }
+
 func (e *easy) Decide(v *policy.BatchView) (plan policy.BatchPlan) {
-	old := len(v.Queue) - v.Arrived
+	for _, job := range v.Cancelled {
+		e.waiting.Drop(job)
+	}
+	free, old := v.Free.Len(), len(v.Queue)-v.Arrived
+	start := func(job *policy.BatchJob, nodes protocol.NodeSet, why string) {
+		plan.Start = append(plan.Start, policy.Start{Job: job, Nodes: nodes, Why: why})
+		free -= job.Nodes
+	}
+	fits := func(job *policy.BatchJob) bool { return job.Nodes <= free && e.free.roomNow(job) != nil }
+	backfill := func(job *policy.BatchJob) {
+		nodes := e.free.roomNow(job).Lowest(job.Nodes)
+		e.free.take(v.Now, v.Now.Add(job.Estimate), nodes)
+		start(job, nodes, startedBackfilled)
+	}
+
 	// Time alone opens no gap, so while the plan holds only new jobs can start.
-	first := old
+	next := old
 	if e.head == nil || v.Disturbed || len(v.Ended) > 0 || slices.Contains(v.Cancelled, e.head) {
 		e.free.reset(v)
-		e.head, first = nil, 0
+		e.head, next = nil, 0
 	}
 	e.free.advance(v.Now)
-
-	free, nodes := v.Free.Len(), e.free.mask(nil)
-	for i := first; i < len(v.Queue); i++ {
-		job, why, until := v.Queue[i], "", protocol.Time(0)
-		if e.head == nil {
-			until = e.free.reserve(job, nodes)
-			if until == v.Now {
-				why = startedFirst
-			} else {
-				e.head, e.shadow, e.reserved = job, until, e.free.nodes(nodes)
-			}
-		} else if job.Nodes <= free && e.free.fit(job, 0, nodes) {
-			e.free.take(v.Now, v.Now.Add(job.Estimate), nodes)
-			why = startedBackfilled
+	for ; e.head == nil && next < len(v.Queue); next++ {
+		job := v.Queue[next]
+		at, nodes := e.free.reserve(job, nil)
+		if at == v.Now {
+			e.waiting.Drop(job)
+			start(job, nodes, startedFirst)
+			continue
 		}
-		if why != "" {
-			plan.Start = append(plan.Start, policy.Start{Job: job, Nodes: e.free.nodes(nodes), Why: why})
-			free -= job.Nodes
-		} else if i >= old {
-			plan.Wait = append(plan.Wait, explain(job, free, until))
+		e.head, e.shadow, e.reserved = job, at, nodes
+		if next >= old {
+			plan.Wait = append(plan.Wait, explain(job, free, at))
+			continue
+		}
+		// The head is among these, and does not fit.
+		for job := range e.waiting.Fitting(v.Queue[next:old], fits) {
+			backfill(job)
+		}
+	}
+	for _, job := range v.Queue[max(next, old):] {
+		if fits(job) {
+			backfill(job)
+		} else {
+			plan.Wait = append(plan.Wait, explain(job, free, 0))
 		}
 	}
 	return plan

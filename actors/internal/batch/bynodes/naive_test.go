@@ -184,12 +184,11 @@ func (s *site) tick(t *rapid.T) bool {
 
 func TestAgainstNaiveModel(t *testing.T) {
 	for name, newPolicy := range map[string]func() policy.Batch{
-		"easy":         func() policy.Batch { return new(easy) },
+		"easy":         newEasy,
 		"conservative": func() policy.Batch { return new(conservative) },
 	} {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
-			// The numbers lie far apart, so that masks have several words and gaps.
-			s := &site{nodes: rapid.SliceOfNDistinct(rapid.IntRange(100, 300), 1, 8, rapid.ID).Draw(t, "site")}
+			s := &site{nodes: rapid.SliceOfNDistinct(rapid.IntRange(100, 112), 1, 8, rapid.ID).Draw(t, "site")}
 			fast, slow := newPolicy(), &naive{easy: name == "easy", reserved: map[*policy.BatchJob]booking{}}
 			var wake protocol.Time
 			for range 80 {
@@ -215,7 +214,7 @@ func TestAgainstNaiveModel(t *testing.T) {
 }
 
 func TestAdvanceReservationIsKept(t *testing.T) {
-	for _, p := range []policy.Batch{new(easy), new(conservative)} {
+	for _, p := range []policy.Batch{newEasy(), new(conservative)} {
 		long, short := &policy.BatchJob{ID: "long", Nodes: 2, Estimate: 11}, &policy.BatchJob{ID: "short", Nodes: 2, Estimate: 10}
 		plan := p.Decide(&policy.BatchView{
 			Free: protocol.NodeRange(0, 4), Queue: []*policy.BatchJob{long, short}, Arrived: 2,
@@ -227,18 +226,26 @@ func TestAdvanceReservationIsKept(t *testing.T) {
 	}
 }
 
-func TestMaskKeepsLongRanges(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		const first, words = 1000, 5
-		var nodes protocol.NodeSet
-		for range 3 {
-			from := rapid.IntRange(0, words*wordBits-1).Draw(t, "from")
-			nodes = nodes.Union(protocol.NodeRange(first+from, rapid.IntRange(1, words*wordBits-from).Draw(t, "length")))
+// A site of a trillion nodes would not fit in memory, if each cost even a bit.
+func TestHugeSiteCostsOnlyItsRanges(t *testing.T) {
+	const size = 1 << 40
+	for _, p := range []policy.Batch{newEasy(), new(conservative)} {
+		queue := []*policy.BatchJob{{Nodes: size / 2, Estimate: 10}, {Nodes: size - 1, Estimate: 10}, {Nodes: 1, Estimate: 30}}
+		plan := p.Decide(&policy.BatchView{Free: protocol.NodeRange(0, size), Queue: queue, Arrived: len(queue)})
+		if len(plan.Start) != 2 || !slices.Equal(plan.Start[1].Nodes, protocol.NodeRange(size-1, 1)) {
+			t.Errorf("%T plans %+v; want the last job on the last node", p, plan)
 		}
-		m, n := make(mask, words), rapid.IntRange(0, nodes.Len()).Draw(t, "lowest")
-		m.addNodes(nodes, first)
-		if m.keepLowest(n); !slices.Equal(m.nodes(first), nodes.Lowest(n)) {
-			t.Fatalf("the lowest %d of %v are %v", n, nodes, m.nodes(first))
+	}
+}
+
+func TestSetsAgainstNodeSet(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		nodes := rapid.SliceOf(rapid.IntRange(0, 20))
+		a, b, n := set(nodes.Draw(t, "a")), set(nodes.Draw(t, "b")), rapid.IntRange(0, 20).Draw(t, "n")
+		got := []protocol.NodeSet{appendUnion(nil, a, b), appendMinus(nil, a, b), appendIntersection(nil, a, b), appendLowest(nil, a, n)}
+		want := []protocol.NodeSet{a.Union(b), a.Minus(b), a.Intersect(b), a.Lowest(n)}
+		if !slices.EqualFunc(got, want, slices.Equal) {
+			t.Fatalf("the union, difference, intersection and lowest nodes are %v, want %v", got, want)
 		}
 	})
 }

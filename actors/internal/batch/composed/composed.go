@@ -12,7 +12,7 @@ import (
 // their options.
 func Register(r *actors.Registry) {
 	takeOver(r, "fcfs", func(s *scheduler) policy.Batch { return fcfs{s} })
-	takeOver(r, "easy", func(s *scheduler) policy.Batch { return &easy{scheduler: s} })
+	takeOver(r, "easy", newEasy)
 	takeOver(r, "conservative", func(s *scheduler) policy.Batch { return &conservative{scheduler: s} })
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors/internal/batch/pool"
+	"github.com/gridstage/gridstage/actors/internal/batch/shortlist"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -25,14 +26,26 @@ func (f fcfs) Decide(v *policy.BatchView) policy.BatchPlan {
 type easy struct {
 	*scheduler
 	waiting []*policy.BatchJob // only kept for its memory
+	// index serves a queue that no part reorders or thins out.
+	index shortlist.Index[pool.Kind]
+}
+
+func newEasy(s *scheduler) policy.Batch {
+	return &easy{scheduler: s, index: shortlist.New(pool.KindOf)}
 }
 
 func (e *easy) Decide(v *policy.BatchView) policy.BatchPlan {
-	defer func() { e.waiting = slices.Delete(e.waiting, 0, len(e.waiting)) }()
-	for queue := e.startHeads(e.beginAfresh(v)); len(queue) > 0; {
+	queue := e.startHeads(e.beginAfresh(v))
+	for _, job := range v.Cancelled {
+		e.index.Drop(job)
+	}
+	for _, s := range e.plan.Start {
+		e.index.Drop(s.Job)
+	}
+	for len(queue) > 0 {
 		head := e.space.Earliest(queue[0])
 		e.space.Take(head)
-		waiting, unseen := e.backfill(head.Job, queue[1:])
+		waiting, unseen := e.backfill(head.Job, e.backfillOld(queue))
 		if e.stillAdmits(head.Job) {
 			e.explainAll(head, waiting, unseen)
 			break
@@ -41,7 +54,24 @@ func (e *easy) Decide(v *policy.BatchView) policy.BatchPlan {
 		e.space.Give(head)
 		queue = e.startHeads(slices.Concat(waiting, unseen))
 	}
+	e.waiting = slices.Delete(e.waiting, 0, len(e.waiting))
 	return e.plan
+}
+
+// backfillOld starts the jobs that fit among those which have waited before, if the index
+// serves. It returns the jobs behind the head that are left to look at.
+func (e *easy) backfillOld(queue []*policy.BatchJob) []*policy.BatchJob {
+	old := len(queue) - e.view.Arrived
+	if e.ordersQueue || old < 1 {
+		return queue[1:]
+	}
+	// The head is among these, and does not fit.
+	for job := range e.index.Fitting(queue[:old], e.space.Fits) {
+		slot, _ := e.space.Fit(job)
+		e.space.Take(slot)
+		e.start(slot, startedBackfilled)
+	}
+	return queue[old:]
 }
 
 // backfill starts the jobs that fit now, until it has passed over as many as the

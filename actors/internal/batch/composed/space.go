@@ -12,6 +12,7 @@ import (
 type space interface {
 	Reset(*policy.BatchView)
 	Advance(now protocol.Time)
+	Fits(*policy.BatchJob) bool
 	Fit(*policy.BatchJob) (pool.Slot, bool)
 	Earliest(*policy.BatchJob) pool.Slot
 	Holds(pool.Slot) bool
@@ -35,8 +36,10 @@ func (*counted) Holds(pool.Slot) bool { return false }
 
 func (*counted) Suits(*policy.BatchJob, []protocol.Share) bool { return true }
 
+func (c *counted) Fits(job *policy.BatchJob) bool { return c.free.Fits(job.Nodes, job.Estimate) }
+
 func (c *counted) Fit(job *policy.BatchJob) (pool.Slot, bool) {
-	return slotAt(job, c.free[0].At), c.free.Fits(job.Nodes, job.Estimate)
+	return slotAt(job, c.free[0].At), c.Fits(job)
 }
 
 func (c *counted) Earliest(job *policy.BatchJob) pool.Slot {

@@ -214,17 +214,25 @@ func (t *Timeline) Suits(job *policy.BatchJob, shares []protocol.Share) bool {
 	return false
 }
 
-// Fit returns the job's slot if it can start now.
-func (t *Timeline) Fit(job *policy.BatchJob) (Slot, bool) {
+// Fits reports whether a job can start now.
+func (t *Timeline) Fits(job *policy.BatchJob) bool {
 	t.findOpen()
 	if len(t.open) < job.Nodes || t.misfits.cover(job) {
+		return false
+	}
+	if enough(job, t.gather(job, t.now, true)) == nil {
+		t.misfits.add(job)
+		return false
+	}
+	return true
+}
+
+// Fit returns the job's slot if it can start now.
+func (t *Timeline) Fit(job *policy.BatchJob) (Slot, bool) {
+	if !t.Fits(job) {
 		return Slot{}, false
 	}
-	slot, fits := t.fitAt(job, t.now)
-	if !fits {
-		t.misfits.add(job)
-	}
-	return slot, fits
+	return t.fitAt(job, t.now)
 }
 
 func (t *Timeline) fitAt(job *policy.BatchJob, at protocol.Time) (Slot, bool) {

@@ -1,8 +1,6 @@
 package slurm
 
 import (
-	"strings"
-
 	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -22,23 +20,8 @@ type shape struct {
 }
 
 type shapeKey struct {
-	partition                         *protocol.Partition
-	estimate                          protocol.Duration
-	nodes, maxNodes, tasks, taskCores int
-	perNode                           protocol.Resources
-	coreMemory                        int64
-	features                          string
-	exclusive                         bool
-}
-
-func keyOf(e *entry) shapeKey {
-	key := shapeKey{partition: e.Partition, estimate: e.Estimate, nodes: e.Nodes}
-	if n := e.Spec.Needs; n != nil {
-		key.maxNodes, key.tasks, key.taskCores = n.MaxNodes, n.Tasks, n.TaskCores
-		key.perNode, key.coreMemory = n.Resources, n.CoreMemory
-		key.features, key.exclusive = strings.Join(n.Features, "&"), n.Exclusive
-	}
-	return key
+	kind     pool.Kind
+	estimate protocol.Duration
 }
 
 func (s *site) shapeOf(e *entry) *shape {
@@ -49,7 +32,7 @@ func (s *site) shapeOf(e *entry) *shape {
 }
 
 func (s *site) findShape(e *entry) *shape {
-	key := keyOf(e)
+	key := shapeKey{pool.KindOf(e.BatchJob), e.Estimate}
 	if known := s.shapes[key]; known != nil {
 		return known
 	}
