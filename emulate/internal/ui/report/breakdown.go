@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -47,72 +46,99 @@ func (g *group) add(j *job) {
 	}
 }
 
-// groupJobs returns a group for each key that jobs have, in the order of the keys.
-func (r *run) groupJobs(key func(*job) int, name func(key int) string) []*group {
-	byKey := map[int]*group{}
-	for i := range r.jobs {
-		k := key(&r.jobs[i])
-		g := byKey[k]
-		if g == nil {
-			g = &group{name: name(k)}
-			byKey[k] = g
-		}
-		g.add(&r.jobs[i])
+// A breakdown has a group for each key that jobs have.
+type breakdown struct {
+	title, column string
+	key           func(*job) int
+	name          func(key int) string
+	// ranked puts the groups with most node-hours first, in place of the lowest keys.
+	ranked bool
+
+	byKey []*group
+}
+
+func (b *breakdown) add(j *job) {
+	key := b.key(j)
+	for len(b.byKey) <= key {
+		b.byKey = append(b.byKey, nil)
 	}
-	var groups []*group
-	for _, k := range slices.Sorted(maps.Keys(byKey)) {
-		groups = append(groups, byKey[k])
+	if b.byKey[key] == nil {
+		b.byKey[key] = &group{name: b.name(key)}
+	}
+	b.byKey[key].add(j)
+}
+
+func (b *breakdown) groups() []*group {
+	groups := slices.DeleteFunc(slices.Clone(b.byKey), func(g *group) bool { return g == nil })
+	if b.ranked {
+		slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(b.nodeTime, a.nodeTime) })
 	}
 	return groups
 }
 
 // breakdowns has a table of waits for each way in which the jobs differ.
-func (r *run) breakdowns() []section {
+type breakdowns struct {
+	run *run
+	all []*breakdown
+}
+
+func (r *run) newBreakdowns() *breakdowns {
+	return &breakdowns{r, []*breakdown{
+		byWidth(),
+		byLength(),
+		byName("Waits by partition", "Partition", &r.partitions, func(j *job) int { return j.partition }),
+		byName("Waits by user", "User", &r.users, func(j *job) int { return j.user }),
+	}}
+}
+
+func (b *breakdowns) add(j *job) {
+	for _, by := range b.all {
+		by.add(j)
+	}
+}
+
+func (b *breakdowns) sections() []section {
 	var sections []section
-	for _, by := range []struct {
-		title, column string
-		groups        []*group
-	}{
-		{"Waits by width", "Asked for", r.byWidth()},
-		{"Waits by length", "Ran for", r.byLength()},
-		{"Waits by partition", "Partition", r.byName(&r.partitions, func(j *job) int { return j.partition })},
-		{"Waits by user", "User", r.byName(&r.users, func(j *job) int { return j.user })},
-	} {
-		if len(by.groups) < 2 {
+	for _, by := range b.all {
+		groups := by.groups()
+		if len(groups) < 2 {
 			continue
 		}
-		s := section{Title: by.title, Table: r.groupTable(by.column, by.groups[:min(len(by.groups), maxRows)])}
-		if len(by.groups) > maxRows {
-			s.Text = fmt.Sprintf("The %s with most node-hours, of %s.", amount(maxRows), amount(float64(len(by.groups))))
+		s := section{Title: by.title, Table: b.run.groupTable(by.column, groups[:min(len(groups), maxRows)])}
+		if len(groups) > maxRows {
+			s.Text = fmt.Sprintf("The %s with most node-hours, of %s.", amount(maxRows), amount(float64(len(groups))))
 		}
 		sections = append(sections, s)
 	}
 	return sections
 }
 
-func (r *run) byWidth() []*group {
+func byWidth() *breakdown {
 	const ofCores = 100 // puts the classes of cores after all those of nodes
-	return r.groupJobs(func(j *job) int {
+	key := func(j *job) int {
 		class := results.ClassOfSize(j.nodes, j.cores)
 		if class.Cores {
 			return ofCores + class.Power
 		}
 		return class.Power
-	}, func(key int) string { return results.SizeClass{Cores: key >= ofCores, Power: key % ofCores}.String() })
+	}
+	name := func(key int) string { return results.SizeClass{Cores: key >= ofCores, Power: key % ofCores}.String() }
+	return &breakdown{title: "Waits by width", column: "Asked for", key: key, name: name}
 }
 
 // lengths are the bounds between the classes of run times, in seconds.
 var lengths = []float64{60, 600, 3600, 6 * 3600, 86400}
 
-func (r *run) byLength() []*group {
+func byLength() *breakdown {
 	never := len(lengths) + 1
-	return r.groupJobs(func(j *job) int {
+	key := func(j *job) int {
 		if !j.started() {
 			return never
 		}
 		class, _ := slices.BinarySearch(lengths, j.finish-j.start)
 		return class
-	}, func(class int) string {
+	}
+	name := func(class int) string {
 		switch class {
 		case 0:
 			return "up to " + duration(lengths[0])
@@ -122,17 +148,13 @@ func (r *run) byLength() []*group {
 			return "never started"
 		}
 		return duration(lengths[class-1]) + " to " + duration(lengths[class])
-	})
+	}
+	return &breakdown{title: "Waits by length", column: "Ran for", key: key, name: name}
 }
 
-// byName puts the groups with most node-hours first.
-func (r *run) byName(known *names, key func(*job) int) []*group {
-	if len(known.list) < 2 {
-		return nil
-	}
-	groups := r.groupJobs(key, func(i int) string { return cmp.Or(clip(known.list[i]), "(none)") })
-	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(b.nodeTime, a.nodeTime) })
-	return groups
+func byName(title, column string, known *names, key func(*job) int) *breakdown {
+	name := func(i int) string { return cmp.Or(clip(known.list[i]), "(none)") }
+	return &breakdown{title: title, column: column, key: key, name: name, ranked: true}
 }
 
 func (r *run) groupTable(column string, groups []*group) *listing {

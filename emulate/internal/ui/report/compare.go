@@ -21,7 +21,7 @@ func ofRuns(dirs []string) (*Report, error) {
 	notes, noted := names{}, map[string][]string{} // the runs that have each note
 	policies, overrides := []string{"policies"}, []string{"overrides"}
 	for i, dir := range dirs {
-		r, err := readRun(dir)
+		r, err := readRun(dir, Window{}, maxHeld)
 		if err != nil {
 			return nil, err
 		}
@@ -42,11 +42,14 @@ func ofRuns(dirs []string) (*Report, error) {
 			l.Name = c.cases[i]
 			*lines = append(*lines, l.Styled(i))
 		}
-		curves := r.curves()
-		add(&utilizations, curves.utilization)
-		add(&queues, curves.queue)
-		add(&waits, curves.waits)
-		add(&slowdowns, curves.slowdowns)
+		load, delays := r.newLoad(), r.newDelays()
+		if err := r.count(load, delays); err != nil {
+			return nil, err
+		}
+		add(&utilizations, load.busy.line())
+		add(&queues, load.queued.line())
+		add(&waits, delays.waits.cumulative())
+		add(&slowdowns, delays.slowdowns.cumulative())
 		if s.iterations != nil {
 			add(&makespans, s.makespanLine())
 		}

@@ -63,15 +63,21 @@ func (s *site) row(node int) (row int) {
 type chart struct {
 	*run
 	Window
+	// jobs are in order of submission. Of a large run, they lack those that omitted sums up.
+	jobs    []job
+	omitted size
 	// rows is nil unless shared nodes are shown.
 	rows map[*span]protocol.NodeSet
 }
 
-func (c *chart) shows(s *span) bool { return s.end >= c.From && s.start <= c.To }
+func (w Window) shows(s *span) bool { return s.end >= w.From && s.start <= w.To }
+
+// timeOf returns how much of a span lies within the window.
+func (w Window) timeOf(s *span) float64 { return max(0, min(s.end, w.To)-max(s.start, w.From)) }
 
 // area is the node time of a box within the window.
 func (c *chart) area(s *span, box [2]int) float64 {
-	return float64(box[1]-box[0]+1) / float64(c.sites[s.site].rowsPerNode()) * max(0, min(s.end, c.To)-max(s.start, c.From))
+	return float64(box[1]-box[0]+1) / float64(c.sites[s.site].rowsPerNode()) * c.timeOf(s)
 }
 
 // eachBox visits the boxes in order of submission.
@@ -117,14 +123,16 @@ func (s *sieve) passes(area float64) bool {
 }
 
 const (
-	// maxPacked is the room for the schedule in a page of at most 5 MB.
-	maxPacked = 4_400_000
+	// maxPacked is the room for the schedule in a page of at most maxPage bytes.
+	maxPage, maxPacked = 5_000_000, 4_400_000
 	// maxBoxes is what a browser draws without a noticeable delay.
 	maxBoxes = 1_300_000
 )
 
-func (r *run) gantt(w Window, forPaper bool) (section, error) {
-	c := &chart{run: r, Window: Window{max(w.From, r.first), min(cmp.Or(w.To, r.last), r.last)}}
+// draw shows the part of the run that lies within its window.
+func (c *chart) draw(forPaper bool) (section, error) {
+	r := c.run
+	c.Window = Window{max(r.window.From, r.first), min(cmp.Or(r.window.To, r.last), r.last)}
 	if c.From >= c.To {
 		return section{}, badinput.Errorf("", 0, "--from and --to leave nothing of the run, which lasts from %v to %v",
 			protocol.Seconds(r.first), protocol.Seconds(r.last))
@@ -152,27 +160,32 @@ func (c *chart) section(room int) section {
 	}
 	boxes := 0
 	c.eachBox(func(*job, *span, [2]int) { boxes++ })
+	var jobs int
 	if boxes <= maxBoxes {
-		s.Schedule = c.pack(newSieve(nil, 0))
-		if len(s.Schedule) <= room {
+		s.Schedule, jobs = c.pack(newSieve(nil, 0))
+		if len(s.Schedule) <= room && c.omitted.jobs == 0 {
 			return s
 		}
 	}
 	areas := make([]float64, 0, boxes)
 	c.eachBox(func(_ *job, s *span, box [2]int) { areas = append(areas, c.area(s, box)) })
 	slices.Sort(areas)
-	n := boxes
+	n := min(boxes, maxBoxes)
 	if boxes > maxBoxes {
-		n, s.Schedule = maxBoxes, c.pack(newSieve(areas, maxBoxes))
+		s.Schedule, jobs = c.pack(newSieve(areas, n))
 	}
 	for len(s.Schedule) > room && n > 0 {
 		// The boxes that are left cost more each, so aim well below.
 		n = int(0.85 * float64(n) * float64(room) / float64(len(s.Schedule)))
-		s.Schedule = c.pack(newSieve(areas, n))
+		s.Schedule, jobs = c.pack(newSieve(areas, n))
 	}
-	share := math.Floor(1000*sum(areas[boxes-n:])/cmp.Or(sum(areas), 1)) / 1000
-	s.Text += fmt.Sprintf(" To keep this page small, it has only the largest %s of %s boxes, which hold %s of the node-hours."+
-		" gridstage report --from and --to draw a shorter time in full.", amount(float64(n)), amount(float64(boxes)), percent(share))
+	kept := fmt.Sprintf("the largest %s of %s boxes", amount(float64(n)), amount(float64(boxes)))
+	if c.omitted.jobs > 0 {
+		kept = fmt.Sprintf("the largest %s of %s jobs", amount(float64(jobs)), amount(float64(len(c.jobs)+c.omitted.jobs)))
+	}
+	share := math.Floor(1000*sum(areas[boxes-n:])/cmp.Or(sum(areas)+c.omitted.nodeTime, 1)) / 1000
+	s.Text += fmt.Sprintf(" To keep this page small, it has only %s, which hold %s of the node-hours."+
+		" gridstage report --from and --to draw a shorter time in full.", kept, percent(share))
 	return s
 }
 

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
@@ -85,8 +84,8 @@ func (p *packer) put(column, value int) {
 
 func (p *packer) ticks(seconds float64) int { return int(math.Round(seconds / p.Tick)) }
 
-// pack returns the jobs that have a box that passes, with only those boxes.
-func (c *chart) pack(largest *sieve) string {
+// pack returns the jobs that have a box that passes, with only those boxes, and how many they are.
+func (c *chart) pack(largest *sieve) (packed string, jobs int) {
 	p := &packer{packHeader: packHeader{From: c.From, To: c.To, Workloads: c.workloads.list}}
 	// A hundred-millionth of the chart is finer than any zoom needs.
 	p.Tick = min(1, max(1e-6, math.Pow10(int(math.Ceil(math.Log10(c.To-c.From)))-8)))
@@ -94,7 +93,7 @@ func (c *chart) pack(largest *sieve) string {
 		p.Sites = append(p.Sites, packedSite{s.name, s.domain, s.nodes.Len(), s.rowsPerNode()})
 	}
 	for i := range p.columns {
-		p.columns[i] = make([]byte, 0, len(c.jobs))
+		p.columns[i] = make([]byte, 0, 2*len(c.jobs))
 	}
 	var kept [][2]int
 	var ends []int // of each span's boxes in kept
@@ -125,7 +124,7 @@ func (c *chart) pack(largest *sieve) string {
 			from = end
 		}
 	}
-	return p.finish()
+	return p.finish(), p.Jobs
 }
 
 func (p *packer) addJob(j *job, ending, user string) (start, finish int) {
@@ -182,14 +181,17 @@ func splitName(name string) (stem string, number int) {
 func (p *packer) finish() string {
 	p.Stems, p.Endings, p.Users = p.stems.list, p.endings.list, p.users.list
 	header, _ := json.Marshal(&p.packHeader)
-	var out bytes.Buffer
-	zip := gzip.NewWriter(&out)
+	var out strings.Builder
+	out.Grow(min(maxPacked, 20*p.Boxes))
+	// The URL alphabet has no character that a template would escape.
+	text := base64.NewEncoder(base64.RawURLEncoding, &out)
+	zip := gzip.NewWriter(text)
 	for _, part := range slices.Concat([][]byte{header}, p.columns[:]) {
 		_, _ = zip.Write(binary.AppendVarint(nil, int64(len(part))))
 		_, _ = zip.Write(part)
 		_ = zip.Flush() // so that each column has its own code
 	}
 	_ = zip.Close()
-	// The URL alphabet has no character that a template would escape.
-	return base64.RawURLEncoding.EncodeToString(out.Bytes())
+	_ = text.Close()
+	return out.String()
 }

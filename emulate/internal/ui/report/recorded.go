@@ -11,9 +11,38 @@ import (
 // compared reports whether the job has both an emulated wait and a recorded one.
 func (j *job) compared() bool { return j.measured() && !math.IsNaN(j.recordedWait) }
 
-// againstTheLog sets the recorded waits beside the emulated ones, in all and over time.
-func (r *run) againstTheLog() []section {
-	log := r.summary.Recorded
+// logWaits sets the recorded waits beside the emulated ones, in all and over time.
+type logWaits struct {
+	run                *run
+	recorded, emulated *sample
+	// periods has the jobs by their time of submission, and width is that of each.
+	periods []group
+	width   float64
+}
+
+func (r *run) newLogWaits() *logWaits {
+	const mostPeriods, jobsPerPeriod = 60, 20
+	periods := 1
+	if log := r.summary.Recorded; log != nil {
+		periods = max(1, min(mostPeriods, log.Jobs/jobsPerPeriod))
+	}
+	return &logWaits{
+		run: r, recorded: r.newSample(), emulated: r.newSample(),
+		periods: make([]group, periods), width: max(r.lastSubmit-r.first, 1) / float64(periods),
+	}
+}
+
+func (l *logWaits) add(j *job) {
+	if !j.compared() {
+		return
+	}
+	l.recorded.add(j.recordedWait)
+	l.emulated.add(j.wait())
+	l.periods[min(int((j.submit-l.run.first)/l.width), len(l.periods)-1)].add(j)
+}
+
+func (l *logWaits) sections() []section {
+	log := l.run.summary.Recorded
 	if log == nil || log.Jobs == 0 {
 		return nil
 	}
@@ -33,15 +62,9 @@ func (r *run) againstTheLog() []section {
 		s.Notes = append(s.Notes, lead+cause+".")
 		lead = "Or: "
 	}
-	var recorded, emulated []float64
-	for i := range r.jobs {
-		if j := &r.jobs[i]; j.compared() {
-			recorded, emulated = append(recorded, j.recordedWait), append(emulated, j.wait())
-		}
-	}
-	if recorded != nil {
-		distributions := bothLines(cumulative(recorded), cumulative(emulated))
-		s.Figures = []figure{r.waitsOverTime(), distribution("recorded-waits", "wait", distributions, waitTicks)}
+	if l.recorded.count > 0 {
+		distributions := bothLines(l.recorded.cumulative(), l.emulated.cumulative())
+		s.Figures = []figure{l.overTime(), distribution("recorded-waits", "wait", distributions, waitTicks)}
 	}
 	return []section{s}
 }
@@ -52,25 +75,18 @@ func bothLines(recorded, emulated plot.Line) []plot.Line {
 	return []plot.Line{recorded, emulated}
 }
 
-// waitsOverTime draws the mean waits of the jobs that were submitted in each period.
-func (r *run) waitsOverTime() figure {
-	const mostPeriods, jobsPerPeriod = 60, 20
-	periods := make([]group, max(1, min(mostPeriods, r.summary.Recorded.Jobs/jobsPerPeriod)))
-	width := max(r.jobs[len(r.jobs)-1].submit-r.first, 1) / float64(len(periods))
-	for i := range r.jobs {
-		j := &r.jobs[i]
-		periods[min(int((j.submit-r.first)/width), len(periods)-1)].add(j)
-	}
+// overTime draws the mean waits of the jobs that were submitted in each period.
+func (l *logWaits) overTime() figure {
 	var times, recorded, emulated []float64
 	longest := 0.0
-	for i, p := range periods {
+	for i, p := range l.periods {
 		if n := float64(p.compared); n > 0 {
-			times = append(times, r.first+(float64(i)+0.5)*width)
+			times = append(times, l.run.first+(float64(i)+0.5)*l.width)
 			recorded, emulated = append(recorded, p.recorded/n), append(emulated, p.emulated/n)
 			longest = max(longest, p.recorded/n, p.emulated/n)
 		}
 	}
-	x, y := timeUnit(width*float64(len(periods))), timeUnit(longest)
+	x, y := timeUnit(l.width*float64(len(l.periods))), timeUnit(longest)
 	line := func(waits []float64) plot.Line {
 		return plot.Line{X: x.of(times), Y: y.of(waits), Marks: len(times) < 20}
 	}

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	_ "embed" // for the page
 	"html/template"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -101,8 +102,10 @@ func Build(dirs []string, w Window, forPaper bool) (*Report, error) {
 		return ofSweep(dirs[0])
 	case len(dirs) > 1:
 		return ofRuns(dirs)
+	case forPaper:
+		return ofRun(dirs[0], w, true, math.MaxInt) // a saved figure has every box
 	}
-	return ofRun(dirs[0], w, forPaper)
+	return ofRun(dirs[0], w, false, maxHeld)
 }
 
 func exists(path string) bool {
@@ -117,6 +120,7 @@ func (r *Report) Save(path string) error {
 		return err
 	}
 	var out bytes.Buffer
+	out.Grow(maxPage)
 	if err := page.Execute(&out, struct {
 		*Report
 		web.Assets

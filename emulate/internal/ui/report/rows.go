@@ -34,8 +34,6 @@ type rows struct {
 	// Its cells lie in data with one byte after each, and cell i ends at ends[i].
 	data []byte
 	ends []int
-
-	ranges arena[[2]int]
 }
 
 // A field is a column's place in the header.
@@ -231,7 +229,10 @@ func digits(n int64, text []byte) (_ int64, rest []byte) {
 }
 
 // nodes reads a set as NodeSet.String writes it.
-func (r *rows) nodes(f field) protocol.NodeSet {
+func (r *rows) nodes(f field) protocol.NodeSet { return r.nodesInto(nil, f) }
+
+// nodesInto is nodes that reuses the memory of a set.
+func (r *rows) nodesInto(old protocol.NodeSet, f field) protocol.NodeSet {
 	text, ok := r.cell(f), true
 	node := func() int {
 		const mostDigits = 10
@@ -240,7 +241,7 @@ func (r *rows) nodes(f field) protocol.NodeSet {
 		text = rest
 		return int(n)
 	}
-	nodes := r.ranges.take(bytes.Count(text, []byte(" ")) + 1)
+	nodes := old[:0]
 	for previous := -1; ok && len(text) > 0; {
 		first := node()
 		last := first
@@ -259,19 +260,6 @@ func (r *rows) nodes(f field) protocol.NodeSet {
 		return nil
 	}
 	return nodes
-}
-
-// An arena cuts many short slices from few allocations.
-type arena[T any] []T
-
-// take returns an empty slice with room for n.
-func (a *arena[T]) take(n int) []T {
-	if len(*a) < n {
-		*a = make([]T, max(n, 1024))
-	}
-	taken := (*a)[:0:n]
-	*a = (*a)[n:]
-	return taken
 }
 
 // names gives each distinct string a number, in order of appearance.

@@ -89,18 +89,6 @@ func TestRowsSayWhereTheFaultIs(t *testing.T) {
 	}
 }
 
-func TestFinderNeedsNoOrder(t *testing.T) {
-	f := finder{jobs: []job{{name: "1"}, {name: "2"}, {name: "1", workload: 1}}}
-	for _, i := range []int{0, 0, 2, 1, 0, 2} {
-		if want := &f.jobs[i]; f.find(want.workload, want.name) != want {
-			t.Errorf("job %d was not found", i)
-		}
-	}
-	if j := f.find(1, "2"); j != nil {
-		t.Errorf("found %+v", j)
-	}
-}
-
 func TestSortJobsIsStable(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r := new(run)
@@ -108,7 +96,8 @@ func TestSortJobsIsStable(t *testing.T) {
 			r.jobs = append(r.jobs, job{nodes: i, submit: float64(submit)})
 		}
 		want := slices.SortedStableFunc(slices.Values(r.jobs), func(a, b job) int { return int(a.submit - b.submit) })
-		if r.sortJobs(); !reflect.DeepEqual(r.jobs, want) {
+		sortJobs(r.jobs)
+		if !reflect.DeepEqual(r.jobs, want) {
 			t.Fatalf("got %v, want %v", r.jobs, want)
 		}
 	})

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,14 +8,11 @@ import (
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
-	"github.com/gridstage/gridstage/emulate/internal/ui/plot"
 )
 
-// maxRows bounds each table of a page. The folder's files have the rest.
-const maxRows = 1000
-
-func ofRun(dir string, w Window, forPaper bool) (*Report, error) {
-	r, err := readRun(dir)
+// ofRun holds at most that many jobs in memory.
+func ofRun(dir string, w Window, forPaper bool, most int) (*Report, error) {
+	r, err := readRun(dir, w, most)
 	if err != nil {
 		return nil, err
 	}
@@ -39,21 +35,42 @@ func ofRun(dir string, w Window, forPaper bool) (*Report, error) {
 	if s.Digest != "" {
 		report.Footer = "Digest " + s.Digest
 	}
-	if slices.ContainsFunc(r.jobs, func(j job) bool { return j.started() }) {
-		gantt, err := r.gantt(w, forPaper)
-		if err != nil {
-			return nil, err
-		}
-		c := r.curves()
-		c.utilization.Color, c.utilization.Fill = plot.Blue, true
-		c.queue.Color, c.queue.Fill = plot.Orange, true
-		load := overTime([]plot.Line{c.utilization}, []plot.Line{c.queue})
-		report.Sections = slices.Concat(report.Sections, []section{gantt, load}, r.resourceUse(), r.againstTheLog(), []section{r.waits(c)}, r.breakdowns())
-	} else {
+	if !r.started {
 		report.Notes = append(report.Notes, "No job started, so there is no schedule to draw.")
 	}
-	report.Sections = slices.Concat(report.Sections, r.workflowTable(), r.failures(), r.siteTable())
-	return report, nil
+	sections, err := r.sections(forPaper, most)
+	report.Sections = append(report.Sections, sections...)
+	return report, err
+}
+
+// sections returns all that a page says of the jobs, for which it goes through them once.
+func (r *run) sections(forPaper bool, most int) ([]section, error) {
+	var (
+		load, resources, log = r.newLoad(), r.newResourceUse(), r.newLogWaits()
+		delays, breakdowns   = r.newWorkloadDelays(), r.newBreakdowns()
+		failures, sites      = r.newFailures(), r.newSiteLoads()
+		largest              = r.newLargestJobs(most, maxBoxes)
+	)
+	counters := []counter{load, resources, log, delays, breakdowns, failures, sites}
+	if r.large() {
+		counters = append(counters, largest)
+	}
+	if err := r.count(counters...); err != nil {
+		return nil, err
+	}
+	tables := slices.Concat(r.workflowTable(), failures.sections(), []section{sites.section()})
+	if !r.started {
+		return tables, nil
+	}
+	c := &chart{run: r, jobs: r.jobs}
+	if r.large() {
+		c.jobs, c.omitted = largest.picked.jobs, largest.omitted
+		sortJobs(c.jobs)
+	}
+	gantt, err := c.draw(forPaper)
+	return slices.Concat(
+		[]section{gantt, load.section()}, resources.sections(), log.sections(), []section{delays.section()}, breakdowns.sections(), tables,
+	), err
 }
 
 // policies returns such as "batch easy; order multifactor". A folder of the first
@@ -144,101 +161,4 @@ func (r *run) tiles() []tile {
 		tiles = append(tiles, tile{"Speed-up", amount(c.Speedup) + "×", "at most " + amount(c.MaxSpeedup) + "×"})
 	}
 	return tiles
-}
-
-// waits has a curve for each workload, if they are few enough to tell apart.
-func (r *run) waits(all curves) section {
-	if n := len(r.workloads.list); n < 2 || n > plot.Colors {
-		return waiting([]plot.Line{all.waits.Styled(0)}, []plot.Line{all.slowdowns.Styled(0)})
-	}
-	var waits, slowdowns []plot.Line
-	for i, name := range r.workloads.list {
-		w, s := r.distributions(func(j *job) bool { return j.workload == i })
-		w.Name, s.Name = name, name
-		waits, slowdowns = append(waits, w.Styled(i)), append(slowdowns, s.Styled(i))
-	}
-	s := waiting(waits, slowdowns)
-	s.Title += ", by workload"
-	return s
-}
-
-// failures lists the commonest ways in which jobs did not succeed.
-func (r *run) failures() []section {
-	const shown, examples = 20, 3
-	type failure struct {
-		ending string
-		first  []string
-		n      int
-	}
-	groups := make([]failure, len(r.endings.list))
-	for i := range r.jobs {
-		if j := &r.jobs[i]; !j.succeeded {
-			g := &groups[j.ending]
-			g.ending = r.endings.list[j.ending]
-			g.n++
-			if g.n <= examples {
-				g.first = append(g.first, clip(j.name))
-			}
-		}
-	}
-	groups = slices.DeleteFunc(groups, func(g failure) bool { return g.n == 0 })
-	if len(groups) == 0 {
-		return nil
-	}
-	slices.SortStableFunc(groups, func(a, b failure) int { return cmp.Compare(b.n, a.n) })
-	s := section{Title: "Jobs that did not succeed", Table: &listing{Names: 2, Header: []string{"What happened", "First jobs", "Jobs"}}}
-	for _, g := range groups[:min(len(groups), shown)] {
-		s.Table.Rows = append(s.Table.Rows, []string{clip(g.ending), strings.Join(g.first, ", "), amount(float64(g.n))})
-	}
-	if len(groups) > shown {
-		s.Text = fmt.Sprintf("The %d commonest of %s. jobs.csv has each job's.", shown, units.Count(len(groups), "reason"))
-	}
-	return []section{s}
-}
-
-// clip bounds a text from a user's file.
-func clip(text string) string {
-	const most = 200
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
-}
-
-func (r *run) siteTable() []section {
-	type total struct {
-		jobs, measured int
-		last           *job
-		wait, nodeTime float64
-	}
-	totals := make([]total, len(r.sites))
-	for i := range r.jobs {
-		j := &r.jobs[i]
-		for _, s := range j.spans {
-			t := &totals[s.site]
-			t.nodeTime += r.usage(&s).Nodes * (s.end - s.start)
-			if t.last == j {
-				continue
-			}
-			t.last = j
-			t.jobs++
-			if j.measured() {
-				t.measured, t.wait = t.measured+1, t.wait+j.wait()
-			}
-		}
-	}
-	s := section{Title: "Sites", Table: &listing{Names: 3, Header: []string{"Site", "Domain", "Policy", "Nodes", "Jobs", "Utilization", "Mean wait"}}}
-	for i, site := range r.sites[:min(len(r.sites), maxRows)] {
-		t, nodes, wait := totals[i], float64(site.nodes.Len()), "–"
-		if t.measured > 0 {
-			wait = duration(t.wait / float64(t.measured))
-		}
-		s.Table.Rows = append(s.Table.Rows, []string{
-			site.name, site.domain, site.policy, amount(nodes), amount(float64(t.jobs)), percent(t.nodeTime / max(nodes, 1) / (r.last - r.first)), wait,
-		})
-	}
-	if len(r.sites) > maxRows {
-		s.Text = "The first " + units.Count(maxRows, "site") + "."
-	}
-	return []section{s}
 }

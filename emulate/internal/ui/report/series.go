@@ -51,57 +51,86 @@ func (l *level) line() plot.Line {
 	return line
 }
 
-// curves are what is left of a run once its jobs have been summed up.
-type curves struct {
-	utilization, queue plot.Line
-	waits, slowdowns   plot.Line
+// A load is how many nodes were in use and how many jobs waited, over time.
+type load struct {
+	run          *run
+	busy, queued *level
+	perNode      float64 // in percent
 }
 
-func (r *run) curves() curves {
-	busy, queued, perNode := r.newLevel(), r.newLevel(), 100/float64(max(r.nodes(), 1))
-	for i := range r.jobs {
-		j := &r.jobs[i]
-		// A job waits until its last start, except while an earlier attempt runs.
-		from, until := j.submit, j.finish
-		if j.started() {
-			until = j.start
-		}
-		for _, s := range j.spans {
-			busy.add(s.start, s.end, r.usage(&s).Nodes*perNode)
-			if j.attempts > 1 && s.end <= until {
-				queued.add(from, s.start, 1)
-				from = max(from, s.end)
-			}
-		}
-		queued.add(from, until, 1)
-	}
-	c := curves{utilization: busy.line(), queue: queued.line()}
-	c.waits, c.slowdowns = r.distributions(func(*job) bool { return true })
-	return c
+func (r *run) newLoad() *load {
+	return &load{run: r, busy: r.newLevel(), queued: r.newLevel(), perNode: 100 / float64(max(r.nodes(), 1))}
 }
 
-// distributions is over the measured jobs among those chosen.
-func (r *run) distributions(chosen func(*job) bool) (waits, slowdowns plot.Line) {
-	w, s := make([]float64, 0, len(r.jobs)), make([]float64, 0, len(r.jobs))
-	for i := range r.jobs {
-		if j := &r.jobs[i]; j.measured() && chosen(j) {
-			w, s = append(w, j.wait()), append(s, j.slowdown())
+func (l *load) add(j *job) {
+	// A job waits until its last start, except while an earlier attempt runs.
+	from, until := j.submit, j.finish
+	if j.started() {
+		until = j.start
+	}
+	for i := range j.spans {
+		s := &j.spans[i]
+		l.busy.add(s.start, s.end, l.run.usage(s).Nodes*l.perNode)
+		if j.attempts > 1 && s.end <= until {
+			l.queued.add(from, s.start, 1)
+			from = max(from, s.end)
 		}
 	}
-	return cumulative(w), cumulative(s)
+	l.queued.add(from, until, 1)
 }
 
-// cumulative returns, at up to bins of the values, the percentage that is no greater.
-func cumulative(values []float64) plot.Line {
-	slices.Sort(values)
-	line, n := plot.Line{Steps: true}, len(values)
-	for i, next := 0, 0; i < n; i++ {
-		if i == n-1 || i >= next && values[i] != values[i+1] {
-			line.X, line.Y = append(line.X, values[i]), append(line.Y, 100*float64(i+1)/float64(n))
-			next = i + (n+bins-1)/bins
-		}
+func (l *load) section() section {
+	utilization, queue := l.busy.line(), l.queued.line()
+	utilization.Color, utilization.Fill = plot.Blue, true
+	queue.Color, queue.Fill = plot.Orange, true
+	return overTime([]plot.Line{utilization}, []plot.Line{queue})
+}
+
+// delays holds the waits and slowdowns of measured jobs.
+type delays struct{ waits, slowdowns *sample }
+
+func (r *run) newDelays() delays { return delays{r.newSample(), r.newSample()} }
+
+func (d delays) add(j *job) {
+	if j.measured() {
+		d.waits.add(j.wait())
+		d.slowdowns.add(j.slowdown())
 	}
-	return line
+}
+
+// workloadDelays has the delays of each workload, if they are few enough to tell apart.
+type workloadDelays struct {
+	names []string // nil if all jobs are counted together
+	each  []delays
+}
+
+func (r *run) newWorkloadDelays() *workloadDelays {
+	d := new(workloadDelays)
+	if n := len(r.workloads.list); 2 <= n && n <= plot.Colors {
+		d.names = r.workloads.list
+	}
+	for range max(len(d.names), 1) {
+		d.each = append(d.each, r.newDelays())
+	}
+	return d
+}
+
+func (d *workloadDelays) add(j *job) { d.each[min(j.workload, len(d.each)-1)].add(j) }
+
+func (d *workloadDelays) section() section {
+	var waits, slowdowns []plot.Line
+	for i, own := range d.each {
+		w, s := own.waits.cumulative(), own.slowdowns.cumulative()
+		if d.names != nil {
+			w.Name, s.Name = d.names[i], d.names[i]
+		}
+		waits, slowdowns = append(waits, w.Styled(i)), append(slowdowns, s.Styled(i))
+	}
+	s := waiting(waits, slowdowns)
+	if d.names != nil {
+		s.Title += ", by workload"
+	}
+	return s
 }
 
 // timeAxis returns an axis for the lines of some levels, and puts them in its unit.
@@ -123,22 +152,38 @@ func timeAxis(groups ...[]plot.Line) (x plot.Axis, step float64) {
 	return plot.Axis{Label: u.label("time"), Min: first / u.size, Max: last / u.size}, (last - first) / bins
 }
 
-// resourceUse draws how much of each resource was held, if the platform states any.
-func (r *run) resourceUse() []section {
-	has := r.summary.Resources
-	if has == (results.Resources{}) {
+// resourceUse is how much of each resource was held, over time.
+type resourceUse struct {
+	run                 *run
+	cores, memory, gpus *level
+}
+
+func (r *run) newResourceUse() *resourceUse {
+	return &resourceUse{r, r.newLevel(), r.newLevel(), r.newLevel()}
+}
+
+// stated reports whether the platform states any resource.
+func (u *resourceUse) stated() bool { return u.run.summary.Resources != results.Resources{} }
+
+func (u *resourceUse) add(j *job) {
+	if !u.stated() {
+		return
+	}
+	for i := range j.spans {
+		s := &j.spans[i]
+		held := u.run.usage(s)
+		u.cores.add(s.start, s.end, held.Cores)
+		u.memory.add(s.start, s.end, held.Memory)
+		u.gpus.add(s.start, s.end, held.GPUs)
+	}
+}
+
+func (u *resourceUse) sections() []section {
+	if !u.stated() {
 		return nil
 	}
-	cores, memory, gpus := r.newLevel(), r.newLevel(), r.newLevel()
-	for i := range r.jobs {
-		for _, s := range r.jobs[i].spans {
-			held := r.usage(&s)
-			cores.add(s.start, s.end, held.Cores)
-			memory.add(s.start, s.end, held.Memory)
-			gpus.add(s.start, s.end, held.GPUs)
-		}
-	}
-	levels := map[*results.ResourceUse]*level{has.Cores: cores, has.Memory: memory, has.GPUs: gpus}
+	has := u.run.summary.Resources
+	levels := map[*results.ResourceUse]*level{has.Cores: u.cores, has.Memory: u.memory, has.GPUs: u.gpus}
 	var lines []plot.Line
 	var means []string
 	for name, use := range has.All() {
@@ -172,7 +217,7 @@ var waitTicks = []plot.Tick{
 	{Value: 86400, Label: "1 day"}, {Value: 10 * 86400, Label: "10 days"}, {Value: 100 * 86400, Label: "100 days"},
 }
 
-// distribution draws the lines that cumulative has made.
+// distribution draws the lines that sample.cumulative has made.
 func distribution(name, quantity string, lines []plot.Line, ticks []plot.Tick) figure {
 	most := 10.0
 	for _, l := range lines {

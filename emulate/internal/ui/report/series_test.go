@@ -22,29 +22,35 @@ func TestCurves(t *testing.T) {
 		{submit: 5, start: 100, finish: bins, attempts: 2, spans: []span{held(2, 20, 30), held(1, 100, bins)}},
 		{submit: 8, start: math.NaN(), finish: 15},
 	}}
-	c := r.curves()
+	load, delays := r.newLoad(), r.newDelays()
+	if err := r.count(load, delays); err != nil {
+		t.Fatal(err)
+	}
 	for bin, want := range map[int][2]float64{0: {100, 0}, 9: {100, 2}, 10: {50, 2}, 17: {0, 1}, 25: {50, 0}, 50: {0, 1}, bins: {25, 0}} {
-		if got := [2]float64{c.utilization.Y[bin], c.queue.Y[bin]}; got != want {
+		if got := [2]float64{load.busy.line().Y[bin], load.queued.line().Y[bin]}; got != want {
 			t.Errorf("at %ds, utilization and queue are %v, want %v", bin, got, want)
 		}
 	}
-	if got := fmt.Sprint(c.waits.X, c.waits.Y, c.slowdowns.X); got != "[0 95] [50 100] [1 1.25]" {
+	waits := delays.waits.cumulative()
+	if got := fmt.Sprint(waits.X, waits.Y, delays.slowdowns.cumulative().X); got != "[0 95] [50 100] [1 1.25]" {
 		t.Errorf("the distributions are %s", got)
 	}
 }
 
 func TestCumulativeIsExactAtItsPoints(t *testing.T) {
-	values := make([]float64, 10_000)
-	for i := range values {
-		values[i] = float64(max(0, i-4999))
-	}
-	line := cumulative(values)
-	if len(line.X) > bins+1 || line.X[0] != 0 || slices.Max(line.X) != 5000 {
-		t.Fatalf("the points are %v", line.X)
-	}
-	for i, x := range line.X {
-		if want := 50 + x/100; math.Abs(line.Y[i]-want) > 1e-9 {
-			t.Errorf("%v%% are at most %v, want %v%%", line.Y[i], x, want)
+	for _, r := range []*run{{}, {files: new(jobFiles)}} {
+		values := r.newSample()
+		for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(10_000) {
+			values.add(float64(max(0, i-4999)))
+		}
+		line := values.cumulative()
+		if len(line.X) > bins+1 || len(line.X) < bins/4 || line.X[0] != 0 || slices.Max(line.X) != 5000 {
+			t.Fatalf("the points are %v", line.X)
+		}
+		for i, x := range line.X {
+			if want := 50 + x/100; math.Abs(line.Y[i]-want) > 1e-9 {
+				t.Errorf("%v%% are at most %v, want %v%%", line.Y[i], x, want)
+			}
 		}
 	}
 }
@@ -81,7 +87,7 @@ func TestChartKeepsToItsRoomAndSaysSo(t *testing.T) {
 		start, end := 1e6*random.Float64(), 1e6*(1+random.Float64())
 		r.jobs = append(r.jobs, job{name: fmt.Sprintf("%xz", random.Uint64()), start: start, finish: end, spans: []span{{nodes: r.sites[0].nodes, start: start, end: end}}})
 	}
-	c := &chart{run: r, Window: Window{0, r.last}}
+	c := &chart{run: r, jobs: r.jobs, Window: Window{0, r.last}}
 	if s := c.section(40_000); len(s.Schedule) > 40_000 || len(s.Schedule) < 20_000 || !strings.Contains(s.Text, "of 5,000 boxes") {
 		t.Errorf("it takes %d bytes, and says %q", len(s.Schedule), s.Text)
 	}
@@ -112,7 +118,7 @@ func TestJobsOnSharedNodesStackWithoutOverlap(t *testing.T) {
 		r.sites[0].add(&s)
 		r.jobs = append(r.jobs, job{spans: []span{s}})
 	}
-	c := &chart{run: r, Window: Window{0, r.last}}
+	c := &chart{run: r, jobs: r.jobs, Window: Window{0, r.last}}
 	c.stackShares()
 	for i, want := range cases {
 		if got := c.boxes(&r.jobs[i].spans[0]).String(); got != want.rows {
@@ -120,7 +126,11 @@ func TestJobsOnSharedNodesStackWithoutOverlap(t *testing.T) {
 		}
 	}
 	// At first 5 of node 0's 8 cores are held, and half of node 1.
-	if got := r.curves().utilization.Y[0]; got != 56.25 {
+	load := r.newLoad()
+	if err := r.count(load); err != nil {
+		t.Fatal(err)
+	}
+	if got := load.busy.line().Y[0]; got != 56.25 {
 		t.Errorf("the utilization is %v%%", got)
 	}
 }
