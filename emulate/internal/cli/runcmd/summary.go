@@ -29,11 +29,32 @@ func Conclude(w io.Writer, result *engine.Result, dir string, noReport bool) (er
 func seconds(s float64) string { return units.Human(protocol.Seconds(s)) }
 
 func printSummary(w io.Writer, r *engine.Result, dir string) {
-	terminal.Say(w, "%s: %s on %s (%s), %s of virtual time", r.Scenario,
-		units.Count(r.Jobs, "job"), units.Count(r.Sites, "site"), units.Count(r.Nodes, "node"), seconds(r.Makespan))
-	if r.Partial {
-		terminal.Say(w, "  PARTIAL      the run did not come to its end, and left %s unfinished", units.Count(r.Unfinished, "job"))
+	printHeadline(w, r.Summary)
+	if r.Jobs > 0 || !r.Partial {
+		printFigures(w, r.Summary)
 	}
+	printRuntime(w, r.Runtime)
+	if r.Digest != "" {
+		terminal.Say(w, "  digest       %s", r.Digest)
+	}
+	terminal.Say(w, "  results      %s", dir)
+}
+
+func printHeadline(w io.Writer, s *results.Summary) {
+	what := fmt.Sprintf("%s: %s on %s (%s)", s.Scenario, units.Count(s.Jobs+s.Unfinished, "job"), units.Count(s.Sites, "site"), units.Count(s.Nodes, "node"))
+	if !s.Partial {
+		terminal.Say(w, "%s, %s of virtual time", what, seconds(s.Makespan))
+		return
+	}
+	terminal.Say(w, "%s, stopped after %s of virtual time", what, seconds(s.StoppedAt))
+	counted := "the figures below count only those that ended"
+	if s.Jobs == 0 {
+		counted = "no job ended"
+	}
+	terminal.Say(w, "  PARTIAL      the run did not come to its end, and left %s unfinished; %s", units.Count(s.Unfinished, "job"), counted)
+}
+
+func printFigures(w io.Writer, r *results.Summary) {
 	states := []string{fmt.Sprintf("%d succeeded", r.Succeeded)}
 	for _, s := range []struct {
 		n    int
@@ -44,22 +65,21 @@ func printSummary(w io.Writer, r *engine.Result, dir string) {
 		}
 	}
 	terminal.Say(w, "  jobs         %s", strings.Join(states, ", "))
-	printWaits(w, r.Summary)
-	printUtilization(w, r.Summary)
+	printWaits(w, r)
+	printUtilization(w, r)
 	printWorkflows(w, r.Workflows)
 	printRecorded(w, r.Recorded)
-	took := fmt.Sprintf("%.2fs in %s", r.Runtime.WallSeconds, units.Count(r.Runtime.Processes, "process"))
-	if r.Runtime.Restarts > 0 {
-		took += ", " + units.Count(r.Runtime.Restarts, "restart")
+}
+
+func printRuntime(w io.Writer, r engine.Runtime) {
+	took := fmt.Sprintf("%.2fs in %s", r.WallSeconds, units.Count(r.Processes, "process"))
+	if r.Restarts > 0 {
+		took += ", " + units.Count(r.Restarts, "restart")
 	}
-	if r.Runtime.MaxLagSeconds > 0 {
-		took += fmt.Sprintf(", at most %.3fs behind the pace", r.Runtime.MaxLagSeconds)
+	if r.MaxLagSeconds > 0 {
+		took += fmt.Sprintf(", at most %.3fs behind the pace", r.MaxLagSeconds)
 	}
 	terminal.Say(w, "  took         %s", took)
-	if r.Digest != "" {
-		terminal.Say(w, "  digest       %s", r.Digest)
-	}
-	terminal.Say(w, "  results      %s", dir)
 }
 
 func printWaits(w io.Writer, s *results.Summary) {

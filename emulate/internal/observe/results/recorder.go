@@ -23,6 +23,7 @@ type Recorder struct {
 	tables   *tables // nil if no files are written
 	totals   totals
 	study    *studyRecorder // nil unless the run classifies sites
+	now      protocol.Time  // of the latest message
 }
 
 // NewRecorder returns a recorder that writes into dir, or no files if dir is empty.
@@ -55,6 +56,7 @@ func (r *Recorder) Observe(step []protocol.Envelope) error {
 }
 
 func (r *Recorder) observe(e *protocol.Envelope) error {
+	r.now = e.Time
 	if err := r.jobs.Apply(e); err != nil {
 		return err
 	}
@@ -129,10 +131,15 @@ func (r *Recorder) Close(c Closing) (*Summary, error) {
 	if r.study != nil {
 		s.Classification, err = r.study.close()
 	}
+	if r.tables != nil {
+		err = errors.Join(err, r.tables.close(), r.platform.writeNodeGroups(r.tables.dir))
+	}
+	s.Partial = s.Partial || err != nil
+	if s.Partial {
+		s.StoppedAt = r.now.Seconds()
+	}
 	if r.tables == nil {
 		return s, err
 	}
-	err = errors.Join(err, r.tables.close(), r.platform.writeNodeGroups(r.tables.dir))
-	s.Partial = s.Partial || err != nil
 	return s, errors.Join(err, WriteJSON(r.tables.dir, SummaryFile, s))
 }

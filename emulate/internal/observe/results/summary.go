@@ -26,6 +26,8 @@ type Summary struct {
 	// jobs that it left in the grid, which have no row in jobs.csv.
 	Partial    bool `json:"partial"`
 	Unfinished int  `json:"unfinished"`
+	// StoppedAt is the time of a partial run's last message.
+	StoppedAt float64 `json:"stopped_at,omitzero"`
 
 	Sites int `json:"sites"`
 	// Nodes counts those that compute.

@@ -22,8 +22,9 @@ func ofRun(dir string, w Window, forPaper bool, most int) (*Report, error) {
 	}
 	s := &r.summary
 	report := &Report{
-		Title:    s.Scenario,
-		Subtitle: fmt.Sprintf("%s on %s with %s, seed %d", units.Count(s.Jobs, "job"), units.Count(len(r.sites), "site"), units.Count(r.nodes(), "node"), s.Seed),
+		Title: s.Scenario,
+		Subtitle: fmt.Sprintf("%s on %s with %s, seed %d",
+			units.Count(s.Jobs+s.Unfinished, "job"), units.Count(len(r.sites), "site"), units.Count(r.nodes(), "node"), s.Seed),
 		Settings: r.settings(),
 		Notes:    r.notes(),
 		Tiles:    r.tiles(),
@@ -35,7 +36,11 @@ func ofRun(dir string, w Window, forPaper bool, most int) (*Report, error) {
 	if s.Digest != "" {
 		report.Footer = "Digest " + s.Digest
 	}
-	if !r.started {
+	switch {
+	case r.started:
+	case s.Unfinished > 0:
+		report.Notes = append(report.Notes, "No job both started and ended, so there is no schedule to draw. The command gridstage explain tells what happened to each.")
+	default:
 		report.Notes = append(report.Notes, "No job started, so there is no schedule to draw.")
 	}
 	sections, err := r.sections(forPaper, most)
@@ -151,6 +156,9 @@ func (r *run) tiles() []tile {
 	} else if s.Version > 0 {
 		tiles = slices.Insert(tiles, 4, tile{"Median wait", duration(s.MedianWait), "90% within " + duration(s.P90Wait)})
 	}
+	if s.Partial {
+		tiles = r.partialTiles(tiles)
+	}
 	if log := s.Recorded; log != nil && log.WaitError != nil {
 		tiles = append(tiles, tile{"Wait against the log", change(*log.WaitError), "recorded " + duration(log.MeanWait)})
 	}
@@ -161,4 +169,19 @@ func (r *run) tiles() []tile {
 		tiles = append(tiles, tile{"Speed-up", amount(c.Speedup) + "×", "at most " + amount(c.MaxSpeedup) + "×"})
 	}
 	return tiles
+}
+
+// partialTiles sets what a run left undone before the tiles of the jobs that ended.
+func (r *run) partialTiles(ended []tile) []tile {
+	s := &r.summary
+	var tiles []tile
+	if s.StoppedAt > 0 { // the first release did not say
+		tiles = append(tiles, tile{"Stopped after", duration(s.StoppedAt), "of virtual time"})
+	}
+	tiles = append(tiles, tile{"Unfinished jobs", amount(float64(s.Unfinished)), "queued or running then"})
+	if s.Jobs == 0 {
+		return tiles
+	}
+	ended[0].Name = "Ended jobs"
+	return append(tiles, ended...)
 }
