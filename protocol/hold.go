@@ -62,15 +62,6 @@ type Began struct {
 // Kind implements Message.
 func (*Began) Kind() string { return "began" }
 
-// Eligible returns the time from which nothing but a throttle has held a job that
-// has reached its scheduler.
-func (j *Job) Eligible() Time {
-	if j.Hold == nil {
-		return j.Submit
-	}
-	return max(j.Submit, j.Hold.Until)
-}
-
 // Recorded is what a log says happened to a job. No policy sees it.
 type Recorded struct {
 	// Wait is the time from the job's submission to its start, or negative if the log

@@ -1,7 +1,5 @@
 package protocol
 
-import "errors"
-
 // Multifactor holds the settings of the order that ranks jobs by a weighted sum,
 // as Slurm's multifactor priority does.
 type Multifactor struct {
@@ -60,30 +58,6 @@ func DefaultMultifactor() Multifactor {
 	return Multifactor{Period: 5 * Minute, HalfLife: 7 * Day, MaxAge: 7 * Day}
 }
 
-// Check returns the first fault of m, and the key that has it.
-func (m *Multifactor) Check() (key string, err error) {
-	w := m.Weights
-	if min(w.Age, w.FairShare, w.Size, w.Partition, w.QOS, w.Account) < 0 {
-		return "weights", errors.New("only the weight of a resource may be negative")
-	}
-	if m.Period < Second {
-		return "period", errors.New("period must be 1s or more")
-	}
-	for _, p := range m.Billing {
-		if min(p.Nodes, p.Cores, p.Memory, p.GPUs) < 0 {
-			return "billing", errors.New("a price cannot be negative")
-		}
-	}
-	for _, factor := range m.Raw {
-		switch factor {
-		case "account", "partition", "qos", "resources":
-		default:
-			return "raw", errors.New("raw may hold account, partition, qos and resources, but not " + factor)
-		}
-	}
-	return "", nil
-}
-
 // PastUsage is what a user consumed before time zero. Fair-share starts from it.
 type PastUsage struct {
 	User        string  `msgpack:"user"`
@@ -139,22 +113,4 @@ func DefaultSlurm() Slurm {
 		RequeueDelay: 121 * Second,
 		Backfill:     Backfill{Interval: 30 * Second, Window: Day, Resolution: Minute, Depth: 500, DepthPerArray: 20},
 	}
-}
-
-// Check returns the first fault of s, and the key that has it.
-func (s *Slurm) Check() (key string, err error) {
-	b := s.Backfill
-	switch {
-	case s.Interval < Second:
-		return "interval", errors.New("interval must be 1s or more")
-	case s.Depth < 0:
-		return "depth", errors.New("depth cannot be negative")
-	case b.Interval != 0 && b.Interval < Second:
-		return "backfill", errors.New("the interval of backfilling must be 1s or more, or 0 for no backfilling")
-	case b.Resolution < Second:
-		return "backfill", errors.New("the resolution of backfilling must be 1s or more")
-	case min(b.Depth, b.DepthPerUser, b.DepthPerPartition, b.DepthPerArray, b.Starts) < 0:
-		return "backfill", errors.New("a depth or a number of starts cannot be negative")
-	}
-	return "", nil
 }

@@ -56,7 +56,10 @@ const (
 )
 
 func newJob(spec *protocol.Job) *job {
-	j := &job{submitted: spec, spec: spec, eligible: spec.Eligible()}
+	j := &job{submitted: spec, spec: spec, eligible: spec.Submit}
+	if spec.Hold != nil {
+		j.eligible = max(spec.Submit, spec.Hold.Until)
+	}
 	past := spec.Past
 	if past != nil {
 		j.attempts, j.setbacks, j.recalled = past.Attempts, past.Setbacks, past.Recalled

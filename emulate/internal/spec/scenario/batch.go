@@ -99,8 +99,8 @@ func (s *Scenario) checkRules(b *Batch) error {
 		checkPart[policy.NewAdmit](s, b.At("admit"), "way to admit", b.Admit),
 		checkPart[policy.NewPlace](s, b.At("place"), "way to place", b.Placement),
 		checkPart[policy.NewPreempt](s, b.At("preempt"), "way to preempt", b.Preempt),
-		checkSettings(b.At("multifactor"), b.Multifactor.Check),
-		checkSettings(b.At("slurm"), b.Slurm.Check),
+		checkMultifactor(b.At("multifactor"), &b.Multifactor),
+		checkSlurm(b.At("slurm"), &b.Slurm),
 		b.checkAccounting(),
 	)
 }
@@ -111,15 +111,6 @@ func checkPart[T any](s *Scenario, n *yamldoc.Node, what string, name Part) erro
 		return nil
 	}
 	return oneOf(n, what, string(name), append(actors.Names[T](s.Registry), "none")...)
-}
-
-// checkSettings finds the place of a fault in the settings that were written in n.
-func checkSettings(n *yamldoc.Node, check func() (key string, err error)) error {
-	key, err := check()
-	if err != nil {
-		return cmp.Or(n.Get(key), n).Errorf("%v", err)
-	}
-	return nil
 }
 
 // noteUnusedSettings tells of settings for a policy or an order that no site uses.
