@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/spec/slurmimport"
 )
@@ -52,8 +53,8 @@ func slurm() *cobra.Command {
 				terminal.Say(cmd.ErrOrStderr(), "note: %s", note)
 			}
 			path := terminal.ShellWord(filepath.Join(options.Dir, slurmimport.ScenarioFile))
-			terminal.Say(cmd.OutOrStdout(), "Imported %d node(s), %d partition(s) and %d job(s). Run them with: gridstage run %s",
-				result.Nodes, result.Partitions, result.Jobs, path)
+			terminal.Say(cmd.OutOrStdout(), "Imported %s, %s and %s. Run them with: gridstage run %s",
+				units.Count(result.Nodes, "node"), units.Count(result.Partitions, "partition"), units.Count(result.Jobs, "job"), path)
 			return nil
 		},
 	}

@@ -30,7 +30,7 @@ func (f *Scenario) Register(cmd *cobra.Command) {
 	flags.StringVar(&f.request.Platform, "platform", "", "a built-in platform (grid5000, das3) or a `file`: YAML, SimGrid's XML or a slurm.conf")
 	flags.StringArrayVar(&f.request.Accounts, "accounts", nil, "a `file` of Slurm's accounts or QOS, as sacctmgr prints them; may be repeated")
 	flags.IntVar(&f.request.Nodes, "nodes", 0, "use one site of `N` nodes")
-	flags.StringVar(&f.request.Workload, "workload", "", "a `file` of jobs (SWF, sacct, Batsim or CSV; - is standard input), to run in place of the scenario's workloads")
+	flags.StringVar(&f.request.Workload, "workload", "", "a `file` of jobs (SWF, sacct, Batsim, WfFormat or CSV; - is standard input), to run in place of the scenario's workloads")
 	flags.StringVar(&f.request.Unit, "unit", "", "what a job's width counts in sacct output or a CSV file: `node` or cpu")
 	flags.BoolVar(&f.request.Partitions, "partitions", false, "make each partition of the log a site, and send its jobs there")
 	flags.IntVar(&f.request.Limit, "limit", 0, "take only the first `N` jobs of each workload")

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/spec/slurmconf"
 )
 
@@ -191,7 +192,7 @@ func (im *importer) describePartitions(answer []string) (lines []string, err err
 
 func (im *importer) countReservations(answer []string) ([]string, error) {
 	if n := len(linesOf(answer, "ReservationName")); n > 0 {
-		im.note("the cluster has %d reservation(s), which are not modelled", n)
+		im.note("the cluster has %s, and reservations are not modelled", units.Count(n, "reservation"))
 	}
 	return nil, nil
 }

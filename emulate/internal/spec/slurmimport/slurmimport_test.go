@@ -108,7 +108,7 @@ func TestWhatAnImportLacksIsSaid(t *testing.T) {
 "scontrol -a -o show nodes") sed '1s/State=[A-Z]*/State=IDLE+DRAIN/' nodes ;;
 "scontrol -o show reservations") echo ReservationName=repairs Nodes=n01 ;;`)
 	result, _ := importAndRun(t, slurmimport.Options{Dir: t.TempDir(), Since: beforeAllJobs})
-	for _, want := range []string{"keeps jobs private", "1 of the 6 nodes are down", "1 reservation(s)"} {
+	for _, want := range []string{"keeps jobs private", "1 of the 6 nodes are down", "1 reservation,"} {
 		if !strings.Contains(strings.Join(result.Notes, "\n"), want) {
 			t.Errorf("no note says %q: %q", want, result.Notes)
 		}
