@@ -58,6 +58,10 @@ func (b *batch) admit(ctx actors.Context, submitted *protocol.Job) error {
 		return nil
 	}
 	b.jobs[submitted.ID] = j
+	if !actors.Routine(submitted) {
+		j.awaited = true
+		b.awaited++
+	}
 	recorded := submitted.Recorded
 	switch {
 	case submitted.Past != nil:

@@ -32,6 +32,8 @@ type job struct {
 	overtaken bool
 	// recalled says that it has come from another site's queue.
 	recalled bool
+	// awaited says that it counts in batch.awaited.
+	awaited bool
 	// hadRoom says that it has come from the crowd. Portions are what it has of a real
 	// site's workers while it runs, if that matters.
 	hadRoom  bool
@@ -212,6 +214,10 @@ func (b *batch) finish(j *job, o protocol.Outcome) {
 func (b *batch) forget(j *job) {
 	if b.limits != nil && b.jobs[j.spec.ID] == j {
 		b.limits.Leave(j.terms())
+	}
+	if j.awaited {
+		j.awaited = false
+		b.awaited--
 	}
 	delete(b.jobs, j.spec.ID)
 }

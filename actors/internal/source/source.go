@@ -38,18 +38,12 @@ func (source) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Messa
 func submit(ctx actors.Context, page *protocol.Page) {
 	last := ctx.Now()
 	var viaHolder map[protocol.JobID]bool
-	// Within one process, a site that keeps a job of the page itself keeps all of the
-	// page. Many sites would keep many pages, so they get copies.
-	scattered := slices.ContainsFunc(page.Jobs, func(job protocol.Job) bool { return job.To != page.Jobs[0].To })
 	for jobs := page.Jobs; len(jobs) > 0; {
 		n := 1
 		for n < len(jobs) && jobs[n].Submit == jobs[0].Submit {
 			n++
 		}
 		together := jobs[:n:n]
-		if scattered {
-			together = slices.Clone(together)
-		}
 		last, jobs = jobs[0].Submit, jobs[n:]
 		if !anyHeld(together) {
 			submitDirectly(ctx, together)

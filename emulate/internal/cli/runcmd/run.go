@@ -94,7 +94,7 @@ func run(a *app.App, cmd *cobra.Command, args []string, f *runFlags) error {
 		terminal.Say(cmd.ErrOrStderr(), "%s", note)
 	}
 	options := engine.Options{
-		Trace: !f.noTrace, Processes: int(f.processes), Bus: endpoint, Remote: f.remote.Actors,
+		Trace: !f.noTrace, Processes: int(f.processes), Cores: runtime.GOMAXPROCS(0), Bus: endpoint, Remote: f.remote.Actors,
 		Pacer: clock.NewPacer(s.Pace()), Log: a.Log,
 	}
 	for _, setting := range request.Settings {

@@ -3,6 +3,7 @@ package clock_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,33 +32,8 @@ func (s script) Receive(ctx actors.Context, _ protocol.Address, msg protocol.Mes
 	return nil
 }
 
-// counting is a stage that counts its rounds. It can forbid the shared wake-up, or
-// look ahead as a pool does.
-type counting struct {
-	*host.Host
-	rounds int
-	plain  bool
-	ahead  int
-	later  []clock.Effects
-}
-
-func (c *counting) Play(ctx context.Context, round *clock.Round, effects *clock.Effects) error {
-	if len(c.later) > 0 {
-		effects.Merge(&c.later[0])
-		c.later = c.later[1:]
-		return nil
-	}
-	c.rounds++
-	round.Alone = round.Alone && !c.plain
-	err := c.Host.Play(ctx, round, effects)
-	c.later = c.PlayAhead(effects, round.Ahead(c.ahead))
-	return err
-}
-
 type world struct {
 	config clock.Config
-	stage  counting
-	seed   uint64
 }
 
 // run spawns the named actors with the text "born", and returns a line for each
@@ -66,8 +42,7 @@ func (w *world) run(s script, names ...protocol.Address) (string, error) {
 	registry := new(actors.Registry)
 	actors.Register(registry, func(ctx actors.Context, n *note) (actors.Actor, error) { return s, s.Receive(ctx, "", n) })
 	var lines []string
-	w.stage.Host = host.New(host.Config{Registry: registry, Seed: w.seed, ByReference: true})
-	w.config.Stage = &w.stage
+	w.config.Stage = host.New(host.Config{Registry: registry, ByReference: true})
 	w.config.Observe = func(step []protocol.Envelope) error {
 		for _, e := range step {
 			text := e.Kind
@@ -188,19 +163,7 @@ func TestFailuresNameTheActors(t *testing.T) {
 	}
 }
 
-func TestALoneActorSharesARoundWithItsWakeUp(t *testing.T) {
-	var w world
-	w.expect(t, func(ctx actors.Context, text string) {
-		if text == "born" {
-			ctx.Settle(1)
-		}
-	}, []protocol.Address{"a"}, "0.1 clock>a settled")
-	if w.stage.rounds != 1 {
-		t.Errorf("it took %d rounds", w.stage.rounds)
-	}
-}
-
-func TestASharedWakeUpCountsAsAStep(t *testing.T) {
+func TestAWakeUpCountsAsAStep(t *testing.T) {
 	s := func(ctx actors.Context, text string) {
 		switch text {
 		case "born":
@@ -209,87 +172,67 @@ func TestASharedWakeUpCountsAsAStep(t *testing.T) {
 			ctx.Settle(1)
 		}
 	}
-	for _, plain := range []bool{false, true} {
-		for limit, fails := range map[int]bool{2: true, 3: false} {
-			w := world{config: clock.Config{MaxSteps: limit}, stage: counting{plain: plain}}
-			if _, err := w.run(s, "a"); (err != nil) != fails {
-				t.Errorf("three steps with a limit of %d, plain %v: got %v", limit, plain, err)
-			}
+	for limit, fails := range map[int]bool{2: true, 3: false} {
+		w := world{config: clock.Config{MaxSteps: limit}}
+		if _, err := w.run(s, "a"); (err != nil) != fails {
+			t.Errorf("three steps with a limit of %d: got %v", limit, err)
 		}
 	}
 }
 
-func TestTheShortcutNeverShows(t *testing.T) {
-	names := []protocol.Address{"a", "b", "c"}
-	s := func(ctx actors.Context, text string) {
-		r := ctx.Rand()
-		if text == "born" || r.IntN(2) == 0 && ctx.Now() < 100 {
-			ticket := ctx.SendAt(ctx.Now()+protocol.Time(r.IntN(9)), names[r.IntN(3)], &note{"x"})
-			if r.IntN(9) == 0 {
-				ctx.Withdraw(ticket)
-			}
-		}
-		if text != "settled" && r.IntN(4) > 0 || r.IntN(9) == 0 {
-			ctx.Settle(actors.Level(1 + r.IntN(2)))
-		}
-		if r.IntN(50) == 0 {
-			ctx.Stop()
-		}
-	}
-	saved := 0
+// The agenda is checked against a list that is sorted whenever it is read.
+func TestTheAgendaKeepsItsOrderWhileItIsLookedInto(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		quick := world{seed: rapid.Uint64().Draw(t, "seed")}
-		plain := world{seed: quick.seed, stage: counting{plain: true}}
-		got, err := quick.run(s, names...)
-		if want, _ := plain.run(s, names...); err != nil || got != want {
-			t.Fatalf("got %v\n%s\nwant\n%s", err, got, want)
-		}
-		saved += plain.stage.rounds - quick.stage.rounds
+		var agenda clock.Agenda
+		var want []protocol.Envelope
+		var now protocol.Time
+		var seq uint64
+		t.Repeat(map[string]func(*rapid.T){
+			"post": func(t *rapid.T) {
+				for _, delay := range rapid.SliceOf(rapid.IntRange(1, 30)).Draw(t, "delays") {
+					seq++
+					want = append(want, protocol.Envelope{Time: now + protocol.Time(delay), Seq: seq})
+					agenda.Post(&want[len(want)-1])
+				}
+				slices.SortFunc(want, func(e, f protocol.Envelope) int { return e.Compare(&f) })
+			},
+			"withdraw": func(t *rapid.T) {
+				if len(want) > 0 {
+					i := rapid.IntRange(0, len(want)-1).Draw(t, "i")
+					agenda.Withdraw(clock.Withdrawal{At: want[i].Time, Seq: want[i].Seq})
+					want = slices.Delete(want, i, i+1)
+				}
+			},
+			"look": func(t *rapid.T) {
+				seen, most := 0, rapid.IntRange(0, 40).Draw(t, "most")
+				for e := range agenda.PostDated() {
+					if seen == most {
+						break
+					}
+					if seen == len(want) || e.Seq != want[seen].Seq {
+						t.Fatalf("message %d is %v in %v", seen, e, want)
+					}
+					seen++
+				}
+				if seen != min(most, len(want)) {
+					t.Fatalf("it shows %d messages of %d", seen, len(want))
+				}
+			},
+			"take": func(t *rapid.T) {
+				if len(want) == 0 {
+					return
+				}
+				now = want[0].Time
+				for _, e := range agenda.Take() {
+					if e.Time != now || e.Seq != want[0].Seq {
+						t.Fatalf("it gives %v of %v", e, want)
+					}
+					want = want[1:]
+				}
+				if len(want) > 0 && want[0].Time == now {
+					t.Fatalf("it has left %v behind", want[0])
+				}
+			},
+		})
 	})
-	if saved == 0 {
-		t.Error("the shortcut was never taken")
-	}
-}
-
-func TestLookingAheadNeverShows(t *testing.T) {
-	names := []protocol.Address{"a", "a", "a", "a", "a", "a", "b", protocol.Record}
-	behave := func() script {
-		tickets := map[protocol.Address][]actors.Ticket{}
-		return func(ctx actors.Context, text string) {
-			r, own := ctx.Rand(), tickets[ctx.Self()]
-			sends := r.IntN(4) / 3
-			if text == "born" {
-				sends = 20
-			}
-			for range sends {
-				at := ctx.Now() + protocol.Time(r.IntN(3)*r.IntN(30))
-				own = append(own, ctx.SendAt(at, names[r.IntN(len(names))], &note{fmt.Sprint(r.Int())}))
-			}
-			if tickets[ctx.Self()] = own; r.IntN(3) == 0 {
-				ctx.Withdraw(own[r.IntN(len(own))])
-			}
-			if r.IntN(3) == 0 {
-				ctx.Settle(actors.BatchLevel)
-			}
-			if r.IntN(100) == 0 {
-				ctx.Stop()
-			}
-		}
-	}
-	saved := 0
-	rapid.Check(t, func(t *rapid.T) {
-		latency := protocol.Duration(rapid.IntRange(0, 1).Draw(t, "latency"))
-		plain := world{seed: rapid.Uint64().Draw(t, "seed")}
-		plain.config.Latency = func(_, _ protocol.Address) protocol.Duration { return latency }
-		quick := plain
-		quick.stage.ahead = rapid.IntRange(1, 8).Draw(t, "ahead")
-		got, err := quick.run(behave(), "a", "b")
-		if want, _ := plain.run(behave(), "a", "b"); err != nil || got != want {
-			t.Fatalf("got %v\n%s\nwant\n%s", err, got, want)
-		}
-		saved += plain.stage.rounds - quick.stage.rounds
-	})
-	if saved == 0 {
-		t.Error("no instant was played ahead")
-	}
 }

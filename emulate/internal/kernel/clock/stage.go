@@ -17,16 +17,11 @@ type Stage interface {
 
 // Round holds the messages of one step.
 type Round struct {
-	Envelopes []protocol.Envelope `msgpack:"envelopes"`
-	// Alone says that they all go to one actor, and that no other waits for the
-	// instant to settle. If that actor asks to be woken and sends nothing for
-	// this instant, its wake-up is certain to be the next step. The stage may
-	// then deliver it at once and save a round.
-	Alone bool `msgpack:"alone"`
-	// Ahead returns at most n messages that the lone actor gets next, unless what
-	// it does or an input changes that: whole instants, with no other message in
-	// or between them. It may be nil.
-	Ahead func(n int) []protocol.Envelope `msgpack:"-"`
+	Envelopes []protocol.Envelope
+	// Rest is all else that is to come, but for what these messages cause and for
+	// inputs that the clock has not been given yet. A stage may read it to play ahead.
+	// It is nil if ports have a part in this step.
+	Rest *Agenda
 }
 
 // Effects is what actors did in a round.
@@ -36,14 +31,12 @@ type Effects struct {
 	Withdrawn []Withdrawal        `msgpack:"withdrawn"`
 	Settling  []Settling          `msgpack:"settling"`
 	Stopped   []protocol.Address  `msgpack:"stopped"`
-	// Woken says that the lone actor has had its wake-up too.
-	Woken   bool     `msgpack:"woken"`
-	Failure *Failure `msgpack:"failure"`
+	Failure   *Failure            `msgpack:"failure"`
 }
 
 // Reset empties e and keeps its memory.
 func (e *Effects) Reset() {
-	*e = Effects{Sends: e.Sends[:0], Withdrawn: e.Withdrawn[:0], Settling: e.Settling[:0], Stopped: e.Stopped[:0]}
+	e.Sends, e.Withdrawn, e.Settling, e.Stopped, e.Failure = e.Sends[:0], e.Withdrawn[:0], e.Settling[:0], e.Stopped[:0], nil
 }
 
 // Merge appends other to e.
@@ -52,7 +45,6 @@ func (e *Effects) Merge(other *Effects) {
 	e.Withdrawn = append(e.Withdrawn, other.Withdrawn...)
 	e.Settling = append(e.Settling, other.Settling...)
 	e.Stopped = append(e.Stopped, other.Stopped...)
-	e.Woken = e.Woken || other.Woken
 	if e.Failure == nil {
 		e.Failure = other.Failure
 	}

@@ -14,15 +14,21 @@ import (
 
 // A cell holds one actor, and is its actors.Context.
 type cell struct {
-	host     *Host
+	host     *Host // the last that has run it
 	self     protocol.Address
 	actor    actors.Actor
 	seq      uint64
 	settling bool
+	stopped  bool
 	rand     *rand.Rand
 	// foreign says that the actor is a user's own. Where messages have bytes it shares
 	// none, so that changing one by mistake cannot make the run differ from its trace.
 	foreign bool
+
+	promiser actors.Promiser // nil if the actor is none
+	// promise is the last that was reported, and changed says that it may not hold any more.
+	promise actors.Promise
+	changed bool
 }
 
 func (c *cell) Self() protocol.Address { return c.self }
@@ -43,16 +49,21 @@ func (c *cell) Spawn(name string, config protocol.Message) protocol.Address {
 
 func (c *cell) post(at protocol.Time, to protocol.Address, msg protocol.Message, spawn bool) actors.Ticket {
 	c.seq++
-	e := protocol.Envelope{Time: at, From: c.self, Seq: c.seq, To: to, Kind: msg.Kind(), Spawn: spawn, Message: msg}
+	kind := msg.Kind()
+	var body []byte
 	if !c.host.config.ByReference {
-		if err := e.Seal(); err != nil {
-			panic(fmt.Sprintf("message %q cannot be encoded: %v", e.Kind, err))
+		var err error
+		if body, err = protocol.Encode(msg); err != nil {
+			panic(fmt.Sprintf("message %q cannot be encoded: %v", kind, err))
 		}
 		if c.foreign {
-			e.Message = nil
+			msg = nil
 		}
 	}
-	c.host.effects.Sends = append(c.host.effects.Sends, e)
+	effects := c.host.effects
+	effects.Sends = append(effects.Sends, protocol.Envelope{
+		Time: at, From: c.self, Seq: c.seq, To: to, Kind: kind, Spawn: spawn, Body: body, Message: msg,
+	})
 	return actors.Ticket{At: at, Seq: c.seq}
 }
 
@@ -70,7 +81,8 @@ func (c *cell) Settle(level actors.Level) {
 }
 
 func (c *cell) Stop() {
-	if h := c.host; h.cells[c.self] == c {
+	if h := c.host; !c.stopped {
+		c.stopped = true
 		delete(h.cells, c.self)
 		h.effects.Stopped = append(h.effects.Stopped, c.self)
 	}

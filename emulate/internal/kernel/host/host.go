@@ -36,6 +36,8 @@ type Host struct {
 	quiet   bool
 	now     protocol.Time
 	effects *clock.Effects
+	// changed holds the actors whose promises may be out of date.
+	changed []*cell
 }
 
 // New returns a host with no actors.
@@ -54,46 +56,41 @@ func (h *Host) Attach(a protocol.Address, actor actors.Actor) {
 
 // Actor returns the living actor at an address, or nil.
 func (h *Host) Actor(a protocol.Address) actors.Actor {
-	if c := h.cells[a]; c != nil {
+	if c := h.living(a); c != nil {
 		return c.actor
 	}
 	return nil
 }
 
-// SetQuiet silences the actors' logs, as while they are fed their past.
-func (h *Host) SetQuiet(quiet bool) { h.quiet = quiet }
-
-// Play implements clock.Stage. Unless the round is Alone, its envelopes may be
-// of many steps. It stops at the first actor that fails, and notes that in
-// effects.
-func (h *Host) Play(_ context.Context, round *clock.Round, effects *clock.Effects) error {
-	h.play(round, effects)
+func (h *Host) living(a protocol.Address) *cell {
+	if c := h.cells[a]; c != nil && !c.stopped {
+		return c
+	}
 	return nil
 }
 
-func (h *Host) play(round *clock.Round, effects *clock.Effects) {
-	h.effects = effects
-	for i := range round.Envelopes {
-		h.deliver(&round.Envelopes[i])
-		if effects.Failure != nil {
-			return
-		}
-	}
-	if round.Alone && h.onlyWakeUpIsLeft() {
-		wakeUp := &protocol.Settled{}
-		to := effects.Settling[0].Actor
-		effects.Settling, effects.Woken = effects.Settling[:0], true
-		h.deliver(&protocol.Envelope{Time: h.now, From: protocol.Clock, To: to, Kind: wakeUp.Kind(), Message: wakeUp})
-	}
+// Share lets another host run one of this host's actors too, though never at the same time.
+func (h *Host) Share(a protocol.Address, with *Host) { with.cells[a] = h.cells[a] }
+
+// Sibling returns a host with the same configuration, and no actors.
+func (h *Host) Sibling() *Host { return New(h.config) }
+
+// SetQuiet silences the actors' logs, as while they are fed their past.
+func (h *Host) SetQuiet(quiet bool) { h.quiet = quiet }
+
+// Play implements clock.Stage.
+func (h *Host) Play(_ context.Context, round *clock.Round, effects *clock.Effects) error {
+	h.Deliver(round.Envelopes, effects)
+	return nil
 }
 
-func (h *Host) onlyWakeUpIsLeft() bool {
-	for i := range h.effects.Sends {
-		if h.effects.Sends[i].Time <= h.now {
-			return false
-		}
+// Deliver hands the actors messages, which may be of many steps, and appends what they
+// do to effects. It stops at the first actor that fails, and notes that in effects.
+func (h *Host) Deliver(envelopes []protocol.Envelope, effects *clock.Effects) {
+	h.effects = effects
+	for i := 0; i < len(envelopes) && effects.Failure == nil; i++ {
+		h.deliver(&envelopes[i])
 	}
-	return len(h.effects.Settling) == 1 && len(h.effects.Stopped) == 0
 }
 
 func (h *Host) deliver(e *protocol.Envelope) {
@@ -109,7 +106,7 @@ func (h *Host) call(e *protocol.Envelope) (err error) {
 			err = fmt.Errorf("panic: %v\n\n%s", cause, debug.Stack())
 		}
 	}()
-	c := h.cells[e.To]
+	c := h.living(e.To)
 	if c == nil && !e.Spawn {
 		return nil // it stopped earlier in this round
 	}
@@ -121,8 +118,12 @@ func (h *Host) call(e *protocol.Envelope) (err error) {
 		c = &cell{host: h, self: e.To, foreign: !builtIn(msg)}
 		h.cells[e.To] = c
 		c.actor, err = h.config.Registry.Build(c, msg)
+		c.promiser, _ = c.actor.(actors.Promiser)
+		h.noteChange(c)
 		return err
 	}
+	c.host = h
+	h.noteChange(c)
 	if e.From == protocol.Clock {
 		c.settling = false
 	}

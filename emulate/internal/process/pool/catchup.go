@@ -45,12 +45,11 @@ func (h *runningHash) add(e *protocol.Envelope) {
 	*h = runningHash(maphash.Comparable(hashSeed, link{*h, e.Time, e.To, e.Kind, maphash.Bytes(hashSeed, e.Body)}))
 }
 
-// catchUp feeds a new process the messages that its actors got before this
-// round. What they send in reply was sent long ago: it is checked and dropped.
+// catchUp feeds a new process the messages that its actors got before a
+// step. What they send in reply was sent long ago: it is checked and dropped.
 // Once it returns, the process is known to have come up.
-func (g *group) catchUp(ctx context.Context) error {
-	p, now := g.pool, stampOf(&g.round.Envelopes[0])
-	oldest := now.time
+func (g *group) catchUp(ctx context.Context, now stamp) error {
+	p, oldest := g.pool, now.time
 	resent := map[protocol.Address]*runningHash{}
 	for _, a := range g.members {
 		born := p.members[a].born
@@ -77,14 +76,14 @@ func (g *group) catchUp(ctx context.Context) error {
 		if resent[e.To] == nil || stampOf(e).before(p.members[e.To].born) {
 			continue
 		}
-		past.Envelopes = append(past.Envelopes, *e)
-		past.Envelopes[len(past.Envelopes)-1].Body = slices.Clone(e.Body)
+		past.Step = append(past.Step, *e)
+		past.Step[len(past.Step)-1].Body = slices.Clone(e.Body)
 		size += len(e.Body) + 64
 		if size >= catchUpBytes {
 			if err := g.feed(ctx, past, resent); err != nil {
 				return err
 			}
-			past.Envelopes, size = past.Envelopes[:0], 0
+			past.Step, size = past.Step[:0], 0
 		}
 	}
 	if err := g.feed(ctx, past, resent); err != nil {

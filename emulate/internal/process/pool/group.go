@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
+	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/gridstage/gridstage/emulate/internal/kernel/ahead"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -20,57 +22,89 @@ const (
 	maxCrashes = 5
 	// maxDeaths bounds the deaths in one round, wherever they happen.
 	maxDeaths = 25
-	// maxAhead is how many messages of later instants a request may hold.
-	maxAhead = 8
 )
 
-// A group is the actors that share a process. It outlives that process.
+// A group is the actors that share a process, and an ahead.Place. It outlives that process.
 type group struct {
 	pool     *Pool
 	members  []protocol.Address
 	instance *instance
 	// idleTimer is set while the group has no members.
 	idleTimer *time.Timer
+	awaited   awaited
+}
 
-	round   clock.Round
-	effects clock.Effects
-	awaited atomic.Bool // the clock waits for those effects
+// awaited holds the actors whose reply is due.
+type awaited struct {
+	mu     sync.Mutex
+	actors []protocol.Address
+	since  time.Time
+}
 
-	// later holds the effects of the next rounds, which the process has played ahead.
-	later []clock.Effects
-	// noLookAhead counts the rounds that are not to look ahead, since one of their
-	// messages may be what has killed a process.
-	noLookAhead int
+func (a *awaited) set(steps ...[]protocol.Envelope) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.actors, a.since = a.actors[:0], time.Now()
+	for _, step := range steps {
+		for i := range step {
+			a.actors = append(a.actors, step[i].To)
+		}
+	}
+}
+
+func (a *awaited) append(waits []Wait) []Wait {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, actor := range a.actors {
+		waits = append(waits, Wait{actor, a.since})
+	}
+	return waits
 }
 
 // A request is what a process gets.
 type request struct {
-	clock.Round
+	ahead.Window
 	// Past marks messages that were delivered before, to a process now dead.
 	Past bool `msgpack:"past"`
-	// Next is what Round.Ahead gave.
-	Next []protocol.Envelope `msgpack:"next"`
 }
 
-// A reply holds the effects of a round, and of the instants of Next that were played.
-type reply struct {
-	clock.Effects
-	Later []clock.Effects `msgpack:"later"`
-}
-
-// play gets the group's round answered, by as many processes as that takes.
-func (g *group) play(ctx context.Context) error {
-	defer g.awaited.Store(false)
-	if len(g.later) > 0 {
-		g.effects, g.later = g.later[0], g.later[1:]
-		return nil
+// Play implements ahead.Place.
+func (g *group) Play(ctx context.Context, w *ahead.Window) (*ahead.Reply, error) {
+	g.awaited.set(w.Step)
+	defer g.awaited.set()
+	if err := g.launch(ctx); err != nil {
+		return nil, err
 	}
-	var suspect *protocol.Envelope
+	return g.call(ctx, &request{Window: *w})
+}
+
+// Taken implements ahead.Place. It keeps what is needed to rebuild the actors.
+func (g *group) Taken(effects *clock.Effects) {
+	p := g.pool
+	for i := 0; i < len(effects.Sends) && p.config.HistorySince != nil; i++ {
+		e := &effects.Sends[i]
+		p.members[e.From].sent.add(e)
+	}
+	for _, a := range effects.Stopped {
+		delete(p.members, a)
+		g.members = slices.DeleteFunc(g.members, func(m protocol.Address) bool { return m == a })
+	}
+	if len(g.members) == 0 {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.beginIdleness(g)
+	}
+}
+
+// Recover implements ahead.Place. It gets the step answered by as many processes as that takes.
+func (g *group) Recover(ctx context.Context, step []protocol.Envelope, err error) (reply *ahead.Reply, _ error) {
+	g.awaited.set(step)
+	defer g.awaited.set()
+	var at, suspect *protocol.Envelope
 	var deaths, crashes int
-	for {
-		at, err := g.try(ctx, deaths > 0)
+	for ; ; reply, at, err = g.rebuild(ctx, step) {
 		if _, died := errors.AsType[*death](err); !died || ctx.Err() != nil {
-			return err
+			return reply, err
 		}
 		deaths++
 		if at != nil {
@@ -79,21 +113,20 @@ func (g *group) play(ctx context.Context) error {
 			}
 			crashes++
 		}
-		first := &g.round.Envelopes[0]
+		first := &step[0]
 		switch {
 		case g.pool.config.HistorySince == nil:
-			return fmt.Errorf("actor %s at %v: %w, and without a trace it cannot be caught up", first.To, first.Time, err)
+			return nil, fmt.Errorf("actor %s at %v: %w, and without a trace it cannot be caught up", first.To, first.Time, err)
 		case at != nil && errors.Is(err, errLoop):
-			return failure(at, errors.Unwrap(err).Error())
+			return nil, failure(at, errors.Unwrap(err).Error())
 		case crashes == maxCrashes:
-			return failure(at, fmt.Sprintf("%v, %d times in a row", err, crashes))
+			return nil, failure(at, fmt.Sprintf("%v, %d times in a row", err, crashes))
 		case deaths == maxDeaths:
-			return fmt.Errorf("actor %s at %v: %w, as did the %d before it", first.To, first.Time, err, deaths-1)
+			return nil, fmt.Errorf("actor %s at %v: %w, as did the %d before it", first.To, first.Time, err, deaths-1)
 		}
 		g.pool.config.Log.Warn("restarting a process", zap.String("actor", string(first.To)),
 			zap.Stringer("at", first.Time), zap.Error(err))
 		g.pool.restarts.Add(1)
-		g.noLookAhead = maxAhead
 		g.retire()
 	}
 }
@@ -102,54 +135,53 @@ func failure(e *protocol.Envelope, cause string) error {
 	return &clock.Failure{Actor: e.To, Time: e.Time, From: e.From, Kind: e.Kind, Cause: cause}
 }
 
-// try plays the round on the group's process, or on a new one. If it is to be
-// careful, it sends one message at a time, and returns the one at which it failed.
-func (g *group) try(ctx context.Context, careful bool) (at *protocol.Envelope, err error) {
-	if g.instance == nil {
-		g.instance, err = g.pool.launch(ctx, Assignment{Actor: g.members[0], Seed: g.pool.config.Seed})
-		if err != nil {
-			return nil, fmt.Errorf("start a process for %s: %w", g.members[0], err)
-		}
+// launch starts the group's process, if it has none.
+func (g *group) launch(ctx context.Context) (err error) {
+	if g.instance != nil {
+		return nil
 	}
-	if !careful {
-		r := &request{Round: g.round}
-		if g.noLookAhead > 0 {
-			g.noLookAhead--
-		} else if g.pool.config.LookAhead && r.Ahead != nil {
-			r.Next = r.Ahead(maxAhead)
-		}
-		answer, err := g.call(ctx, r)
-		g.effects, g.later = answer.Effects, answer.Later
-		return nil, err
+	g.instance, err = g.pool.launch(ctx, Assignment{Actor: g.members[0], Seed: g.pool.config.Seed})
+	if err != nil {
+		return fmt.Errorf("start a process for %s: %w", g.members[0], err)
 	}
-	if err := g.catchUp(ctx); err != nil {
-		return nil, err
-	}
-	// These requests are not Alone, so a wake-up gets a round of its own. If that
-	// is what kills the process, it is then in the trace.
-	g.effects.Reset()
-	for i := 0; i < len(g.round.Envelopes) && g.effects.Failure == nil; i++ {
-		answer, err := g.call(ctx, &request{Round: clock.Round{Envelopes: g.round.Envelopes[i : i+1]}})
-		if err != nil {
-			return &g.round.Envelopes[i], err
-		}
-		g.effects.Merge(&answer.Effects)
-	}
-	return nil, nil
+	return nil
 }
 
-func (g *group) call(ctx context.Context, r *request) (answer reply, err error) {
-	if err := cmp.Or(seal(r.Envelopes), seal(r.Next)); err != nil {
-		return answer, err
+// rebuild plays a step on a new process. It sends one message at a time, and returns
+// the one at which it has failed.
+func (g *group) rebuild(ctx context.Context, step []protocol.Envelope) (whole *ahead.Reply, at *protocol.Envelope, err error) {
+	if err := g.launch(ctx); err != nil {
+		return nil, nil, err
+	}
+	if err := g.catchUp(ctx, stampOf(&step[0])); err != nil {
+		return nil, nil, err
+	}
+	whole = new(ahead.Reply)
+	for i := 0; i < len(step) && whole.Failure == nil; i++ {
+		reply, err := g.call(ctx, &request{Window: ahead.Window{Step: step[i : i+1], Now: step[i].Time}})
+		if err != nil {
+			return nil, &step[i], err
+		}
+		whole.Merge(&reply.Effects)
+		whole.Promises = append(whole.Promises, reply.Promises...)
+	}
+	whole.EndStep(step)
+	return whole, nil, nil
+}
+
+func (g *group) call(ctx context.Context, r *request) (*ahead.Reply, error) {
+	if err := cmp.Or(seal(r.Absorbed), seal(r.Step), seal(r.PostDated)); err != nil {
+		return nil, err
 	}
 	data, err := protocol.Encode(r)
-	if err == nil {
-		data, err = g.instance.call(ctx, data)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = protocol.Decode(data, &answer)
+	if data, err = g.instance.call(ctx, data); err != nil {
+		return nil, err
 	}
-	return answer, err
+	reply := new(ahead.Reply)
+	return reply, protocol.Decode(data, reply)
 }
 
 func seal(envelopes []protocol.Envelope) (err error) {

@@ -42,10 +42,20 @@ func ceiling(limit int) int {
 	return int(max(1, min(uint64(limit), files.Cur/2/filesPerProcess)))
 }
 
-// place returns the group for a new actor. It prefers a process whose actors have
-// all stopped, then a new process, and then the one with the fewest actors.
-func (p *Pool) place(a protocol.Address) *group {
+// place returns the group for a new actor, which is one of that many. If they are more
+// than the processes, it prefers that of the actor's home. Then it prefers a process whose
+// actors have all stopped, then a new process, and then the one with the fewest actors.
+func (p *Pool) place(a protocol.Address, actors int) *group {
 	choosy, isChoosy := p.config.Launcher.(Choosy)
+	if actors > p.ceiling {
+		p.sayPacking()
+		if p.config.Home != nil {
+			home := p.config.Home(a)
+			if m := p.members[home]; m != nil && (!isChoosy || choosy.Alike(home, a)) {
+				return m.group
+			}
+		}
+	}
 	for _, g := range slices.Backward(p.idle) {
 		if !isChoosy || choosy.Suits(g.instance.process, a) {
 			p.endIdleness(g)
@@ -57,12 +67,6 @@ func (p *Pool) place(a protocol.Address) *group {
 	}
 	if len(p.groups) < p.ceiling {
 		return p.addGroup()
-	}
-
-	if p.ceiling != p.config.Limit && !p.saidPacking {
-		p.saidPacking = true
-		p.config.Log.Warn("further actors share processes, which changes no result; --processes N and ulimit -n set their number",
-			zap.Int("processes", p.ceiling))
 	}
 	var emptiest *group
 	for _, g := range p.groups {
@@ -77,6 +81,14 @@ func (p *Pool) place(a protocol.Address) *group {
 		return p.addGroup() // one for each kind of place, so that no actor is on the wrong machine
 	}
 	return slices.MinFunc(p.groups, func(g, h *group) int { return len(g.members) - len(h.members) })
+}
+
+func (p *Pool) sayPacking() {
+	if p.ceiling != p.config.Limit && !p.saidPacking {
+		p.saidPacking = true
+		p.config.Log.Warn("further actors share processes, which changes no result; --processes N and ulimit -n set their number",
+			zap.Int("processes", p.ceiling))
+	}
 }
 
 func (p *Pool) addGroup() *group {

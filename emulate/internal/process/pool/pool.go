@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gridstage/gridstage/bus"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/ahead"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -30,8 +31,10 @@ type Config struct {
 	Limit int
 	// IdleLife is how long a process with no actors is kept. Zero is the default.
 	IdleLife time.Duration
-	// LookAhead lets a lone actor play several instants in one round. Set it only
-	// if no input can come unasked.
+	// Home returns the actor whose process another is to share, or "". That counts only
+	// where there are more actors than processes. It may be nil.
+	Home func(protocol.Address) protocol.Address
+	// LookAhead is what ahead.Config.LookAhead describes.
 	LookAhead bool
 	// HistorySince yields the messages so far from a time on, to rebuild the actors
 	// of a dead process. Without it, a dead process fails the run.
@@ -67,17 +70,15 @@ type Process interface {
 // concurrently.
 type Pool struct {
 	config  Config
+	stage   *ahead.Stage
 	prefix  string // of our subjects, so that runs can share a bus
 	ceiling int
 	members map[protocol.Address]*member
 
-	// mu guards these fields and the groups' rounds, against Waiting and the timers
-	// of idle groups.
+	// mu guards these fields against Waiting and the timers of idle groups.
 	mu          sync.Mutex
 	groups      []*group
 	idle        []*group // those with no actors, oldest first
-	active      []*group // those with a part in this round
-	began       time.Time
 	mostGroups  int
 	saidPacking bool
 
@@ -90,7 +91,9 @@ type Pool struct {
 func New(config Config) *Pool {
 	config.Log = cmp.Or(config.Log, zap.NewNop())
 	config.IdleLife = cmp.Or(config.IdleLife, defaultIdleLife)
-	return &Pool{config: config, prefix: "gridstage." + rand.Text(), ceiling: ceiling(config.Limit), members: map[protocol.Address]*member{}}
+	p := &Pool{config: config, prefix: "gridstage." + rand.Text(), ceiling: ceiling(config.Limit), members: map[protocol.Address]*member{}}
+	p.stage = ahead.NewStage(ahead.Config{Seat: p.seat, LookAhead: config.LookAhead})
+	return p
 }
 
 // Processes returns the most processes that the pool has had at a time.
@@ -103,6 +106,9 @@ func (p *Pool) Processes() int {
 // Restarts returns how many processes it has replaced.
 func (p *Pool) Restarts() int { return int(p.restarts.Load()) }
 
+// Rounds is what ahead.Stage.Rounds describes.
+func (p *Pool) Rounds() int { return p.stage.Rounds() }
+
 // Wait is an actor that has not answered the current round.
 type Wait struct {
 	Actor protocol.Address
@@ -113,12 +119,8 @@ type Wait struct {
 func (p *Pool) Waiting() (waits []Wait) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, g := range p.active {
-		if g.awaited.Load() {
-			for i := range g.round.Envelopes {
-				waits = append(waits, Wait{g.round.Envelopes[i].To, p.began})
-			}
-		}
+	for _, g := range p.groups {
+		waits = g.awaited.append(waits)
 	}
 	slices.SortFunc(waits, func(a, b Wait) int { return cmp.Compare(a.Actor, b.Actor) })
 	return slices.Compact(waits)
@@ -126,6 +128,7 @@ func (p *Pool) Waiting() (waits []Wait) {
 
 // Close ends all processes, and waits until they are gone.
 func (p *Pool) Close() {
+	p.stage.Close()
 	p.mu.Lock()
 	for len(p.groups) > 0 {
 		p.dissolve(p.groups[0])
@@ -136,71 +139,15 @@ func (p *Pool) Close() {
 
 // Play implements clock.Stage. The processes work at the same time.
 func (p *Pool) Play(ctx context.Context, round *clock.Round, effects *clock.Effects) error {
-	p.split(round)
-	// The first error ends the round, even if another process would never answer.
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	play := func(g *group) {
-		if err := g.play(ctx); err != nil {
-			fail(err)
-		}
-	}
-	var wg sync.WaitGroup
-	for _, g := range p.active[1:] {
-		wg.Go(func() { play(g) })
-	}
-	play(p.active[0])
-	wg.Wait()
-	if err := context.Cause(ctx); err != nil {
-		return err
-	}
-	for _, g := range p.active {
-		effects.Merge(&g.effects)
-		p.recordEffects(g)
-	}
-	return nil
+	return p.stage.Play(ctx, round, effects)
 }
 
-// split gives each group its part of the round, and places new actors.
-func (p *Pool) split(round *clock.Round) {
+// seat implements ahead.Config.Seat.
+func (p *Pool) seat(spawn *protocol.Envelope, others int) ahead.Place {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.began = time.Now()
-	for _, g := range p.active {
-		g.round.Envelopes = g.round.Envelopes[:0]
-	}
-	p.active = p.active[:0]
-	for i := range round.Envelopes {
-		e := &round.Envelopes[i]
-		if e.Spawn {
-			g := p.place(e.To)
-			p.members[e.To] = &member{group: g, born: stampOf(e)}
-			g.members = append(g.members, e.To)
-		}
-		g := p.members[e.To].group
-		if len(g.round.Envelopes) == 0 {
-			p.active = append(p.active, g)
-			g.awaited.Store(true)
-		}
-		g.round = clock.Round{Envelopes: append(g.round.Envelopes, *e), Alone: round.Alone, Ahead: round.Ahead}
-	}
-}
-
-// recordEffects keeps what is needed to rebuild the actors of a group that has played.
-func (p *Pool) recordEffects(g *group) {
-	for i := range g.effects.Sends {
-		e := &g.effects.Sends[i]
-		if m := p.members[e.From]; m != nil {
-			m.sent.add(e)
-		}
-	}
-	for _, a := range g.effects.Stopped {
-		delete(p.members, a)
-		g.members = slices.DeleteFunc(g.members, func(m protocol.Address) bool { return m == a })
-	}
-	if len(g.members) == 0 {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.beginIdleness(g)
-	}
+	g := p.place(spawn.To, len(p.members)+1+others)
+	p.members[spawn.To] = &member{group: g, born: stampOf(spawn)}
+	g.members = append(g.members, spawn.To)
+	return g
 }

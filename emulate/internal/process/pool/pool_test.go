@@ -241,7 +241,7 @@ func TestAMessageThatKillsWhilePlayedAheadIsNamedAtItsOwnTime(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, pool.Config{LookAhead: true}, nil)
 	r.clock.Spawn(0, "a", &rogue{Fault: "exit"})
-	// The first input makes the second begin a round, with the timer of 3s ahead of it.
+	// The first input is for nobody, so the second begins a window, with the timer of 3s in it.
 	r.clock.Input(protocol.Time(2200*protocol.Millisecond), protocol.Users, "nobody", &rogue{})
 	r.clock.Input(protocol.Time(2500*protocol.Millisecond), protocol.Users, "a", &rogue{})
 	f, ok := errors.AsType[*clock.Failure](r.run(t.Context()))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/bus"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/ahead"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -26,7 +27,8 @@ func Serve(ctx context.Context, conn *bus.Conn, a Assignment, registry *actors.R
 	})
 
 	h := host.New(host.Config{Registry: registry, Seed: a.Seed, Log: log})
-	var answer reply
+	performer := ahead.NewPerformer(h)
+	var reply ahead.Reply
 	return conn.Serve(ctx, a.Subject, func(data []byte) ([]byte, error) {
 		current.edges.Add(1)
 		defer current.edges.Add(1)
@@ -35,11 +37,8 @@ func Serve(ctx context.Context, conn *bus.Conn, a Assignment, registry *actors.R
 			return nil, err
 		}
 		h.SetQuiet(r.Past)
-		answer.Reset()
-		if err := h.Play(ctx, &r.Round, &answer.Effects); err != nil {
-			return nil, err
-		}
-		answer.Later = h.PlayAhead(&answer.Effects, r.Next)
-		return protocol.Encode(&answer)
+		reply.Reset()
+		performer.Play(&r.Window, &reply)
+		return protocol.Encode(&reply)
 	})
 }

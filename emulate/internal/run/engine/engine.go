@@ -42,6 +42,8 @@ type Options struct {
 	Trace bool
 	// Processes is Each, or how many share the actors. One is this process.
 	Processes int
+	// Cores is how many cores the actors may use if they are in this process. Zero is one.
+	Cores int
 	// Bus, if it has a URL, is a NATS server to use in place of an embedded one.
 	Bus bus.Endpoint
 	// Remote are the actors that wait for a host on that bus.
@@ -92,6 +94,9 @@ type Runtime struct {
 	Processes     int     `json:"processes"`
 	Restarts      int     `json:"restarts"`
 	MaxLagSeconds float64 `json:"max_lag_seconds"`
+	// Rounds counts the requests that the clock has sent over the bus and had to wait
+	// for. Those that were in flight together count once.
+	Rounds int `json:"rounds"`
 	// Overrides holds each KEY=VALUE by which the command line changed the scenario.
 	Overrides []string `json:"overrides,omitempty"`
 }
@@ -150,7 +155,7 @@ func (r *run) play(ctx context.Context) (err error) {
 	}
 	defer closeStage()
 
-	config := session.Config{Plan: r.plan, Stage: stage, Observe: r.observe, ByReference: !r.Trace, Log: r.Log}
+	config := session.Config{Plan: r.plan, Stage: stage, Cores: r.Cores, Observe: r.observe, ByReference: !r.Trace, Log: r.Log}
 	if r.Rewire != nil {
 		r.Rewire(&config)
 	}
@@ -263,7 +268,7 @@ func (r *run) close(cause error) (*Result, error) {
 	closing.Partial = cause != nil
 	summary, err := r.recorder.Close(closing)
 	if r.pool != nil {
-		r.runtime.Processes, r.runtime.Restarts = r.pool.Processes(), r.pool.Restarts()
+		r.runtime.Processes, r.runtime.Restarts, r.runtime.Rounds = r.pool.Processes(), r.pool.Restarts(), r.pool.Rounds()
 	}
 	r.runtime.WallSeconds, r.runtime.MaxLagSeconds = time.Since(r.began).Seconds(), r.Pacer.Pace().MaxLag.Seconds()
 	if r.Out != "" && err == nil {

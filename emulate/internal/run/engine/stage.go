@@ -35,6 +35,7 @@ func (r *run) openStage() (stage clock.Stage, closeStage func(), err error) {
 		Seed:      r.scenario.Seed,
 		Limit:     max(r.Processes, 0),
 		Log:       r.Log,
+		Home:      r.plan.Home,
 		LookAhead: true,
 	}
 	closeLauncher := func() {}

@@ -10,8 +10,7 @@ import (
 
 // A stage runs all actors, or only one, in this process.
 //
-// It never calls a round Alone. That shortcut saves nothing without a bus, and
-// the clock could not vouch for it, since it learns of inputs one step at a time.
+// It never plays ahead, since the clock learns of inputs one step at a time.
 type stage struct {
 	host   *host.Host
 	only   protocol.Address

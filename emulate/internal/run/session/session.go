@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/ahead"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
 	"github.com/gridstage/gridstage/emulate/internal/process/external"
@@ -24,6 +25,9 @@ type Config struct {
 	Plan *compile.Plan
 	// Stage is where the actors run. The default is a host in this process.
 	Stage clock.Stage
+	// Cores, if above one, is what the default stage may use. Set it only if no input
+	// will come but Inputs and the answers of Ports.
+	Cores int
 	// Observe is what clock.Config.Observe describes.
 	Observe func(step []protocol.Envelope) error
 	// ByReference is what host.Config.ByReference describes. It holds for the ports
@@ -57,6 +61,7 @@ type Session struct {
 	lastInput  protocol.Time
 	loader     *loader
 	schedulers *external.Port
+	cores      *ahead.Cores // nil unless that is the stage
 }
 
 // Open returns a session whose first instant spawns the cast. Nothing has been
@@ -66,6 +71,10 @@ func Open(ctx context.Context, c Config) *Session {
 	s := &Session{loader: newLoader(c.Plan), schedulers: external.NewPort(ctx, externalConfig(c.Plan))}
 	ports := map[protocol.Address]actors.Actor{protocol.Loader: s.loader, protocol.External: s.schedulers}
 	maps.Copy(ports, c.Ports)
+	if c.Stage == nil && c.Cores > 1 && len(c.Plan.Sites) > 1 {
+		s.cores = ahead.NewCores(c.newHost(), c.Cores)
+		c.Stage = s.cores
+	}
 	s.Clock = c.newClock(ports)
 	if c.Cast == nil {
 		c.Cast = c.Plan.Cast()
@@ -138,6 +147,9 @@ func (s *Session) Producing() bool {
 // Close releases the workloads' files and ends the outside schedulers. A stage that
 // the caller gave is the caller's to close.
 func (s *Session) Close() error {
+	if s.cores != nil {
+		s.cores.Close()
+	}
 	s.loader.close()
 	return s.schedulers.Close()
 }

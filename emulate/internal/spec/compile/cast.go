@@ -47,6 +47,19 @@ func (p *Plan) Cast() []Member {
 	return cast
 }
 
+// Home returns the site with which an actor has most to do, or "".
+func (p *Plan) Home(a protocol.Address) protocol.Address {
+	for i := 0; i < len(p.Feeds) && a.Role() == "source"; i++ {
+		if p.Feeds[i].Name == a.Name() {
+			a = p.Feeds[i].To
+		}
+	}
+	if a.Role() == "batch" {
+		return protocol.SiteAddress(a.Name())
+	}
+	return ""
+}
+
 func (p *Plan) metaConfig() *protocol.MetaConfig {
 	s := p.scenario
 	config := &protocol.MetaConfig{Policy: s.MetaPolicy(), Sites: s.SiteInfos(), Resubmit: s.Meta.Resubmit, Estimates: s.Meta.Estimates}

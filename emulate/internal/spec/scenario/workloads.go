@@ -72,13 +72,15 @@ type Feed struct {
 	Count int
 	// Jobs ascend by submit time. They can be gone through more than once.
 	Jobs iter.Seq2[protocol.Job, error]
+	// To is the scheduler of the jobs that name none, if the feed has one.
+	To protocol.Address
 }
 
 // Feeds returns the scenario's workloads, its own jobs among them.
 func (s *Scenario) Feeds() []Feed {
 	var feeds []Feed
 	if len(s.Jobs) > 0 {
-		feeds = append(feeds, Feed{inlineWorkload, len(s.Jobs), func(yield func(protocol.Job, error) bool) {
+		feeds = append(feeds, Feed{Name: inlineWorkload, Count: len(s.Jobs), Jobs: func(yield func(protocol.Job, error) bool) {
 			for i := range s.Jobs {
 				if !yield(s.Jobs[i].resolved, nil) {
 					return
@@ -93,7 +95,7 @@ func (s *Scenario) Feeds() []Feed {
 }
 
 func (s *Scenario) feed(w *Workload) Feed {
-	feed := Feed{Name: w.Name}
+	feed := Feed{Name: w.Name, To: w.to}
 	if w.Log != nil {
 		feed.Count = w.Log.Jobs
 	} else if w.generator != nil {

@@ -1,0 +1,38 @@
+package batch
+
+import (
+	"slices"
+
+	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// Promise implements actors.Promiser. A batch system keeps to its site while nobody
+// else waits to hear from it.
+func (b *batch) Promise() actors.Promise {
+	if b.hasListeners() {
+		return actors.Promise{}
+	}
+	promise := actors.Promise{Partner: b.site}
+	for _, scheduler := range b.informed {
+		promise.Notices = append(promise.Notices, actors.Notice{To: scheduler, Kind: new(protocol.Outdated).Kind()})
+	}
+	return promise
+}
+
+// hasListeners reports whether a decision might send something that is answered.
+func (b *batch) hasListeners() bool {
+	in := &b.inbox
+	return b.awaited > 0 || slices.ContainsFunc(in.submits, bringsAwaited) ||
+		len(b.watches)+len(b.followers)+len(b.holdings)+len(b.reservations)+len(in.claims)+len(in.recalls)+len(in.amends) > 0 ||
+		len(b.outcomes)+len(b.returns) > 0
+}
+
+func bringsAwaited(m *protocol.Submit) bool {
+	for i := range m.Jobs {
+		if !actors.Routine(&m.Jobs[i]) {
+			return true
+		}
+	}
+	return false
+}
