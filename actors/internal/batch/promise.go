@@ -17,6 +17,9 @@ func (b *batch) Promise() actors.Promise {
 	for _, scheduler := range b.informed {
 		promise.Notices = append(promise.Notices, actors.Notice{To: scheduler, Kind: new(protocol.Outdated).Kind()})
 	}
+	for _, w := range b.watches {
+		promise.Notices = append(promise.Notices, actors.Notice{To: w.watcher, Kind: new(protocol.QuietAvailability).Kind()})
+	}
 	return promise
 }
 
@@ -24,7 +27,8 @@ func (b *batch) Promise() actors.Promise {
 func (b *batch) hasListeners() bool {
 	in := &b.inbox
 	return b.awaited > 0 || slices.ContainsFunc(in.submits, bringsAwaited) ||
-		len(b.watches)+len(b.followers)+len(b.holdings)+len(b.reservations)+len(in.claims)+len(in.recalls)+len(in.amends) > 0 ||
+		slices.ContainsFunc(b.watches, func(w *watch) bool { return !w.quiet }) ||
+		len(b.followers)+len(b.holdings)+len(b.reservations)+len(in.claims)+len(in.recalls)+len(in.amends) > 0 ||
 		len(b.outcomes)+len(b.returns) > 0
 }
 
