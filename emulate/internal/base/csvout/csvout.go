@@ -2,6 +2,7 @@
 package csvout
 
 import (
+	"bufio"
 	"errors"
 	"math"
 	"os"
@@ -15,14 +16,9 @@ import (
 // for every number and would take a third of a run's time.
 type Writer struct {
 	file *os.File
-	// buffer holds the rows that are not yet written. Each cell ends in a comma, until
-	// its row ends.
-	buffer []byte
-	err    error // the first
+	out  *bufio.Writer
+	row  []byte
 }
-
-// writeAt is how many bytes gather before they are written.
-const writeAt = 64 << 10
 
 // Create begins a file with a header row.
 func Create(path string, columns ...string) (*Writer, error) {
@@ -30,7 +26,7 @@ func Create(path string, columns ...string) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{file: file, buffer: make([]byte, 0, writeAt+writeAt/8)}
+	w := &Writer{file: file, out: bufio.NewWriterSize(file, 64<<10)}
 	for _, name := range columns {
 		w.Text(name)
 	}
@@ -40,11 +36,7 @@ func Create(path string, columns ...string) (*Writer, error) {
 // Text adds a cell. Text that a spreadsheet would take for a formula gets a
 // leading apostrophe.
 func (w *Writer) Text(s string) {
-	if s == "" {
-		w.buffer = append(w.buffer, ',')
-		return
-	}
-	if beginsFormula[s[0]] {
+	if s != "" && beginsFormula[s[0]] {
 		if _, err := strconv.ParseFloat(s, 64); err != nil {
 			s = "'" + s
 		}
@@ -55,7 +47,7 @@ func (w *Writer) Text(s string) {
 			break
 		}
 	}
-	w.buffer = append(append(w.buffer, s...), ',')
+	w.row = append(append(w.row, s...), ',')
 }
 
 var (
@@ -64,28 +56,7 @@ var (
 )
 
 // Int adds a cell.
-func (w *Writer) Int(i int) {
-	if 0 <= i && i < 10 { // as most are
-		w.buffer = append(w.buffer, '0'+byte(i), ',')
-		return
-	}
-	w.buffer = append(strconv.AppendInt(w.buffer, int64(i), 10), ',')
-}
-
-// Nodes adds a cell with what NodeSet.String returns, and makes no string.
-func (w *Writer) Nodes(nodes protocol.NodeSet) {
-	b := w.buffer
-	for i, r := range nodes {
-		if i > 0 {
-			b = append(b, ' ')
-		}
-		b = strconv.AppendInt(b, int64(r[0]), 10)
-		if r[1] > r[0] {
-			b = strconv.AppendInt(append(b, '-'), int64(r[1]), 10)
-		}
-	}
-	w.buffer = append(b, ',')
-}
+func (w *Writer) Int(i int) { w.row = append(strconv.AppendInt(w.row, int64(i), 10), ',') }
 
 // Float adds a cell with the fewest digits that give f back.
 func (w *Writer) Float(f float64) {
@@ -93,11 +64,11 @@ func (w *Writer) Float(f float64) {
 	if size := math.Abs(f); size != 0 && size < 1e-6 || size >= 1e21 {
 		format = 'e'
 	}
-	w.buffer = append(strconv.AppendFloat(w.buffer, f, format, -1, 64), ',')
+	w.row = append(strconv.AppendFloat(w.row, f, format, -1, 64), ',')
 }
 
 // Duration adds a cell in exact seconds.
-func (w *Writer) Duration(d protocol.Duration) { w.buffer = append(d.AppendSeconds(w.buffer), ',') }
+func (w *Writer) Duration(d protocol.Duration) { w.row = append(d.AppendSeconds(w.row), ',') }
 
 // Time adds a cell in exact seconds.
 func (w *Writer) Time(t protocol.Time) { w.Duration(protocol.Duration(t)) }
@@ -105,24 +76,16 @@ func (w *Writer) Time(t protocol.Time) { w.Duration(protocol.Duration(t)) }
 // Blank adds n empty cells.
 func (w *Writer) Blank(n int) {
 	for range n {
-		w.buffer = append(w.buffer, ',')
+		w.row = append(w.row, ',')
 	}
 }
 
-// EndRow ends the row, which must have a cell. It returns the first error so far.
+// EndRow writes the row, which must have a cell.
 func (w *Writer) EndRow() error {
-	w.buffer[len(w.buffer)-1] = '\n'
-	if len(w.buffer) >= writeAt {
-		w.flush()
-	}
-	return w.err
-}
-
-func (w *Writer) flush() {
-	if w.err == nil {
-		_, w.err = w.file.Write(w.buffer)
-	}
-	w.buffer = w.buffer[:0]
+	w.row[len(w.row)-1] = '\n'
+	_, err := w.out.Write(w.row)
+	w.row = w.row[:0]
+	return err
 }
 
 // Close ends the file. It does nothing for a nil Writer.
@@ -130,6 +93,5 @@ func (w *Writer) Close() error {
 	if w == nil {
 		return nil
 	}
-	w.flush()
-	return errors.Join(w.err, w.file.Close())
+	return errors.Join(w.out.Flush(), w.file.Close())
 }

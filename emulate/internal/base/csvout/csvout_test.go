@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/csvout"
-	"github.com/gridstage/gridstage/protocol"
 )
 
 // rows is enough to fill a writer's buffer several times.
@@ -19,19 +18,18 @@ const rows = 20_000
 
 func TestEncodingCSVReadsWhatIsWritten(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "t.csv")
-	want := [][]string{{"number", "nodes", "text"}}
+	want := [][]string{{"number", "text"}}
 	w, err := csvout.Create(path, want[0]...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	texts := []string{"", "plain", "a,b", "say \"so\"\n"}
 	for i := range rows {
-		nodes, text := protocol.NodeRange(i, i%3).Union(protocol.NodeRange(2*i, i%2)), texts[i%len(texts)]
+		text := texts[i%len(texts)]
 		w.Int(i - 20)
-		w.Nodes(nodes)
 		w.Text(text)
 		err = errors.Join(err, w.EndRow())
-		want = append(want, []string{strconv.Itoa(i - 20), nodes.String(), text})
+		want = append(want, []string{strconv.Itoa(i - 20), text})
 	}
 	if err := errors.Join(err, w.Close()); err != nil {
 		t.Fatal(err)

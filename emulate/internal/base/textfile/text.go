@@ -3,7 +3,6 @@ package textfile
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"io"
 	"strings"
@@ -83,21 +82,10 @@ func (t *tidier) Transform(dst, src []byte, atEOF bool) (written, read int, err 
 
 // plainPrefix returns how many of the first bytes are printable ASCII or \n.
 func plainPrefix(text []byte) int {
-	for i := 0; i < len(text); i++ {
-		for len(text)-i > 8 && allPrintable(binary.LittleEndian.Uint64(text[i:])) {
-			i += 8
-		}
-		c := text[i]
+	for i, c := range text {
 		if c >= utf8.RuneSelf || c < ' ' && c != '\n' {
 			return i
 		}
 	}
 	return len(text)
-}
-
-// allPrintable looks at eight bytes at once. A byte outside ASCII has its top bit set,
-// and one below the space gets it by the subtraction.
-func allPrintable(word uint64) bool {
-	const eachByte = 0x0101010101010101
-	return (word|(word-' '*eachByte))&(0x80*eachByte) == 0
 }

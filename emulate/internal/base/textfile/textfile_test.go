@@ -130,24 +130,6 @@ func TestStem(t *testing.T) {
 }
 
 // The text is tidy, and the same however its bytes arrive.
-func TestPlainPrefixEndsAtAnyOtherByteInAnyPlace(t *testing.T) {
-	const size = 27
-	for c := range 256 {
-		for at := range size {
-			text := bytes.Repeat([]byte(" "), size)
-			text[size/2] = '\n'
-			text[at] = byte(c)
-			want := at
-			if c == '\n' || ' ' <= c && c < utf8.RuneSelf {
-				want = size
-			}
-			if got := plainPrefix(text); got != want {
-				t.Fatalf("%q has a plain prefix of %d, want %d", text, got, want)
-			}
-		}
-	}
-}
-
 func FuzzText(f *testing.F) {
 	for _, data := range []string{"a\r\nb\r", "\xff\xfea\x00\r\x00", "\xef\xbb\xbf€\xe9", "\x00\x00\xfe\xff\x00\x00\x00a"} {
 		f.Add([]byte(data))

@@ -126,7 +126,7 @@ func (p *platform) writeSites(dir string) error {
 		w.Text(site.Name)
 		w.Text(site.Domain)
 		w.Int(site.Nodes.Len())
-		w.Nodes(site.Nodes)
+		w.Text(site.Nodes.String())
 		w.Float(site.Speed)
 		w.Text(site.Policy)
 		err = w.EndRow()
@@ -150,7 +150,7 @@ func (p *platform) writeNodeGroups(dir string) error {
 		for _, group := range groups {
 			w.Text(site.Name)
 			w.Text(group.Name)
-			w.Nodes(group.Nodes)
+			w.Text(group.Nodes.String())
 			addStated(w, int64(group.Cores))
 			addStated(w, group.Memory)
 			if group.Resources == (protocol.Resources{}) {

@@ -96,7 +96,7 @@ func (t *tables) writeAllocations(job *endedJob) error {
 		w.Int(span.Nodes.Len())
 		w.Time(span.Start)
 		w.Time(span.End)
-		w.Nodes(span.Nodes)
+		w.Text(span.Nodes.String())
 		w.Text(workload)
 		if IsWhole(span.Share) {
 			w.Blank(3)
@@ -128,11 +128,11 @@ func (t *tables) writeJob(job *endedJob) error {
 	w.Int(bit(o.State == protocol.Succeeded))
 	w.Text(string(o.State))
 	addTimes(w, job.Job, o)
-	nodes, sites := lastAttempt(o)
-	w.Nodes(nodes)
+	nodes, sites := jobstate.LastAttempt(o)
+	w.Text(nodes.String())
 	w.Int(unknown)
 	w.Blank(1)
-	w.Text(sites)
+	w.Text(strings.Join(sites, " "))
 	w.Int(o.Attempts)
 	w.Text(o.Reason)
 	w.Text(kind(job.Job))
@@ -161,16 +161,6 @@ func (t *tables) writeJob(job *endedJob) error {
 	}
 	w.Text(terms.QOS)
 	return w.EndRow()
-}
-
-// lastAttempt is jobstate.LastAttempt with the sites as one cell. It allocates nothing
-// for a job that held one set of nodes, as nearly all do.
-func lastAttempt(o *protocol.Outcome) (nodes protocol.NodeSet, sites string) {
-	if o.Attempts > 0 && len(o.Spans) == 1 && o.Spans[0].Start == o.Start {
-		return o.Spans[0].Nodes, o.Spans[0].Site
-	}
-	nodes, list := jobstate.LastAttempt(o)
-	return nodes, strings.Join(list, " ")
 }
 
 func isMalleable(job *protocol.Job) bool { return job.Request != nil && job.Request.Malleable != nil }
