@@ -60,7 +60,7 @@ func (b *batch) startJobs(ctx actors.Context, starts []policy.Start) error {
 	if len(starts) == 0 {
 		return nil
 	}
-	m := newStart(len(starts))
+	runs := make([]protocol.Run, 0, len(starts))
 	for _, s := range starts {
 		j, err := b.jobToStart(s)
 		if err != nil {
@@ -74,27 +74,13 @@ func (b *batch) startJobs(ctx actors.Context, starts []policy.Start) error {
 		if placed.nodes == nil {
 			b.holdForLasting(j)
 		} else {
-			m.Runs = append(m.Runs, b.occupy(j, placed, s))
+			runs = append(runs, b.occupy(j, placed, s))
 		}
 	}
-	if len(m.Runs) > 0 {
-		ctx.Send(b.site, m)
+	if len(runs) > 0 {
+		ctx.Send(b.site, &protocol.Start{Runs: runs})
 	}
 	return nil
-}
-
-// newStart returns a message with room for some runs. Most have one, which takes a
-// single allocation.
-func newStart(runs int) *protocol.Start {
-	if runs > 1 {
-		return &protocol.Start{Runs: make([]protocol.Run, 0, runs)}
-	}
-	var m struct {
-		protocol.Start
-		room [1]protocol.Run
-	}
-	m.Runs = m.room[:0]
-	return &m.Start
 }
 
 func (b *batch) jobToStart(s policy.Start) (*job, error) {

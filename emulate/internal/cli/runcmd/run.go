@@ -119,6 +119,7 @@ func run(a *app.App, cmd *cobra.Command, args []string, f *runFlags) error {
 	}
 	bar := terminal.NewProgress(s.Name, "jobs", s.ExpectedJobs())
 	options.Progress = bar.AtTime
+	options.Observers = append(options.Observers, newDepthAdviser(bar.Above(cmd.ErrOrStderr()), options.Pacer))
 	result, err := play(cmd.Context(), s, options)
 	bar.Close()
 	if result != nil {

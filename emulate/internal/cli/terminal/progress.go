@@ -19,6 +19,7 @@ import (
 type Progress struct {
 	done, now atomic.Int64
 	Close     func()
+	bars      *mpb.Progress // nil if none is shown
 }
 
 // NewProgress starts a bar that counts to total in a unit such as "jobs". Close removes it.
@@ -45,11 +46,20 @@ func NewProgress(name, unit string, total int) *Progress {
 	if err != nil {
 		return p
 	}
+	p.bars = bars
 	p.Close = func() {
 		bar.Abort(true)
 		bars.Wait()
 	}
 	return p
+}
+
+// Above returns where to write lines while the bar is shown, or stderr if there is none.
+func (p *Progress) Above(stderr io.Writer) io.Writer {
+	if p.bars == nil {
+		return stderr
+	}
+	return p.bars
 }
 
 // Set says how much is done.
