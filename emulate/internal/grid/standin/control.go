@@ -71,10 +71,11 @@ type StepStart struct {
 	Nonce string `msgpack:"nonce"`
 	Job   ID     `msgpack:"job"`
 	Name  string `msgpack:"name"`
-	// The step has the job's first Nodes nodes.
-	Nodes int `msgpack:"nodes"`
-	Tasks int `msgpack:"tasks"`
-	CPUs  int `msgpack:"cpus"`
+	// NodeList is a host list of that many Nodes.
+	NodeList string `msgpack:"node_list"`
+	Nodes    int    `msgpack:"nodes"`
+	Tasks    int    `msgpack:"tasks"`
+	CPUs     int    `msgpack:"cpus"`
 }
 
 // StepStarted answers a StepStart.

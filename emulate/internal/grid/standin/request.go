@@ -91,6 +91,9 @@ type Request struct {
 	Launch
 }
 
+// NoLimit is the Limit of a job that asks for all the time there is.
+const NoLimit protocol.Duration = -1
+
 // A Shape is the resources that a job asks for. Memory is in bytes.
 type Shape struct {
 	// Nodes is the least number. MaxNodes is the most, and by default the same if Nodes is set.
@@ -189,4 +192,6 @@ type Accepted struct {
 	ID      ID     `msgpack:"id"`
 	Cluster string `msgpack:"cluster"`
 	Now     Date   `msgpack:"now"`
+	// Trial answers TestOnly. It is the job as it is expected to start.
+	Trial *Job `msgpack:"trial"`
 }
