@@ -100,10 +100,11 @@ func (r record) taskList(longest int) string {
 	return list
 }
 
-// indexRanges prints ascending numbers. More than ten at even steps are given by their step.
+// indexRanges prints ascending numbers. More than five at even steps, which span more than
+// ten, are given by their step.
 func indexRanges(indexes []int) string {
 	last := len(indexes) - 1
-	if last >= 10 && indexes[1]-indexes[0] > 1 && runLength(indexes, indexes[1]-indexes[0]) == len(indexes) {
+	if last >= 5 && indexes[last]-indexes[0] > 10 && indexes[1]-indexes[0] > 1 && runLength(indexes, indexes[1]-indexes[0]) == len(indexes) {
 		return number(indexes[0]) + "-" + number(indexes[last]) + ":" + number(indexes[1]-indexes[0])
 	}
 	var ranges []string

@@ -11,7 +11,7 @@ import (
 
 // An option is a row of a command's table of options.
 type option struct {
-	// name is the long one, and alias another spelling of it.
+	// name is the long one, and alias has other spellings of it, which spaces separate.
 	name, alias string
 	letter      byte
 	// value names the option's value in the help, if it has one. In brackets it may be left out.
@@ -97,7 +97,7 @@ func (s syntax) parse(c *command.Call) (options given, operands []string, err er
 		return nil, nil, command.Exit(0)
 	case err != nil && s.terse:
 		c.Infof("%v", err)
-		return nil, nil, failed
+		return nil, nil, command.Failed
 	case err != nil:
 		return nil, nil, c.BadUsage(err, 1)
 	}
@@ -122,8 +122,8 @@ func getoptTable(options []option) (table getopt.Table) {
 			arg = getopt.Required
 		}
 		table = append(table, getopt.Option{Long: o.name, Short: o.letter, Arg: arg})
-		if o.alias != "" {
-			table = append(table, getopt.Option{Long: o.alias, Arg: arg, Means: o.name})
+		for alias := range strings.FieldsSeq(o.alias) {
+			table = append(table, getopt.Option{Long: alias, Arg: arg, Means: o.name})
 		}
 	}
 	return table
@@ -169,12 +169,6 @@ func admits(filter []string, word string) bool { return len(filter) == 0 || hasF
 // admitsAny is admits for a list with commas, such as a pending job's partitions.
 func admitsAny(filter []string, list string) bool {
 	return len(filter) == 0 || slices.ContainsFunc(splitList(list), func(word string) bool { return slices.Contains(filter, word) })
-}
-
-// abbreviates reports whether word is the beginning of name, in whichever case, and has at
-// least that many letters.
-func abbreviates(word, name string, least int) bool {
-	return len(word) >= least && len(word) <= len(name) && strings.EqualFold(word, name[:len(word)])
 }
 
 func isNumber(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }

@@ -82,7 +82,7 @@ func Sacct(ctx context.Context, c *command.Call) error {
 		for _, word := range operands {
 			c.Errorf(" %s", word)
 		}
-		return failed
+		return command.Failed
 	case options.has("helpformat"):
 		c.Printf("%s", sacctColumns.listing(19))
 		return nil
@@ -119,7 +119,7 @@ func Sacct(ctx context.Context, c *command.Call) error {
 // fetch asks for the jobs that the filter may select.
 func (f *accountingFilter) fetch(ctx context.Context, s *session, overview *standin.Overview) (*standin.Listing, error) {
 	if overview.AccountingDown {
-		return nil, s.noDatabase(overview, "Problem talking to the database")
+		return nil, s.NoDatabase(overview, "Problem talking to the database")
 	}
 	query := standin.Query{Accounting: true, Detail: true, IDs: f.jobs.ids(), Users: f.users, Names: f.names, Since: f.from}
 	for _, cluster := range f.clusters {
@@ -135,13 +135,13 @@ func (f *accountingFilter) fetch(ctx context.Context, s *session, overview *stan
 		listing, err = s.jobs(ctx, query)
 	}
 	if isRefusal(err, standin.AccountingDown) {
-		return nil, s.noDatabase(overview, "Problem talking to the database")
+		return nil, s.NoDatabase(overview, "Problem talking to the database")
 	} else if err != nil {
 		return nil, err
 	}
 	if strangers := withoutJobs(f.strangers, listing.Jobs); len(strangers) > 0 {
 		s.Errorf("Invalid user id: %s", strangers[0])
-		return nil, failed
+		return nil, command.Failed
 	}
 	return listing, nil
 }
@@ -162,11 +162,11 @@ func sacctFormat(c *command.Call, options given) (columns[entry], error) {
 		switch {
 		case strings.EqualFold(name, "AllocGRES"):
 			c.Infof("fatal: AllocGRES has been removed, please use AllocTRES")
-			return nil, failed
+			return nil, command.Failed
 		case strings.EqualFold(name, "ReqGRES"):
 			c.Infof("fatal: ReqGRES has been removed, please use ReqTRES")
-			return nil, failed
-		case abbreviates(name, "ALL", 1):
+			return nil, command.Failed
+		case command.Abbreviates(name, "ALL", 1):
 			for _, column := range sacctColumns {
 				expanded = append(expanded, column.title+pick(hasSize, "%"+size, ""))
 			}
@@ -177,7 +177,7 @@ func sacctFormat(c *command.Call, options given) (columns[entry], error) {
 	chosen, unknown := sacctColumns.choose(expanded)
 	if unknown != "" {
 		c.Errorf("Invalid field requested: \"%s\"", unknown)
-		return nil, failed
+		return nil, command.Failed
 	}
 	return chosen, nil
 }

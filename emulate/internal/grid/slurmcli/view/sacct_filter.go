@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/calendar"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -41,9 +42,9 @@ func newAccountingFilter(s *session, options given, overview *standin.Overview) 
 	}
 	switch {
 	case options.has("allclusters"):
-		f.clusters = clustersNamed(overview, []string{"all"})
+		f.clusters = command.ClustersNamed(overview, "all")
 	case options.has("clusters"):
-		f.clusters = clustersNamed(overview, options.all("clusters"))
+		f.clusters = command.ClustersNamed(overview, options.all("clusters")...)
 	default:
 		f.clusters = []*standin.Cluster{&overview.Clusters[0]}
 	}
@@ -60,7 +61,7 @@ func newAccountingFilter(s *session, options given, overview *standin.Overview) 
 	f.states, unknown = parseStates(options.all("state"))
 	if unknown != "" {
 		s.Infof("fatal: unrecognized job state value '%s'", unknown)
-		return nil, failed
+		return nil, command.Failed
 	}
 	if err := f.checkQOS(s, overview); err != nil {
 		return nil, err
@@ -85,10 +86,10 @@ func (f *accountingFilter) parseJobs(s *session, words []string) error {
 			f.jobs = append(f.jobs, job)
 		case job.id != 0:
 			s.Infof("fatal: Bad job array element specified: %d", job.id)
-			return failed
+			return command.Failed
 		default:
 			s.Infof("fatal: Bad job/step specified: %s", word)
-			return failed
+			return command.Failed
 		}
 	}
 	return nil
@@ -104,7 +105,7 @@ func (f *accountingFilter) checkQOS(s *session, overview *standin.Overview) erro
 		if !hasFold(known, name) {
 			s.Errorf("You gave a bad qos '%s'. Valid QOS's are %s", name, strings.Join(slices.Compact(known), ","))
 			s.Infof("fatal: problem processing qos list")
-			return failed
+			return command.Failed
 		}
 	}
 	return nil
@@ -134,7 +135,7 @@ func (f *accountingFilter) parseWindow(s *session, options given, now standin.Da
 	}
 	if f.from > f.until && options.has("starttime") {
 		s.Errorf("Start time (%s) requested is after end time (%s).", s.dates.print(f.from, ""), s.dates.print(f.until, ""))
-		return failed
+		return command.Failed
 	}
 	if f.until == now {
 		f.until = forever // a fast clock is far beyond now by the time that the jobs are listed
@@ -150,7 +151,7 @@ func readDate(s *session, options given, name string, now standin.Date, date *st
 	moment, err := calendar.Parse(options.last(name), now, calendar.Past)
 	if err != nil {
 		s.Linef("%v", err)
-		return failed
+		return command.Failed
 	}
 	*date = max(moment.From(now), 0)
 	return nil

@@ -15,6 +15,7 @@ var sacctmgrSyntax = syntax{
 	options: slices.Concat(tableOptions, []option{
 		{name: "associations", letter: 's', help: "a line for each association of a user or an account"},
 		{name: "immediate", letter: 'i', help: always},
+		{name: "oneliner", letter: 'o', help: always},
 		{name: "quiet", letter: 'Q', help: always},
 		{name: "readonly", letter: 'r', help: always},
 	}),
@@ -105,7 +106,7 @@ func Sacctmgr(ctx context.Context, c *command.Call) error {
 			return err
 		}
 		if overview.AccountingDown {
-			return s.noDatabase(overview)
+			return s.NoDatabase(overview)
 		}
 		chosen.print(s, newTableStyle(options), q.selected(overview))
 		return nil
@@ -116,23 +117,23 @@ func (q *sacctmgr) parse(c *command.Call, words []string) error {
 	switch {
 	case len(words) == 0:
 		return command.Unsupported("sacctmgr's prompt")
-	case abbreviates(words[0], "version", 4):
+	case command.Abbreviates(words[0], "version", 4):
 		c.Printf("%s\n", command.Version)
 		return command.Exit(0)
-	case abbreviates(words[0], "show", 3) || abbreviates(words[0], "list", 3):
-	case slices.ContainsFunc(changingVerbs, func(verb string) bool { return abbreviates(words[0], verb, 3) }):
+	case command.Abbreviates(words[0], "show", 3) || command.Abbreviates(words[0], "list", 3):
+	case slices.ContainsFunc(changingVerbs, func(verb string) bool { return command.Abbreviates(words[0], verb, 3) }):
 		return command.Unsupported("sacctmgr " + words[0] + ": its accounts come from --accounts, and are only shown")
 	default:
 		c.Linef("invalid keyword: %s", words[0])
-		return failed
+		return command.Failed
 	}
-	i := slices.IndexFunc(entities, func(e entity) bool { return len(words) > 1 && abbreviates(words[1], e.name, e.least) })
+	i := slices.IndexFunc(entities, func(e entity) bool { return len(words) > 1 && command.Abbreviates(words[1], e.name, e.least) })
 	if i < 0 {
 		c.Linef(`No valid entity in list command
 Input line must include "Account", "Association", "Cluster", "Configuration",
 "Event", "Federation", "Problem", "QOS", "Resource", "Reservation",
 "RunAwayJobs", "Stats", "Transaction", "TRES", "User", or "WCKey"`)
-		return failed
+		return command.Failed
 	}
 	q.entity = entities[i]
 	if q.rows == nil {
@@ -146,17 +147,17 @@ func (q *sacctmgr) parseConditions(c *command.Call, words []string) error {
 	for _, word := range words {
 		key, list, hasValue := strings.Cut(word, "=")
 		switch {
-		case hasValue && abbreviates(key, "Format", 1):
+		case hasValue && command.Abbreviates(key, "Format", 1):
 			q.format = append(q.format, splitList(list)...)
-		case hasValue && abbreviates(key, "Names", 1):
+		case hasValue && command.Abbreviates(key, "Names", 1):
 			names = append(names, splitList(list)...)
 		case hasValue && q.addFilter(key, splitList(list)):
 		case hasValue:
 			c.Linef(" Unknown condition: %s", word)
-			return failed
-		case abbreviates(word, "WithAssoc", 5):
+			return command.Failed
+		case command.Abbreviates(word, "WithAssoc", 5):
 			q.associations = true
-		case abbreviates(word, "Tree", 4):
+		case command.Abbreviates(word, "Tree", 4):
 			q.tree = true
 		case hasFold([]string{"where", "WithDeleted"}, word): // nothing is ever deleted
 		case hasFold([]string{"WithCoord", "WithRawQOS", "WithSubAccounts", "WOLimits", "WOPInfo", "WOPLimits", "OnlyDefaults"}, word):
@@ -174,7 +175,7 @@ func (q *sacctmgr) parseConditions(c *command.Call, words []string) error {
 // addFilter reports whether the key is that of a condition.
 func (q *sacctmgr) addFilter(key string, list []string) bool {
 	for _, condition := range conditions {
-		if abbreviates(key, condition.key, 1) {
+		if command.Abbreviates(key, condition.key, 1) {
 			q.filters = append(q.filters, func(m managed) bool {
 				values := strings.Split(condition.value(m), ",")
 				return len(list) == 0 || slices.ContainsFunc(values, func(value string) bool { return hasFold(list, value) })
@@ -206,7 +207,7 @@ func (q *sacctmgr) columns(c *command.Call) (columns[managed], error) {
 	chosen, unknown := table.choose(format)
 	if unknown != "" {
 		c.Linef("Unknown field '%s'", unknown)
-		return nil, failed
+		return nil, command.Failed
 	}
 	return chosen, nil
 }

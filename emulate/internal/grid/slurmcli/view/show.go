@@ -64,7 +64,7 @@ var shown = []struct {
 func Show(ctx context.Context, c *command.Call, options ShowOptions, words []string) error {
 	if len(words) == 0 || len(words) > 2 {
 		c.Linef("too %s arguments for keyword:show", pick(len(words) == 0, "few", "many"))
-		return failed
+		return command.Failed
 	}
 	entity, name, _ := strings.Cut(words[0], "=")
 	if len(words) == 2 {
@@ -72,7 +72,7 @@ func Show(ctx context.Context, c *command.Call, options ShowOptions, words []str
 	}
 	for _, row := range shown {
 		switch {
-		case !abbreviates(entity, row.entity, row.least):
+		case !command.Abbreviates(entity, row.entity, row.least):
 			continue
 		case row.offline != nil:
 			return row.offline(c, name)
@@ -84,7 +84,7 @@ func Show(ctx context.Context, c *command.Call, options ShowOptions, words []str
 			if err != nil {
 				return err
 			}
-			clusters, err := s.clusters(overview, splitList(options.Cluster))
+			clusters, err := s.Clusters(overview, splitList(options.Cluster))
 			if err != nil {
 				return err
 			}
@@ -92,7 +92,7 @@ func Show(ctx context.Context, c *command.Call, options ShowOptions, words []str
 		})
 	}
 	c.Linef("invalid entity:%s for keyword:show ", words[0])
-	return failed
+	return command.Failed
 }
 
 // Ping is scontrol ping.
@@ -129,7 +129,7 @@ func (s *showing) notFound(kind, name string) error {
 	if !s.Quiet {
 		s.line(kind + " " + name + " not found")
 	}
-	return failed
+	return command.Failed
 }
 
 func (s *showing) date(d standin.Date) string { return s.dates.print(d, "Unknown") }
@@ -139,7 +139,7 @@ func showNone(kind, none string) func(*command.Call, string) error {
 	return func(c *command.Call, name string) error {
 		if name != "" {
 			c.Printf("%s %s not found\n", kind, name)
-			return failed
+			return command.Failed
 		}
 		c.Printf("%s\n", none)
 		return nil
@@ -163,7 +163,7 @@ func showHostList(sorted bool) func(*command.Call, string) error {
 	return func(c *command.Call, list string) error {
 		if list == "" {
 			c.Linef("invalid encode argument")
-			return failed
+			return command.Failed
 		}
 		if strings.HasPrefix(list, "/") {
 			text, err := os.ReadFile(list)

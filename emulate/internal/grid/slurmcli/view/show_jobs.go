@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 )
 
@@ -28,7 +29,7 @@ func (s *showing) invalidJob(function string) error {
 	if !s.Quiet {
 		s.Linef("%s error: Invalid job id specified", function)
 	}
-	return failed
+	return command.Failed
 }
 
 func (s *showing) jobs(ctx context.Context) error {

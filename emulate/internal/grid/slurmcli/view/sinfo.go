@@ -96,7 +96,7 @@ func (q *sinfo) parseStates(c *command.Call) error {
 			c.Errorf("Bad state string: \"%s\"", word)
 			c.Errorf("valid states: unknown,down,idle,allocated,?,mixed,future,drain,drained,draining,no_respond,reserved,perfctrs," +
 				"cloud,completing,powering_down,powered_down,power_down,powering_up,fail,maint,reboot,reboot^,unknown")
-			return failed
+			return command.Failed
 		}
 	}
 	return nil
@@ -107,7 +107,7 @@ func (q *sinfo) run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	clusters, err := s.clusters(overview, splitList(q.options.last("clusters")))
+	clusters, err := s.Clusters(overview, splitList(q.options.last("clusters")))
 	if err != nil {
 		return err
 	}
@@ -246,7 +246,7 @@ func (q *sinfo) sort(c *command.Call, rows []*nodeGroup) error {
 	order, unknown := append(slices.Clone(nodeFields), configuredOrder).ordering(list)
 	if unknown != "" {
 		c.Errorf("Invalid sort specification: %s", unknown)
-		return failed
+		return command.Failed
 	}
 	order.sort(rows)
 	return nil

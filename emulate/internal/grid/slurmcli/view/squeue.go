@@ -34,7 +34,7 @@ var squeueSyntax = syntax{
 		{name: "me", help: "only your own jobs"},
 		{name: "name", letter: 'n', value: "LIST", help: "only the jobs with these names"},
 		{name: "noconvert", help: "memory in MiB"},
-		{name: "nodelist", alias: "nodes", letter: 'w', value: "HOSTS", help: "only the jobs on these nodes"},
+		{name: "nodelist", alias: "node nodes", letter: 'w', value: "HOSTS", help: "only the jobs on these nodes"},
 		{name: "noheader", letter: 'h', help: "leave out the titles"},
 		{name: "partitions", letter: 'p', value: "LIST", help: "only the jobs in these partitions"},
 		{name: "priority", letter: 'P', help: always},
@@ -88,7 +88,7 @@ func (s *session) iterate(ctx context.Context, options given, list func() error)
 	pause, err := strconv.Atoi(options.last("iterate"))
 	if err != nil || pause <= 0 {
 		s.Errorf("--iterate=%s\n", options.last("iterate"))
-		return failed
+		return command.Failed
 	}
 	for {
 		if err := list(); err != nil {
@@ -117,15 +117,15 @@ func parseSqueue(c *command.Call) (*squeue, error) {
 	q.nodes, err = parseHostSet(options.last("nodelist"))
 	if err != nil {
 		c.Errorf("Invalid node name %s", options.last("nodelist"))
-		return nil, failed
+		return nil, command.Failed
 	}
 	switch {
 	case options.has("format") && options.has("Format"):
 		c.Errorf("-O (--Format) is incompatible with -o (--format)")
-		return nil, failed
+		return nil, command.Failed
 	case options.has("format") && options.has("long"):
 		c.Infof("fatal: Options -o(--format) and -l(--long) are mutually exclusive. Please remove one and retry.")
-		return nil, failed
+		return nil, command.Failed
 	case options.has("steps"):
 		return q, q.showSteps(c)
 	}
@@ -140,13 +140,13 @@ func (q *squeue) parseJobs(c *command.Call, operands []string) error {
 	}
 	if len(operands) > 0 {
 		c.Errorf("Unrecognized option: %s", operands[0])
-		return failed
+		return command.Failed
 	}
 	for _, text := range splitList(list) {
 		job, ok := parseSelector(text)
 		if !ok {
 			c.Errorf("Invalid job id: %s", text)
-			return failed
+			return command.Failed
 		}
 		q.jobs = append(q.jobs, job)
 	}
@@ -163,7 +163,7 @@ func (q *squeue) parseStates(c *command.Call) error {
 		if unknown != "" {
 			c.Errorf("Invalid job state specified: %s", unknown)
 			c.Errorf("Valid job states include: %s\n", stateNames())
-			return failed
+			return command.Failed
 		}
 	case q.options.has("start"):
 		q.states = []standin.State{standin.Pending}
@@ -204,7 +204,7 @@ func squeueOrdering[R any](c *command.Call, options given, table fields[R], stan
 	order, unknown := table.ordering(cmp.Or(options.last("sort"), standard))
 	if unknown != "" {
 		c.Errorf("Invalid sort specification: %s", unknown)
-		return nil, failed
+		return nil, command.Failed
 	}
 	return order, nil
 }
@@ -224,7 +224,7 @@ func (q *squeue) run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	clusters, err := s.clusters(overview, splitList(o.last("clusters")))
+	clusters, err := s.Clusters(overview, splitList(o.last("clusters")))
 	if err != nil {
 		return err
 	}
@@ -267,7 +267,7 @@ func (q *squeue) checkNodes(s *session, cluster *standin.Cluster) error {
 	}
 	if len(unknown) > 0 {
 		s.Errorf("Invalid node name %s", slices.Min(slices.Collect(maps.Keys(unknown))))
-		return failed
+		return command.Failed
 	}
 	return nil
 }
@@ -283,7 +283,7 @@ func (q *squeue) list(ctx context.Context, s *session, query standin.Query, user
 	}
 	if len(q.jobs) == 1 && len(listing.Jobs) == 0 && !q.options.has("steps") {
 		s.Linef("slurm_load_jobs error: Invalid job id specified")
-		return failed
+		return command.Failed
 	}
 	for _, name := range withoutJobs(strangers, listing.Jobs) {
 		s.Errorf("Invalid user: %s\n", name)

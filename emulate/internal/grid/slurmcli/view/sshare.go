@@ -47,14 +47,14 @@ func Sshare(ctx context.Context, c *command.Call) error {
 	chosen, unknown := shareColumns.choose(format)
 	if unknown != "" {
 		c.Errorf("Invalid field requested: \"%s\"", unknown)
-		return failed
+		return command.Failed
 	}
 	return withSession(ctx, c, func(s *session) error {
 		overview, err := s.overview(ctx)
 		if err != nil {
 			return err
 		}
-		clusters, err := s.clusters(overview, options.all("clusters"))
+		clusters, err := s.Clusters(overview, options.all("clusters"))
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 )
 
 // A column is something that sacct, sshare or sacctmgr can print of a row of type R.
@@ -33,7 +35,7 @@ type columns[R any] []column[R]
 func (t columns[R]) find(name string) int {
 	for _, fits := range []func(string) bool{
 		func(full string) bool { return strings.EqualFold(name, full) },
-		func(full string) bool { return abbreviates(name, full, 1) },
+		func(full string) bool { return command.Abbreviates(name, full, 1) },
 	} {
 		i := slices.IndexFunc(t, func(c column[R]) bool {
 			return slices.ContainsFunc(strings.Fields(pick(c.names != "", c.names, c.title)), fits)

@@ -7,18 +7,13 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"os/user"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/client"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 )
-
-// failed ends a command that has printed its error.
-const failed = command.Exit(1)
 
 // A session is a command's connection to the grid, and its buffered output.
 type session struct {
@@ -71,51 +66,6 @@ func isRefusal(err error, code standin.Code) bool {
 	return ok && refusal.Code == code
 }
 
-// noDatabase prints the lines with which every command begins that finds accounting down,
-// and then the command's own.
-func (s *session) noDatabase(overview *standin.Overview, more ...string) error {
-	s.Errorf("slurm_persist_conn_open_without_init: failed to open persistent connection to host:%s:6819: Connection refused",
-		overview.Owner.Host)
-	s.Errorf("Sending PersistInit msg: Connection refused")
-	for _, line := range more {
-		s.Errorf("%s: Connection refused", line)
-	}
-	return failed
-}
-
-// clusters returns those that a value of --clusters names, or without one the default.
-// Slurm looks the names up in its database, so they need accounting to be up.
-func (s *session) clusters(overview *standin.Overview, names []string) ([]*standin.Cluster, error) {
-	if len(names) == 0 {
-		return []*standin.Cluster{&overview.Clusters[0]}, nil
-	}
-	if overview.AccountingDown {
-		return nil, s.noDatabase(overview, "Sending PersistInit msg", "DBD_GET_CLUSTERS failure")
-	}
-	clusters := clustersNamed(overview, names)
-	for _, name := range names {
-		if len(clustersNamed(overview, []string{name})) == 0 {
-			s.Errorf("No cluster '%s' known by database.", name)
-		}
-	}
-	if len(clusters) == 0 {
-		s.Errorf("'%s' can't be reached now, or it is an invalid entry for --cluster.  Use 'sacctmgr list clusters' to see available clusters.",
-			strings.Join(names, ","))
-		return nil, failed
-	}
-	return clusters, nil
-}
-
-// clustersNamed returns the clusters that have one of the names, which may be "all".
-func clustersNamed(overview *standin.Overview, names []string) (clusters []*standin.Cluster) {
-	for i := range overview.Clusters {
-		if hasFold(names, "all") || hasFold(names, overview.Clusters[i].Name) {
-			clusters = append(clusters, &overview.Clusters[i])
-		}
-	}
-	return clusters
-}
-
 // setting returns the value of a key of the cluster's slurm.conf, or "".
 func setting(cluster *standin.Cluster, key string) string {
 	for _, s := range cluster.Config {
@@ -126,35 +76,10 @@ func setting(cluster *standin.Cluster, key string) string {
 	return ""
 }
 
-// userNamed returns the name of a user who is given by name or by number, and whether the
-// machine or the grid knows them. A user of the background load may be known to neither
-// before one of their jobs has ended.
-func userNamed(overview *standin.Overview, given string) (name string, known bool) {
-	if given == overview.Owner.User || given == strconv.Itoa(overview.Owner.UID) {
-		return overview.Owner.User, true
-	}
-	for _, cluster := range overview.Clusters {
-		for _, member := range cluster.Accounting.Members {
-			known = known || member.User == given
-		}
-		for _, usage := range cluster.Usage {
-			known = known || usage.User == given
-		}
-	}
-	if known {
-		return given, true
-	}
-	if account, err := user.LookupId(given); err == nil {
-		return account.Username, true
-	}
-	_, err := user.Lookup(given)
-	return given, err == nil || isNumber(given)
-}
-
-// usersNamed applies userNamed to a list, and also returns those that are not known.
+// usersNamed applies command.UserNamed to a list, and also returns those that are not known.
 func usersNamed(overview *standin.Overview, given []string) (names, strangers []string) {
 	for _, word := range given {
-		name, known := userNamed(overview, word)
+		name, known := command.UserNamed(overview, word)
 		names = append(names, name)
 		if !known {
 			strangers = append(strangers, name)
