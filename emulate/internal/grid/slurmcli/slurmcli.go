@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/change"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/view"
 )
@@ -18,6 +19,9 @@ import (
 // commands has all that goes in a grid's bin folder.
 var commands = map[string]command.Func{
 	// These change jobs.
+	"sbatch":   change.Sbatch,
+	"scancel":  change.Scancel,
+	"scontrol": change.Scontrol,
 
 	// These only read.
 	"sacct":    view.Sacct,

@@ -1,0 +1,191 @@
+package change
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/form"
+	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
+	"github.com/gridstage/gridstage/emulate/internal/spec/slurmconf"
+)
+
+// A shaper works out the resources that the options of sbatch or srun ask for.
+type shaper struct {
+	*command.Call
+	options command.Given
+	standin.Shape
+}
+
+func shapeOf(c *command.Call, options command.Given) (standin.Shape, error) {
+	s := shaper{Call: c, options: options, Shape: standin.Shape{
+		Tasks:        count(options, "ntasks"),
+		TasksPerNode: count(options, "ntasks-per-node"),
+		CPUsPerTask:  count(options, "cpus-per-task"),
+		Memory:       bytesOf(options, "mem"),
+		MemoryPerCPU: bytesOf(options, "mem-per-cpu"),
+		Exclusive:    options.Has("exclusive"),
+		NodeList:     options.Last("nodelist"),
+		Exclude:      options.Last("exclude"),
+	}}
+	s.AllMemory = options.Has("mem") && s.Memory == 0
+	for _, step := range []func() error{s.readFeatures, s.readNodeFile, s.countNodes, s.countGPUs, s.followGPUs, s.meetMinCPUs} {
+		if err := step(); err != nil {
+			return standin.Shape{}, err
+		}
+	}
+	return s.Shape, nil
+}
+
+func (s *shaper) readFeatures() error {
+	features, ok := form.Features(s.options.Last("constraint"))
+	if !ok {
+		return command.Unsupported(fmt.Sprintf("--constraint=%s, but only the forms a&b, a|b and a&(b|c)", s.options.Last("constraint")))
+	}
+	s.Features = features
+	return nil
+}
+
+// readNodeFile reads the list of nodes from a file, if it is one. A path marks it so.
+func (s *shaper) readNodeFile() error {
+	path := s.options.Last("nodefile")
+	if strings.Contains(s.NodeList, "/") {
+		path = s.NodeList
+	}
+	if path == "" {
+		return nil
+	}
+	text, err := os.ReadFile(path)
+	s.NodeList = strings.Join(strings.Fields(string(text)), ",")
+	return err
+}
+
+// countNodes makes the counts of nodes and tasks agree with each other and with the list of nodes.
+func (s *shaper) countNodes() error {
+	s.Nodes, s.MaxNodes, _ = form.NodeRange(cmp.Or(s.options.Last("nodes"), "0"))
+	listed, _ := slurmconf.Hosts(s.NodeList) // the grid refuses a list that is malformed
+	if s.NodeList == "" {
+		listed = nil
+	}
+	switch {
+	case s.MaxNodes > 0 && len(listed) > s.MaxNodes:
+		return fail(s.Call, 1, "invalid number of nodes (-N %d-%d)", len(listed), s.MaxNodes)
+	case len(listed) > 0 && len(listed) < s.Nodes:
+		return command.Unsupported("a --nodelist of fewer nodes than --nodes")
+	case len(listed) > 0:
+		s.Nodes, s.MaxNodes = len(listed), len(listed)
+	case s.options.Has("use-min-nodes"):
+		s.MaxNodes = s.Nodes
+	}
+
+	if s.Tasks == 0 {
+		s.Tasks = max(s.Nodes, 1) * s.TasksPerNode
+		return nil
+	}
+	if s.Tasks < s.Nodes {
+		s.Infof("Warning: can't run %d processes on %d nodes, setting nnodes to %[1]d", s.Tasks, s.Nodes)
+		s.Nodes = s.Tasks
+		if len(listed) > 0 {
+			s.NodeList = slurmconf.HostList(listed[:s.Tasks])
+		}
+	}
+	s.MaxNodes = min(s.MaxNodes, s.Tasks)
+	return nil
+}
+
+// badGres prints why the GPUs that are asked for make no sense.
+func (s *shaper) badGres(why ...string) error {
+	for _, line := range why {
+		s.Errorf("%s", line)
+	}
+	return fail(s.Call, 1, "Invalid generic resource (gres) specification")
+}
+
+func (s *shaper) countGPUs() error {
+	for _, way := range []struct {
+		option string
+		read   func(string) (int, string, bool)
+		into   *int
+	}{
+		{"gres", form.Gres, &s.GPUsPerNode},
+		{"gpus", form.GPUs, &s.GPUs},
+		{"gpus-per-node", form.GPUs, &s.GPUsPerNode},
+		{"gpus-per-task", form.GPUs, &s.GPUsPerTask},
+	} {
+		if !s.options.Has(way.option) {
+			continue
+		}
+		n, kind, ok := way.read(s.options.Last(way.option))
+		if !ok {
+			return s.badGres()
+		}
+		if kind != "" && !s.options.Has("quiet") {
+			s.Ignore("the type of GPU, " + kind + ", since all of a cluster's are alike")
+		}
+		*way.into = n
+	}
+
+	switch {
+	case s.GPUsPerTask > 0 && s.Tasks == 0 && s.Nodes == 0 && s.GPUs == 0:
+		return s.badGres("Failed to validate job spec. --gpus-per-task used without either --gpus or -n/--ntasks is not allowed.")
+	case s.GPUs > 0 && s.GPUs < s.Nodes:
+		return s.badGres("Failed to validate job spec, --gpus < -N")
+	}
+	// The grid takes one count of GPUs. A second one tells the number of tasks or of nodes.
+	if s.GPUs > 0 && s.GPUsPerTask > 0 {
+		s.Tasks = cmp.Or(s.Tasks, max(s.GPUs/s.GPUsPerTask, 1))
+		s.GPUs = 0
+	}
+	if s.GPUs > 0 && s.GPUsPerNode > 0 {
+		s.Nodes = cmp.Or(s.Nodes, divideUp(s.GPUs, s.GPUsPerNode))
+		s.GPUs = 0
+	}
+	if s.GPUsPerNode > 0 && s.GPUsPerTask > 0 {
+		s.TasksPerNode = cmp.Or(s.TasksPerNode, max(s.GPUsPerNode/s.GPUsPerTask, 1))
+		s.GPUsPerTask = 0
+	}
+	return nil
+}
+
+// followGPUs turns what is asked for each GPU into amounts for each task or node.
+func (s *shaper) followGPUs() error {
+	tasks, cpus, memory := count(s.options, "ntasks-per-gpu"), count(s.options, "cpus-per-gpu"), bytesOf(s.options, "mem-per-gpu")
+	nodes := max(s.Nodes, 1)
+	if tasks > 0 && gpusOf(s.Shape) == 0 {
+		s.GPUs = divideUp(s.Tasks, tasks)
+	}
+	gpus := gpusOf(s.Shape)
+	switch {
+	case cpus > 0 && s.CPUsPerTask > 0:
+		return s.badGres("--cpus-per-gpu is mutually exclusive with --cpus-per-task")
+	case gpus == 0 && memory > 0:
+		return s.badGres(fmt.Sprintf("Requested mem_per_tres=gres:gpu:%d but did not request any GPU.", memory/form.MiB))
+	case gpus == 0 && tasks > 0:
+		return s.badGres("gres_job_state_validate: --ntasks-per-tres needs either a GRES GPU specification or a node/ntask specification")
+	case gpus == 0:
+		return nil
+	}
+	s.Tasks = cmp.Or(s.Tasks, gpus*tasks)
+	s.CPUsPerTask = cmp.Or(s.CPUsPerTask, divideUp(gpus*cpus, max(s.Tasks, nodes)))
+	s.Memory = cmp.Or(s.Memory, memory*int64(divideUp(gpus, nodes)))
+	return nil
+}
+
+// meetMinCPUs gives the tasks of a node as many CPUs as --mincpus wants there.
+func (s *shaper) meetMinCPUs() error {
+	least := count(s.options, "mincpus")
+	tasks := cmp.Or(s.TasksPerNode, max(s.Tasks/max(s.Nodes, 1), 1))
+	if least > tasks*max(s.CPUsPerTask, 1) {
+		s.CPUsPerTask = divideUp(least, tasks)
+	}
+	return nil
+}
+
+// gpusOf returns how many GPUs a shape asks for on the fewest nodes that it states.
+func gpusOf(s standin.Shape) int {
+	return s.GPUs + s.GPUsPerNode*max(s.Nodes, 1) + s.GPUsPerTask*max(s.Tasks, s.Nodes, 1)
+}
+
+func divideUp(a, b int) int { return (a + b - 1) / b }

@@ -1,0 +1,163 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/calendar"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/form"
+	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
+)
+
+// submissionOf returns what the options say of a job, whether sbatch or srun asks for it.
+// Like the grid, it may return a refusal.
+func (s *session) submissionOf(ctx context.Context, options command.Given, shape standin.Shape) (job standin.Submission, err error) {
+	job.TestOnly = options.Has("test-only")
+	job.Request = standin.Request{
+		Name:          options.Last("job-name"),
+		Comment:       options.Last("comment"),
+		Partition:     options.Last("partition"),
+		Account:       strings.ToLower(options.Last("account")),
+		QOS:           strings.ToLower(options.Last("qos")),
+		Shape:         shape,
+		Held:          options.Has("hold"),
+		KillIfInvalid: strings.EqualFold(options.Last("kill-on-invalid-dep"), "yes"),
+	}
+	if options.Has("overcommit") { // a node's tasks share the CPUs of one
+		job.Tasks, job.TasksPerNode = max(shape.Nodes, 1), 0
+	}
+	if options.Has("no-kill") && options.Last("no-kill") == "" && max(shape.MaxNodes, shape.Nodes) > 1 {
+		return job, command.Unsupported("--no-kill for a job on several nodes")
+	}
+	if options.Has("time") {
+		job.Limit, _ = form.Limit(options.Last("time"))
+	}
+	if options.Has("nice") {
+		job.Nice = nice(options.Last("nice"))
+	}
+	if options.Has("signal") {
+		warning, _ := form.Warning(options.Last("signal"))
+		job.Warning = &warning
+	}
+	if choice := options.Latest("requeue", "no-requeue"); choice != "" {
+		job.Requeue = new(choice == "requeue")
+	}
+	if options.Has("begin") {
+		job.Begin, err = s.moment(ctx, options.Last("begin"))
+		if err != nil {
+			return job, err
+		}
+	}
+	job.Launch, err = launchOf(s.Call, options)
+	if err != nil {
+		return job, err
+	}
+	return job, readLists(&job, options)
+}
+
+// readLists adds the array and the dependencies. Slurm leaves those to its controller, and
+// so their mistakes are refusals.
+func readLists(job *standin.Submission, options command.Given) error {
+	arrayOK, afterOK := true, true
+	if options.Last("array") != "" {
+		job.Array, job.Throttle, arrayOK = form.Array(options.Last("array"))
+	}
+	job.After, afterOK = form.Dependencies(options.Last("dependency"))
+	switch {
+	case options.Has("partition") && job.Partition == "":
+		return refuse(standin.BadPartition)
+	case options.Has("nodes") && job.MaxNodes == 0:
+		return refuse(standin.TooManyNodes)
+	case options.Last("reservation") != "":
+		return refuse(badReservation)
+	case job.Nice < 0:
+		return refuse(badNice)
+	case !arrayOK:
+		return refuse(standin.BadArray)
+	case !afterOK:
+		return refuse(standin.BadDependency)
+	}
+	return nil
+}
+
+// moment reads a date of the grid's calendar.
+func (s *session) moment(ctx context.Context, text string) (standin.Moment, error) {
+	overview, err := s.overview(ctx)
+	if err != nil {
+		return standin.Moment{}, err
+	}
+	return calendar.Parse(text, overview.Now, calendar.Future)
+}
+
+func launchOf(c *command.Call, options command.Given) (standin.Launch, error) {
+	here, err := syscall.Getwd() // unlike os.Getwd, which believes $PWD, it gives the path that Slurm does
+	if err != nil {
+		return standin.Launch{}, os.NewSyscallError("getcwd", err)
+	}
+	dir := options.Last("chdir")
+	if dir != "" && !filepath.IsAbs(dir) {
+		dir = here + "/" + dir
+	}
+	file := func(option string) string {
+		if strings.EqualFold(options.Last(option), "none") {
+			return os.DevNull
+		}
+		return options.Last(option)
+	}
+	return standin.Launch{
+		Dir:        cmp.Or(dir, here),
+		SubmitDir:  here,
+		Output:     file("output"),
+		Error:      file("error"),
+		Input:      file("input"),
+		Append:     strings.HasPrefix(strings.ToLower(options.Last("open-mode")), "a"),
+		Umask:      umask(),
+		SubmitLine: strings.Join(append([]string{c.Name}, c.Args...), " "),
+	}, nil
+}
+
+func umask() int {
+	mask := syscall.Umask(0)
+	syscall.Umask(mask)
+	return mask
+}
+
+// submit hands a job to the one of some clusters that expects to start it first.
+func (s *session) submit(ctx context.Context, job standin.Submission, clusterList string) (*standin.Accepted, error) {
+	clusters, err := s.clusters(ctx, clusterList)
+	if err != nil {
+		return nil, err
+	}
+	if len(clusters) > 0 {
+		job.Cluster = clusters[0]
+	}
+	if len(clusters) > 1 {
+		var soonest *standin.Job
+		for _, cluster := range clusters {
+			trial := job
+			trial.Cluster, trial.TestOnly = cluster, true
+			// If all refuse, the first will say why.
+			tried, err := s.grid.Submit(ctx, trial)
+			if err == nil && (soonest == nil || tried.Trial.Start.Time().Unix() < soonest.Start.Time().Unix()) {
+				soonest, job.Cluster = tried.Trial, cluster
+			}
+		}
+	}
+	return s.grid.Submit(ctx, job)
+}
+
+// reportTrial prints the answer to --test-only.
+func reportTrial(c *command.Call, accepted *standin.Accepted, err error) error {
+	if err != nil {
+		return reportRefusal(c, "allocation failure", err)
+	}
+	job := accepted.Trial
+	c.Infof("Job %d to start at %s using %d processors on nodes %s in partition %s",
+		job.ID, job.Start.Time().Format("2006-01-02T15:04:05"), job.CPUs, job.NodeList, job.Partition)
+	return nil
+}
