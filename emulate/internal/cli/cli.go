@@ -129,7 +129,7 @@ func addCommands(a *app.App, root *cobra.Command) {
 	}
 	group("Emulate:", runcmd.Run(a), runcmd.Init(), importcmd.Import(), runcmd.Validate(a), sweepcmd.Sweep(a), reportcmd.Report(a))
 	group("Look into a run:", tracecmd.Trace(a), replaycmd.Replay(a), tracecmd.Explain(), comparecmd.Compare())
-	group("Keep a grid up:", gridcmd.Up(a), gridcmd.Token(), workercmd.Worker(a), pilotcmd.Pilots(), gridcmd.Drain(), gridcmd.Undrain(), gridcmd.Prune(), gridcmd.Down())
+	group("Keep a grid up:", gridcmd.Up(a), gridcmd.Slurm(a), gridcmd.Token(), workercmd.Worker(a), pilotcmd.Pilots(), gridcmd.Drain(), gridcmd.Undrain(), gridcmd.Prune(), gridcmd.Down())
 	group("Use a grid that is up:", jobcmd.Submit(a), gridcmd.Status(), jobcmd.Jobs(), gridcmd.Sites(), jobcmd.Classes(),
 		jobcmd.Logs(), jobcmd.Fetch(), jobcmd.Cancel(), jobcmd.Requeue(), gridcmd.Tail(), gridcmd.Inject(), gridcmd.Listener())
 	group("Spread actors over machines:", hostcmd.Compose(a), gridcmd.Bus(a), hostcmd.Host(a))

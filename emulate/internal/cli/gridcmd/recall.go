@@ -16,7 +16,7 @@ import (
 // and the settings that it does not replace. It returns all the settings, to remember.
 func recall(cmd *cobra.Command, dir string, request *load.Request) (texts []string, err error) {
 	given := request.Settings
-	if request.Scenario == "" && request.Workload == "" {
+	if request.Scenario == "" && request.Workload == "" && request.Policy == "" {
 		request.Scenario = server.LastScenario(dir)
 		if texts, err = server.LastSettings(dir); err != nil {
 			return nil, err

@@ -27,6 +27,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/process/remote"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
 	"github.com/gridstage/gridstage/emulate/internal/spec/load"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
 
 type upFlags struct {
@@ -39,11 +40,15 @@ type upFlags struct {
 	inContainer bool
 }
 
-// Up returns the up command.
-func Up(a *app.App) *cobra.Command {
-	f := upFlags{processes: engine.Each, config: server.Config{
+func newUpFlags(processes option.Processes) *upFlags {
+	return &upFlags{processes: processes, config: server.Config{
 		Grace: server.DefaultGrace, MinFree: server.DefaultMinFree, SegmentSize: server.DefaultSegmentSize,
 	}}
+}
+
+// Up returns the up command.
+func Up(a *app.App) *cobra.Command {
+	f := newUpFlags(engine.Each)
 	cmd := &cobra.Command{
 		Use:   "up [SCENARIO] --dir DIR",
 		Short: "Run a standing grid, which takes jobs and real workers",
@@ -53,8 +58,19 @@ func Up(a *app.App) *cobra.Command {
 		Example: `  gridstage up --dir grid
   gridstage up my.yaml --dir grid --listen 0.0.0.0:7422 --http 127.0.0.1:8080`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return up(a, cmd, args, &f) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.configure(a, cmd, args, recall); err != nil {
+				return err
+			}
+			f.config.Ready = func(address string) { f.greet(cmd, address) }
+			return server.Up(cmd.Context(), f.config)
+		},
 	}
+	f.register(a, cmd)
+	return cmd
+}
+
+func (f *upFlags) register(a *app.App, cmd *cobra.Command) {
 	c, flags := &f.config, cmd.Flags()
 	flags.StringVar(&c.Dir, "dir", "", "the `folder` for the grid's secrets, ledger, files and traces")
 	_ = cmd.MarkFlagRequired("dir") // it was just defined
@@ -72,10 +88,13 @@ func Up(a *app.App) *cobra.Command {
 	flags.IntVar(&c.KeepSegments, "keep-segments", server.DefaultKeepSegments, "keep the traces of the last `N` epochs")
 	flags.BoolVar(&f.inContainer, "in-container", false, "print the address and the commands that work outside this Docker container")
 	upWithHosts(a, cmd, c)
-	return cmd
 }
 
-func up(a *app.App, cmd *cobra.Command, args []string, f *upFlags) error {
+// A chooser completes a request for a grid's scenario, and returns the settings to remember.
+type chooser func(cmd *cobra.Command, dir string, request *load.Request) ([]string, error)
+
+// configure checks the flags, and completes the configuration by them.
+func (f *upFlags) configure(a *app.App, cmd *cobra.Command, args []string, choose chooser) error {
 	c := &f.config
 	switch {
 	case c.Dir == "":
@@ -97,7 +116,7 @@ func up(a *app.App, cmd *cobra.Command, args []string, f *upFlags) error {
 	if err != nil {
 		return err
 	}
-	if c.Settings, err = recall(cmd, c.Dir, &request); err != nil {
+	if c.Settings, err = choose(cmd, c.Dir, &request); err != nil {
 		return err
 	}
 	c.Source = request.Scenario
@@ -115,21 +134,22 @@ func up(a *app.App, cmd *cobra.Command, args []string, f *upFlags) error {
 		c.TokenFiles = append(c.TokenFiles, file)
 	}
 	for _, note := range c.Scenario.Notes {
-		terminal.Say(cmd.ErrOrStderr(), "%s", note)
+		if c.StandIn == nil || note != scenario.TroublesNote {
+			terminal.Say(cmd.ErrOrStderr(), "%s", note)
+		}
 	}
 	c.Pacer = clock.NewPacer(1)
 	if c.Scenario.Speed != 0 {
 		c.Pacer.SetSpeed(c.Scenario.Pace())
 	}
 	c.Processes, c.Log = max(int(f.processes), 0), a.Log
-	c.Ready = func(address string) { f.greet(cmd, address) }
 	c.Watch = func(view server.View) (server.Watcher, error) { return f.http.WatchGrid(cmd, c, view) }
 	if os.Getenv("GOGC") == "" {
 		// The heap of a grid is mostly its open jobs, and a grid mostly waits. So we
 		// trade some of its time for less headroom.
 		debug.SetGCPercent(40)
 	}
-	return server.Up(cmd.Context(), *c)
+	return nil
 }
 
 // greet says where the grid is, and how to add a worker.

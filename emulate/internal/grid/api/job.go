@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -169,6 +170,10 @@ type Job struct {
 	// Findings are a task's results. They are stored with its Study, since they may
 	// fall into doubt after it has ended.
 	Findings []Finding `msgpack:"findings"`
+
+	// Slurm is set for a job that came through the stand-in for Slurm. Its Inputs are then
+	// its script and that script's environment.
+	Slurm *standin.Record `msgpack:"slurm"`
 }
 
 // Real reports whether the job runs a command.
@@ -201,6 +206,9 @@ func (j *Job) AllInputs() []Blob {
 func (j *Job) Copy() Job {
 	c := *j
 	c.Parts = slices.Clone(j.Parts)
+	if j.Slurm != nil {
+		c.Slurm = j.Slurm.Copy()
+	}
 	return c
 }
 

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -43,6 +44,8 @@ type Change struct {
 	// So do Usage and Drains.
 	Usage  []api.Usage `msgpack:"usage"`
 	Drains []api.Drain `msgpack:"drains"`
+	// Date is how far the virtual calendar of a stand-in for Slurm has come.
+	Date standin.Date `msgpack:"date"`
 }
 
 // Receipt says that a submission was accepted, and which new jobs it made.

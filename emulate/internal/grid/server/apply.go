@@ -44,6 +44,9 @@ func (g *grid) carryOut(ready state.Ready) {
 		}
 		g.events.add(notice.Job, notice.Text)
 	}
+	if g.standIn != nil {
+		g.standIn.carryOut(&ready)
+	}
 	if ready.Ended {
 		g.ended.raise()
 	}
@@ -87,7 +90,7 @@ func (u *unsaved) add(next *ledger.Change) {
 			u.places[j.ID], c.Jobs = len(c.Jobs), append(c.Jobs, j)
 		}
 	}
-	c.Epoch, c.LastID = next.Epoch, next.LastID
+	c.Epoch, c.LastID, c.Date = next.Epoch, next.LastID, next.Date
 	c.Batches, c.Receipts = append(c.Batches, next.Batches...), append(c.Receipts, next.Receipts...)
 	c.Studies, c.Observations = append(c.Studies, next.Studies...), append(c.Observations, next.Observations...)
 	c.Usage, c.Drains = append(c.Usage, next.Usage...), append(c.Drains, next.Drains...)

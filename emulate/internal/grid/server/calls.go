@@ -118,15 +118,15 @@ func (g *grid) serve(caller api.Grant, method string, request []byte) (any, erro
 		return serve() // files do not depend on the journal
 	case string(api.Inspect):
 		return serve() // a status promises nothing, and must not wait for a large write
-	case string(api.Sync), string(api.Leave), string(api.Await):
+	case string(api.Sync), string(api.Leave), string(api.Await), string(api.SlurmWatch):
 		answer, err := serve()
 		if err != nil {
 			return nil, err
 		}
 		return answer, g.commit()
-	case string(api.Submit), string(api.Requeue):
+	case string(api.Submit), string(api.Requeue), string(api.SlurmSubmit):
 		return g.serveChange(serve, submitPatience)
-	case string(api.Cancel), string(api.SetDrain):
+	case string(api.Cancel), string(api.SetDrain), string(api.SlurmControl):
 		return g.serveChange(serve, cancelPatience)
 	}
 	return g.serveAnyway(serve)

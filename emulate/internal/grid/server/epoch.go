@@ -69,7 +69,7 @@ func (g *grid) runEpochs(actors pool.Config) error {
 		if err != nil && !g.blame(err, e.background) {
 			crashes++
 		}
-		g.apply(state.EpochBegins{Scale: g.planningScale()})
+		g.beginEpoch()
 		g.mu.Unlock()
 		if crashes == maxCrashes {
 			return fmt.Errorf("%d epochs in a row have failed; the last because %w", crashes, err)
@@ -184,13 +184,13 @@ func (e *epoch) pause() (over bool, err error) {
 
 // isOver reports whether the epoch has reached its size. It must at least outweigh its
 // opening, or a long queue would make one epoch after another. An emulated job would
-// have to begin again, so it gets some time to end.
+// have to begin again, so it gets some time to end, and a job of the stand-in for Slurm all that it takes.
 func (e *epoch) isOver() bool {
 	limit := max(e.SegmentSize, 2*e.opening)
 	if e.state.HasEmulatedJobs() {
 		limit *= 4
 	}
-	return e.size > limit && !e.state.Flooded()
+	return e.size > limit && !e.state.Flooded() && !e.state.SlurmJobsRun()
 }
 
 // letInputsIn gives the clock what the state has for the actors, at the first instant that it can.

@@ -75,6 +75,8 @@ func (g *grid) inject(ctx context.Context, _ api.Grant, request *api.Injection) 
 	case event.Jobs != nil:
 		answer.Jobs, err = g.injectJobs(request.Nonce, event.Jobs)
 		answer.Summary = "submitted " + units.Count(len(answer.Jobs), "emulated job")
+	case event.Trouble != nil:
+		inputs, answer.Summary, err = g.injectTrouble(event.Trouble)
 	case event.Cancel != "":
 		inputs, err = g.injectCancel(event.Cancel)
 		answer.Summary = "cancelled job " + event.Cancel
@@ -143,18 +145,31 @@ func (g *grid) injectCancel(name string) ([]state.Input, error) {
 	return nil, nil
 }
 
-// playInjection hands inputs to the clock, and waits until it has played them and all
-// that the state had for it. If that takes long, it says why.
+// playInjection hands inputs to the clock unless it has had them, and waits for it.
 func (g *grid) playInjection(ctx context.Context, nonce, summary string, inputs []state.Input) (why string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	n := &g.injections
-	if !slices.Contains(n.nonces, nonce) {
+	if slices.Contains(n.nonces, nonce) {
+		inputs = nil
+	} else {
 		n.nonces = append(n.nonces[max(0, len(n.nonces)+1-keptNonces):], nonce)
-		n.waiting = append(n.waiting, inputs...)
-		n.added++
-		g.carryOut(state.Ready{Dirty: true, Notices: []state.Notice{{Text: "an injected event " + summary}}})
+		g.events.add(0, "an injected event "+summary)
 	}
+	why = g.play(ctx, inputs)
+	if why == "" && g.standIn != nil { // what the state makes of a fault takes another instant
+		why = g.play(ctx, nil)
+	}
+	return why
+}
+
+// play waits until the clock has played some inputs, and all that the state had for it. If
+// that takes long, it says why. The caller holds g.mu, which is given up meanwhile.
+func (g *grid) play(ctx context.Context, inputs []state.Input) (why string) {
+	n := &g.injections
+	n.waiting = append(n.waiting, inputs...)
+	n.added++
+	g.carryOut(state.Ready{Dirty: true})
 	if g.Pacer.Pace().Paused {
 		return clockIsPaused
 	}

@@ -15,11 +15,13 @@ import (
 func (g *grid) requeue(ctx context.Context, caller api.Grant, r *api.Requeuing) (*api.Requeued, error) {
 	answer := new(api.Requeued)
 	var failed []*api.Job
-	var task *api.Job
+	var task, script *api.Job
 	err := g.eachOwnJob(ctx, caller, slices.Compact(slices.Sorted(slices.Values(r.Jobs))), "requeue", func(j *api.Job) {
 		switch {
 		case j.Study != 0:
 			task = j
+		case j.Slurm != nil:
+			script = j
 		case j.State == api.Running && j.Real():
 			answer.Stopped = append(answer.Stopped, j.ID)
 		case j.Ended() && j.State != protocol.Succeeded:
@@ -31,6 +33,9 @@ func (g *grid) requeue(ctx context.Context, caller api.Grant, r *api.Requeuing) 
 	}
 	if task != nil {
 		return nil, badinput.Errorf("", 0, "job %v is of a batch with a goal, whose runs the classifier orders; submit the batch again", task.ID)
+	}
+	if script != nil {
+		return nil, badinput.Errorf("", 0, "job %v came through the stand-in for Slurm; scontrol requeue runs it again", script.ID)
 	}
 	successors := successors{finder: finder{grid: g}, of: map[api.ID]api.ID{}, named: map[string]map[string]api.ID{}}
 	for len(failed) > 0 {

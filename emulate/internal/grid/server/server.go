@@ -23,6 +23,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/busserver"
 	"github.com/gridstage/gridstage/emulate/internal/grid/ledger"
+	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 	"github.com/gridstage/gridstage/emulate/internal/grid/state"
 	"github.com/gridstage/gridstage/emulate/internal/grid/token"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
@@ -72,6 +73,11 @@ type Config struct {
 	SegmentSize  int64
 	KeepSegments int
 
+	// StandIn, if set, makes the grid a stand-in for Slurm, whose jobs are that user's.
+	StandIn *standin.Owner
+	// Prepare, if set, is called once the grid takes calls and before it is Ready.
+	Prepare func() error
+
 	// TokenFiles are written before the first actor is launched.
 	TokenFiles []TokenFile
 	// Ready is told where the grid listens, once it takes calls.
@@ -112,6 +118,8 @@ type grid struct {
 	load      *background
 	publisher *publisher
 	started   api.Stamp
+	// standIn is nil unless the grid is one.
+	standIn *standIn
 
 	// life ends, by stop, when the grid must.
 	life context.Context
@@ -187,6 +195,7 @@ func (g *grid) up() (err error) {
 	}
 	defer store.Close()
 	defer rounds.Close()
+	defer g.closeStandIn()
 	if err := g.recover(store); err != nil {
 		return err
 	}
@@ -242,8 +251,13 @@ func (g *grid) recover(store *bus.Conn) (err error) {
 	if err := g.findMissingRuns(); err != nil {
 		return err
 	}
+	if g.StandIn != nil {
+		if err := g.openStandIn(); err != nil {
+			return err
+		}
+	}
 	g.apply(state.Tick{Shortage: disk.Low(g.Dir, g.MinFree)})
-	g.apply(state.EpochBegins{Scale: g.planningScale()})
+	g.beginEpoch()
 	// A grid with a full store must start, or nobody could prune it.
 	if err := g.save(false); err != nil && (isNew || !errors.Is(err, ledger.ErrFull)) {
 		return err
@@ -291,10 +305,37 @@ func (g *grid) open() error {
 	if err := writeToken(filepath.Join(g.Dir, token.OwnerFile), g.access.Own(token.Owner)); err != nil {
 		return err
 	}
-	if g.Ready != nil {
+	if g.standIn == nil {
+		g.announce()
+		return nil
+	}
+	go g.runScripts()
+	go func() { // a fault that is planned for time zero must come before the first submission
+		g.mu.Lock()
+		g.play(g.life, nil)
+		g.mu.Unlock()
+		g.announce()
+	}()
+	return nil
+}
+
+// announce says that the grid is ready.
+func (g *grid) announce() {
+	if g.Prepare != nil {
+		if err := g.Prepare(); err != nil {
+			g.stop(err)
+		}
+	}
+	if g.Ready != nil && g.life.Err() == nil {
 		g.Ready(g.access.Address())
 	}
-	return nil
+}
+
+// beginEpoch tells the state of one. The caller holds g.mu, or is alone.
+func (g *grid) beginEpoch() {
+	g.advance()
+	g.Pacer.Restart(0)
+	g.apply(state.EpochBegins{Scale: g.planningScale()})
 }
 
 // tick does what is due by the wall clock. It goes on while an actor holds the

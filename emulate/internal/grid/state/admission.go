@@ -38,6 +38,9 @@ func (s *State) admit(j *job) {
 
 // hasScheduler reports whether there is an actor to submit a job to, or can be.
 func (s *State) hasScheduler(j *api.Job) bool {
+	if j.Slurm != nil {
+		return s.siteOf(j.Slurm) != nil
+	}
 	return j.Real() && j.Spec.To.Role() == "batch" || s.cast[j.Spec.To] != nil
 }
 
@@ -70,7 +73,7 @@ func (s *State) submitArrivals() {
 	var last *protocol.Submit
 	var lastTo protocol.Address
 	for _, j := range arriving {
-		if j.Ended() {
+		if j.Ended() || j.Slurm != nil && j.arrival != 0 { // it may have ended, and been brought back
 			continue
 		}
 		spec := s.specOf(j.Job)
@@ -83,6 +86,9 @@ func (s *State) submitArrivals() {
 		if j.Held() { // the holder must have it before it hears of any end, and keeps it until its time
 			s.ensure(protocol.Holder, &protocol.HolderConfig{})
 			to, at, spec.Hold = protocol.Holder, e.instant, s.holdOf(j)
+		}
+		if j.Slurm != nil {
+			to = protocol.Holder
 		}
 		// Jobs that arrive together share a message.
 		if lastTo != to || len(last.Jobs) == jobsPerMessage || last.Jobs[0].To != spec.To || last.Jobs[0].Submit != spec.Submit {
@@ -110,6 +116,9 @@ func (s *State) prepareScheduler(j *api.Job) {
 func (s *State) specOf(j *api.Job) protocol.Job {
 	spec := j.Spec
 	spec.ID, spec.Submit = j.ID.InTrace(), 0
+	if j.Slurm != nil {
+		return s.slurmSpecOf(j, spec)
+	}
 	if !j.Real() {
 		return spec
 	}

@@ -231,6 +231,9 @@ func (s *State) end(j *job, v api.Verdict) {
 	if j.Study != 0 {
 		s.noteStudyEnd(j)
 	}
+	if j.Slurm != nil {
+		s.endSlurm(j)
+	}
 }
 
 // verdictOf returns the verdict on a job that the actors have ended.

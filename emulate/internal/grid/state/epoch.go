@@ -38,6 +38,8 @@ type epoch struct {
 	tried     protocol.Tried
 	spawned   map[protocol.Address]bool
 
+	slurm slurmEpoch
+
 	// sites has the real sites whose actors exist, as the grid schedulers know them.
 	sites        map[string]protocol.SiteInfo
 	sitesChanged bool
@@ -62,12 +64,15 @@ func isSubmitted(name protocol.JobID) bool {
 	return workload == api.Workload
 }
 
+const newEpoch = "the grid began a new epoch"
+
 // beginEpoch prepares to tell new actors of all open jobs. Commands that are running
 // go on, on slots that the actors may not use meanwhile. Emulated jobs begin again.
 func (s *State) beginEpoch(scale float64) {
 	s.epochNumber++
 	s.change()
 	s.epoch, s.ready.Dirty = s.newEpoch(scale), true
+	s.beginSlurmEpoch()
 	for _, w := range s.workers.list {
 		w.told, w.toldCached, w.aside = nil, nil, ""
 	}
@@ -81,12 +86,14 @@ func (s *State) beginEpoch(scale float64) {
 	for _, j := range s.jobs.inOrder {
 		switch {
 		case j.Ended(), j.IsTask():
+		case j.Slurm != nil:
+			s.resumeSlurm(j)
 		case j.Pending != nil:
 			s.reportExit(j, *j.Pending)
 		case j.outlived:
 			s.suspend(j) // only by being queued again does a malleable command get a new runner
 		case j.State == api.Running:
-			s.requeue(j, "the grid began a new epoch")
+			s.requeue(j, newEpoch)
 			s.admit(j)
 		case j.Task == 0: // a run waits until its classifier orders it again
 			s.admit(j)
@@ -139,6 +146,7 @@ func (s *State) openInstant(e InstantOpens) {
 	s.tellTried()
 	s.cancelUnwanted()
 	s.submitArrivals()
+	s.tellHolder()
 	s.tellConcluded()
 	for i := range epoch.inputs {
 		epoch.inputs[i].At = max(epoch.inputs[i].At, e.At)

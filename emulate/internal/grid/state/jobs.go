@@ -33,6 +33,7 @@ type stay struct {
 	awaited bool
 	// launch is set from the first Launch of an attempt until the actors have its end.
 	launch *launch
+	slurm  slurmStay
 }
 
 // A launch is an attempt as the actors know it. They count attempts by themselves.
@@ -58,10 +59,14 @@ type jobTable struct {
 	// These count the open jobs, so that a status need not look at any.
 	queued, running int
 	emulated        int
+	slurmRunning    int
 	runningOn       map[string]int
 
 	// awaited counts, for a job, the held ones that wait for it.
 	awaited map[api.ID]int
+
+	// forgotten counts the calls of forget.
+	forgotten int
 
 	edits []edit // of this event
 }
@@ -112,6 +117,9 @@ func (t *jobTable) count(record *api.Job, change int) {
 		return
 	}
 	t.running += change
+	if record.Slurm != nil {
+		t.slurmRunning += change
+	}
 	for site := range strings.SplitSeq(record.Site, ",") {
 		t.runningOn[site] += change
 	}
@@ -129,10 +137,14 @@ func (t *jobTable) countAwaited(after []api.Dependency, change int) {
 	}
 }
 
-// forget drops what has been archived. A batch may have changed since.
+// forget drops what has been archived. A batch may have changed since, and so may a job of the
+// stand-in for Slurm.
 func (t *jobTable) forget(past *ledger.Change) {
+	t.forgotten++
 	for _, record := range past.Jobs {
-		delete(t.byID, record.ID)
+		if j := t.byID[record.ID]; j != nil && (j.Slurm == nil || j.Job == record) {
+			delete(t.byID, record.ID)
+		}
 	}
 	t.inOrder = slices.DeleteFunc(t.inOrder, func(j *job) bool { return j.Ended() && t.byID[j.ID] == nil })
 	for _, batch := range past.Batches {
@@ -183,7 +195,7 @@ func (s *State) restore(c *ledger.Change) {
 		s.usage, s.drains = nil, map[string]api.Drain{}
 	}
 	t := &s.jobs
-	s.epochNumber, t.lastID = c.Epoch, c.LastID
+	s.epochNumber, t.lastID, s.slurm.date = c.Epoch, c.LastID, max(s.slurm.date, c.Date)
 	byID := func(a, b *api.Job) int { return cmp.Compare(a.ID, b.ID) }
 	for _, record := range slices.SortedStableFunc(slices.Values(c.Jobs), byID) {
 		if j := t.byID[record.ID]; j != nil {
@@ -212,10 +224,11 @@ func (s *State) restore(c *ledger.Change) {
 func (s *State) Checkpoint() (whole, past *ledger.Change) {
 	t := &s.jobs
 	whole = &ledger.Change{Whole: true, Epoch: s.epochNumber, LastID: t.lastID, Receipts: slices.Clone(t.receipts)}
-	whole.Usage, whole.Drains = slices.Clone(s.usage), s.listDrains()
+	whole.Usage, whole.Drains, whole.Date = slices.Clone(s.usage), s.listDrains(), s.slurm.date
 	past = new(ledger.Change)
+	awaited := s.AwaitedJobs()
 	for _, j := range t.inOrder {
-		if j.Ended() && t.awaited[j.ID] == 0 {
+		if j.Ended() && !awaited[j.ID] {
 			past.Jobs = append(past.Jobs, j.Job)
 		} else {
 			whole.Jobs = append(whole.Jobs, j.Job)

@@ -19,6 +19,8 @@ func init() {
 	handle((*State).hearObservations)
 	handle((*State).hearDoubted)
 	handle((*State).hearDelivered)
+	handle((*State).hearWarned)
+	handle((*State).hearTrouble)
 }
 
 func handle[M any, P interface {
@@ -37,10 +39,16 @@ func handle[M any, P interface {
 func (s *State) observe(step []protocol.Envelope) error {
 	for i := range step {
 		e := &step[i]
+		s.advance(e.Time)
 		if err := s.epoch.tracker.Apply(e); err != nil {
 			return err
 		}
-		if e.To != protocol.Workers && e.To != protocol.Users {
+		if s.slurm.grid != nil {
+			if err := s.epoch.slurm.load.tracker.Apply(e); err != nil {
+				return err
+			}
+		}
+		if e.To != protocol.Workers && e.To != protocol.Users && e.To != protocol.Record {
 			continue
 		}
 		if hear := addressed[e.Kind]; hear != nil {
@@ -70,6 +78,10 @@ func (s *State) hearEvent(e *jobstate.Event) error {
 		return nil
 	}
 	j := s.activeJob(e.Job.ID)
+	if j != nil && j.Slurm != nil {
+		s.hearSlurm(j, e)
+		return nil
+	}
 	if j == nil && e.Kind == jobstate.Submitted && e.Job.Task != nil {
 		j = s.recordRun(e)
 	}

@@ -123,7 +123,7 @@ func (s *State) noteConcluded(id api.ID, end protocol.State) {
 // tellConcluded must follow the submissions of an instant.
 func (s *State) tellConcluded() {
 	e := s.epoch
-	if e.concluded.Jobs != nil {
+	if len(e.concluded.Jobs) > 0 {
 		s.ensure(protocol.Holder, &protocol.HolderConfig{})
 		s.tell(protocol.Users, protocol.Holder, new(e.concluded))
 		e.concluded = protocol.Concluded{}
@@ -158,9 +158,10 @@ func (s *State) whyHeld(j *job) string {
 	return ""
 }
 
-// AwaitedJobs returns those of which a held job needs the end, or the outputs.
+// AwaitedJobs returns those of which a held job needs the end or the outputs, and those that
+// the stand-in for Slurm still needs.
 func (s *State) AwaitedJobs() map[api.ID]bool {
-	awaited := make(map[api.ID]bool, len(s.jobs.awaited))
+	awaited := s.keptSlurmJobs()
 	for id := range s.jobs.awaited {
 		awaited[id] = true
 	}

@@ -27,10 +27,13 @@ func (s *State) cancelFor(e Cancelled) {
 func (s *State) cancelOpen(ids []api.ID) { s.cancelFor(Cancelled{Jobs: ids}) }
 
 func (s *State) cancel(j *job, v api.Verdict) {
-	if len(j.Parts) == 0 || j.Pending != nil {
+	switch {
+	case j.Slurm != nil:
+		s.cancelSlurm(j)
+	case len(j.Parts) == 0 || j.Pending != nil:
 		s.end(j, v)
 		s.withdraw(j.name())
-	} else {
+	default:
 		s.stop(j, v)
 	}
 }

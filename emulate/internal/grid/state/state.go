@@ -35,6 +35,7 @@ type State struct {
 	studies studyTable
 	usage   usageTable
 	drains  map[string]api.Drain
+	slurm   slurm
 	// paused says why no command is dispatched.
 	paused string
 	// strikes counts for each job the crashes that it may have caused.
@@ -60,6 +61,10 @@ type Ready struct {
 	Store *ledger.Change
 	// Alert names the workers whose orders have changed.
 	Alert []string
+	// Scripts are the orders for those of the stand-in for Slurm, which wait for the disk too.
+	// Signalled says that a step has a signal to fetch.
+	Scripts   []ScriptOrder
+	Signalled bool
 	// Inputs are for the actors, and come only of an InstantOpens. They need not wait
 	// for the disk: whatever comes of them is stored later, and the actors end with us.
 	Inputs []Input
@@ -109,7 +114,7 @@ func (s *State) Apply(now api.Stamp, event Event) (Ready, error) {
 	ready := s.ready
 	s.ready = Ready{}
 	if ready.Store != nil {
-		ready.Store.Epoch, ready.Store.LastID = s.epochNumber, s.jobs.lastID
+		ready.Store.Epoch, ready.Store.LastID, ready.Store.Date = s.epochNumber, s.jobs.lastID, s.slurm.date
 	}
 	return ready, err
 }

@@ -201,6 +201,7 @@ func (s *State) tick(shortage string) {
 	s.expireWorkers()
 	s.expireExpectedSites()
 	s.admitDelayed()
+	s.cancelAbandoned()
 	s.ready.Dirty = true // a worker may have fallen silent
 }
 
@@ -218,8 +219,12 @@ func (s *State) expireWorkers() {
 	s.workers.list = slices.DeleteFunc(s.workers.list, func(w *worker) bool { return s.workers.byID[w.id] == nil })
 }
 
-// CommandsRun reports whether any worker has a process.
+// CommandsRun reports whether any worker has a process, or one stands for a job of the
+// stand-in for Slurm.
 func (s *State) CommandsRun() bool {
+	if len(s.slurm.scripts) > 0 || slices.ContainsFunc(s.epoch.slurm.interactive, func(j *job) bool { return j.State == api.Running }) {
+		return true
+	}
 	return slices.ContainsFunc(s.workers.list, func(w *worker) bool { return len(w.parts) > 0 })
 }
 

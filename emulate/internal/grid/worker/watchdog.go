@@ -121,7 +121,10 @@ func Watch(input io.Reader, output io.Writer) error {
 		}
 	}
 	for group := range groups {
-		signalGroup(group, syscall.SIGKILL)
+		SignalSession(group, syscall.SIGKILL)
+	}
+	if b.Token == "" {
+		return nil // it is a Guard
 	}
 	if err := errors.Join(b.Engine.removeContainersOf(b.Worker), reportDeath(b)); err != nil {
 		return err // the home stays, for the next worker to report

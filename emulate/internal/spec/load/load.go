@@ -46,7 +46,7 @@ func Scenario(r Request, registry *actors.Registry) (*scenario.Scenario, error) 
 		}
 	}
 	s, err := scenario.Check(scenario.Document{
-		Name: name, Root: root, Notes: slices.Concat(notes, ignored, logs.notes), ScanLog: logs.scanToRun,
+		Name: name, Root: root, Notes: slices.Concat(notes, ignored, logs.notes), Conf: r.conf, ScanLog: logs.scanToRun,
 	}, registry)
 	if fault, ok := errors.AsType[*badinput.Error](err); ok && r.Scenario == "" && fault.File == defaultScenario && (r.Platform != "" || r.Nodes > 0) {
 		fault.Cause = "the default scenario needs the sites of Grid'5000; for another platform, name a scenario or give --workload"
@@ -84,6 +84,9 @@ func (r *Request) open() (name string, root *yamldoc.Node, err error) {
 		case kind != KindScenario:
 			return "", nil, badinput.Errorf(textfile.Name(r.Scenario), 0, "this is a %s, not a scenario; give it as --%[1]s", kind)
 		}
+	}
+	if r.Scenario == "" && r.Policy != "" {
+		return r.Policy, yamldoc.From("the default", map[string]any{"batch": map[string]any{"policy": r.Policy}}), nil
 	}
 	if r.Scenario == "" && r.Workload != "" {
 		return textfile.Stem(r.Workload), &yamldoc.Node{Kind: yamldoc.Mapping, File: r.Workload}, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/emulate/internal/spec/platform"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/emulate/internal/spec/workload"
 )
 
@@ -30,6 +31,12 @@ type Request struct {
 	Unit       string
 	Partitions bool
 	Settings   []yamldoc.Setting
+	// Policy, if set, stands in for a Scenario that is empty: one with that batch policy, and
+	// nothing but what the rest of the request gives.
+	Policy string
+
+	// conf is that of the slurm.conf, once one has been read.
+	conf scenario.Conf
 }
 
 // resolve applies the request to the document, and writes its platform out.

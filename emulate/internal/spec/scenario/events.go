@@ -17,19 +17,11 @@ type Event struct {
 	Cancel  string   `yaml:"cancel"`
 	Fail    *Fail    `yaml:"fail"`
 	Upgrade *Upgrade `yaml:"upgrade"`
+	Trouble
 	// For is how long a failure lasts. Without it, the failure is permanent.
 	For protocol.Duration `yaml:"for"`
 
 	cancelled protocol.JobID
-}
-
-func (e *Event) actions() (n int) {
-	for _, key := range []string{"cancel", "fail", "upgrade"} {
-		if e.Has(key) {
-			n++
-		}
-	}
-	return n
 }
 
 // Fail names the nodes that fail: some of a site, counted from 0, or all.
@@ -44,11 +36,16 @@ func (s *Scenario) checkEvents() error {
 	for i := range s.Events {
 		e := &s.Events[i]
 		var err error
+		troubles := countKeys(e.Place, troubleKeys...)
 		switch {
 		case !e.Has("at"):
 			err = e.At("at").Errorf("an event needs its time, such as at: 50s")
-		case e.actions() != 1:
-			err = e.At("cancel").Errorf("an event needs exactly one of cancel, fail and upgrade")
+		case countKeys(e.Place, "cancel", "fail", "upgrade")+troubles != 1:
+			err = e.At("cancel").Errorf("an event needs exactly one of cancel, fail and upgrade, or of %s", strings.Join(troubleKeys, ", "))
+		case troubles == 1:
+			err = s.addTrouble(e)
+		case e.Has("by"):
+			err = errStrayBy(e.Place)
 		case e.Has("for") && (e.Fail == nil || e.For == 0):
 			err = e.At("for").Errorf("for is the length of a failure, and must be positive")
 		case e.Fail != nil:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/seed"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
@@ -14,11 +15,12 @@ import (
 const maxBurst = 100_000
 
 // An Injection is an event for a grid that is up, once it has been checked. It has
-// one of Message, Cancel and Jobs.
+// one of Message, Trouble, Cancel and Jobs.
 type Injection struct {
 	// Message is for the actor of an emulated Site.
 	Site    string
 	Message protocol.Message
+	Trouble *protocol.Trouble
 	// Cancel is a job's id as the user wrote it.
 	Cancel string
 	// Jobs have no ID, and count their submit time from now.
@@ -37,6 +39,7 @@ type injectedEvent struct {
 	Upgrade  *Upgrade          `yaml:"upgrade"`
 	Jobs     []Job             `yaml:"jobs"`
 	Generate *Generate         `yaml:"generate"`
+	Trouble
 }
 
 // CheckInjection checks an event for a standing grid that has these real sites. What
@@ -53,8 +56,17 @@ func (s *Scenario) CheckInjection(doc *yamldoc.Node, name string, realSites []st
 		return nil, err
 	}
 	given := []bool{e.Cancel != "", e.Fail != nil, e.Repair != nil, e.Upgrade != nil, len(e.Jobs) > 0, e.Generate != nil}
-	if first := slices.Index(given, true); first < 0 || slices.Contains(given[first+1:], true) {
-		return nil, doc.Errorf("an event needs exactly one of fail, repair, upgrade, cancel, jobs and generate, with a value")
+	troubles := countKeys(e.Place, troubleKeys...)
+	if len(slices.DeleteFunc(given, func(is bool) bool { return !is }))+troubles != 1 {
+		return nil, doc.Errorf("an event needs exactly one of fail, repair, upgrade, cancel, jobs and generate, with a value, or of %s",
+			strings.Join(troubleKeys, ", "))
+	}
+	if troubles == 1 {
+		trouble, err := e.check(e.Place, e.For)
+		return &Injection{Trouble: trouble}, err
+	}
+	if e.Has("by") {
+		return nil, errStrayBy(e.Place)
 	}
 	if e.Has("for") && (e.Fail == nil || e.For == 0) {
 		return nil, e.At("for").Errorf("for is the length of a failure, and must be positive")

@@ -70,6 +70,9 @@ type Scenario struct {
 	Study *Study
 	// Notes say what was skipped, approximated or ignored in the user's files.
 	Notes []string
+	// Troubles and Conf are for the stand-in for Slurm.
+	Troubles []PlannedTrouble
+	Conf     Conf
 
 	root *yamldoc.Node
 	// standing is set only in the private copy of a Resolver.
@@ -90,6 +93,7 @@ type Document struct {
 	Root *yamldoc.Node
 	// Notes say what was approximated or ignored on the way to Root.
 	Notes []string
+	Conf  Conf
 	// ScanLog is nil for a scenario whose jobs are in a trace, and not in its logs.
 	ScanLog LogScanner
 }
@@ -99,7 +103,8 @@ type LogScanner func(*Workload, workload.Options) (*workload.Log, error)
 
 // Check decodes a document, fills in its defaults, and checks it.
 func Check(doc Document, registry *actors.Registry) (*Scenario, error) {
-	s := &Scenario{Name: doc.Name, Registry: registry, Notes: slices.Clone(doc.Notes), root: doc.Root, destinations: map[protocol.Address]bool{}}
+	s := &Scenario{Name: doc.Name, Registry: registry, Notes: slices.Clone(doc.Notes), Conf: doc.Conf, root: doc.Root}
+	s.destinations = map[protocol.Address]bool{}
 	s.File = File{
 		Version: Version,
 		Seed:    1,

@@ -171,7 +171,7 @@ func (c *config) nodesNamed(s setting, names []string) []*node {
 type group struct {
 	name  string
 	first *node
-	size  int
+	nodes []string
 }
 
 // groupNodes names each group for what precedes the number in its first node's
@@ -189,7 +189,7 @@ func (c *config) groupNodes() []*group {
 			groups = append(groups, last)
 			uses[last.name]++
 		}
-		last.size++
+		last.nodes = append(last.nodes, n.name)
 	}
 	for _, g := range groups {
 		if g.name == "" || uses[g.name] > 1 {
@@ -204,7 +204,7 @@ func (c *config) describeGroup(g *group) mapping {
 	n := g.first
 	m := newMapping(n.from)
 	m.set("name", n.from, g.name)
-	m.set("nodes", n.from, g.size)
+	m.set("nodes", n.from, len(g.nodes))
 	m.set("cores", n.from, n.cores)
 	m.setNonzero("memory", n.from, n.memory)
 	m.setNonzero("gpus", n.from, n.gpus)

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
@@ -21,6 +22,10 @@ type Cluster struct {
 	Platform, Batch *yamldoc.Node
 	// Notes say what is not modelled, and what was left out.
 	Notes []string
+	// NodeNames has those of each of the platform's groups, and Settings the general keys
+	// with their values.
+	NodeNames map[string][]string
+	Settings  [][2]string
 
 	config *config
 }
@@ -45,7 +50,10 @@ func Read(path string) (*Cluster, error) {
 	c.readNodes()
 	c.readGres()
 	c.readPartitions()
-	cluster := &Cluster{Platform: c.platform(), Batch: c.batch(), config: c}
+	cluster := &Cluster{Platform: c.platform(), Batch: c.batch(), NodeNames: map[string][]string{}, Settings: c.settings(), config: c}
+	for _, g := range c.groupNodes() {
+		cluster.NodeNames[g.name] = g.nodes
+	}
 	if c.err != nil {
 		return nil, c.err
 	}
@@ -91,6 +99,17 @@ func (c *config) sortLines(lines []record) {
 			c.global = append(c.global, line...)
 		}
 	}
+}
+
+// settings returns the general keys. It checks those that only the stand-in for Slurm heeds.
+func (c *config) settings() (pairs [][2]string) {
+	for _, s := range c.global {
+		if containsFold([]string{"FirstJobId", "JobRequeue", "KillWait", "MaxArraySize", "MinJobAge"}, s.key) {
+			s.text = strconv.Itoa(c.count(s))
+		}
+		pairs = append(pairs, [2]string{s.key, s.text})
+	}
+	return pairs
 }
 
 func (c *config) platform() *yamldoc.Node {

@@ -1,0 +1,182 @@
+package scripts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
+	"github.com/gridstage/gridstage/emulate/internal/grid/worker"
+	"github.com/gridstage/gridstage/protocol"
+)
+
+// ownUmask can be read only by changing it, which is safe before anything else runs.
+var ownUmask = func() int {
+	mask := syscall.Umask(0o077)
+	syscall.Umask(mask)
+	return mask
+}()
+
+// streams are the standard files of a script.
+type streams struct{ in, out, err *os.File }
+
+func (f *streams) open(l *Launch) (err error) {
+	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if !l.Append {
+		flags |= os.O_TRUNC
+	}
+	mode := os.FileMode(0o666 &^ l.Umask)
+	if f.out, err = os.OpenFile(l.Stdout, flags, mode); err != nil {
+		return err
+	}
+	f.err = f.out
+	if l.Stderr != l.Stdout {
+		if f.err, err = os.OpenFile(l.Stderr, flags, mode); err != nil {
+			return err
+		}
+	}
+	f.in, err = os.Open(l.Stdin)
+	return err
+}
+
+func (f *streams) close() {
+	for _, file := range []*os.File{f.in, f.out, f.err} {
+		_ = file.Close() // it may be nil, or the same as another
+	}
+}
+
+func (f *streams) notify(line string) {
+	_, _ = fmt.Fprintln(f.err, line) // there is nowhere else to say it
+}
+
+// run runs a script in a session of its own, and leaves none of that session behind.
+func (r *Runner) run(s *Script, l *Launch) (standin.Exit, error) {
+	var files streams
+	defer files.close()
+	if err := files.open(l); err != nil {
+		return standin.Exit{}, err
+	}
+	if s.stopping.Err() != nil {
+		files.notify(context.Cause(s.stopping).Error())
+		return standin.Exit{Signal: int(syscall.SIGTERM)}, nil
+	}
+	cmd, err := r.start(l, &files)
+	if err != nil {
+		files.notify(fmt.Sprintf("slurmstepd: error: the script cannot be started: %v", err))
+		return standin.Exit{}, err
+	}
+	leader := cmd.Process.Pid
+	defer r.processes.Done()
+	defer removeText(l)
+	defer r.guard.Forget(leader)
+	defer worker.SignalSession(leader, syscall.SIGKILL)
+	r.supervise(s, cmd, &files)
+	return exitOf(cmd.ProcessState), nil
+}
+
+func removeText(l *Launch) {
+	_ = os.RemoveAll(filepath.Dir(l.Path)) // what stays does no harm
+}
+
+// start counts the process that it returns among the runner's.
+func (r *Runner) start(l *Launch, files *streams) (*exec.Cmd, error) {
+	cmd := &exec.Cmd{
+		Path: l.Path, Args: slices.Concat([]string{l.Path}, l.Args), Env: l.Env, Dir: l.Dir,
+		Stdin: files.in, Stdout: files.out, Stderr: files.err, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if l.Umask != ownUmask { // a child can be given no other, so a shell sets it
+		cmd.Path, cmd.Args = "/bin/sh", slices.Concat([]string{"sh", "-c", fmt.Sprintf(`umask %04o; exec "$0" "$@"`, l.Umask)}, cmd.Args)
+	}
+	if info, err := os.Stat(l.Dir); err != nil || !info.IsDir() {
+		cmd.Dir = "/tmp"
+		files.notify(fmt.Sprintf("slurmstepd: error: couldn't chdir to `%s': No such file or directory: going to /tmp instead", l.Dir))
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.life.Err() != nil {
+		return nil, errors.New("the grid is stopping")
+	}
+	err := writeText(l)
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		removeText(l)
+		return nil, err
+	}
+	r.guard.Watch(cmd.Process.Pid)
+	r.processes.Add(1)
+	return cmd, nil
+}
+
+// writeText keeps any fork from holding the file open, which would make it too busy to run.
+func writeText(l *Launch) error {
+	if err := os.MkdirAll(filepath.Dir(l.Path), 0o700); err != nil {
+		return err
+	}
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(l.Path, l.Text, 0o700)
+}
+
+// supervise passes signals on until the script has exited.
+func (r *Runner) supervise(s *Script, cmd *exec.Cmd, files *streams) {
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // its state says more
+		close(exited)
+	}()
+	leader, stopping, closing := cmd.Process.Pid, s.stopping.Done(), r.life.Done()
+	var overdue <-chan time.Time
+	for {
+		select {
+		case <-exited:
+			return
+		case sent := <-s.signals:
+			if sent.all {
+				worker.SignalSession(leader, sent.number)
+			} else {
+				_ = cmd.Process.Signal(sent.number) // it may have just exited
+			}
+		case <-stopping:
+			why, _ := errors.AsType[stop](context.Cause(s.stopping))
+			files.notify(why.notice)
+			stopping, overdue = nil, time.After(r.killWait)
+			if why.kill {
+				worker.SignalSession(leader, syscall.SIGKILL)
+			} else {
+				worker.SignalSession(leader, syscall.SIGCONT)
+				worker.SignalSession(leader, syscall.SIGTERM)
+			}
+		case <-overdue:
+			worker.SignalSession(leader, syscall.SIGKILL)
+		case <-closing:
+			closing = nil
+			worker.SignalSession(leader, syscall.SIGKILL)
+		}
+	}
+}
+
+func exitOf(state *os.ProcessState) standin.Exit {
+	exit := standin.Exit{
+		Code:    max(state.ExitCode(), 0),
+		UserCPU: protocol.Duration(state.UserTime().Microseconds()), SystemCPU: protocol.Duration(state.SystemTime().Microseconds()),
+	}
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		exit.Signal = int(status.Signal())
+	}
+	if usage, ok := state.SysUsage().(*syscall.Rusage); ok {
+		exit.MaxRSS = usage.Maxrss
+		if runtime.GOOS != "darwin" {
+			exit.MaxRSS *= 1024
+		}
+	}
+	return exit
+}
