@@ -14,6 +14,11 @@ func playDeepQueue(t *testing.T, config *protocol.BatchConfig, seed uint64) []st
 	s, r := newSite(t, config), rand.New(rand.NewPCG(seed, 0))
 	for burst := range protocol.Time(3) {
 		jobs, at := drawJobs(r, fmt.Sprint(int(burst), "-"), 200, 12), burst*protocol.Time(protocol.Day)
+		for i := range jobs {
+			if r.IntN(10) < int(seed)*4 { // without early ends, a plan lasts
+				jobs[i].Walltime = jobs[i].Runtime
+			}
+		}
 		s.SendAt(at, s.Self(), &protocol.Submit{Jobs: jobs})
 		for range 20 {
 			s.SendAt(at.Add(protocol.Duration(r.IntN(24))*protocol.Hour), s.Self(), &protocol.Cancel{Job: jobs[r.IntN(len(jobs))].ID})
@@ -24,8 +29,8 @@ func playDeepQueue(t *testing.T, config *protocol.BatchConfig, seed uint64) []st
 }
 
 // A policy whose queue a part may reorder has no index of it, and looks at every job.
-func TestEasyAgainstLookingAtEveryJob(t *testing.T) {
-	for _, name := range []string{"easy", "easy-by-nodes", "easy-shared"} {
+func TestDeepQueuesAgainstLookingAtEveryJob(t *testing.T) {
+	for _, name := range []string{"easy", "easy-by-nodes", "easy-shared", "conservative"} {
 		for seed := range uint64(3) {
 			config := sites(16)[name]
 			plain := *config

@@ -26,13 +26,14 @@ type slot struct {
 func (s *slot) end() protocol.Time { return s.start.Add(s.job.Estimate) }
 
 func (c *conservative) Decide(v *policy.BatchView) policy.BatchPlan {
-	c.slots = slices.DeleteFunc(c.slots, func(s *slot) bool {
-		cancelled := slices.Contains(v.Cancelled, s.job)
-		if cancelled {
-			c.free.give(s.start, s.end(), s.nodes)
+	for _, job := range v.Cancelled {
+		i := len(c.slots) - 1 // mostly the last, which another has overtaken
+		for c.slots[i].job != job {
+			i--
 		}
-		return cancelled
-	})
+		c.free.give(c.slots[i].start, c.slots[i].end(), c.slots[i].nodes)
+		c.slots = slices.Delete(c.slots, i, i+1)
+	}
 	if c.free.spans == nil || v.Disturbed {
 		c.replan(v)
 	} else {

@@ -113,8 +113,7 @@ func (c *conservative) compress() {
 		if !c.replanned && !slices.ContainsFunc(c.freed, ofUse) {
 			continue
 		}
-		c.space.Give(old)
-		c.slots[i] = c.reserve(old.Job)
+		c.slots[i] = c.space.Move(old)
 		if !c.slots[i].Equal(old) {
 			c.freed = append(c.freed, old)
 		}

@@ -15,6 +15,7 @@ type space interface {
 	Fits(*policy.BatchJob) bool
 	Fit(*policy.BatchJob) (pool.Slot, bool)
 	Earliest(*policy.BatchJob) pool.Slot
+	Move(pool.Slot) pool.Slot
 	Holds(pool.Slot) bool
 	Suits(*policy.BatchJob, []protocol.Share) bool
 	Take(pool.Slot)
@@ -24,9 +25,9 @@ type space interface {
 
 // counted is the space of a site whose reservations only count whole nodes. With it,
 // a part changes nothing of a plain policy's schedule but what that part decides.
-type counted struct{ free timeline.Profile }
+type counted struct{ free timeline.Paged }
 
-func (c *counted) Reset(v *policy.BatchView) { c.free = timeline.Unplanned(v, c.free) }
+func (c *counted) Reset(v *policy.BatchView) { c.free.Reset(timeline.Unplanned(v, c.free.Profile())) }
 func (c *counted) Advance(now protocol.Time) { c.free.Advance(now) }
 func (c *counted) Take(s pool.Slot)          { c.free.Take(s.Start, s.End, s.Job.Nodes) }
 func (c *counted) Give(s pool.Slot)          { c.free.Give(s.Start, s.End, s.Job.Nodes) }
@@ -39,15 +40,19 @@ func (*counted) Suits(*policy.BatchJob, []protocol.Share) bool { return true }
 func (c *counted) Fits(job *policy.BatchJob) bool { return c.free.Fits(job.Nodes, job.Estimate) }
 
 func (c *counted) Fit(job *policy.BatchJob) (pool.Slot, bool) {
-	return slotAt(job, c.free[0].At), c.Fits(job)
+	return slotAt(job, c.free.First().At), c.Fits(job)
 }
 
 func (c *counted) Earliest(job *policy.BatchJob) pool.Slot {
 	return slotAt(job, c.free.Earliest(job.Nodes, job.Estimate))
 }
 
+func (c *counted) Move(old pool.Slot) pool.Slot {
+	return slotAt(old.Job, c.free.Move(old.Job.Nodes, old.Job.Estimate, old.Start))
+}
+
 func (c *counted) WhyNot(job *policy.BatchJob) *protocol.Reason {
-	now, atLast := c.free[0].Free, c.free[len(c.free)-1].Free
+	now, atLast := c.free.First().Free, c.free.Last().Free
 	switch {
 	case job.Nodes > atLast:
 		return &protocol.Reason{Cause: protocol.NodesDown}

@@ -9,16 +9,30 @@ import (
 
 // Earliest returns the first slot in which a job fits. Its Start is Never if the
 // nodes that work cannot hold the job.
+func (t *Timeline) Earliest(job *policy.BatchJob) Slot { return t.earliestBy(job, protocol.Never) }
+
+// Move gives up a slot that was taken, and takes its job's earliest one.
+func (t *Timeline) Move(old Slot) Slot {
+	t.Give(old)
+	slot := t.earliestBy(old.Job, old.Start)
+	if slot.Start > old.Start { // the old one was overbooked
+		slot = t.Earliest(old.Job)
+	}
+	t.Take(slot)
+	return slot
+}
+
+// earliestBy is Earliest among the slots that start no later than a time.
 //
 // A node's room for a job grows only where its line steps. So the search goes from
 // one such growth to the next, and keeps each node's last room as an upper bound. It
 // looks at all nodes again only when those bounds would hold the job.
-func (t *Timeline) Earliest(job *policy.BatchJob) Slot {
+func (t *Timeline) earliestBy(job *policy.BatchJob, latest protocol.Time) Slot {
 	if slot, ok := t.Fit(job); ok {
 		return slot
 	}
 	s := &t.sweep
-	s.begin(t, job)
+	s.begin(t, job, latest)
 	for len(s.growths) > 0 {
 		at := s.growths[0].at
 		for len(s.growths) > 0 && s.growths[0].at == at {
@@ -40,7 +54,8 @@ func (t *Timeline) Earliest(job *policy.BatchJob) Slot {
 // A sweep is one search for the earliest slot.
 type sweep struct {
 	*Timeline
-	probe probe
+	probe  probe
+	latest protocol.Time
 	// bounds has the most tasks that each node can take at the time reached. Of those,
 	// tasks is the sum, and usable counts the ones that are not zero.
 	bounds        []int
@@ -48,8 +63,8 @@ type sweep struct {
 	growths       growths
 }
 
-func (s *sweep) begin(t *Timeline, job *policy.BatchJob) {
-	*s = sweep{Timeline: t, probe: newProbe(job), bounds: append(s.bounds[:0], make([]int, len(t.nodes))...), growths: s.growths[:0]}
+func (s *sweep) begin(t *Timeline, job *policy.BatchJob, latest protocol.Time) {
+	*s = sweep{Timeline: t, probe: newProbe(job), latest: latest, bounds: append(s.bounds[:0], make([]int, len(t.nodes))...), growths: s.growths[:0]}
 	for i := range t.nodes {
 		if s.probe.most(&t.nodes[i]) == 0 {
 			continue
@@ -78,13 +93,13 @@ func (s *sweep) nextGrowth(i int, after protocol.Time) (growth, bool) {
 	if s.probe.most(n) <= s.bounds[i] {
 		return growth{}, false
 	}
-	for k := l.index(after) + 1; k < len(l); k++ {
-		_, tasks := s.probe.room(l[k:], l[k].at)
-		if tasks > s.bounds[i] {
-			return growth{at: l[k].at, node: i, tasks: tasks}, true
-		}
+	l = l[l.index(after)+1:]
+	l = l[l.firstGap(s.probe.least(s.bounds[i]+1), s.probe.job.Estimate, s.latest):]
+	if len(l) == 0 {
+		return growth{}, false
 	}
-	return growth{}, false
+	_, tasks := s.probe.room(l, l[0].at)
+	return growth{at: l[0].at, node: i, tasks: tasks}, true
 }
 
 // grow applies the first growth. One that tighten has overtaken changes nothing.

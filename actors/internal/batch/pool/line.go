@@ -17,7 +17,10 @@ type step struct {
 
 // index returns the step that holds at a time.
 func (l line) index(at protocol.Time) int {
-	low, high := 1, len(l)
+	if len(l) == 1 || at < l[1].at { // most often it is now
+		return 0
+	}
+	low, high := 2, len(l)
 	for low < high {
 		mid := (low + high) / 2
 		if l[mid].at <= at {
@@ -40,6 +43,28 @@ func (l line) least(from, to protocol.Time) protocol.Resources {
 		free = Lesser(free, l[i].free)
 	}
 	return free
+}
+
+// firstGap returns the first step, no later than a time, from which an amount stays free
+// for d. It returns the line's length if there is none.
+func (l line) firstGap(amount protocol.Resources, d protocol.Duration, latest protocol.Time) int {
+	for i := 0; i < len(l) && l[i].at <= latest; i++ {
+		if exceeds(&amount, &l[i].free) {
+			continue
+		}
+		first, end := i, l[i].at.Add(d)
+		for i++; i < len(l) && l[i].at < end && !exceeds(&amount, &l[i].free); {
+			i++
+		}
+		if i == len(l) || l[i].at >= end {
+			return first
+		}
+	}
+	return len(l)
+}
+
+func exceeds(amount, free *protocol.Resources) bool {
+	return amount.Cores > free.Cores || amount.Memory > free.Memory || amount.GPUs > free.GPUs
 }
 
 // Lesser returns the lesser amount of each resource.

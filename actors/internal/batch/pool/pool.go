@@ -34,14 +34,26 @@ func Idle(c *protocol.Cluster) (nodes []policy.Node) {
 func Indexes(nodes []policy.Node, set protocol.NodeSet) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for _, r := range set {
-			i, _ := slices.BinarySearchFunc(nodes, r[0], func(n policy.Node, id int) int { return cmp.Compare(n.ID, id) })
-			for ; i < len(nodes) && nodes[i].ID <= r[1]; i++ {
+			for i := indexFrom(nodes, r[0]); i < len(nodes) && nodes[i].ID <= r[1]; i++ {
 				if !yield(i) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// indexFrom returns the first of the nodes whose ID is at least id. Most sites have no
+// gap in their numbers.
+func indexFrom(nodes []policy.Node, id int) int {
+	if len(nodes) == 0 || id <= nodes[0].ID {
+		return 0
+	}
+	i := id - nodes[0].ID
+	if i >= len(nodes) || nodes[i].ID != id {
+		i, _ = slices.BinarySearchFunc(nodes, id, func(n policy.Node, id int) int { return cmp.Compare(n.ID, id) })
+	}
+	return i
 }
 
 // Amount returns what a share holds of one of its nodes.

@@ -90,6 +90,14 @@ func TestEarliestAgainstTryingEveryTime(t *testing.T) {
 				free.Give(taken[0])
 				taken = taken[1:]
 			}
+			if len(taken) > 0 {
+				old, others := taken[len(taken)-1], taken[:len(taken)-1]
+				got, want := free.Move(old), naiveEarliest(old.Job, nodes, others)
+				if !got.Equal(want) {
+					t.Fatalf("%+v moves to %+v, want %+v", old, got, want)
+				}
+				taken = append(others, got)
+			}
 		}
 	})
 }

@@ -47,12 +47,20 @@ func (p *probe) enter(g *protocol.NodeGroup) {
 	}
 }
 
+// least returns what that many tasks take of the node that most was last asked about.
+func (p *probe) least(tasks int) protocol.Resources {
+	if tasks == 1 || p.needs.Whole() {
+		return p.one
+	}
+	return p.needs.On(tasks)
+}
+
 // room returns the job's room on the node that most was last asked about, if it starts
 // at a time within the first step of the line.
 func (p *probe) room(l line, at protocol.Time) (free protocol.Resources, tasks int) {
 	free, end := l[0].free, at.Add(p.job.Estimate)
 	for i := 1; ; i++ {
-		if free.Cores < p.one.Cores || free.Memory < p.one.Memory || free.GPUs < p.one.GPUs {
+		if exceeds(&p.one, &free) {
 			return free, 0
 		}
 		if i == len(l) || l[i].at >= end {

@@ -52,6 +52,49 @@ func (p *Paged) Advance(now protocol.Time) {
 	p.starts[0] = now
 }
 
+// First returns the step that holds now.
+func (p *Paged) First() protocol.Step {
+	if p.pages == nil {
+		return p.short[0]
+	}
+	return p.pages[0][0]
+}
+
+// Last returns the step that lasts for ever.
+func (p *Paged) Last() protocol.Step {
+	page := p.short
+	if p.pages != nil {
+		page = p.pages[len(p.pages)-1]
+	}
+	return page[len(page)-1]
+}
+
+// Fits is Profile.Fits.
+func (p *Paged) Fits(nodes int, d protocol.Duration) bool {
+	if p.pages == nil {
+		return p.short.Fits(nodes, d)
+	}
+	end := p.starts[0].Add(d)
+	for k := 0; k < len(p.pages) && p.starts[k] < end; k++ {
+		if !p.pages[k].Fits(nodes, end.Sub(p.starts[k])) {
+			return false
+		}
+	}
+	return true
+}
+
+// Earliest is Profile.Earliest.
+func (p *Paged) Earliest(nodes int, d protocol.Duration) protocol.Time {
+	if p.pages == nil {
+		return p.short.Earliest(nodes, d)
+	}
+	at, found := p.earlier(nodes, d, protocol.Never)
+	if !found {
+		return protocol.Never
+	}
+	return p.step(at).At
+}
+
 // Reserve takes nodes for d at their earliest fit, and returns its start or Never.
 func (p *Paged) Reserve(nodes int, d protocol.Duration) protocol.Time {
 	return p.Move(nodes, d, protocol.Never)

@@ -67,8 +67,12 @@ func TestPagedAgainstCountingEveryTick(t *testing.T) {
 		for round := range rounds {
 			for i := 0; i < arrivals && round < rounds/3; i++ {
 				job := reservation{nodes: 1 + r.IntN(1+r.IntN(size+1)), length: protocol.Duration(shortest + r.IntN(longest-shortest))}
-				job.start = fast.Reserve(job.nodes, job.length)
-				check(job.start, naive.earliest(now, job.nodes, job.length))
+				job.start = naive.earliest(now, job.nodes, job.length)
+				if job.length > 0 && fast.Fits(job.nodes, job.length) != (job.start == now) {
+					t.Fatalf("seed %d: at %d Fits is wrong about %+v", seed, now, job)
+				}
+				check(fast.Earliest(job.nodes, job.length), job.start)
+				check(fast.Reserve(job.nodes, job.length), job.start)
 				naive.give(job.start, job.end(), -job.nodes)
 				if job.length > 0 {
 					queue = append(queue, job)

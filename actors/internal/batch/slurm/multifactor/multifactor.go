@@ -28,6 +28,9 @@ type Order struct {
 	// updated is the time up to which usage has been counted, and jobs have aged.
 	updated  protocol.Time
 	revision int
+	// known has the priorities that Sort has worked out in the revision knownIn.
+	known   map[*policy.BatchJob]int64
+	knownIn int
 }
 
 // New returns the order of a site.
@@ -57,13 +60,21 @@ func New(site *protocol.BatchConfig) *Order {
 // Sort implements policy.Order.
 func (o *Order) Sort(view *policy.BatchView, jobs []*policy.BatchJob) {
 	o.Observe(view)
+	if o.known == nil || o.knownIn != o.revision || o.tree.stale || len(o.known) > 2*len(jobs) {
+		o.known, o.knownIn = make(map[*policy.BatchJob]int64, len(jobs)), o.revision
+	}
 	type ranked struct {
 		job      *policy.BatchJob
 		priority int64
 	}
 	ranking := make([]ranked, len(jobs))
 	for i, job := range jobs {
-		ranking[i] = ranked{job, o.Priority(job)}
+		priority, ok := o.known[job]
+		if !ok {
+			priority = o.Priority(job)
+			o.known[job] = priority
+		}
+		ranking[i] = ranked{job, priority}
 	}
 	slices.SortStableFunc(ranking, func(a, b ranked) int { return cmp.Compare(b.priority, a.priority) })
 	for i, r := range ranking {
