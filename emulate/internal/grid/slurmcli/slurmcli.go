@@ -22,6 +22,7 @@ var commands = map[string]command.Func{
 	"sbatch":   change.Sbatch,
 	"scancel":  change.Scancel,
 	"scontrol": change.Scontrol,
+	"srun":     change.Srun,
 
 	// These only read.
 	"sacct":    view.Sacct,

@@ -1,11 +1,11 @@
 package change
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
@@ -22,6 +22,13 @@ func (e environment) add(entries ...string) {
 		if name, value, ok := strings.Cut(entry, "="); ok {
 			e[name] = value
 		}
+	}
+}
+
+// set gives variables one value.
+func (e environment) set(value any, names ...string) {
+	for _, name := range names {
+		e[name] = fmt.Sprint(value)
 	}
 }
 
@@ -109,12 +116,12 @@ func scriptEnvironment(c *command.Call, options command.Given, shape standin.Sha
 		e["SLURM_OVERCOMMIT"] = "1"
 	}
 	if shape.Tasks > 0 {
-		e["SLURM_NTASKS"], e["SLURM_NPROCS"] = strconv.Itoa(shape.Tasks), strconv.Itoa(shape.Tasks)
+		e.set(shape.Tasks, "SLURM_NTASKS", "SLURM_NPROCS")
 	}
 	for option, name := range map[string]string{"mem": "SLURM_MEM_PER_NODE", "mem-per-cpu": "SLURM_MEM_PER_CPU", "mem-per-gpu": "SLURM_MEM_PER_GPU"} {
 		delete(e, name) // that of a job in which this one is submitted
 		if options.Has(option) {
-			e[name] = strconv.FormatInt(bytesOf(options, option)/form.MiB, 10)
+			e.set(bytesOf(options, option)/form.MiB, name)
 		}
 	}
 	return e.list(), nil

@@ -243,7 +243,6 @@ var srunVariables = []command.Variable{
 	{Name: "SLURM_KILL_BAD_EXIT", Option: "kill-on-bad-exit"},
 	{Name: "SLURM_LABELIO", Option: "label"},
 	{Name: "SLURM_MEM_PER_CPU", Option: "mem-per-cpu"},
-	{Name: "SLURM_MEM_PER_GPU", Option: "mem-per-gpu"},
 	{Name: "SLURM_MEM_PER_NODE", Option: "mem"},
 	{Name: "SLURM_MPI_TYPE", Option: "mpi"},
 	{Name: "SLURM_NPROCS", Option: "ntasks"},

@@ -11,7 +11,6 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/form"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
-	"github.com/gridstage/gridstage/emulate/internal/spec/slurmconf"
 )
 
 var scancelSyntax = command.Syntax{
@@ -238,10 +237,10 @@ func (k *cancellation) filter(ctx context.Context) (func(standin.Job) bool, erro
 	if err != nil {
 		return nil, err
 	}
-	nodes, _ := slurmconf.Hosts(k.options.Last("nodelist"))
+	nodes, _ := hosts(k.options.Last("nodelist"))
 	onNodes := func(job standin.Job) bool {
-		held, _ := slurmconf.Hosts(job.NodeList)
-		return job.NodeList != "" && slices.ContainsFunc(held, func(node string) bool { return slices.Contains(nodes, node) })
+		held, _ := hosts(job.NodeList)
+		return slices.ContainsFunc(held, func(node string) bool { return slices.Contains(nodes, node) })
 	}
 	state, has, last := k.state(), k.options.Has, k.options.Last
 	return func(job standin.Job) bool {

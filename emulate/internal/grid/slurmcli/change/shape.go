@@ -65,10 +65,7 @@ func (s *shaper) readNodeFile() error {
 // countNodes makes the counts of nodes and tasks agree with each other and with the list of nodes.
 func (s *shaper) countNodes() error {
 	s.Nodes, s.MaxNodes, _ = form.NodeRange(cmp.Or(s.options.Last("nodes"), "0"))
-	listed, _ := slurmconf.Hosts(s.NodeList) // the grid refuses a list that is malformed
-	if s.NodeList == "" {
-		listed = nil
-	}
+	listed, _ := hosts(s.NodeList) // the grid refuses a list that is malformed
 	switch {
 	case s.MaxNodes > 0 && len(listed) > s.MaxNodes:
 		return fail(s.Call, 1, "invalid number of nodes (-N %d-%d)", len(listed), s.MaxNodes)

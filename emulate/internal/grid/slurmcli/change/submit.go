@@ -158,6 +158,8 @@ func reportTrial(c *command.Call, accepted *standin.Accepted, err error) error {
 	}
 	job := accepted.Trial
 	c.Infof("Job %d to start at %s using %d processors on nodes %s in partition %s",
-		job.ID, job.Start.Time().Format("2006-01-02T15:04:05"), job.CPUs, job.NodeList, job.Partition)
+		job.ID, printDate(job.Start), job.CPUs, job.NodeList, job.Partition)
 	return nil
 }
+
+func printDate(date standin.Date) string { return date.Time().Format("2006-01-02T15:04:05") }
