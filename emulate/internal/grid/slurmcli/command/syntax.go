@@ -36,6 +36,8 @@ type Syntax struct {
 	Purpose  string
 	// Options has all of the real command's, so that abbreviations mean the same.
 	Options []Option
+	// Terse leaves the hint at --help out of the error for a wrong option.
+	Terse bool
 }
 
 // Table returns the options for package getopt.
@@ -72,6 +74,9 @@ func (s Syntax) Parse(c *Call) (options Given, operands []string, err error) {
 	switch {
 	case s.Answer(c, options):
 		return nil, nil, Exit(0)
+	case err != nil && s.Terse:
+		c.Infof("%v", err)
+		return nil, nil, Failed
 	case err != nil:
 		return nil, nil, c.BadUsage(err, 1)
 	}

@@ -3,61 +3,72 @@ package view
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 )
 
-var sacctSyntax = syntax{
-	purpose: "Lists the jobs and steps that accounting knows, by default your own of today.",
-	terse:   true,
-	options: slices.Concat(tableOptions, []option{
-		{name: "accounts", letter: 'A', value: "LIST", help: "only the jobs of these accounts"},
-		{name: "allclusters", letter: 'L', help: "all sites of the grid"},
-		{name: "allocations", letter: 'X', help: "jobs without their steps"},
-		{name: "allusers", letter: 'a', help: "everybody's jobs"},
-		{name: "associations", letter: 'x', value: "LIST", help: refused},
-		{name: "batch-script", letter: 'B', help: refused},
-		{name: "brief", letter: 'b', help: "add JobID, State and ExitCode"},
-		{name: "clusters", alias: "cluster", letter: 'M', value: "LIST", help: "these sites of the grid, or all"},
-		{name: "completion", letter: 'c', help: refused},
-		{name: "constraints", letter: 'C', value: "LIST", help: refused},
-		{name: "delimiter", value: "TEXT", help: "what -p and -P print in place of |"},
-		{name: "duplicates", letter: 'D', help: "also the attempts before a requeue"},
-		{name: "endtime", letter: 'E', value: "DATE", help: "only the jobs that were eligible by then"},
-		{name: "env-vars", help: refused},
-		{name: "federation", help: always},
-		{name: "file", letter: 'f', value: "FILE", help: refused},
-		{name: "flags", letter: 'F', value: "LIST", help: refused},
-		{name: "format", alias: "fields", letter: 'o', value: "LIST", help: "the fields, such as JobID,State%20"},
-		{name: "gid", alias: "group", letter: 'g', value: "LIST", help: "only the jobs of these groups"},
-		{name: "helpformat", alias: "help-fields", letter: 'e', help: "list the fields"},
-		{name: "jobs", letter: 'j', value: "LIST", help: "only these, such as 12,14_3,15.batch"},
-		{name: "json", help: refused},
-		{name: "local", help: always},
-		{name: "long", letter: 'l', help: "add many fields"},
-		{name: "name", value: "LIST", help: "only the jobs with these names"},
-		{name: "ncpus", letter: 'I', value: "MIN[-MAX]", help: "only the jobs with that many CPUs"},
-		{name: "nnodes", letter: 'i', value: "MIN[-MAX]", help: "only the jobs with that many nodes"},
-		{name: "noconvert", help: "memory in the unit in which it is kept"},
-		{name: "nodelist", letter: 'N', value: "HOSTS", help: "only the jobs on these nodes"},
-		{name: "partition", letter: 'r', value: "LIST", help: "only the jobs in these partitions"},
-		{name: "qos", letter: 'q', value: "LIST", help: "only the jobs with these QOS"},
-		{name: "reason", letter: 'R', value: "LIST", help: refused},
-		{name: "starttime", letter: 'S', value: "DATE", help: "only the jobs that had not ended by then"},
-		{name: "state", letter: 's', value: "LIST", help: "only the jobs in these states between -S and -E"},
-		{name: "timelimit-max", letter: 'K', value: "TIME", help: refused},
-		{name: "timelimit-min", letter: 'k', value: "TIME", help: refused},
-		{name: "truncate", letter: 'T', help: "cut starts and ends to -S and -E"},
-		{name: "units", value: "K|M|G|T|P", help: "the unit of memory"},
-		{name: "use-local-uid", help: always},
-		{name: "user", alias: "uid", letter: 'u', value: "LIST", help: "only the jobs of these users"},
-		{name: "wckeys", letter: 'W', value: "LIST", help: refused},
-		{name: "whole-hetjob", value: "[yes|no]", help: always},
-		{name: "yaml", help: refused},
-	}),
+var sacctSyntax = command.Syntax{
+	Purpose: "Lists the jobs and steps that accounting knows, by default your own of today.",
+	Terse:   true,
+	Options: []command.Option{
+		{Name: "allusers", Letter: 'a', Help: "everybody's jobs"},
+		{Name: "accounts", Letter: 'A', Value: "LIST", Help: "only the jobs of these accounts"},
+		{Name: "allocations", Letter: 'X', Help: "jobs without their steps"},
+		{Name: "brief", Letter: 'b', Help: "add JobID, State and ExitCode"},
+		{Name: "batch-script", Letter: 'B', Help: command.Refused},
+		{Name: "completion", Letter: 'c', Help: command.Refused},
+		{Name: "constraints", Letter: 'C', Value: "LIST", Help: command.Refused},
+		{Name: "delimiter", Value: "TEXT", Help: "what -p and -P print in place of |"},
+		{Name: "duplicates", Letter: 'D', Help: "also the attempts before a requeue"},
+		{Name: "federation", Help: command.Always},
+		{Name: "helpformat", Letter: 'e', Help: "list the fields"},
+		{Name: "help-fields", Means: "helpformat"},
+		{Name: "endtime", Letter: 'E', Value: "DATE", Help: "only the jobs that were eligible by then"},
+		{Name: "env-vars", Help: command.Refused},
+		{Name: "file", Letter: 'f', Value: "FILE", Help: command.Refused},
+		{Name: "flags", Letter: 'F', Value: "LIST", Help: command.Refused},
+		{Name: "gid", Letter: 'g', Value: "LIST", Help: "only the jobs of these groups"},
+		{Name: "group", Means: "gid"},
+		{Name: "help", Letter: 'h', Help: "print this list"},
+		{Name: "local", Help: command.Always},
+		{Name: "name", Value: "LIST", Help: "only the jobs with these names"},
+		{Name: "nnodes", Letter: 'i', Value: "MIN[-MAX]", Help: "only the jobs with that many nodes"},
+		{Name: "ncpus", Letter: 'I', Value: "MIN[-MAX]", Help: "only the jobs with that many CPUs"},
+		{Name: "jobs", Letter: 'j', Value: "LIST", Help: "only these, such as 12,14_3,15.batch"},
+		{Name: "timelimit-min", Letter: 'k', Value: "TIME", Help: command.Refused},
+		{Name: "timelimit-max", Letter: 'K', Value: "TIME", Help: command.Refused},
+		{Name: "long", Letter: 'l', Help: "add many fields"},
+		{Name: "allclusters", Letter: 'L', Help: "all sites of the grid"},
+		{Name: "cluster", Means: "clusters"},
+		{Name: "clusters", Letter: 'M', Value: "LIST", Help: "these sites of the grid, or all"},
+		{Name: "nodelist", Letter: 'N', Value: "HOSTS", Help: "only the jobs on these nodes"},
+		{Name: "noconvert", Help: "memory in the unit in which it is kept"},
+		{Name: "units", Value: "K|M|G|T|P", Help: "the unit of memory"},
+		{Name: "noheader", Letter: 'n', Help: "leave out the titles"},
+		{Name: "fields", Means: "format"},
+		{Name: "format", Letter: 'o', Value: "LIST", Help: "the fields, such as JobID,State%20"},
+		{Name: "parsable", Letter: 'p', Help: "end each value with |, and neither pad nor cut it"},
+		{Name: "parsable2", Letter: 'P', Help: "the same, with no | after the last"},
+		{Name: "qos", Letter: 'q', Value: "LIST", Help: "only the jobs with these QOS"},
+		{Name: "partition", Letter: 'r', Value: "LIST", Help: "only the jobs in these partitions"},
+		{Name: "reason", Letter: 'R', Value: "LIST", Help: command.Refused},
+		{Name: "state", Letter: 's', Value: "LIST", Help: "only the jobs in these states between -S and -E"},
+		{Name: "starttime", Letter: 'S', Value: "DATE", Help: "only the jobs that had not ended by then"},
+		{Name: "truncate", Letter: 'T', Help: "cut starts and ends to -S and -E"},
+		{Name: "uid", Means: "user"},
+		{Name: "use-local-uid", Help: command.Always},
+		{Name: "usage", Help: "the same"},
+		{Name: "user", Letter: 'u', Value: "LIST", Help: "only the jobs of these users"},
+		{Name: "verbose", Letter: 'v', Help: command.Ignored},
+		{Name: "version", Letter: 'V', Help: "print the release of Slurm that is followed"},
+		{Name: "wckeys", Letter: 'W', Value: "LIST", Help: command.Refused},
+		{Name: "whole-hetjob", Value: "[yes|no]", Help: command.Always},
+		{Name: "associations", Letter: 'x', Value: "LIST", Help: command.Refused},
+		{Name: "json", Help: command.Refused},
+		{Name: "yaml", Help: command.Refused},
+	},
 }
 
 const (
@@ -73,7 +84,7 @@ const (
 
 // Sacct is the command of that name.
 func Sacct(ctx context.Context, c *command.Call) error {
-	options, operands, err := sacctSyntax.parse(c)
+	options, operands, err := sacctSyntax.Parse(c)
 	switch {
 	case err != nil:
 		return err
@@ -83,11 +94,11 @@ func Sacct(ctx context.Context, c *command.Call) error {
 			c.Errorf(" %s", word)
 		}
 		return command.Failed
-	case options.has("helpformat"):
+	case options.Has("helpformat"):
 		c.Printf("%s", sacctColumns.listing(19))
 		return nil
 	}
-	options = options.withDefaults(c, [2]string{"SLURM_CLUSTERS", "clusters"})
+	options = append(sacctSyntax.FromEnvironment(c, []command.Variable{{Name: "SLURM_CLUSTERS", Option: "clusters"}}), options...)
 	chosen, err := sacctFormat(c, options)
 	if err != nil {
 		return err
@@ -109,7 +120,7 @@ func Sacct(ctx context.Context, c *command.Call) error {
 		if err != nil {
 			return err
 		}
-		style := &accountingStyle{dates: s.dates, unit: unit, noConvert: options.has("noconvert"), clusters: accountingClusters(overview)}
+		style := &accountingStyle{dates: s.dates, unit: unit, noConvert: options.Has("noconvert"), clusters: accountingClusters(overview)}
 		style.longestTasks, _ = longestTaskList(c)
 		chosen.print(s, newTableStyle(options), filter.lines(listing, style))
 		return nil
@@ -129,11 +140,6 @@ func (f *accountingFilter) fetch(ctx context.Context, s *session, overview *stan
 		return &standin.Listing{}, nil
 	}
 	listing, err := s.jobs(ctx, query)
-	if err == nil && listing.Lag > 0 && query.Since > listing.Now.Add(-listing.Lag) {
-		// To accounting, the jobs that ended within the lag still run.
-		query.Since = listing.Now.Add(-listing.Lag)
-		listing, err = s.jobs(ctx, query)
-	}
 	if isRefusal(err, standin.AccountingDown) {
 		return nil, s.NoDatabase(overview, "Problem talking to the database")
 	} else if err != nil {
@@ -146,11 +152,11 @@ func (f *accountingFilter) fetch(ctx context.Context, s *session, overview *stan
 	return listing, nil
 }
 
-func sacctFormat(c *command.Call, options given) (columns[entry], error) {
-	format := options.all("format")
-	if options.has("brief") {
+func sacctFormat(c *command.Call, options command.Given) (columns[entry], error) {
+	format := items(options, "format")
+	if options.Has("brief") {
 		format = append(format, splitList(sacctBrief)...)
-	} else if options.has("long") {
+	} else if options.Has("long") {
 		format = append(format, splitList(sacctLong)...)
 	}
 	if len(format) == 0 {
@@ -182,10 +188,10 @@ func sacctFormat(c *command.Call, options given) (columns[entry], error) {
 	return chosen, nil
 }
 
-func sacctUnit(options given) (sizeUnit, error) {
-	letter := strings.ToUpper(options.last("units"))
+func sacctUnit(options command.Given) (sizeUnit, error) {
+	letter := strings.ToUpper(options.Last("units"))
 	switch {
-	case !options.has("units"):
+	case !options.Has("units"):
 		return 0, nil
 	case letter == "" || !strings.Contains(sizeLetters, letter[:1]):
 		return 0, errors.New("--units takes K, M, G, T or P")

@@ -34,31 +34,31 @@ type accountingFilter struct {
 // forever is the end of a window that has none.
 const forever = standin.Date(math.MaxInt64)
 
-func newAccountingFilter(s *session, options given, overview *standin.Overview) (f *accountingFilter, err error) {
+func newAccountingFilter(s *session, options command.Given, overview *standin.Overview) (f *accountingFilter, err error) {
 	f = &accountingFilter{
-		groups: options.all("gid"), names: options.all("name"), accounts: options.all("accounts"),
-		partitions: options.all("partition"), qos: options.all("qos"),
-		duplicates: options.has("duplicates"), steps: !options.has("allocations"), truncate: options.has("truncate"),
+		groups: items(options, "gid"), names: items(options, "name"), accounts: items(options, "accounts"),
+		partitions: items(options, "partition"), qos: items(options, "qos"),
+		duplicates: options.Has("duplicates"), steps: !options.Has("allocations"), truncate: options.Has("truncate"),
 	}
 	switch {
-	case options.has("allclusters"):
+	case options.Has("allclusters"):
 		f.clusters = command.ClustersNamed(overview, "all")
-	case options.has("clusters"):
-		f.clusters = command.ClustersNamed(overview, options.all("clusters")...)
+	case options.Has("clusters"):
+		f.clusters = command.ClustersNamed(overview, splitList(options.Last("clusters"))...)
 	default:
 		f.clusters = []*standin.Cluster{&overview.Clusters[0]}
 	}
-	if err := f.parseJobs(s, options.all("jobs")); err != nil {
+	if err := f.parseJobs(s, items(options, "jobs")); err != nil {
 		return nil, err
 	}
-	f.users, f.strangers = usersNamed(overview, options.all("user"))
-	if options.has("allusers") {
+	f.users, f.strangers = usersNamed(overview, items(options, "user"))
+	if options.Has("allusers") {
 		f.users, f.strangers = nil, nil
 	} else if len(f.users) == 0 && len(f.jobs) == 0 && len(f.groups) == 0 && overview.Owner.UID != 0 {
 		f.users = []string{overview.Owner.User}
 	}
 	var unknown string
-	f.states, unknown = parseStates(options.all("state"))
+	f.states, unknown = parseStates(items(options, "state"))
 	if unknown != "" {
 		s.Infof("fatal: unrecognized job state value '%s'", unknown)
 		return nil, command.Failed
@@ -66,7 +66,7 @@ func newAccountingFilter(s *session, options given, overview *standin.Overview) 
 	if err := f.checkQOS(s, overview); err != nil {
 		return nil, err
 	}
-	if f.hosts, err = parseHostSet(options.last("nodelist")); err != nil {
+	if f.hosts, err = parseHostSet(options.Last("nodelist")); err != nil {
 		return nil, fmt.Errorf("--nodelist: %w", err)
 	}
 	if f.nodes, err = parseCountRange(options, "nnodes"); err != nil {
@@ -113,7 +113,7 @@ func (f *accountingFilter) checkQOS(s *session, overview *standin.Overview) erro
 
 // parseWindow reads -S and -E. By default the window is today so far. With -j it is all time,
 // and with -s alone it is one moment: that of -S, or else now.
-func (f *accountingFilter) parseWindow(s *session, options given, now standin.Date) error {
+func (f *accountingFilter) parseWindow(s *session, options command.Given, now standin.Date) error {
 	now = wholeSecond(now)
 	switch {
 	case len(f.jobs) > 0:
@@ -133,7 +133,7 @@ func (f *accountingFilter) parseWindow(s *session, options given, now standin.Da
 	if err := readDate(s, options, "endtime", now, &f.until); err != nil {
 		return err
 	}
-	if f.from > f.until && options.has("starttime") {
+	if f.from > f.until && options.Has("starttime") {
 		s.Errorf("Start time (%s) requested is after end time (%s).", s.dates.print(f.from, ""), s.dates.print(f.until, ""))
 		return command.Failed
 	}
@@ -144,11 +144,11 @@ func (f *accountingFilter) parseWindow(s *session, options given, now standin.Da
 }
 
 // readDate sets a date to that of an option, if it was given.
-func readDate(s *session, options given, name string, now standin.Date, date *standin.Date) error {
-	if !options.has(name) {
+func readDate(s *session, options command.Given, name string, now standin.Date, date *standin.Date) error {
+	if !options.Has(name) {
 		return nil
 	}
-	moment, err := calendar.Parse(options.last(name), now, calendar.Past)
+	moment, err := calendar.Parse(options.Last(name), now, calendar.Past)
 	if err != nil {
 		s.Linef("%v", err)
 		return command.Failed
@@ -162,15 +162,15 @@ func wholeSecond(d standin.Date) standin.Date { return d - d%standin.Date(protoc
 // A countRange is a value such as 2 or 2-8. The zero one admits all.
 type countRange struct{ least, most int }
 
-func parseCountRange(options given, name string) (countRange, error) {
-	if !options.has(name) {
+func parseCountRange(options command.Given, name string) (countRange, error) {
+	if !options.Has(name) {
 		return countRange{}, nil
 	}
-	first, last, _ := strings.Cut(options.last(name), "-")
+	first, last, _ := strings.Cut(options.Last(name), "-")
 	least, badLeast := strconv.Atoi(first)
 	most, badMost := strconv.Atoi(cmp.Or(last, first))
 	if badLeast != nil || badMost != nil {
-		return countRange{}, fmt.Errorf("--%s takes a number or a range such as 2-8, and not %q", name, options.last(name))
+		return countRange{}, fmt.Errorf("--%s takes a number or a range such as 2-8, and not %q", name, options.Last(name))
 	}
 	return countRange{least, most}, nil
 }

@@ -10,15 +10,22 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 )
 
-var sacctmgrSyntax = syntax{
-	purpose: "With the words: show user|account|association|qos|cluster|tres [NAMES] [KEY=LIST]... [format=LIST]",
-	options: slices.Concat(tableOptions, []option{
-		{name: "associations", letter: 's', help: "a line for each association of a user or an account"},
-		{name: "immediate", letter: 'i', help: always},
-		{name: "oneliner", letter: 'o', help: always},
-		{name: "quiet", letter: 'Q', help: always},
-		{name: "readonly", letter: 'r', help: always},
-	}),
+var sacctmgrSyntax = command.Syntax{
+	Operands: "show user|account|association|qos|cluster|tres [NAMES] [KEY=LIST]... [format=LIST]",
+	Purpose:  "Shows the accounts, which it cannot change.",
+	Options: []command.Option{
+		{Name: "help", Letter: 'h', Help: "print this list"},
+		{Name: "immediate", Letter: 'i', Help: command.Always},
+		{Name: "noheader", Letter: 'n', Help: "leave out the titles"},
+		{Name: "oneliner", Letter: 'o', Help: command.Always},
+		{Name: "parsable", Letter: 'p', Help: "end each value with |, and neither pad nor cut it"},
+		{Name: "parsable2", Letter: 'P', Help: "the same, with no | after the last"},
+		{Name: "quiet", Letter: 'Q', Help: command.Always},
+		{Name: "readonly", Letter: 'r', Help: command.Always},
+		{Name: "associations", Letter: 's', Help: "a line for each association of a user or an account"},
+		{Name: "verbose", Letter: 'v', Help: command.Ignored},
+		{Name: "version", Letter: 'V', Help: "print the release of Slurm that is followed"},
+	},
 }
 
 // changingVerbs are those of sacctmgr that would not only read.
@@ -88,11 +95,11 @@ type sacctmgr struct {
 
 // Sacctmgr is the command of that name. It only reads.
 func Sacctmgr(ctx context.Context, c *command.Call) error {
-	options, words, err := sacctmgrSyntax.parse(c)
+	options, words, err := sacctmgrSyntax.Parse(c)
 	if err != nil {
 		return err
 	}
-	q := &sacctmgr{associations: options.has("associations")}
+	q := &sacctmgr{associations: options.Has("associations")}
 	if err := q.parse(c, words); err != nil {
 		return err
 	}

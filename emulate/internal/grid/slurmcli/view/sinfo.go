@@ -11,34 +11,46 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 )
 
-var sinfoSyntax = syntax{
-	purpose: "Lists partitions and their nodes.",
-	options: []option{
-		{name: "all", letter: 'a', help: always},
-		{name: "clusters", alias: "cluster", letter: 'M', value: "LIST", help: "these sites of the grid, or all"},
-		{name: "dead", letter: 'd', help: "only the nodes that have failed"},
-		{name: "exact", letter: 'e', help: "join only nodes that are alike in all that is printed"},
-		{name: "federation", help: always},
-		{name: "Format", letter: 'O', value: "NAMES", help: "fields by name, such as Partition:12,Gres"},
-		{name: "format", letter: 'o', value: "FORMAT", help: "fields by letter, such as '%P %.6D'"},
-		{name: "hide", help: always},
-		{name: "iterate", letter: 'i', value: "SECONDS", help: "list again and again, by the wall clock"},
-		{name: "json", help: refused},
-		{name: "list-reasons", letter: 'R', help: "why nodes are down"},
-		{name: "local", help: always},
-		{name: "long", letter: 'l', help: "add more fields"},
-		{name: "noconvert", help: always},
-		{name: "Node", letter: 'N', help: "a line for each node in each partition"},
-		{name: "nodes", letter: 'n', value: "HOSTS", help: "only these nodes"},
-		{name: "noheader", letter: 'h', help: "leave out the titles"},
-		{name: "partition", letter: 'p', value: "LIST", help: "only these partitions"},
-		{name: "reservation", letter: 'T', help: "reservations, of which there are none"},
-		{name: "responding", letter: 'r', help: "only the nodes that work"},
-		{name: "sort", letter: 'S', value: "LETTERS", help: "the order, such as P,-t"},
-		{name: "states", letter: 't', value: "LIST", help: "only the nodes in these states"},
-		{name: "summarize", letter: 's', help: "a line for each partition"},
-		{name: "yaml", help: refused},
+var sinfoSyntax = command.Syntax{
+	Purpose: "Lists partitions and their nodes.",
+	Options: []command.Option{
+		{Name: "all", Letter: 'a', Help: command.Always},
+		{Name: "dead", Letter: 'd', Help: "only the nodes that have failed"},
+		{Name: "exact", Letter: 'e', Help: "join only nodes that are alike in all that is printed"},
+		{Name: "federation", Help: command.Always},
+		{Name: "help", Help: "print this list"},
+		{Name: "hide", Help: command.Always},
+		{Name: "iterate", Letter: 'i', Value: "SECONDS", Help: "list again and again, by the wall clock"},
+		{Name: "local", Help: command.Always},
+		{Name: "long", Letter: 'l', Help: "add more fields"},
+		{Name: "cluster", Means: "clusters"},
+		{Name: "clusters", Letter: 'M', Value: "LIST", Help: "these sites of the grid, or all"},
+		{Name: "nodes", Letter: 'n', Value: "HOSTS", Help: "only these nodes"},
+		{Name: "noconvert", Help: command.Always},
+		{Name: "noheader", Letter: 'h', Help: "leave out the titles"},
+		{Name: "Node", Letter: 'N', Help: "a line for each node in each partition"},
+		{Name: "format", Letter: 'o', Value: "FORMAT", Help: "fields by letter, such as '%P %.6D'"},
+		{Name: "Format", Letter: 'O', Value: "NAMES", Help: "fields by name, such as Partition:12,Gres"},
+		{Name: "partition", Letter: 'p', Value: "LIST", Help: "only these partitions"},
+		{Name: "responding", Letter: 'r', Help: "only the nodes that work"},
+		{Name: "list-reasons", Letter: 'R', Help: "why nodes are down"},
+		{Name: "summarize", Letter: 's', Help: "a line for each partition"},
+		{Name: "sort", Letter: 'S', Value: "LETTERS", Help: "the order, such as P,-t"},
+		{Name: "states", Letter: 't', Value: "LIST", Help: "only the nodes in these states"},
+		{Name: "reservation", Letter: 'T', Help: "reservations, of which there are none"},
+		{Name: "usage", Help: "the same"},
+		{Name: "verbose", Letter: 'v', Help: command.Ignored},
+		{Name: "version", Letter: 'V', Help: "print the release of Slurm that is followed"},
+		{Name: "json", Help: command.Refused},
+		{Name: "yaml", Help: command.Refused},
 	},
+}
+
+var sinfoVariables = []command.Variable{
+	{Name: "SINFO_FORMAT", Option: "format"},
+	{Name: "SINFO_PARTITION", Option: "partition"},
+	{Name: "SINFO_SORT", Option: "sort"},
+	{Name: "SLURM_CLUSTERS", Option: "clusters"},
 }
 
 // nodeFilters has the words of --states, and the states of the stand-in that each selects.
@@ -58,7 +70,7 @@ var nodeFilters = []struct {
 
 // An sinfo is what a call of that command asks for.
 type sinfo struct {
-	options given
+	options command.Given
 	hosts   hostSet
 	// states is nil for all.
 	states []nodeState
@@ -66,14 +78,12 @@ type sinfo struct {
 
 // Sinfo is the command of that name.
 func Sinfo(ctx context.Context, c *command.Call) error {
-	options, _, err := sinfoSyntax.parse(c) // Slurm does not look at operands
+	options, _, err := sinfoSyntax.Parse(c) // Slurm does not look at operands
 	if err != nil {
 		return err
 	}
-	q := &sinfo{options: options.withDefaults(c,
-		[2]string{"SINFO_FORMAT", "format"}, [2]string{"SINFO_PARTITION", "partition"},
-		[2]string{"SINFO_SORT", "sort"}, [2]string{"SLURM_CLUSTERS", "clusters"})}
-	if q.hosts, err = parseHostSet(options.last("nodes")); err != nil {
+	q := &sinfo{options: append(sinfoSyntax.FromEnvironment(c, sinfoVariables), options...)}
+	if q.hosts, err = parseHostSet(options.Last("nodes")); err != nil {
 		return fmt.Errorf("--nodes: %w", err)
 	}
 	if err := q.parseStates(c); err != nil {
@@ -85,7 +95,7 @@ func Sinfo(ctx context.Context, c *command.Call) error {
 }
 
 func (q *sinfo) parseStates(c *command.Call) error {
-	for _, word := range splitList(q.options.last("states")) {
+	for _, word := range splitList(q.options.Last("states")) {
 		known := false
 		for _, filter := range nodeFilters {
 			if hasFold(strings.Fields(filter.names), word) {
@@ -107,22 +117,22 @@ func (q *sinfo) run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	clusters, err := s.Clusters(overview, splitList(q.options.last("clusters")))
+	clusters, err := s.Clusters(overview, splitList(q.options.Last("clusters")))
 	if err != nil {
 		return err
 	}
-	titles := !q.options.has("noheader")
-	if titles && (q.options.has("long") || q.options.has("iterate")) {
+	titles := !q.options.Has("noheader")
+	if titles && (q.options.Has("long") || q.options.Has("iterate")) {
 		s.line(s.dates.heading())
 	}
 	for i, cluster := range clusters {
 		if i > 0 {
 			s.line("")
 		}
-		if q.options.has("clusters") {
+		if q.options.Has("clusters") {
 			s.line("CLUSTER: " + cluster.Name)
 		}
-		if q.options.has("reservation") {
+		if q.options.Has("reservation") {
 			s.line(noReservations)
 			continue
 		}
@@ -139,12 +149,12 @@ func (q *sinfo) run(ctx context.Context, s *session) error {
 
 // partitions returns a group for each partition that is selected, with its nodes that are.
 func (q *sinfo) partitions(cluster *standin.Cluster, dates dateStyle) (groups []*nodeGroup) {
-	names := splitList(q.options.last("partition"))
+	names := splitList(q.options.Last("partition"))
 	for i := range cluster.Partitions {
 		p := &cluster.Partitions[i]
 		if admitsAny(names, p.Name) {
 			groups = append(groups, &nodeGroup{
-				cluster: cluster, partition: p, place: i, dates: dates, named: q.options.has("clusters"),
+				cluster: cluster, partition: p, place: i, dates: dates, named: q.options.Has("clusters"),
 				nodes: slices.DeleteFunc(nodesOf(cluster, p), func(n *standin.Node) bool { return !q.selects(n) }),
 			})
 		}
@@ -153,24 +163,24 @@ func (q *sinfo) partitions(cluster *standin.Cluster, dates dateStyle) (groups []
 }
 
 func (q *sinfo) selects(n *standin.Node) bool {
-	onlyDown := q.options.has("dead") || q.options.has("list-reasons") && q.states == nil
+	onlyDown := q.options.Has("dead") || q.options.Has("list-reasons") && q.states == nil
 	return (q.hosts == nil || q.hosts[n.Name]) && (q.states == nil || slices.Contains(q.states, stateOf(n))) &&
-		(n.Down != 0 || !onlyDown) && (n.Down == 0 || !q.options.has("responding"))
+		(n.Down != 0 || !onlyDown) && (n.Down == 0 || !q.options.Has("responding"))
 }
 
 // layout reads the format. In those of the command itself, names get the width that they need.
 func (q *sinfo) layout(c *command.Call, partitions []*nodeGroup) layout[*nodeGroup] {
-	if q.options.has("Format") {
-		l, unknown := nodeFields.nameLayout(q.options.last("Format"))
+	if q.options.Has("Format") {
+		l, unknown := nodeFields.nameLayout(q.options.Last("Format"))
 		for _, name := range unknown {
 			c.Errorf("Invalid job format specification: %s", name)
 		}
 		return l
 	}
-	format := q.options.last("format")
+	format := q.options.Last("format")
 	if format == "%all" {
 		format = nodeFields.everyLetter("|", " |")
-	} else if !q.options.has("format") {
+	} else if !q.options.Has("format") {
 		partitionWidth, nodeWidth := len("PARTITION"), len("NODELIST")
 		for _, g := range partitions {
 			partitionWidth = max(partitionWidth, len(g.markedPartition()))
@@ -188,13 +198,13 @@ func (q *sinfo) layout(c *command.Call, partitions []*nodeGroup) layout[*nodeGro
 }
 
 func (q *sinfo) standardFormat() string {
-	long := q.options.has("long")
+	long := q.options.Has("long")
 	switch {
-	case q.options.has("summarize"):
+	case q.options.Has("summarize"):
 		return "%#P %.5a %.10l %.16F %N"
-	case q.options.has("Node"):
+	case q.options.Has("Node"):
 		return pick(long, "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E", "%#N %.6D %.#P %6t")
-	case q.options.has("list-reasons"):
+	case q.options.Has("list-reasons"):
 		return pick(long, "%20E %12U %19H %6t %N", "%20E %9u %19H %N")
 	}
 	return pick(long, "%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %N", "%#P %.5a %.10l %.6D %.6t %N")
@@ -203,7 +213,7 @@ func (q *sinfo) standardFormat() string {
 // regroup returns the lines: nodes share one if the layout shows no difference between them.
 func (q *sinfo) regroup(partitions []*nodeGroup, l layout[*nodeGroup]) (rows []*nodeGroup) {
 	mayDiffer := summed | ranged
-	if q.options.has("exact") {
+	if q.options.Has("exact") {
 		mayDiffer = summed
 	}
 	namesPartitions := slices.ContainsFunc(l, func(c cell[*nodeGroup]) bool { return c.field != nil && c.title == "PARTITION" })
@@ -214,13 +224,13 @@ func (q *sinfo) regroup(partitions []*nodeGroup, l layout[*nodeGroup]) (rows []*
 	}
 	isIn := map[member]bool{}
 	for _, p := range partitions {
-		if len(p.nodes) == 0 && namesPartitions && !q.options.has("Node") {
+		if len(p.nodes) == 0 && namesPartitions && !q.options.Has("Node") {
 			rows = append(rows, p)
 		}
 		for _, n := range p.nodes {
 			alone := *p
 			alone.nodes = []*standin.Node{n}
-			key := []string{pick(q.options.has("Node"), n.Name+" "+p.partition.Name, "")}
+			key := []string{pick(q.options.Has("Node"), n.Name+" "+p.partition.Name, "")}
 			for _, c := range l {
 				if c.field != nil && c.is&mayDiffer == 0 {
 					key = append(key, c.value(&alone))
@@ -242,7 +252,7 @@ func (q *sinfo) regroup(partitions []*nodeGroup, l layout[*nodeGroup]) (rows []*
 
 func (q *sinfo) sort(c *command.Call, rows []*nodeGroup) error {
 	// # before P stands for the order of slurm.conf, which is that of the rows so far.
-	list := strings.ReplaceAll(cmp.Or(q.options.last("sort"), pick(q.options.has("Node"), "N", "#P,-t")), "#P", "#")
+	list := strings.ReplaceAll(cmp.Or(q.options.Last("sort"), pick(q.options.Has("Node"), "N", "#P,-t")), "#P", "#")
 	order, unknown := append(slices.Clone(nodeFields), configuredOrder).ordering(list)
 	if unknown != "" {
 		c.Errorf("Invalid sort specification: %s", unknown)

@@ -13,52 +13,67 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 )
 
-var squeueSyntax = syntax{
-	purpose: "Lists the jobs that are queued or running.",
-	options: []option{
-		{name: "accounts", letter: 'A', value: "LIST", help: "only the jobs of these accounts"},
-		{name: "all", letter: 'a', help: always},
-		{name: "array", letter: 'r', help: "a line for each task of an array"},
-		{name: "array-unique", help: always},
-		{name: "clusters", alias: "cluster", letter: 'M', value: "LIST", help: "these sites of the grid, or all"},
-		{name: "federation", help: always},
-		{name: "Format", letter: 'O', value: "NAMES", help: "fields by name, such as JobID:.8,State"},
-		{name: "format", letter: 'o', value: "FORMAT", help: "fields by letter, such as '%.8i %T'"},
-		{name: "hide", help: always},
-		{name: "iterate", letter: 'i', value: "SECONDS", help: "list again and again, by the wall clock"},
-		{name: "jobs", letter: 'j', value: "[LIST]", help: "only these jobs, such as 12,14_3"},
-		{name: "json", help: refused},
-		{name: "licenses", letter: 'L', value: "LIST", help: refused},
-		{name: "local", help: always},
-		{name: "long", letter: 'l', help: "add states in full, and time limits"},
-		{name: "me", help: "only your own jobs"},
-		{name: "name", letter: 'n', value: "LIST", help: "only the jobs with these names"},
-		{name: "noconvert", help: "memory in MiB"},
-		{name: "nodelist", alias: "node nodes", letter: 'w', value: "HOSTS", help: "only the jobs on these nodes"},
-		{name: "noheader", letter: 'h', help: "leave out the titles"},
-		{name: "partitions", letter: 'p', value: "LIST", help: "only the jobs in these partitions"},
-		{name: "priority", letter: 'P', help: always},
-		{name: "qos", letter: 'q', value: "LIST", help: "only the jobs with these QOS"},
-		{name: "reservation", letter: 'R', value: "NAME", help: refused},
-		{name: "sibling", help: always},
-		{name: "sort", letter: 'S', value: "LETTERS", help: "the order, such as P,t,-p"},
-		{name: "start", help: "pending jobs, by when they should start"},
-		{name: "states", letter: 't', value: "LIST", help: "only the jobs in these states, or all"},
-		{name: "steps", letter: 's', value: "[LIST]", help: "running steps in place of jobs"},
-		{name: "user", alias: "users", letter: 'u', value: "LIST", help: "only the jobs of these users"},
-		{name: "yaml", help: refused},
+var squeueSyntax = command.Syntax{
+	Purpose: "Lists the jobs that are queued or running.",
+	Options: []command.Option{
+		{Name: "accounts", Letter: 'A', Value: "LIST", Help: "only the jobs of these accounts"},
+		{Name: "all", Letter: 'a', Help: command.Always},
+		{Name: "array", Letter: 'r', Help: "a line for each task of an array"},
+		{Name: "array-unique", Help: command.Always},
+		{Name: "Format", Letter: 'O', Value: "NAMES", Help: "fields by name, such as JobID:.8,State"},
+		{Name: "format", Letter: 'o', Value: "FORMAT", Help: "fields by letter, such as '%.8i %T'"},
+		{Name: "federation", Help: command.Always},
+		{Name: "help", Help: "print this list"},
+		{Name: "hide", Help: command.Always},
+		{Name: "iterate", Letter: 'i', Value: "SECONDS", Help: "list again and again, by the wall clock"},
+		{Name: "jobs", Letter: 'j', Value: "[LIST]", Help: "only these jobs, such as 12,14_3"},
+		{Name: "local", Help: command.Always},
+		{Name: "long", Letter: 'l', Help: "add states in full, and time limits"},
+		{Name: "licenses", Letter: 'L', Value: "LIST", Help: command.Refused},
+		{Name: "cluster", Means: "clusters"},
+		{Name: "clusters", Letter: 'M', Value: "LIST", Help: "these sites of the grid, or all"},
+		{Name: "me", Help: "only your own jobs"},
+		{Name: "name", Letter: 'n', Value: "LIST", Help: "only the jobs with these names"},
+		{Name: "noconvert", Help: "memory in MiB"},
+		{Name: "node", Means: "nodelist"},
+		{Name: "nodes", Means: "nodelist"},
+		{Name: "nodelist", Letter: 'w', Value: "HOSTS", Help: "only the jobs on these nodes"},
+		{Name: "noheader", Letter: 'h', Help: "leave out the titles"},
+		{Name: "partitions", Letter: 'p', Value: "LIST", Help: "only the jobs in these partitions"},
+		{Name: "priority", Letter: 'P', Help: command.Always},
+		{Name: "qos", Letter: 'q', Value: "LIST", Help: "only the jobs with these QOS"},
+		{Name: "reservation", Letter: 'R', Value: "NAME", Help: command.Refused},
+		{Name: "sib", Means: "sibling"},
+		{Name: "sibling", Help: command.Always},
+		{Name: "sort", Letter: 'S', Value: "LETTERS", Help: "the order, such as P,t,-p"},
+		{Name: "start", Help: "pending jobs, by when they should start"},
+		{Name: "steps", Letter: 's', Value: "[LIST]", Help: "running steps in place of jobs"},
+		{Name: "states", Letter: 't', Value: "LIST", Help: "only the jobs in these states, or all"},
+		{Name: "usage", Help: "the same"},
+		{Name: "user", Letter: 'u', Value: "LIST", Help: "only the jobs of these users"},
+		{Name: "users", Means: "user"},
+		{Name: "verbose", Letter: 'v', Help: command.Ignored},
+		{Name: "version", Letter: 'V', Help: "print the release of Slurm that is followed"},
+		{Name: "json", Help: command.Refused},
+		{Name: "yaml", Help: command.Refused},
 	},
 }
 
-var squeueVariables = [][2]string{
-	{"SQUEUE_ACCOUNT", "accounts"}, {"SQUEUE_ARRAY", "array"}, {"SLURM_CLUSTERS", "clusters"}, {"SQUEUE_NAMES", "name"},
-	{"SQUEUE_PARTITION", "partitions"}, {"SQUEUE_QOS", "qos"}, {"SQUEUE_SORT", "sort"}, {"SQUEUE_STATES", "states"},
-	{"SQUEUE_USERS", "user"},
+var squeueVariables = []command.Variable{
+	{Name: "SQUEUE_ACCOUNT", Option: "accounts"},
+	{Name: "SQUEUE_ARRAY", Option: "array"},
+	{Name: "SLURM_CLUSTERS", Option: "clusters"},
+	{Name: "SQUEUE_NAMES", Option: "name"},
+	{Name: "SQUEUE_PARTITION", Option: "partitions"},
+	{Name: "SQUEUE_QOS", Option: "qos"},
+	{Name: "SQUEUE_SORT", Option: "sort"},
+	{Name: "SQUEUE_STATES", Option: "states"},
+	{Name: "SQUEUE_USERS", Option: "user"},
 }
 
 // An squeue is what a call of that command asks for.
 type squeue struct {
-	options given
+	options command.Given
 	jobs    selectors
 	// states is empty for all.
 	states []standin.State
@@ -81,13 +96,13 @@ func Squeue(ctx context.Context, c *command.Call) error {
 }
 
 // iterate calls list once, or as --iterate says until it fails.
-func (s *session) iterate(ctx context.Context, options given, list func() error) error {
-	if !options.has("iterate") {
+func (s *session) iterate(ctx context.Context, options command.Given, list func() error) error {
+	if !options.Has("iterate") {
 		return list()
 	}
-	pause, err := strconv.Atoi(options.last("iterate"))
+	pause, err := strconv.Atoi(options.Last("iterate"))
 	if err != nil || pause <= 0 {
-		s.Errorf("--iterate=%s\n", options.last("iterate"))
+		s.Errorf("--iterate=%s\n", options.Last("iterate"))
 		return command.Failed
 	}
 	for {
@@ -103,30 +118,30 @@ func (s *session) iterate(ctx context.Context, options given, list func() error)
 }
 
 func parseSqueue(c *command.Call) (*squeue, error) {
-	options, operands, err := squeueSyntax.parse(c)
+	options, operands, err := squeueSyntax.Parse(c)
 	if err != nil {
 		return nil, err
 	}
-	q := &squeue{options: options.withDefaults(c, squeueVariables...)}
+	q := &squeue{options: append(squeueSyntax.FromEnvironment(c, squeueVariables), options...)}
 	if err := q.parseJobs(c, operands); err != nil {
 		return nil, err
 	}
 	if err := q.parseStates(c); err != nil {
 		return nil, err
 	}
-	q.nodes, err = parseHostSet(options.last("nodelist"))
+	q.nodes, err = parseHostSet(options.Last("nodelist"))
 	if err != nil {
-		c.Errorf("Invalid node name %s", options.last("nodelist"))
+		c.Errorf("Invalid node name %s", options.Last("nodelist"))
 		return nil, command.Failed
 	}
 	switch {
-	case options.has("format") && options.has("Format"):
+	case options.Has("format") && options.Has("Format"):
 		c.Errorf("-O (--Format) is incompatible with -o (--format)")
 		return nil, command.Failed
-	case options.has("format") && options.has("long"):
+	case options.Has("format") && options.Has("long"):
 		c.Infof("fatal: Options -o(--format) and -l(--long) are mutually exclusive. Please remove one and retry.")
 		return nil, command.Failed
-	case options.has("steps"):
+	case options.Has("steps"):
 		return q, q.showSteps(c)
 	}
 	return q, q.showJobs(c)
@@ -134,8 +149,8 @@ func parseSqueue(c *command.Call) (*squeue, error) {
 
 // parseJobs reads the list of --jobs or --steps, which may also be the only operand.
 func (q *squeue) parseJobs(c *command.Call, operands []string) error {
-	list := cmp.Or(q.options.last("jobs"), q.options.last("steps"))
-	if len(operands) > 0 && (q.options.has("jobs") || q.options.has("steps")) {
+	list := cmp.Or(q.options.Last("jobs"), q.options.Last("steps"))
+	if len(operands) > 0 && (q.options.Has("jobs") || q.options.Has("steps")) {
 		list, operands = operands[0], operands[1:]
 	}
 	if len(operands) > 0 {
@@ -154,7 +169,7 @@ func (q *squeue) parseJobs(c *command.Call, operands []string) error {
 }
 
 func (q *squeue) parseStates(c *command.Call) error {
-	words := splitList(q.options.last("states"))
+	words := splitList(q.options.Last("states"))
 	switch {
 	case hasFold(words, "all"):
 	case len(words) > 0:
@@ -165,7 +180,7 @@ func (q *squeue) parseStates(c *command.Call) error {
 			c.Errorf("Valid job states include: %s\n", stateNames())
 			return command.Failed
 		}
-	case q.options.has("start"):
+	case q.options.Has("start"):
 		q.states = []standin.State{standin.Pending}
 	default:
 		q.states = []standin.State{standin.Pending, standin.Running, standin.Completing}
@@ -175,21 +190,18 @@ func (q *squeue) parseStates(c *command.Call) error {
 
 // squeueLayout reads the format that the options or the environment give, or else the
 // command's own. Slurm complains of a field that it does not know, and goes on.
-func squeueLayout[R any](c *command.Call, options given, table fields[R], noun, standard string) (l layout[R]) {
-	if !options.has("format") && !options.has("Format") && !options.has("long") && !options.has("start") {
-		options = options.withDefaults(c, [2]string{"SQUEUE_FORMAT", "format"})
-		if !options.has("format") {
-			options = options.withDefaults(c, [2]string{"SQUEUE_FORMAT2", "Format"})
-		}
+func squeueLayout[R any](c *command.Call, options command.Given, table fields[R], noun, standard string) (l layout[R]) {
+	if !options.Has("format") && !options.Has("Format") && !options.Has("long") && !options.Has("start") {
+		options = squeueSyntax.FromEnvironment(c, []command.Variable{{Name: "SQUEUE_FORMAT2", Option: "Format"}, {Name: "SQUEUE_FORMAT", Option: "format"}})
 	}
 	var unknown []string
 	switch {
-	case options.has("Format"):
-		l, unknown = table.nameLayout(options.last("Format"))
-	case options.last("format") == "%all":
+	case options.Latest("Format", "format") == "Format":
+		l, unknown = table.nameLayout(options.Last("Format"))
+	case options.Last("format") == "%all":
 		l, unknown = table.letterLayout(table.everyLetter("|", "|"))
-	case options.has("format"):
-		l, unknown = table.letterLayout(options.last("format"))
+	case options.Has("format"):
+		l, unknown = table.letterLayout(options.Last("format"))
 	default:
 		l, unknown = table.letterLayout(standard)
 	}
@@ -200,8 +212,8 @@ func squeueLayout[R any](c *command.Call, options given, table fields[R], noun, 
 }
 
 // squeueOrdering reads --sort, or else the command's own order.
-func squeueOrdering[R any](c *command.Call, options given, table fields[R], standard string) (ordering[R], error) {
-	order, unknown := table.ordering(cmp.Or(options.last("sort"), standard))
+func squeueOrdering[R any](c *command.Call, options command.Given, table fields[R], standard string) (ordering[R], error) {
+	order, unknown := table.ordering(cmp.Or(options.Last("sort"), standard))
 	if unknown != "" {
 		c.Errorf("Invalid sort specification: %s", unknown)
 		return nil, command.Failed
@@ -217,14 +229,14 @@ func (q *squeue) run(ctx context.Context, s *session) error {
 		Open: len(q.jobs) == 0 && len(q.states) > 0 && !slices.ContainsFunc(q.states, func(s standin.State) bool { return !s.Open() }),
 	}
 	o := q.options
-	if !o.has("user") && !o.has("me") && !o.has("clusters") && q.nodes == nil {
+	if !o.Has("user") && !o.Has("me") && !o.Has("clusters") && q.nodes == nil {
 		return q.list(ctx, s, query, nil, nil) // the usual call does without the overview
 	}
 	overview, err := s.overview(ctx)
 	if err != nil {
 		return err
 	}
-	clusters, err := s.Clusters(overview, splitList(o.last("clusters")))
+	clusters, err := s.Clusters(overview, splitList(o.Last("clusters")))
 	if err != nil {
 		return err
 	}
@@ -236,7 +248,7 @@ func (q *squeue) run(ctx context.Context, s *session) error {
 		if i > 0 {
 			s.line("")
 		}
-		if o.has("clusters") && !o.has("noheader") {
+		if o.Has("clusters") && !o.Has("noheader") {
 			s.line("CLUSTER: " + cluster.Name)
 		}
 		query.Clusters = []string{cluster.Name}
@@ -281,14 +293,14 @@ func (q *squeue) list(ctx context.Context, s *session, query standin.Query, user
 	if err != nil {
 		return err
 	}
-	if len(q.jobs) == 1 && len(listing.Jobs) == 0 && !q.options.has("steps") {
+	if len(q.jobs) == 1 && len(listing.Jobs) == 0 && !q.options.Has("steps") {
 		s.Linef("slurm_load_jobs error: Invalid job id specified")
 		return command.Failed
 	}
 	for _, name := range withoutJobs(strangers, listing.Jobs) {
 		s.Errorf("Invalid user: %s\n", name)
 	}
-	if (q.options.has("long") || q.options.has("iterate")) && !q.options.has("noheader") {
+	if (q.options.Has("long") || q.options.Has("iterate")) && !q.options.Has("noheader") {
 		s.line(s.dates.heading())
 	}
 	q.show(s, q.selected(listing.Jobs, users))
@@ -296,8 +308,8 @@ func (q *squeue) list(ctx context.Context, s *session, query standin.Query, user
 }
 
 func (q *squeue) selected(all []standin.Job, users []string) (jobs []*standin.Job) {
-	accounts, qos := splitList(q.options.last("accounts")), splitList(q.options.last("qos"))
-	names, partitions := splitList(q.options.last("name")), splitList(q.options.last("partitions"))
+	accounts, qos := splitList(q.options.Last("accounts")), splitList(q.options.Last("qos"))
+	names, partitions := splitList(q.options.Last("name")), splitList(q.options.Last("partitions"))
 	for i := range all {
 		j := &all[i]
 		if q.jobs.selects(j) && (len(q.states) == 0 || slices.Contains(q.states, j.State)) &&

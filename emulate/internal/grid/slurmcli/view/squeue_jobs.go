@@ -27,9 +27,9 @@ type queueStyle struct {
 func (q *squeue) showJobs(c *command.Call) error {
 	format, sort := "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R", "P,t,-p"
 	switch {
-	case q.options.has("start"):
+	case q.options.Has("start"):
 		format, sort = "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R", "S"
-	case q.options.has("long"):
+	case q.options.Has("long"):
 		format = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
 	}
 	layout := squeueLayout(c, q.options, jobFields, "job", format)
@@ -38,7 +38,7 @@ func (q *squeue) showJobs(c *command.Call) error {
 		return err
 	}
 	style := &queueStyle{longestID: 31}
-	if q.options.has("noconvert") {
+	if q.options.Has("noconvert") {
 		style.unit = 'M'
 	}
 	var set bool
@@ -54,7 +54,7 @@ func (q *squeue) showJobs(c *command.Call) error {
 			rows = append(rows, queued{r, style})
 		}
 		order.sort(rows)
-		layout.print(s, rows, !q.options.has("noheader"))
+		layout.print(s, rows, !q.options.Has("noheader"))
 	}
 	return nil
 }
@@ -62,7 +62,7 @@ func (q *squeue) showJobs(c *command.Call) error {
 // records folds arrays, unless the options say otherwise. A task that was asked for by
 // itself keeps its plain id.
 func (q *squeue) records(jobs []*standin.Job) []record {
-	if q.options.has("array") {
+	if q.options.Has("array") {
 		return unfolded(jobs)
 	}
 	records := fold(jobs)

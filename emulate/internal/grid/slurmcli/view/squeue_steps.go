@@ -25,7 +25,7 @@ func (q *squeue) showSteps(c *command.Call) error {
 	q.show = func(s *session, jobs []*standin.Job) {
 		rows := runningSteps(jobs, q.jobs, s.dates)
 		order.sort(rows)
-		layout.print(s, rows, !q.options.has("noheader"))
+		layout.print(s, rows, !q.options.Has("noheader"))
 	}
 	return nil
 }

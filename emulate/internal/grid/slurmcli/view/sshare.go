@@ -4,40 +4,46 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 )
 
-var sshareSyntax = syntax{
-	purpose: "Lists the shares of accounts, and your own.",
-	terse:   true,
-	options: slices.Concat(tableOptions, []option{
-		{name: "accounts", letter: 'A', value: "LIST", help: "only these accounts"},
-		{name: "all", letter: 'a', help: "all users"},
-		{name: "clusters", alias: "cluster", letter: 'M', value: "LIST", help: "these sites of the grid, or all"},
-		{name: "format", letter: 'o', value: "LIST", help: "the fields, such as Account%30,FairShare"},
-		{name: "helpformat", letter: 'e', help: "list the fields"},
-		{name: "long", letter: 'l', help: "add more fields"},
-		{name: "partition", letter: 'm', help: "add the field Partition"},
-		{name: "Users", letter: 'U', help: "users without the lines of their accounts"},
-		{name: "users", letter: 'u', value: "LIST", help: "only these users"},
-	}),
+var sshareSyntax = command.Syntax{
+	Purpose: "Lists the shares of accounts, and your own.",
+	Options: []command.Option{
+		{Name: "accounts", Letter: 'A', Value: "LIST", Help: "only these accounts"},
+		{Name: "all", Letter: 'a', Help: "all users"},
+		{Name: "helpformat", Letter: 'e', Help: "list the fields"},
+		{Name: "long", Letter: 'l', Help: "add more fields"},
+		{Name: "partition", Letter: 'm', Help: "add the field Partition"},
+		{Name: "cluster", Means: "clusters"},
+		{Name: "clusters", Letter: 'M', Value: "LIST", Help: "these sites of the grid, or all"},
+		{Name: "noheader", Letter: 'n', Help: "leave out the titles"},
+		{Name: "format", Letter: 'o', Value: "LIST", Help: "the fields, such as Account%30,FairShare"},
+		{Name: "parsable", Letter: 'p', Help: "end each value with |, and neither pad nor cut it"},
+		{Name: "parsable2", Letter: 'P', Help: "the same, with no | after the last"},
+		{Name: "users", Letter: 'u', Value: "LIST", Help: "only these users"},
+		{Name: "Users", Letter: 'U', Help: "users without the lines of their accounts"},
+		{Name: "verbose", Letter: 'v', Help: command.Ignored},
+		{Name: "version", Letter: 'V', Help: "print the release of Slurm that is followed"},
+		{Name: "help", Help: "print this list"},
+		{Name: "usage", Help: "the same"},
+	},
 }
 
 // Sshare is the command of that name.
 func Sshare(ctx context.Context, c *command.Call) error {
-	options, _, err := sshareSyntax.parse(c)
+	options, _, err := sshareSyntax.Parse(c)
 	if err != nil {
 		return err
 	}
-	if options.has("helpformat") {
+	if options.Has("helpformat") {
 		c.Printf("%s", shareColumns.listing(17))
 		return nil
 	}
-	format := options.all("format")
+	format := items(options, "format")
 	if len(format) == 0 {
-		format = splitList("Account,User," + pick(options.has("partition"), "Partition,", "") + pick(options.has("long"),
+		format = splitList("Account,User," + pick(options.Has("partition"), "Partition,", "") + pick(options.Has("long"),
 			"RawShares,NormShares,RawUsage,NormUsage,EffectvUsage,FairShare,LevelFS,GrpTRESMins,TRESRunMins",
 			"RawShares,NormShares,RawUsage,EffectvUsage,FairShare"))
 	}
@@ -51,18 +57,18 @@ func Sshare(ctx context.Context, c *command.Call) error {
 		if err != nil {
 			return err
 		}
-		clusters, err := s.Clusters(overview, options.all("clusters"))
+		clusters, err := s.Clusters(overview, items(options, "clusters"))
 		if err != nil {
 			return err
 		}
-		users, _ := usersNamed(overview, options.all("users"))
-		if options.has("all") {
+		users, _ := usersNamed(overview, items(options, "users"))
+		if options.Has("all") {
 			users = nil
 		} else if len(users) == 0 {
 			users = []string{overview.Owner.User}
 		}
 		for i, cluster := range clusters {
-			if options.has("clusters") {
+			if options.Has("clusters") {
 				s.line(pick(i > 0, "\n", "") + "CLUSTER: " + cluster.Name)
 			}
 			chosen.print(s, newTableStyle(options), selectShares(shares(cluster), options, users))
@@ -72,10 +78,10 @@ func Sshare(ctx context.Context, c *command.Call) error {
 }
 
 // selectShares returns the lines that are asked for, each indented below its parent if that is there.
-func selectShares(all []*share, options given, users []string) (selected []*share) {
+func selectShares(all []*share, options command.Given, users []string) (selected []*share) {
 	indents := map[*association]string{}
 	for _, s := range all {
-		if !admits(options.all("accounts"), s.account) || s.user != "" && !admits(users, s.user) || s.user == "" && options.has("Users") {
+		if !admits(items(options, "accounts"), s.account) || s.user != "" && !admits(users, s.user) || s.user == "" && options.Has("Users") {
 			continue
 		}
 		if indent, ok := indents[s.parent]; ok {

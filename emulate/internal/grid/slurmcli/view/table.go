@@ -82,14 +82,7 @@ func (t columns[R]) listing(width int) string {
 	return string(text)
 }
 
-// tableOptions are those of every command that prints a table.
-var tableOptions = []option{
-	{name: "noheader", letter: 'n', help: "leave out the titles"},
-	{name: "parsable", letter: 'p', help: "end each value with |, and neither pad nor cut it"},
-	{name: "parsable2", letter: 'P', help: "the same, with no | after the last"},
-}
-
-// A tableStyle is what tableOptions ask for.
+// A tableStyle is what --noheader, --parsable and their kin ask for.
 type tableStyle struct {
 	titles bool
 	// parsable puts the delimiter between the values, and closed also after the last.
@@ -97,8 +90,8 @@ type tableStyle struct {
 	delimiter        string
 }
 
-func newTableStyle(options given) tableStyle {
-	style := tableStyle{titles: !options.has("noheader"), delimiter: "|"}
+func newTableStyle(options command.Given) tableStyle {
+	style := tableStyle{titles: !options.Has("noheader"), delimiter: "|"}
 	for _, o := range options {
 		switch o.Name {
 		case "parsable", "parsable2":
