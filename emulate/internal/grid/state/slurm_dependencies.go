@@ -19,7 +19,7 @@ func (s *State) jobsOf(ref standin.Ref) (jobs []*job) {
 			break
 		}
 		row := &j.Slurm.Job
-		if row.ID != ref.ID && row.Array != ref.ID {
+		if row.ID != ref.ID && (row.Array == 0 || row.Array != ref.ID) {
 			break
 		}
 		if ref.Tasks == nil || row.Array == ref.ID && slices.Contains(ref.Tasks, row.Task) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/ledger"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmsite"
 	"github.com/gridstage/gridstage/emulate/internal/grid/state"
 	"github.com/gridstage/gridstage/emulate/internal/run/session"
 	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
@@ -39,6 +40,9 @@ type world struct {
 	workers []*machine
 	// heard is shown each message among the actors, if it is set.
 	heard func(*protocol.Envelope)
+	// standIn makes it a stand-in for Slurm from the next restart on, whose scripts are ordered.
+	standIn *slurmsite.Grid
+	ordered func(state.ScriptOrder)
 }
 
 func newWorld(plan *compile.Plan, failf func(string, ...any)) *world {
@@ -60,6 +64,9 @@ func (w *world) apply(event state.Event) state.Ready {
 		w.unsaved = append(w.unsaved, ready.Store)
 	}
 	w.dirty = w.dirty || ready.Dirty
+	for _, order := range ready.Scripts {
+		w.ordered(order)
+	}
 	return ready
 }
 
@@ -67,7 +74,8 @@ func (w *world) apply(event state.Event) state.Ready {
 func (w *world) commit() {
 	for _, change := range w.unsaved {
 		for _, record := range change.Jobs {
-			if first := w.results[record.ID]; first != nil {
+			// A user of the stand-in may bring a job back, and a script may exit after its job.
+			if first := w.results[record.ID]; first != nil && record.Slurm == nil {
 				w.failf("job %v had ended as %s, and is stored again as %s", record.ID, first.State, record.State)
 			}
 			if record.Ended() {
@@ -99,6 +107,9 @@ func (w *world) restart() {
 		found.Runs = append(found.Runs, w.archive[id])
 	}
 	w.apply(found)
+	if w.standIn != nil {
+		w.apply(state.StandIn{Grid: w.standIn})
+	}
 	w.beginEpoch()
 }
 
