@@ -15,6 +15,9 @@ type MetaConfig struct {
 	// Files are those that jobs may name as inputs, and Topology is what they cross.
 	Files    []File    `msgpack:"files"`
 	Topology *Topology `msgpack:"topology"`
+	// NoLatency promises that messages to and from the sites take no time. What a site
+	// has last said of itself is then as good as its answer to an Inquiry.
+	NoLatency bool `msgpack:"no_latency"`
 }
 
 // SiteInfo is what a grid scheduler knows of a site beforehand.

@@ -75,14 +75,18 @@ func playScript(t *testing.T, r *actors.Registry, path string) {
 
 // step carries out some commands, and returns what was said, each line after a line end.
 func (g *grid) step(commands string) (string, error) {
-	g.said.Reset()
+	var said strings.Builder
+	g.heard = func(e *protocol.Envelope) {
+		fmt.Fprintf(&said, "\n%v %s -> %s %s %s", g.now, e.From, e.To, e.Message.Kind(), format(e.Message))
+	}
+	g.failed = func(a protocol.Address, err error) { fmt.Fprintf(&said, "\n%v %s fails: %v", g.now, a, err) }
 	for command := range strings.SplitSeq(strings.ReplaceAll(commands, "\n ", " "), "\n") {
 		if err := g.command(command); err != nil {
 			return "", fmt.Errorf("%s: %w", command, err)
 		}
 	}
 	g.playThrough(g.now)
-	return g.said.String(), nil
+	return said.String(), nil
 }
 
 func (g *grid) command(line string) error {

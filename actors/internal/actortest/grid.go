@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
+	"sort"
 
 	"go.uber.org/zap"
 
@@ -21,7 +21,9 @@ type grid struct {
 	sent     uint64
 	pending  []delivery
 	settling []*cell
-	said     strings.Builder
+	// heard sees each message that an actor has sent, and failed the error of an actor.
+	heard  func(*protocol.Envelope)
+	failed func(protocol.Address, error)
 }
 
 type delivery struct {
@@ -42,8 +44,8 @@ func (g *grid) input(e protocol.Envelope, body string) error {
 func (g *grid) post(d delivery) actors.Ticket {
 	g.sent++
 	d.Seq = g.sent
-	g.pending = append(g.pending, d)
-	slices.SortStableFunc(g.pending, func(a, b delivery) int { return cmp.Compare(a.Time, b.Time) })
+	i := sort.Search(len(g.pending), func(i int) bool { return g.pending[i].Time > d.Time })
+	g.pending = slices.Insert(g.pending, i, d)
 	return actors.Ticket{At: d.Time, Seq: d.Seq}
 }
 
@@ -77,7 +79,7 @@ func (g *grid) wakeLowest() {
 
 func (g *grid) deliver(d delivery) {
 	if !d.scripted {
-		fmt.Fprintf(&g.said, "\n%v %s -> %s %s %s", g.now, d.From, d.To, d.Message.Kind(), format(d.Message))
+		g.heard(&d.Envelope)
 	}
 	var err error
 	if d.Spawn {
@@ -88,7 +90,7 @@ func (g *grid) deliver(d delivery) {
 		err = c.actor.Receive(c, d.From, d.Message)
 	}
 	if err != nil {
-		fmt.Fprintf(&g.said, "\n%v %s fails: %v", g.now, d.To, err)
+		g.failed(d.To, err)
 		delete(g.cells, d.To)
 	}
 }

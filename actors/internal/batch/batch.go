@@ -67,11 +67,11 @@ type batch struct {
 	load         protocol.Load // as the followers last heard it
 
 	inbox    inbox
-	outcomes []outcome          // to be sent at the end of this decision
-	waits    []protocol.Wait    // likewise
-	returns  []departure        // likewise
-	informed []protocol.Address // those whose Forecast still holds
-	wake     protocol.Time      // when the policy wants to decide again, or Never
+	outcomes []outcome       // to be sent at the end of this decision
+	waits    []protocol.Wait // likewise
+	returns  []departure     // likewise
+	informed []inquirer      // those whose Forecast or Outlook still holds
+	wake     protocol.Time   // when the policy wants to decide again, or Never
 	alarm    alarm.Alarm
 }
 

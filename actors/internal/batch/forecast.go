@@ -11,6 +11,21 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
+// An Outlook is sent unasked, and may never be used. These bound what that can waste: how
+// many follow one Inquiry, and how many jobs one may describe.
+const (
+	outlooksPerInquiry = 64
+	jobsPerOutlook     = 128
+)
+
+// An inquirer is an actor that has to be told when the site changes.
+type inquirer struct {
+	address   protocol.Address
+	estimates bool
+	// outlooks is how many more it may get.
+	outlooks int
+}
+
 // A durationOf says how long a forecast takes a job to run.
 type durationOf func(*job) protocol.Duration
 
@@ -32,12 +47,20 @@ func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address, inquiry
 	} else {
 		ctx.Send(from, &protocol.Forecast{Busy: b.forecastNodes(ctx.Now(), duration, backlogTime), Down: b.unavailable()})
 	}
-	if !slices.Contains(b.informed, from) {
-		b.informed = append(b.informed, from)
+	asker := inquirer{address: from, estimates: inquiry.Estimates}
+	if inquiry.Outlooks {
+		asker.outlooks = outlooksPerInquiry
+	}
+	i := slices.IndexFunc(b.informed, func(other inquirer) bool { return other.address == from })
+	if i < 0 {
+		b.informed = append(b.informed, asker)
+	} else {
+		b.informed[i] = asker
 	}
 }
 
-func (b *batch) forecastCounts(now protocol.Time, duration durationOf, backlogTime protocol.Duration) timeline.Profile {
+// leftByRunning returns the free nodes if no queued job starts.
+func (b *batch) leftByRunning(now protocol.Time, duration durationOf) timeline.Profile {
 	ends := make([]protocol.Step, len(b.view.Running))
 	for i, running := range b.view.Running {
 		ends[i] = protocol.Step{At: b.expectedEnd(running, duration), Free: running.Nodes}
@@ -47,8 +70,12 @@ func (b *batch) forecastCounts(now protocol.Time, duration durationOf, backlogTi
 	for _, end := range ends {
 		unplanned.Rise(end.At, end.Free)
 	}
+	return unplanned
+}
+
+func (b *batch) forecastCounts(now protocol.Time, duration durationOf, backlogTime protocol.Duration) timeline.Profile {
 	var free timeline.Paged
-	free.Reset(unplanned)
+	free.Reset(b.leftByRunning(now, duration))
 	for _, r := range b.view.Reserved {
 		free.Take(r.Start, r.End, r.Nodes)
 	}
@@ -107,10 +134,35 @@ func (b *batch) estimatedBacklog() (nodeSeconds float64) {
 
 // outdateForecasts sends one notice for each forecast given. A busy site thus
 // costs a metascheduler nothing between its own decisions, and a quiet one no
-// inquiry.
+// inquiry. A site with few jobs sends outlooks for a while, which save that too.
 func (b *batch) outdateForecasts(ctx actors.Context) {
+	still := b.informed[:0]
 	for _, to := range b.informed {
-		ctx.Send(to, &protocol.Outdated{})
+		if to.outlooks == 0 || !b.fitsOutlook() {
+			ctx.Send(to.address, &protocol.Outdated{})
+			continue
+		}
+		ctx.Send(to.address, b.outlook(ctx.Now(), to.estimates))
+		to.outlooks--
+		still = append(still, to)
 	}
-	b.informed = b.informed[:0]
+	b.informed = still
+}
+
+// fitsOutlook reports whether an Outlook can say all that a forecast goes by.
+func (b *batch) fitsOutlook() bool {
+	v := &b.view
+	return b.config.Cluster == nil && len(v.Reserved) == 0 && b.backlog.len() == 0 && len(v.Running)+len(v.Queue) <= jobsPerOutlook
+}
+
+func (b *batch) outlook(now protocol.Time, estimates bool) *protocol.Outlook {
+	duration := b.expectedDuration
+	if estimates {
+		duration = b.estimatedDuration
+	}
+	outlook := &protocol.Outlook{Steps: b.leftByRunning(now, duration)}
+	for _, queued := range b.view.Queue {
+		outlook.Queue = append(outlook.Queue, protocol.Demand{Nodes: queued.Nodes, Duration: duration(b.jobs[queued.ID])})
+	}
+	return outlook
 }

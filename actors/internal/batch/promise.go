@@ -15,7 +15,10 @@ func (b *batch) Promise() actors.Promise {
 	}
 	promise := actors.Promise{Partner: b.site}
 	for _, scheduler := range b.informed {
-		promise.Notices = append(promise.Notices, actors.Notice{To: scheduler, Kind: new(protocol.Outdated).Kind()})
+		promise.Notices = append(promise.Notices, actors.Notice{To: scheduler.address, Kind: new(protocol.Outdated).Kind()})
+		if scheduler.outlooks > 0 {
+			promise.Notices = append(promise.Notices, actors.Notice{To: scheduler.address, Kind: new(protocol.Outlook).Kind()})
+		}
 	}
 	for _, w := range b.watches {
 		promise.Notices = append(promise.Notices, actors.Notice{To: w.watcher, Kind: new(protocol.QuietAvailability).Kind()})

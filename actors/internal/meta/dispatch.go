@@ -14,7 +14,7 @@ const waitsForSite = "no site had enough working nodes for it"
 // tasksPerMessage keeps a flood of tasks from having to be decoded all at once.
 const tasksPerMessage = 512
 
-// inquire asks for the forecasts of the sites that have changed, and that are of
+// inquire renews the forecasts of the sites that have changed, and that are of
 // use to some task.
 func (m *meta) inquire(ctx actors.Context) {
 	if m.unanswered > 0 || len(m.tasks) == 0 {
@@ -25,7 +25,12 @@ func (m *meta) inquire(ctx actors.Context) {
 		if !slices.ContainsFunc(m.tasks, s.suits) {
 			return false
 		}
-		ctx.Send(s.batch, &protocol.Inquiry{Estimates: m.config.Estimates})
+		s.outdated = false
+		if s.outlook != nil {
+			s.noteForecast(ctx.Now(), forecastFrom(s.outlook, ctx.Now()))
+			return true
+		}
+		ctx.Send(s.batch, &protocol.Inquiry{Estimates: m.config.Estimates, Outlooks: m.config.NoLatency})
 		m.unanswered++
 		return true
 	})

@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
@@ -12,14 +13,16 @@ import (
 type inputs struct {
 	files  map[string]protocol.File
 	routes *topology.Map
-	// fetches are in the order in which they began.
-	fetches []*fetch
+	// fetches has those under way, and begun counts all so far.
+	fetches map[protocol.JobID]*fetch
+	begun   int
 }
 
 // A fetch is a task that has its site, and is sent there when its inputs have arrived.
 type fetch struct {
-	task *protocol.Job
-	site *site
+	number int
+	task   *protocol.Job
+	site   *site
 	// copies are those still under way, which were expected by ready.
 	copies []protocol.Copy
 	ready  protocol.Time
@@ -28,11 +31,13 @@ type fetch struct {
 	why        string
 }
 
+func byNumber(a, b *fetch) int { return cmp.Compare(a.number, b.number) }
+
 func newInputs(config *protocol.MetaConfig) inputs {
 	if config.Topology == nil {
 		return inputs{}
 	}
-	in := inputs{files: map[string]protocol.File{}, routes: topology.New(*config.Topology)}
+	in := inputs{files: map[string]protocol.File{}, routes: topology.New(*config.Topology), fetches: map[protocol.JobID]*fetch{}}
 	for _, file := range config.Files {
 		in.files[file.Name] = file
 	}
@@ -77,31 +82,33 @@ func (in *inputs) transferTime(task *protocol.Job, s *site) (d protocol.Duration
 	return in.routes.Estimate(copies...)
 }
 
-func (in *inputs) indexOf(id protocol.JobID) int {
-	return slices.IndexFunc(in.fetches, func(f *fetch) bool { return f.task.ID == id })
+func (in *inputs) endFetch(f *fetch) {
+	delete(in.fetches, f.task.ID)
+	i, _ := slices.BinarySearchFunc(f.site.fetches, f, byNumber)
+	f.site.fetches = slices.Delete(f.site.fetches, i, i+1)
 }
 
 // startFetch asks the network for a task's inputs, and returns why the task waits.
 func (m *meta) startFetch(ctx actors.Context, f *fetch) protocol.Wait {
 	transfer, _ := m.inputs.routes.Estimate(f.copies...)
-	f.ready = ctx.Now().Add(transfer)
-	m.inputs.fetches = append(m.inputs.fetches, f)
+	m.inputs.begun++
+	f.number, f.ready = m.inputs.begun, ctx.Now().Add(transfer)
+	m.inputs.fetches[f.task.ID], f.site.fetches = f, append(f.site.fetches, f)
 	ctx.Send(protocol.Network, &protocol.Transfer{Job: f.task.ID, Copies: slices.Clone(f.copies)})
 	return protocol.Wait{Job: f.task.ID, Why: "its inputs were on their way to site " + f.site.Name}
 }
 
 // noteArrival sends a task to its site when the last of its inputs is there.
 func (m *meta) noteArrival(ctx actors.Context, msg *protocol.Arrived) {
-	i := m.inputs.indexOf(msg.Job)
-	if i < 0 { // it was cancelled at this instant
+	f := m.inputs.fetches[msg.Job]
+	if f == nil { // it was cancelled at this instant
 		return
 	}
-	f := m.inputs.fetches[i]
 	f.copies = slices.DeleteFunc(f.copies, func(c protocol.Copy) bool { return c == msg.Copy })
 	if len(f.copies) > 0 {
 		return
 	}
-	m.inputs.fetches = slices.Delete(m.inputs.fetches, i, i+1)
+	m.inputs.endFetch(f)
 	f.site.assign(ctx, f.task, f.completion, f.why)
 	ctx.Send(f.site.batch, f.site.submit)
 	f.site.submit = nil
@@ -109,22 +116,19 @@ func (m *meta) noteArrival(ctx actors.Context, msg *protocol.Arrived) {
 
 // abandonFetch stops the transfers of a task and returns it, or nil if it waits for none.
 func (m *meta) abandonFetch(ctx actors.Context, id protocol.JobID) *protocol.Job {
-	i := m.inputs.indexOf(id)
-	if i < 0 {
+	f := m.inputs.fetches[id]
+	if f == nil {
 		return nil
 	}
-	f := m.inputs.fetches[i]
-	m.inputs.fetches = slices.Delete(m.inputs.fetches, i, i+1)
+	m.inputs.endFetch(f)
 	ctx.Send(protocol.Network, &protocol.Transfer{Job: id})
-	m.outdate(f.site) // the task is booked in its forecast
+	m.outdate(f.site, f.site.outlook) // the task is booked in its forecast
 	return f.task
 }
 
 // rebookFetches counts in a site's new forecast the tasks that the site has yet to hear of.
-func (m *meta) rebookFetches(now protocol.Time, s *site) {
-	for _, f := range m.inputs.fetches {
-		if f.site == s {
-			s.book(f.task, s.completion(f.task, now, max(now, f.ready)))
-		}
+func (s *site) rebookFetches(now protocol.Time) {
+	for _, f := range s.fetches {
+		s.book(f.task, s.completion(f.task, now, max(now, f.ready)))
 	}
 }

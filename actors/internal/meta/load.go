@@ -6,17 +6,28 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
+// A workload is the work of a site for each of its nodes, if that is known for an instant.
+type workload struct {
+	known   bool
+	at      protocol.Time
+	perNode protocol.Duration
+}
+
 // load is policy.MetaView.Load. It is worked out only for a policy that asks.
 func (m *meta) load(offer policy.Offer) protocol.Duration {
+	s, now := m.sites[offer.Rank], m.view.Now
+	if s.workload.known && s.workload.at == now {
+		return s.workload.perNode
+	}
 	var nodeSeconds float64
 	var working int
-	s := m.sites[offer.Rank]
 	if s.shared != nil {
-		nodeSeconds, working = s.shared.work(m.view.Now)
-	} else {
-		nodeSeconds, working = workIn(s.free)
+		nodeSeconds, working = s.shared.work(now)
+	} else if s.free != nil {
+		nodeSeconds, working = workIn(s.free.Profile())
 	}
-	return protocol.Seconds(nodeSeconds / float64(max(working, 1)))
+	s.workload = workload{known: true, at: now, perNode: protocol.Seconds(nodeSeconds / float64(max(working, 1)))}
+	return s.workload.perNode
 }
 
 // workIn returns the work in a forecast, and the nodes that are free when it is done.

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -23,7 +24,7 @@ func Register(r *actors.Registry) {
 	actors.Provide[policy.NewMeta](r, "least-loaded", func(policy.Options) policy.Meta { return leastLoaded{} })
 	actors.Provide[policy.NewMeta](r, "random", func(o policy.Options) policy.Meta { return random{o.Rand} })
 	r.Messages(&protocol.Arrived{}, &protocol.Submit{}, &protocol.Cancel{}, &protocol.Forecast{}, &protocol.Outdated{},
-		&protocol.SiteJoined{}, &protocol.Load{}, &protocol.Returned{}, &protocol.Retire{}, &protocol.Cached{})
+		&protocol.SiteJoined{}, &protocol.Load{}, &protocol.Returned{}, &protocol.Retire{}, &protocol.Cached{}, &protocol.Outlook{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.MetaConfig) (actors.Actor, error) {
 		line := external.NewLine(ctx, r)
 		m := &meta{config: config, line: line, policy: line.Meta(config.Policy), byBatch: map[protocol.Address]*site{}}
@@ -78,7 +79,6 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		return m.dispatch(ctx)
 	case *protocol.Forecast:
 		m.byBatch[from].noteForecast(ctx.Now(), msg)
-		m.rebookFetches(ctx.Now(), m.byBatch[from])
 		m.unanswered--
 		// A task that came meanwhile may suit a site that was never asked.
 		if slices.ContainsFunc(m.outdated, func(s *site) bool { return !s.forecasts && slices.ContainsFunc(m.tasks, s.suits) }) {
@@ -86,7 +86,9 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		}
 		return m.dispatch(ctx)
 	case *protocol.Outdated:
-		m.outdate(m.byBatch[from])
+		m.outdate(m.byBatch[from], nil)
+	case *protocol.Outlook:
+		m.outdate(m.byBatch[from], msg)
 	case *protocol.Load:
 		m.noteLoad(ctx, m.byBatch[from], msg)
 	case *protocol.SiteJoined:
@@ -173,16 +175,19 @@ func (m *meta) Inspect() any {
 		Unsent []protocol.JobID `json:"unsent"`
 	}
 	for _, s := range m.sites {
-		if s.shared != nil {
+		switch {
+		case s.shared != nil:
 			state.Sites = append(state.Sites, s.Name+": shared nodes")
-		} else {
-			state.Sites = append(state.Sites, fmt.Sprintf("%s: free nodes %v", s.Name, s.free))
+		case s.free == nil:
+			state.Sites = append(state.Sites, s.Name+": no forecast")
+		default:
+			state.Sites = append(state.Sites, fmt.Sprintf("%s: free nodes %v", s.Name, s.free.Profile()))
 		}
 	}
 	for _, task := range slices.Concat(m.stranded.list(), m.tasks) {
 		state.Unsent = append(state.Unsent, task.ID)
 	}
-	for _, f := range m.inputs.fetches {
+	for _, f := range slices.SortedFunc(maps.Values(m.inputs.fetches), byNumber) {
 		state.Unsent = append(state.Unsent, f.task.ID)
 	}
 	return state

@@ -5,7 +5,7 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-var absorbed = []string{new(protocol.Outdated).Kind()}
+var absorbed = []string{new(protocol.Outdated).Kind(), new(protocol.Outlook).Kind()}
 
 // Promise implements actors.Promiser. A site that has changed is asked again only
 // when a task comes.

@@ -16,11 +16,17 @@ type site struct {
 	rank  int
 	batch protocol.Address
 	// free is the site's last forecast, less the tasks sent since.
-	free timeline.Profile
+	free *timeline.Paged
+	// workload is the last answer of meta.load, which holds for one instant or until free changes.
+	workload workload
 	// shared takes the place of free on a site with a Cluster.
 	shared *sharedSite
 	// forecasts says that the site has given a forecast.
 	forecasts bool
+	// outdated says that it is among the metascheduler's outdated sites. If it has an
+	// outlook, that holds, and the next forecast needs no inquiry.
+	outdated bool
+	outlook  *protocol.Outlook
 	// estimates is protocol.MetaConfig.Estimates.
 	estimates bool
 	// followed says that the site tells us its load, and gives tasks back. Load is nil
@@ -29,6 +35,9 @@ type site struct {
 	load     *protocol.Load
 	// cached counts the workers that have each input, by its key.
 	cached map[string]int
+	// fetches are the tasks that will come here with their inputs, in the order in which
+	// they began.
+	fetches []*fetch
 	// submit gathers the tasks of one dispatch.
 	submit *protocol.Submit
 }
@@ -38,27 +47,29 @@ func byRank(a, b *site) int { return cmp.Compare(a.rank, b.rank) }
 // addSite adds a site, or updates one that is known.
 func (m *meta) addSite(ctx actors.Context, info protocol.SiteInfo) {
 	if s := m.byBatch[protocol.BatchAddress(info.Name)]; s != nil {
-		s.SiteInfo, s.shared = info, newSharedSite(info.Cluster)
+		s.SiteInfo, s.shared, s.workload = info, newSharedSite(info.Cluster), workload{}
 		if s.shared != nil { // its forecast is of other nodes
-			m.outdate(s)
+			m.outdate(s, nil)
 		}
 		return
 	}
 	s := &site{SiteInfo: info, rank: len(m.sites), batch: protocol.BatchAddress(info.Name), followed: info.Real || m.config.Resubmit}
 	s.shared, s.estimates = newSharedSite(info.Cluster), m.config.Estimates
-	m.sites, m.outdated = append(m.sites, s), append(m.outdated, s)
-	m.byBatch[s.batch] = s
+	m.sites, m.byBatch[s.batch] = append(m.sites, s), s
+	m.outdate(s, nil)
 	if s.followed {
 		ctx.Send(s.batch, &protocol.Follow{})
 		m.unanswered++
 	}
 }
 
-// outdate has a site asked for a new forecast before the next decision.
-func (m *meta) outdate(s *site) {
-	if !slices.Contains(m.outdated, s) {
+// outdate has a site's forecast renewed before the next decision: from an outlook, or
+// by an inquiry if that is nil.
+func (m *meta) outdate(s *site, outlook *protocol.Outlook) {
+	if !s.outdated {
 		m.outdated = append(m.outdated, s)
 	}
+	s.outdated, s.outlook = true, outlook
 }
 
 // noteLoad gives the stranded tasks another try if the site's nodes have changed.
@@ -107,10 +118,26 @@ func (s *site) largeEnough(task *protocol.Job) bool {
 }
 
 func (s *site) noteForecast(now protocol.Time, forecast *protocol.Forecast) {
-	s.forecasts, s.free = true, slices.Clone(forecast.Steps)
+	s.forecasts, s.free, s.workload = true, nil, workload{}
+	if len(forecast.Steps) > 0 {
+		s.free = new(timeline.Paged)
+		s.free.Reset(slices.Clone(forecast.Steps))
+	}
 	if s.shared != nil {
 		s.shared.foresee(now, forecast)
 	}
+	s.rebookFetches(now)
+}
+
+// forecastFrom returns what the site of an outlook would answer to an inquiry now.
+func forecastFrom(outlook *protocol.Outlook, now protocol.Time) *protocol.Forecast {
+	var free timeline.Paged
+	free.Reset(slices.Clone(outlook.Steps))
+	free.Advance(now)
+	for _, queued := range outlook.Queue {
+		free.Reserve(queued.Nodes, queued.Duration)
+	}
+	return &protocol.Forecast{Steps: free.Profile()}
 }
 
 // completion predicts when a task that the site holds would end there, if it can start
@@ -120,19 +147,21 @@ func (s *site) completion(task *protocol.Job, now, ready protocol.Time) protocol
 	if s.shared != nil {
 		return s.shared.offer(task, d, now, ready)
 	}
-	if s.free != nil {
-		s.free.Advance(now)
+	if s.free == nil {
+		return protocol.Never
 	}
-	free := s.free
-	if free != nil && ready > now {
-		free = slices.Clone(free)
-		free.Advance(ready)
+	s.free.Advance(now)
+	if ready > now {
+		later := slices.Clone(s.free.Profile())
+		later.Advance(ready)
+		return later.Earliest(slots.Count(task), d).Add(d)
 	}
-	return free.Earliest(slots.Count(task), d).Add(d)
+	return s.free.Earliest(slots.Count(task), d).Add(d)
 }
 
 // book counts in the forecast the task whose completion was predicted last.
 func (s *site) book(task *protocol.Job, completion protocol.Time) {
+	s.workload = workload{}
 	switch {
 	case completion == protocol.Never:
 	case s.shared != nil:

@@ -63,6 +63,7 @@ func (p *Plan) Home(a protocol.Address) protocol.Address {
 func (p *Plan) metaConfig() *protocol.MetaConfig {
 	s := p.scenario
 	config := &protocol.MetaConfig{Policy: s.MetaPolicy(), Sites: s.SiteInfos(), Resubmit: s.Meta.Resubmit, Estimates: s.Meta.Estimates}
+	config.NoLatency = s.Control.Latency == 0 && !p.options.Standing
 	if len(s.Files) > 0 && (p.options.Standing || s.MetaMovesInputs()) {
 		config.Files, config.Topology = files(s), new(topology(s))
 	}
