@@ -3,8 +3,10 @@
 package network
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/alarm"
@@ -16,42 +18,53 @@ import (
 func Register(r *actors.Registry) {
 	r.Messages(&protocol.Transfer{}, &alarm.Ring{})
 	actors.Register(r, func(_ actors.Context, config *protocol.NetworkConfig) (actors.Actor, error) {
-		return &network{routes: topology.New(config.Topology)}, nil
+		return newNetwork(config), nil
 	})
 }
 
 type network struct {
 	routes *topology.Map
-	flows  []*flow
-	now    protocol.Time // up to which the flows have been moved
-	alarm  alarm.Alarm
+	// byJob has all flows. Each is waiting, in the order of their beginning, or in one of the
+	// busy streams.
+	byJob   map[owner][]*flow
+	waiting []*flow
+	streams map[[2]string]*stream // by their ends
+	busy    []*stream
+	// unshared says that flows have begun or ended since the rates were set.
+	unshared bool
+
+	flows int           // so far
+	now   protocol.Time // up to which the flows have been moved
+	alarm alarm.Alarm
+}
+
+// An owner is the job that a copy is for, and who asked for it.
+type owner struct {
+	client protocol.Address
+	job    protocol.JobID
 }
 
 // A flow is a copy under way. It waits out the latency of its route, and then
 // moves at its share.
 type flow struct {
 	protocol.Copy
-	job    protocol.JobID
-	client protocol.Address
-	lanes  []*topology.Lane
+	owner
+	number int
+	stream *stream
 	begin  protocol.Time
-	left   float64 // bytes
-	rate   float64 // bytes/s; zero until it begins
 }
 
-// next returns when the flow begins or, at its present rate, ends.
-func (f *flow) next(now protocol.Time) protocol.Time {
-	if f.rate == 0 {
-		return f.begin
-	}
-	return now.Add(protocol.Seconds(f.left / f.rate))
+func byNumber(a, b *flow) int { return cmp.Compare(a.number, b.number) }
+
+func newNetwork(config *protocol.NetworkConfig) *network {
+	return &network{routes: topology.New(config.Topology), byJob: map[owner][]*flow{}, streams: map[[2]string]*stream{}}
 }
 
 func (n *network) Receive(ctx actors.Context, from protocol.Address, msg protocol.Message) error {
 	n.advance(ctx)
 	switch m := msg.(type) {
 	case *protocol.Transfer:
-		if err := n.transfer(from, m); err != nil {
+		if err := n.transfer(owner{from, m.Job}, m.Copies); err != nil {
 			return err
 		}
 	case *alarm.Ring:
@@ -68,56 +81,120 @@ func (n *network) Receive(ctx actors.Context, from protocol.Address, msg protoco
 
 // advance moves the flows up to the present, and delivers those that are through.
 func (n *network) advance(ctx actors.Context) {
-	now := ctx.Now()
-	n.flows = slices.DeleteFunc(n.flows, func(f *flow) bool {
-		if f.rate > 0 && f.next(n.now) <= now {
-			ctx.Send(f.client, &protocol.Arrived{Job: f.job, Copy: f.Copy})
-			return true
-		}
-		f.left -= float64(f.rate * now.Sub(n.now).Seconds())
-		return false
-	})
-	n.now = now
+	var through []*flow
+	for _, s := range n.busy {
+		through = append(through, s.advance(n.now, ctx.Now())...)
+	}
+	n.now = ctx.Now()
+	slices.SortFunc(through, byNumber)
+	for _, f := range through {
+		ctx.Send(f.client, &protocol.Arrived{Job: f.job, Copy: f.Copy})
+		n.setFlows(f.owner, slices.DeleteFunc(n.byJob[f.owner], func(other *flow) bool { return other == f }))
+		n.unshared = true
+	}
 }
 
-func (n *network) transfer(client protocol.Address, m *protocol.Transfer) error {
-	ofJob := func(f *flow) bool { return f.client == client && f.job == m.Job }
-	n.flows = slices.DeleteFunc(n.flows, func(f *flow) bool { return ofJob(f) && !slices.Contains(m.Copies, f.Copy) })
-	for _, c := range m.Copies {
-		if slices.ContainsFunc(n.flows, func(f *flow) bool { return ofJob(f) && f.Copy == c }) {
+// transfer makes some copies the only ones of their owner.
+func (n *network) transfer(o owner, copies []protocol.Copy) error {
+	var flows []*flow
+	for _, f := range n.byJob[o] {
+		if slices.Contains(copies, f.Copy) {
+			flows = append(flows, f)
+		} else {
+			n.abandon(f)
+		}
+	}
+	for _, c := range copies {
+		if slices.ContainsFunc(flows, func(f *flow) bool { return f.Copy == c }) {
 			continue
 		}
+		s, err := n.streamFor(c)
+		if err != nil {
+			return err
+		}
+		n.flows++
+		f := &flow{Copy: c, owner: o, number: n.flows, stream: s, begin: n.now.Add(s.Latency)}
+		later := sort.Search(len(n.waiting), func(i int) bool { return n.waiting[i].begin > f.begin })
+		flows, n.waiting = append(flows, f), slices.Insert(n.waiting, later, f)
+	}
+	n.setFlows(o, flows)
+	return nil
+}
+
+func (n *network) setFlows(o owner, flows []*flow) {
+	if len(flows) == 0 {
+		delete(n.byJob, o)
+	} else {
+		n.byJob[o] = flows
+	}
+}
+
+func (n *network) abandon(f *flow) {
+	if i := slices.Index(n.waiting, f); i >= 0 {
+		n.waiting = slices.Delete(n.waiting, i, i+1)
+		return
+	}
+	f.stream.remove(f)
+	n.unshared = true
+}
+
+func (n *network) streamFor(c protocol.Copy) (*stream, error) {
+	ends := [2]string{c.From, c.To}
+	if n.streams[ends] == nil {
 		route, ok := n.routes.Route(c.From, c.To)
 		if !ok {
-			return fmt.Errorf("no route leads from %s to %s", c.From, c.To)
+			return nil, fmt.Errorf("no route leads from %s to %s", c.From, c.To)
 		}
-		n.flows = append(n.flows, &flow{
-			Copy: c, job: m.Job, client: client, lanes: route.Lanes, begin: n.now.Add(route.Latency), left: float64(c.Bytes),
-		})
+		n.streams[ends] = &stream{Route: route}
 	}
-	return nil
+	return n.streams[ends], nil
 }
 
 // reshare gives the flows that have begun their rates, and returns next.
 func (n *network) reshare() protocol.Time {
-	share(slices.DeleteFunc(slices.Clone(n.flows), func(f *flow) bool { return f.begin > n.now }))
+	n.busy = slices.DeleteFunc(n.busy, func(s *stream) bool { return len(s.flows) == 0 })
+	for len(n.waiting) > 0 && n.waiting[0].begin <= n.now {
+		f := n.waiting[0]
+		if len(f.stream.flows) == 0 {
+			n.busy = append(n.busy, f.stream)
+		}
+		f.stream.add(f)
+		n.waiting, n.unshared = n.waiting[1:], true
+	}
+	if n.unshared {
+		slices.SortFunc(n.busy, func(a, b *stream) int { return byNumber(a.oldest(), b.oldest()) })
+		share(slices.Clone(n.busy))
+		n.unshared = false
+	}
 	return n.next()
 }
 
 // next returns when a flow next begins or ends, or Never.
 func (n *network) next() protocol.Time {
 	next := protocol.Never
-	for _, f := range n.flows {
-		next = min(next, max(n.now, f.next(n.now)))
+	if len(n.waiting) > 0 {
+		next = n.waiting[0].begin
+	}
+	for _, s := range n.busy {
+		next = min(next, max(n.now, s.end(0, n.now)))
 	}
 	return next
 }
 
 // Inspect implements actors.Inspector.
 func (n *network) Inspect() any {
-	flows := make([]string, len(n.flows))
-	for i, f := range n.flows {
-		flows[i] = fmt.Sprintf("%s for %s, from %s to %s: %.0f bytes left at %v, at %.0f bytes/s", f.File, f.job, f.From, f.To, f.left, n.now, f.rate)
+	flows := []string{}
+	describe := func(f *flow, left, rate float64) {
+		flows = append(flows,
+			fmt.Sprintf("%s for %s, from %s to %s: %.0f bytes left at %v, at %.0f bytes/s", f.File, f.job, f.From, f.To, left, n.now, rate))
+	}
+	for _, s := range n.busy {
+		for i, f := range s.flows {
+			describe(f, s.left[i], s.rate)
+		}
+	}
+	for _, f := range n.waiting {
+		describe(f, float64(f.Bytes), 0)
 	}
 	return flows
 }

@@ -6,43 +6,61 @@ import (
 	"github.com/gridstage/gridstage/actors/internal/network/topology"
 )
 
+// A load is what is still to be shared of a lane.
+type load struct {
+	spare float64
+	flows int // whose rate is still open
+}
+
 // share sets max-min fair rates, by progressive filling: the lane that can give
 // its flows the least fixes their rates, and the others share what those leave.
-// It reorders flows.
-func share(flows []*flow) {
-	type load struct {
-		spare float64
-		flows int // whose rate is still open
-	}
+// It overwrites the list.
+func share(streams []*stream) {
 	loads := map[*topology.Lane]*load{}
-	for _, f := range flows {
-		for _, lane := range f.lanes {
+	for _, s := range streams {
+		for _, lane := range s.Lanes {
 			if loads[lane] == nil {
 				loads[lane] = &load{spare: lane.Bandwidth}
 			}
-			loads[lane].flows++
+			loads[lane].flows += len(s.flows)
 		}
 	}
-	for len(flows) > 0 {
+	for len(streams) > 0 {
 		var bottleneck *topology.Lane
 		var rate float64
-		for _, f := range flows {
-			for _, lane := range f.lanes {
-				if each := loads[lane].spare / float64(loads[lane].flows); bottleneck == nil || each < rate {
+		for _, s := range streams {
+			for _, lane := range s.Lanes {
+				each := loads[lane].spare / float64(loads[lane].flows)
+				if bottleneck == nil || each < rate {
 					bottleneck, rate = lane, each
 				}
 			}
 		}
-		flows = slices.DeleteFunc(flows, func(f *flow) bool {
-			if !slices.Contains(f.lanes, bottleneck) {
+		streams = slices.DeleteFunc(streams, func(s *stream) bool {
+			if !slices.Contains(s.Lanes, bottleneck) {
 				return false
 			}
-			f.rate = rate
-			for _, lane := range f.lanes {
-				loads[lane].spare -= rate
-				loads[lane].flows--
+			s.rate = rate
+			for _, lane := range s.Lanes {
+				if lane != bottleneck {
+					loads[lane].take(len(s.flows), rate)
+				}
 			}
 			return true
 		})
 	}
+}
+
+// take fixes the rate of some flows. It subtracts one by one, since a product would round
+// differently: see stream.advance.
+func (l *load) take(flows int, rate float64) {
+	l.flows -= flows
+	if l.flows == 0 {
+		return
+	}
+	spare := l.spare
+	for range flows {
+		spare -= rate
+	}
+	l.spare = spare
 }

@@ -18,27 +18,27 @@ func TestSharesAreMaxMinFair(t *testing.T) {
 		for i := range lanes {
 			lanes[i] = &topology.Lane{Bandwidth: float64(1 + r.IntN(10))}
 		}
-		flows := make([]*flow, 1+r.IntN(10))
-		for i := range flows {
-			flows[i] = new(flow)
+		streams := make([]*stream, 1+r.IntN(10))
+		for i := range streams {
+			streams[i] = &stream{flows: make([]*flow, 1+r.IntN(3))}
 			for _, lane := range r.Perm(len(lanes))[:1+r.IntN(len(lanes))] {
-				flows[i].lanes = append(flows[i].lanes, lanes[lane])
+				streams[i].Lanes = append(streams[i].Lanes, lanes[lane])
 			}
 		}
-		share(slices.Clone(flows))
+		share(slices.Clone(streams))
 
 		load, fastest := map[*topology.Lane]float64{}, map[*topology.Lane]float64{}
-		for _, f := range flows {
-			for _, lane := range f.lanes {
-				load[lane] += f.rate
-				fastest[lane] = max(fastest[lane], f.rate)
+		for _, s := range streams {
+			for _, lane := range s.Lanes {
+				load[lane] += s.rate * float64(len(s.flows))
+				fastest[lane] = max(fastest[lane], s.rate)
 			}
 		}
-		for i, f := range flows {
+		for i, s := range streams {
 			overfull := func(l *topology.Lane) bool { return load[l] > l.Bandwidth+slack }
-			bottleneck := func(l *topology.Lane) bool { return load[l] > l.Bandwidth-slack && f.rate > fastest[l]-slack }
-			if slices.ContainsFunc(f.lanes, overfull) || !slices.ContainsFunc(f.lanes, bottleneck) {
-				t.Fatalf("seed %d: the rate %v of flow %d is not fair", seed, f.rate, i)
+			bottleneck := func(l *topology.Lane) bool { return load[l] > l.Bandwidth-slack && s.rate > fastest[l]-slack }
+			if slices.ContainsFunc(s.Lanes, overfull) || !slices.ContainsFunc(s.Lanes, bottleneck) {
+				t.Fatalf("seed %d: the rate %v of stream %d is not fair", seed, s.rate, i)
 			}
 		}
 	}
