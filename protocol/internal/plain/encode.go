@@ -65,7 +65,9 @@ func (s *shape) appendSlice(b []byte, p unsafe.Pointer) []byte {
 }
 
 func (s *shape) appendList(b []byte, first unsafe.Pointer, n int) []byte {
-	b = lists.append(b, n)
+	// A list takes about as many bytes here as in memory. To grow a long one by
+	// appending would leave several times that as garbage.
+	b = lists.append(slices.Grow(b, n*int(s.elem.size)), n)
 	for i := range n {
 		b = s.elem.append(b, s.elem.at(first, i))
 	}

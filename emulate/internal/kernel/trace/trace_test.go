@@ -107,6 +107,24 @@ func TestMessagesAndDigestDoNotDependOnBlocks(t *testing.T) {
 	})
 }
 
+func TestAWriterKeepsNoRoomForAHugeMessage(t *testing.T) {
+	path := filepath.Join(t.TempDir(), File)
+	_, all := sample()
+	all[2].Body = make([]byte, 5*blockTarget)
+	w, err := Create(path, header)
+	must(t, err)
+	must(t, errors.Join(w.Observe(all), w.Close(nil)))
+	if kept := cap(w.filling) + cap(w.handedOver) + cap(w.records.data) + cap(w.block); kept > 4*blockTarget {
+		t.Errorf("the writer keeps %d bytes", kept)
+	}
+	data, err := os.ReadFile(path)
+	must(t, err)
+	got, _, err := read(t, path, data, 0)
+	if err != nil || !equal(got, all) {
+		t.Errorf("read %d messages: %v", len(got), err)
+	}
+}
+
 func TestTheDigestCoversEveryField(t *testing.T) {
 	seen := map[string]bool{}
 	for _, e := range []protocol.Envelope{

@@ -106,12 +106,19 @@ func (w *Writer) endBlock() {
 	if w.err == nil && len(w.filling) > 0 {
 		head := blockHead{Type: messagesBlock, First: w.first, Last: w.last}
 		w.handedOver, w.filling = w.filling, w.handedOver
-		w.writer.Go(func() error {
-			w.digest.hash.Write(w.handedOver)
-			return w.writeBlock(head, w.records.convert(w.handedOver))
-		})
+		w.writer.Go(func() error { return w.writeMessages(head) })
 	}
 	w.filling = w.filling[:0]
+}
+
+// writeMessages writes the block that has been handed over.
+func (w *Writer) writeMessages(head blockHead) error {
+	w.digest.hash.Write(w.handedOver)
+	err := w.writeBlock(head, w.records.convert(w.handedOver))
+	if len(w.handedOver) > 2*blockTarget { // one huge message must not cost memory for good
+		w.handedOver, w.records.data, w.block = nil, nil, nil
+	}
+	return err
 }
 
 // Since yields the messages so far from a time on. It reads only the heads of
