@@ -2,6 +2,7 @@ package ahead
 
 import (
 	"context"
+	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
@@ -16,12 +17,14 @@ const (
 )
 
 // Cores is a clock.Stage for the actors of one host, which has closed pairs play ahead
-// on several cores. All else is played by the host as usual. No input may come unasked.
+// on several cores while their work is worth it. All else is played by the host as usual.
+// No input may come unasked.
 type Cores struct {
 	host  *host.Host
 	stage *Stage
 	cores []*core
 	least int
+	gauge gauge
 	pairs int // that have been given a core
 
 	// After a look that has found no window, rest steps pass until the next.
@@ -31,9 +34,9 @@ type Cores struct {
 
 // NewCores returns a stage that uses n cores. Close it.
 func NewCores(h *host.Host, n int) *Cores {
-	c := &Cores{host: h, stage: NewStage(Config{LookAhead: true}), least: leastShared}
+	c := &Cores{host: h, stage: NewStage(Config{LookAhead: true}), least: leastShared, gauge: gauge{cores: n}}
 	for range n {
-		c.cores = append(c.cores, &core{NewPerformer(h.Sibling())})
+		c.cores = append(c.cores, newCore(h.Sibling()))
 	}
 	return c
 }
@@ -45,10 +48,17 @@ func (c *Cores) Play(ctx context.Context, round *clock.Round, effects *clock.Eff
 			return err
 		}
 	}
-	if c.stage.closed != nil || c.enter(ctx, round) {
+	c.gauge.count(len(round.Envelopes))
+	switch {
+	case c.stage.closed == nil && c.gauge.isDue():
+		began := time.Now()
+		c.host.Deliver(round.Envelopes, effects)
+		c.gauge.add(len(round.Envelopes), time.Since(began))
+	case c.stage.closed != nil || c.gauge.heavy && c.enter(ctx, round):
 		return c.stage.play(ctx, round, effects)
+	default:
+		c.host.Deliver(round.Envelopes, effects)
 	}
-	c.host.Deliver(round.Envelopes, effects)
 	return nil
 }
 
@@ -109,18 +119,3 @@ func (c *Cores) leave(ctx context.Context, now protocol.Time) error {
 
 // Close waits until no actor is at work.
 func (c *Cores) Close() { c.stage.Close() }
-
-// A core is a Place in this process.
-type core struct{ *Performer }
-
-func (c *core) Play(_ context.Context, w *Window) (*Reply, error) {
-	reply := new(Reply)
-	c.Performer.Play(w, reply)
-	return reply, nil
-}
-
-func (*core) Recover(_ context.Context, _ []protocol.Envelope, cause error) (*Reply, error) {
-	return nil, cause
-}
-
-func (*core) Taken(*clock.Effects) {}

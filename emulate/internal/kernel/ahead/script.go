@@ -39,9 +39,10 @@ func (s *script) take(effects *clock.Effects) uint64 {
 
 // send hands an answer to the clock, and reports whether more may follow.
 func send(ctx context.Context, to chan<- answer, a answer) bool {
+	sound := a.err == nil && a.reply.Breach == nil
 	select {
 	case to <- a:
-		return a.err == nil && a.reply.Breach == nil
+		return sound
 	case <-ctx.Done():
 		return false
 	}

@@ -60,6 +60,7 @@ type place struct {
 	actors int
 	// part is what the place gets in this step, and absorbed what it has still to get of earlier ones.
 	part, absorbed []protocol.Envelope
+	absorbable     int // in part
 	window         Window
 	script         script
 	// lane is set while the place plays a closed window.
@@ -165,14 +166,19 @@ func (s *Stage) play(ctx context.Context, round *clock.Round, effects *clock.Eff
 func (s *Stage) split(step []protocol.Envelope) error {
 	s.active = s.active[:0]
 	for i := range step {
-		p := s.seats.placeOf(step[i].To)
-		if p == nil {
-			return unforeseen(&step[i])
+		e := &step[i]
+		to := s.seats[e.To]
+		if to == nil {
+			return unforeseen(e)
 		}
+		p := to.place
 		if len(p.part) == 0 {
-			s.active = append(s.active, p)
+			s.active, p.absorbable = append(s.active, p), 0
 		}
-		p.part = append(p.part, step[i])
+		p.part = append(p.part, *e)
+		if to.absorbs(e.Kind) {
+			p.absorbable++
+		}
 	}
 	return nil
 }
@@ -180,13 +186,8 @@ func (s *Stage) split(step []protocol.Envelope) error {
 // absorb keeps a place's part for later if none of it causes anything, and reports
 // whether it has. A place that has played on alone has delivered those messages too.
 func (s *Stage) absorb(p *place) bool {
-	if p == s.alone && p.script.ready() || len(p.absorbed) >= maxAbsorbed && s.closed == nil {
+	if p.absorbable < len(p.part) || p == s.alone && p.script.ready() || len(p.absorbed) >= maxAbsorbed && s.closed == nil {
 		return false
-	}
-	for i := range p.part {
-		if !s.seats.isAbsorbed(&p.part[i]) {
-			return false
-		}
 	}
 	p.absorbed, p.part = append(p.absorbed, p.part...), p.part[:0]
 	return true
@@ -280,7 +281,7 @@ func (p *place) playWindow(ctx context.Context) (err error) {
 // take appends the effects of a place's next step, if that is the step that the clock has for it.
 func (s *Stage) take(p *place, effects *clock.Effects) error {
 	first := p.part[0]
-	if p.lane != nil && len(p.part) > 1 {
+	if p.lane != nil && p.absorbable > 0 {
 		p.part = slices.DeleteFunc(p.part, func(e protocol.Envelope) bool {
 			absorbed := s.seats.isAbsorbed(&e)
 			if absorbed {
@@ -300,6 +301,10 @@ func (s *Stage) take(p *place, effects *clock.Effects) error {
 		for _, a := range s.effects.Stopped {
 			s.unseat(a)
 		}
+		if here, ok := p.Place.(*core); ok && (p.lane == nil || len(p.lane.places) == 1) { // or the lane may still read it
+			here.recycle(p.script.reply)
+		}
+		p.script.load(nil)
 	}
 	return nil
 }

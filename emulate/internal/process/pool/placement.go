@@ -42,19 +42,12 @@ func ceiling(limit int) int {
 	return int(max(1, min(uint64(limit), files.Cur/2/filesPerProcess)))
 }
 
-// place returns the group for a new actor, which is one of that many. If they are more
-// than the processes, it prefers that of the actor's home. Then it prefers a process whose
+// place returns the group for a new actor. It prefers that of its home, then a process whose
 // actors have all stopped, then a new process, and then the one with the fewest actors.
-func (p *Pool) place(a protocol.Address, actors int) *group {
+func (p *Pool) place(a, home protocol.Address) *group {
 	choosy, isChoosy := p.config.Launcher.(Choosy)
-	if actors > p.ceiling {
-		p.sayPacking()
-		if p.config.Home != nil {
-			home := p.config.Home(a)
-			if m := p.members[home]; m != nil && (!isChoosy || choosy.Alike(home, a)) {
-				return m.group
-			}
-		}
+	if m := p.members[home]; m != nil && (!isChoosy || choosy.Alike(home, a)) {
+		return m.group
 	}
 	for _, g := range slices.Backward(p.idle) {
 		if !isChoosy || choosy.Suits(g.instance.process, a) {

@@ -34,6 +34,8 @@ type Config struct {
 	// Home returns the actor whose process another is to share, or "". That counts only
 	// where there are more actors than processes. It may be nil.
 	Home func(protocol.Address) protocol.Address
+	// Here takes the actors whose home is a port, if it is set.
+	Here ahead.Place
 	// LookAhead is what ahead.Config.LookAhead describes.
 	LookAhead bool
 	// HistorySince yields the messages so far from a time on, to rebuild the actors
@@ -146,7 +148,17 @@ func (p *Pool) Play(ctx context.Context, round *clock.Round, effects *clock.Effe
 func (p *Pool) seat(spawn *protocol.Envelope, others int) ahead.Place {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	g := p.place(spawn.To, len(p.members)+1+others)
+	var home protocol.Address
+	if len(p.members)+1+others > p.ceiling {
+		p.sayPacking()
+		if p.config.Home != nil {
+			home = p.config.Home(spawn.To)
+		}
+	}
+	if home.Outside() && p.config.Here != nil {
+		return p.config.Here
+	}
+	g := p.place(spawn.To, home)
 	p.members[spawn.To] = &member{group: g, born: stampOf(spawn)}
 	g.members = append(g.members, spawn.To)
 	return g

@@ -54,7 +54,8 @@ func TestRandomScenariosAreTheSameOnSeveralCores(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := gridtest.Parse(t, randomScenario(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))))
 		want := gridtest.Run(t, s, engine.Options{Trace: true})
-		want.MustMatch(t, "on three cores", gridtest.Run(t, s, engine.Options{Trace: true, Cores: 3}))
+		// With so many cores, the lightest work is worth sharing.
+		want.MustMatch(t, "on many cores", gridtest.Run(t, s, engine.Options{Trace: true, Cores: 64}))
 	})
 }
 
@@ -109,12 +110,12 @@ func TestRandomScenariosAreTheSameWhereverTheyRunAndDie(t *testing.T) {
 
 var scenarios = flag.Int("scenarios", 12, "how many random scenarios to run in several processes")
 
-func TestSitesThatKeepToThemselvesTakeAFewRoundsAPage(t *testing.T) {
+func TestSitesThatKeepToThemselvesTakeFewRounds(t *testing.T) {
 	t.Parallel()
 	s := gridtest.Parse(t, `
 platform: {sites: [{name: a, nodes: 8}, {name: b, nodes: 8}, {name: c, nodes: 8}, {name: d, nodes: 8}]}
-workloads: [{generate: {jobs: 2000, every: 10s, mix: [{to: local, max_nodes: 4, runtime: 20s, spread: 4}]}}]`)
-	if rounds := gridtest.Run(t, s, engine.Options{Processes: 3}).Runtime.Rounds; rounds == 0 || rounds > 50 {
-		t.Errorf("four pages of jobs took %d rounds", rounds)
+workloads: [{generate: {jobs: 8000, every: 10s, mix: [{to: local, max_nodes: 4, runtime: 20s, spread: 4}]}}]`)
+	if rounds := gridtest.Run(t, s, engine.Options{Processes: 3}).Runtime.Rounds; rounds == 0 || rounds > 80 {
+		t.Errorf("8,000 jobs took %d rounds", rounds)
 	}
 }

@@ -13,6 +13,13 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
+// A process whose windows have busyWindow messages would spend a tenth of its time on
+// collecting its small heap. Memory that is never touched makes that rarer by headroom.
+const (
+	busyWindow = 64
+	headroom   = 8 << 20
+)
+
 // Serve hosts the actors that a pool sends to this process, until ctx is done.
 func Serve(ctx context.Context, conn *bus.Conn, a Assignment, registry *actors.Registry, log *zap.Logger) error {
 	ctx, stop := context.WithCancelCause(ctx)
@@ -29,12 +36,16 @@ func Serve(ctx context.Context, conn *bus.Conn, a Assignment, registry *actors.R
 	h := host.New(host.Config{Registry: registry, Seed: a.Seed, Log: log})
 	performer := ahead.NewPerformer(h)
 	var reply ahead.Reply
+	var ballast []byte
 	return conn.Serve(ctx, a.Subject, func(data []byte) ([]byte, error) {
 		current.edges.Add(1)
 		defer current.edges.Add(1)
 		var r request
 		if err := protocol.Decode(data, &r); err != nil {
 			return nil, err
+		}
+		if ballast == nil && len(r.PostDated) >= busyWindow {
+			ballast = make([]byte, headroom)
 		}
 		h.SetQuiet(r.Past)
 		reply.Reset()

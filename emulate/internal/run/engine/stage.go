@@ -4,9 +4,12 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gridstage/gridstage/bus"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/ahead"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
+	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
 	"github.com/gridstage/gridstage/emulate/internal/process/remote"
+	"github.com/gridstage/gridstage/protocol"
 )
 
 // openStage returns the place where the actors will run, and how to clear it.
@@ -35,7 +38,8 @@ func (r *run) openStage() (stage clock.Stage, closeStage func(), err error) {
 		Seed:      r.scenario.Seed,
 		Limit:     max(r.Processes, 0),
 		Log:       r.Log,
-		Home:      r.plan.Home,
+		Home:      r.home,
+		Here:      ahead.Here(host.New(host.Config{Registry: r.plan.Registry, Seed: r.plan.Seed, Log: r.Log, ByReference: !r.Trace})),
 		LookAhead: true,
 	}
 	closeLauncher := func() {}
@@ -61,4 +65,13 @@ func (r *run) openStage() (stage clock.Stage, closeStage func(), err error) {
 		conn.Close()
 		closeServer()
 	}, nil
+}
+
+// home is the plan's Home, but keeps no actor here that is meant for a host.
+func (r *run) home(a protocol.Address) protocol.Address {
+	home := r.plan.Home(a)
+	if home.Outside() && r.Remote.Has(a) {
+		return ""
+	}
+	return home
 }

@@ -56,3 +56,46 @@ func TestSessionsShareAPlan(t *testing.T) {
 		t.Errorf("without producers, jobs end at %v", got)
 	}
 }
+
+func TestAPageEndsWithinAnInstantOnlyWhereASheetDoes(t *testing.T) {
+	scenario, err := load.Restore("s", []byte(`{
+		"platform": {"sites": [{"name": "a", "nodes": 9}, {"name": "b", "nodes": 9}, {"name": "c", "nodes": 9}, {"name": "d", "nodes": 9}]},
+		"workloads": [{"name": "w", "generate": {"jobs": 4000, "every": 60, "mix": [{"to": "local", "runtime": 1}]}}]
+	}`), nil, builtin.Registry())
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan := compile.Scenario(scenario, compile.Options{})
+	jobs := plan.Feeds[0].Jobs
+	plan.Feeds[0].Jobs = func(yield func(protocol.Job, error) bool) {
+		i := 0
+		for job, err := range jobs {
+			job.Submit = protocol.Time(i) * protocol.Time(protocol.Minute)
+			if i == 700 || i == 1024 {
+				job.Submit -= protocol.Time(protocol.Minute)
+			}
+			i++
+			if !yield(job, err) {
+				return
+			}
+		}
+	}
+	var sizes []int
+	s := session.Open(t.Context(), session.Config{Plan: plan, ByReference: true, Observe: func(step []protocol.Envelope) error {
+		for _, e := range step {
+			if page, ok := e.Message.(*protocol.Page); ok {
+				sizes = append(sizes, len(page.Jobs))
+			}
+		}
+		return nil
+	}})
+	defer func() { _ = s.Close() }()
+	for begun := false; !begun || s.Producing(); begun = true {
+		if err := s.Instant(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want := []int{1024, 2048, 928}; !slices.Equal(sizes, want) {
+		t.Errorf("the pages have %v jobs, want %v", sizes, want)
+	}
+}

@@ -1,6 +1,9 @@
 package compile
 
 import (
+	"slices"
+
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -47,15 +50,17 @@ func (p *Plan) Cast() []Member {
 	return cast
 }
 
-// Home returns the site with which an actor has most to do, or "".
+// Home returns the site or the port with which an actor has most to do, or "".
 func (p *Plan) Home(a protocol.Address) protocol.Address {
-	for i := 0; i < len(p.Feeds) && a.Role() == "source"; i++ {
-		if p.Feeds[i].Name == a.Name() {
-			a = p.Feeds[i].To
-		}
-	}
-	if a.Role() == "batch" {
+	switch a.Role() {
+	case "batch":
 		return protocol.SiteAddress(a.Name())
+	case "source":
+		i := slices.IndexFunc(p.Feeds, func(feed scenario.Feed) bool { return feed.Name == a.Name() })
+		if i >= 0 && p.Feeds[i].To.Role() == "batch" {
+			return p.Home(p.Feeds[i].To)
+		}
+		return protocol.Loader
 	}
 	return ""
 }
