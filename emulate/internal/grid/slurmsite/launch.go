@@ -14,8 +14,8 @@ import (
 
 // What a job's script finds: its files and its variables.
 
-// noTask is what Slurm prints as the index of a job that is in no array.
-const noTask = 1<<32 - 2
+// NoTask is what Slurm prints as the index of a job that is in no array.
+const NoTask = 1<<32 - 2
 
 // Files returns the absolute paths of a script's input, output and errors.
 func Files(record *standin.Record) (stdin, stdout, stderr string) {
@@ -51,7 +51,7 @@ func expand(pattern string, job *standin.Job) string {
 		case letter == 'A':
 			return number(cmp.Or(job.Array, job.ID))
 		case letter == 'a' && job.Array == 0:
-			return number(noTask)
+			return number(NoTask)
 		case letter == 'a':
 			return number(job.Task)
 		case letter == 'n' || letter == 't':

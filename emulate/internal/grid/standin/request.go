@@ -164,6 +164,8 @@ type Dependency struct {
 	Job  Ref            `msgpack:"job"`
 	// Delay is the time that must pass once the job of an After has begun.
 	Delay protocol.Duration `msgpack:"delay"`
+	// OnArray is set in a listing if Job is a whole array.
+	OnArray bool `msgpack:"on_array"`
 }
 
 // DependencyKind is Slurm's word for what a job waits for.

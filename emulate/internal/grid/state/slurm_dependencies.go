@@ -157,6 +157,8 @@ func (s *State) unmet(record *standin.Record) standin.Dependencies {
 		d := record.Request.After.List[i]
 		c := s.conditionOf(d, ids)
 		if c.Jobs != nil || c.On == protocol.OnFailure || s.dateOf(c.From) > s.slurm.date {
+			awaited := s.Job(api.ID(d.Job.ID))
+			d.OnArray = d.Job.Tasks == nil && awaited != nil && awaited.Slurm != nil && awaited.Slurm.Job.Array == d.Job.ID
 			after.List = append(after.List, d)
 		} else if after.Any {
 			return standin.Dependencies{}

@@ -15,11 +15,13 @@ type record struct {
 	*standin.Job
 	// tasks has the indexes of the tasks that share the record. Job is then the first of them.
 	tasks []int
+	// some says that they were picked from those that share it.
+	some bool
 }
 
 // fold returns the records of jobs, which keep their order. Tasks that have never started
 // share a record if they are in one partition and one state, and ended together if at all.
-func fold(jobs []*standin.Job) []record {
+func fold(jobs []*standin.Job, selected selectors) []record {
 	type key struct {
 		array     standin.ID
 		partition string
@@ -38,7 +40,7 @@ func fold(jobs []*standin.Job) []record {
 		if !found {
 			i = len(records)
 			places[k] = i
-			records = append(records, record{Job: j})
+			records = append(records, record{Job: j, some: !selected.selectsArray(j)})
 		}
 		records[i].tasks = append(records[i].tasks, j.Task)
 	}
@@ -94,7 +96,7 @@ func (r record) taskList(longest int) string {
 	if len(list) >= longest {
 		list = list[:max(longest-4, 0)] + "..."
 	}
-	if r.Throttle > 0 {
+	if r.Throttle > 0 && !r.some {
 		list += "%" + number(r.Throttle)
 	}
 	return list

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmsite"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 	"github.com/gridstage/gridstage/emulate/internal/spec/slurmconf"
 )
@@ -28,6 +29,14 @@ func (r record) endDate() standin.Date {
 		return r.End
 	}
 	return r.Start.Add(r.Limit)
+}
+
+// accrueDate is when the job began to age in the queue, or zero if it has not yet.
+func (r record) accrueDate(now standin.Date) standin.Date {
+	if r.Eligible > now {
+		return 0
+	}
+	return r.Eligible
 }
 
 // lastConsidered is when the job started. The grid does not tell when its scheduler last
@@ -73,6 +82,17 @@ func (r record) overSubscribe() string { return pick(r.request().Exclusive, "NO"
 
 func (r record) mayRequeue() bool { return r.request().Requeue != nil && *r.request().Requeue }
 
+// files returns the paths of the script's input, output and errors. A record that tasks
+// share has no index to put in them.
+func (r record) files() (stdin, stdout, stderr string) {
+	if r.tasks == nil {
+		return r.Detail.Stdin, r.Detail.Stdout, r.Detail.Stderr
+	}
+	shared := standin.Record{Job: *r.Job, Request: r.request()}
+	shared.Job.ID, shared.Job.Task = r.Array, slurmsite.NoTask
+	return slurmsite.Files(&shared)
+}
+
 // derivedExit returns the highest exit code among the job's steps, apart from its script.
 func derivedExit(steps []standin.Step) (highest standin.Exit) {
 	for _, step := range steps {
@@ -99,7 +119,7 @@ func (r record) dependency() string {
 		job := string(d.Kind) + ":" + number(d.Job.ID)
 		delay := pick(d.Delay > 0, "+"+number(wholeSeconds(d.Delay)/60), "")
 		if len(d.Job.Tasks) == 0 {
-			terms = append(terms, job+delay+status)
+			terms = append(terms, job+pick(d.OnArray, "_*", "")+delay+status)
 		}
 		for _, task := range d.Job.Tasks {
 			terms = append(terms, job+"_"+number(task)+delay+status)

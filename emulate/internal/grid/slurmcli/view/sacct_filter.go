@@ -175,7 +175,10 @@ func parseCountRange(options command.Given, name string) (countRange, error) {
 	return countRange{least, most}, nil
 }
 
-func (r countRange) admits(n int) bool { return r == countRange{} || r.least <= n && n <= r.most }
+// admits looks at what a job has got, and so at none that has not started.
+func (r countRange) admits(j *standin.Job, n int) bool {
+	return r == countRange{} || j.NodeList != "" && r.least <= n && n <= r.most
+}
 
 // lines returns what is to be printed of the jobs, in the order of their submission.
 func (f *accountingFilter) lines(listing *standin.Listing, style *accountingStyle) (lines []entry) {
@@ -190,12 +193,12 @@ func (f *accountingFilter) lines(listing *standin.Listing, style *accountingStyl
 		}
 		attempts = append(attempts, selected...)
 	}
-	records := fold(attempts)
+	records := fold(attempts, f.jobs)
 	slices.SortStableFunc(records, func(a, b record) int {
 		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Submit, b.Submit), cmp.Compare(a.rank(), b.rank()))
 	})
 	for _, r := range records {
-		if r.tasks != nil && !f.jobs.selectsArray(r.Job) {
+		if r.some {
 			continue // a task has no line of its own until it starts
 		}
 		if f.truncate {
@@ -216,7 +219,7 @@ func (f *accountingFilter) lines(listing *standin.Listing, style *accountingStyl
 func (f *accountingFilter) selects(j *standin.Job) bool {
 	return f.jobs.selects(j) && admits(f.accounts, j.Account) && admits(f.qos, j.QOS) && admitsAny(f.partitions, j.Partition) &&
 		(admits(f.groups, j.Detail.Group) || admits(f.groups, number(j.Detail.GID))) &&
-		f.hosts.admitsAny(j.NodeList) && f.nodes.admits(j.Nodes) && f.cpus.admits(j.CPUs) && f.inWindow(&j.Attempt)
+		f.hosts.admitsAny(j.NodeList) && f.nodes.admits(j, j.Nodes) && f.cpus.admits(j, j.CPUs) && f.inWindow(&j.Attempt)
 }
 
 func (f *accountingFilter) selectsStep(j *standin.Job, step *standin.Step) bool {

@@ -52,7 +52,7 @@ func (s *showing) jobs(ctx context.Context) error {
 	case len(jobs) == 0 && !s.Quiet:
 		s.line("No jobs in the system")
 	}
-	records := fold(jobs)
+	records := fold(jobs, only)
 	if s.name != "" {
 		slices.Reverse(records) // Slurm gives an array's latest record first
 	}
@@ -81,7 +81,7 @@ func (s *showing) describeJob(r record) (p paragraph) {
 	}
 	p.add("RunTime=%s TimeLimit=%s TimeMin=N/A", fullSpan(elapsed(&r.Attempt, s.dates.now)), limit(r.Limit, fullSpan, "UNLIMITED"))
 	p.add("SubmitTime=%s EligibleTime=%s", s.date(r.Submit), s.date(r.Eligible))
-	p.add("AccrueTime=%s", s.date(r.Eligible))
+	p.add("AccrueTime=%s", s.date(r.accrueDate(s.dates.now)))
 	p.add("StartTime=%s EndTime=%s Deadline=N/A", s.date(r.startDate()), s.date(r.endDate()))
 	p.add("SuspendTime=None SecsPreSuspend=0 LastSchedEval=%s Scheduler=%s", s.date(r.lastConsidered()), pick(d.Backfilled, "Backfill", "Main"))
 	p.add("Partition=%s AllocNode:Sid=localhost:0", r.Partition)
@@ -92,9 +92,10 @@ func (s *showing) describeJob(r record) (p paragraph) {
 		p.add("Comment=%s ", request.Comment)
 	}
 	if !request.Interactive {
-		p.add("StdErr=%s", d.Stderr)
-		p.add("StdIn=%s", d.Stdin)
-		p.add("StdOut=%s", d.Stdout)
+		stdin, stdout, stderr := r.files()
+		p.add("StdErr=%s", stderr)
+		p.add("StdIn=%s", stdin)
+		p.add("StdOut=%s", stdout)
 	}
 	p.add("Power=")
 	for _, gpus := range []struct {

@@ -181,7 +181,7 @@ func (q *sinfo) layout(c *command.Call, partitions []*nodeGroup) layout[*nodeGro
 	if format == "%all" {
 		format = nodeFields.everyLetter("|", " |")
 	} else if !q.options.Has("format") {
-		partitionWidth, nodeWidth := len("PARTITION"), len("NODELIST")
+		partitionWidth, nodeWidth := 9, 9
 		for _, g := range partitions {
 			partitionWidth = max(partitionWidth, len(g.markedPartition()))
 			for _, n := range g.nodes {

@@ -65,9 +65,9 @@ func (q *squeue) records(jobs []*standin.Job) []record {
 	if q.options.Has("array") {
 		return unfolded(jobs)
 	}
-	records := fold(jobs)
+	records := fold(jobs, q.jobs)
 	for i, r := range records {
-		if len(r.tasks) == 1 && !q.jobs.selectsArray(r.Job) {
+		if len(r.tasks) == 1 && r.some {
 			records[i].tasks = nil
 		}
 	}
@@ -175,7 +175,7 @@ var jobFields = fields[queued]{
 	{letter: 'V', names: "SubmitTime", title: "SUBMIT_TIME", rank: func(j queued) int64 { return int64(j.Submit) },
 		value: func(j queued) string { return j.date(j.Submit) }},
 	jobText(0, "EligibleTime", "ELIGIBLE_TIME", 0, func(j queued) string { return j.date(j.Eligible) }),
-	jobText(0, "AccrueTime", "ACCRUE_TIME", 0, func(j queued) string { return j.date(j.Eligible) }),
+	jobText(0, "AccrueTime", "ACCRUE_TIME", 0, func(j queued) string { return j.date(j.accrueDate(j.dates.now)) }),
 	{letter: 'S', names: "StartTime", title: "START_TIME", rank: func(j queued) int64 { return noneLast(j.startDate()) },
 		value: func(j queued) string { return j.date(j.startDate()) }},
 	{letter: 'e', names: "EndTime", title: "END_TIME", rank: func(j queued) int64 { return int64(j.endDate()) }, value: queued.end},
