@@ -20,6 +20,8 @@ import (
 var record = flag.String("record", "", "record the answers anew, through this `command`, which runs its arguments on a real Slurm: "+
 	"as user1, with the nodes of testdata/slurm.conf and the accounts of testdata/accounts.txt")
 
+var patience = flag.Duration("patience", time.Minute, "how long a call awaits a condition")
+
 func TestMain(m *testing.M) { gridtest.Main(m, builtin.Registry()) }
 
 // TestAnswersAreSlurms plays each file in testdata/calls against a stand-in of its own,
@@ -142,10 +144,11 @@ func play(t *testing.T, through []string, calls []call) []string {
 		t.Fatal(err)
 	}
 	script := bytes.NewBuffer(prelude)
+	fmt.Fprintf(script, "patience=%.0f\n", patience.Seconds())
 	for _, c := range calls {
 		fmt.Fprintf(script, "%s\nprintf '\\0%%d\\0' $?; printf '\\0' >&2\n", c.command)
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*(*patience))
 	defer cancel()
 	shell := exec.CommandContext(ctx, through[0], append(through[1:], "bash", "-c", script.String())...)
 	shell.WaitDelay = time.Second

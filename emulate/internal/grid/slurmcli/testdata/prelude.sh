@@ -1,8 +1,14 @@
 # shellcheck shell=bash
 # What every file of calls may use.
 
-# await COMMAND... runs a command until it succeeds.
-await() { until "$@" >/dev/null 2>&1; do sleep 0.05; done; }
+# await COMMAND... runs a command until it succeeds. The test sets its patience, in seconds.
+await() {
+  local deadline=$((SECONDS + ${patience:?}))
+  until "$@" >/dev/null 2>&1; do
+    ((SECONDS < deadline)) || { echo "gave up waiting until $*" >&2; return 1; }
+    sleep 0.05
+  done
+}
 
 # is JOB STATE asks the controller whether a job, or each task of an array, is in a state.
 is() { [[ $(squeue -h -t all -j "$1" -o %T | sort -u) == "$2" ]]; }
@@ -28,8 +34,8 @@ asks() {
   scancel "$job"
 }
 
-# here writes the folder that the calls run in, which differs each time, as a dot.
-here() { sed "s|$work|.|g"; }
+# here writes the folder that the calls run in, which differs each time, as a dot or as its argument.
+here() { sed "s|$work|${1:-.}|g"; }
 
 work=$(mktemp -d) && cd -P "$work" && work=$PWD || exit
 umask 022
