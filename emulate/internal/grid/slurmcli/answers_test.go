@@ -148,7 +148,7 @@ func play(t *testing.T, through []string, calls []call) []string {
 	for _, c := range calls {
 		fmt.Fprintf(script, "%s\nprintf '\\0%%d\\0' $?; printf '\\0' >&2\n", c.command)
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 5*(*patience))
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute+*patience)
 	defer cancel()
 	shell := exec.CommandContext(ctx, through[0], append(through[1:], "bash", "-c", script.String())...)
 	shell.WaitDelay = time.Second

@@ -25,7 +25,7 @@ func Files(record *standin.Record) (stdin, stdout, stderr string) {
 		output = "slurm-%A_%a.out"
 	}
 	path := func(pattern string) string {
-		name := expand(pattern, &record.Job)
+		name := Expand(pattern, &record.Job, Task{Step: standin.BatchStep, Node: FirstNodes(&record.Job, 1)})
 		if filepath.IsAbs(name) {
 			return name
 		}
@@ -36,8 +36,14 @@ func Files(record *standin.Record) (stdin, stdout, stderr string) {
 
 var placeholder = regexp.MustCompile(`%\d*.`)
 
-// expand fills in a pattern such as %x-%4j.out. A backslash anywhere turns that off.
-func expand(pattern string, job *standin.Job) string {
+// A Task is the process whose file a pattern names. Node is the name of its step's node NodeID.
+type Task struct {
+	Step, Rank, NodeID int
+	Node               string
+}
+
+// Expand fills in a pattern such as %x-%4j.out. A backslash anywhere turns that off.
+func Expand(pattern string, job *standin.Job, task Task) string {
 	if strings.Contains(pattern, `\`) {
 		return strings.ReplaceAll(pattern, `\`, "")
 	}
@@ -46,6 +52,8 @@ func expand(pattern string, job *standin.Job) string {
 		width, _ := strconv.Atoi(found[1 : len(found)-1]) // none is zero
 		number := func(n any) string { return fmt.Sprintf("%0*d", min(width, widest), n) }
 		switch letter := found[len(found)-1]; {
+		case letter == 'J' && task.Step != standin.BatchStep:
+			return number(job.ID) + "." + strconv.Itoa(task.Step)
 		case letter == 'j' || letter == 'J':
 			return number(job.ID)
 		case letter == 'A':
@@ -54,16 +62,20 @@ func expand(pattern string, job *standin.Job) string {
 			return number(NoTask)
 		case letter == 'a':
 			return number(job.Task)
-		case letter == 'n' || letter == 't':
-			return number(0)
-		case letter == 's':
+		case letter == 'n':
+			return number(task.NodeID)
+		case letter == 't':
+			return number(task.Rank)
+		case letter == 's' && task.Step == standin.BatchStep:
 			return "batch"
+		case letter == 's':
+			return number(task.Step)
 		case letter == 'x':
 			return job.Name
 		case letter == 'u':
 			return job.User
-		case letter == 'N' && job.NodeList != "":
-			return FirstNodes(job, 1)
+		case letter == 'N' && task.Node != "":
+			return task.Node
 		case letter == '%':
 			return "%"
 		}
@@ -93,8 +105,8 @@ func (g *Grid) Variables(record *standin.Record) (variables []string) {
 	set(job.NodeList, "SLURM_JOB_NODELIST", "SLURM_NODELIST")
 	set(job.Nodes, "SLURM_JOB_NUM_NODES", "SLURM_NNODES")
 	cpus, tasks := perNode(record)
-	set(runLengths(cpus), "SLURM_JOB_CPUS_PER_NODE")
-	set(runLengths(tasks), "SLURM_TASKS_PER_NODE")
+	set(RunLengths(cpus), "SLURM_JOB_CPUS_PER_NODE")
+	set(RunLengths(tasks), "SLURM_TASKS_PER_NODE")
 	set(first.Cores, "SLURM_CPUS_ON_NODE")
 	set(FirstNodes(job, 1), "SLURMD_NODENAME", "SLURM_TOPOLOGY_ADDR")
 	set(0, "SLURM_NODEID", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_GTIDS", "SLURM_PRIO_PROCESS")
@@ -150,8 +162,8 @@ func perNode(record *standin.Record) (cpus, tasks []int) {
 	return cpus, tasks
 }
 
-// runLengths writes counts as Slurm does, such as 8(x2),4.
-func runLengths(counts []int) string {
+// RunLengths writes counts as Slurm does, such as 8(x2),4.
+func RunLengths(counts []int) string {
 	var runs []string
 	for len(counts) > 0 {
 		n := 1

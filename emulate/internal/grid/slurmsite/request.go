@@ -60,7 +60,7 @@ func (s *Site) Resolve(record *standin.Record) (protocol.Job, *standin.Refusal) 
 		barred = &protocol.Reason{Cause: protocol.OverTime, Name: "partition " + partition.Name, Need: int64(unlimited), Have: int64(partition.MaxTime)}
 	}
 	if barred != nil {
-		if refusal := s.refusalFor(barred, r.Held); refusal != nil {
+		if refusal := s.refusalFor(barred, r, partition.Name); refusal != nil {
 			return job, refusal
 		}
 	}
@@ -164,6 +164,9 @@ func (s *Site) needsOf(shape standin.Shape) (nodes int, _ *protocol.Needs, refus
 	most := cmp.Or(shape.MaxNodes, shape.Nodes)
 	if shape.TasksPerNode > 0 {
 		nodes = max(nodes, ceilDiv(shape.Tasks, shape.TasksPerNode))
+		if most > 0 && nodes > most {
+			return 0, nil, refuse(standin.NoSuchNodes, "", "%d nodes do not hold %d tasks at %d each", most, shape.Tasks, shape.TasksPerNode)
+		}
 	}
 	tasks := cmp.Or(shape.Tasks, nodes*max(shape.TasksPerNode, 1))
 	if gpus := cmp.Or(shape.GPUs, shape.GPUsPerTask*tasks); gpus > 0 {
@@ -201,6 +204,8 @@ func (s *Site) avoidedBy(shape *standin.Shape) (protocol.NodeSet, *standin.Refus
 		return nil, cmp.Or(refusal, other)
 	case !s.shared && (avoid != nil || listed != nil):
 		return nil, refuse(standin.NoSuchNodes, "", "the policy of cluster %s cannot be asked for certain nodes; start the grid with --policy slurm", s.Name)
+	case listed.Intersect(avoid) != nil:
+		return nil, refuse(standin.BadNodeName, "", "the job both lists and excludes a node")
 	case listed == nil:
 		return avoid, nil
 	case shape.Nodes > listed.Len():
@@ -226,7 +231,8 @@ func (s *Site) nodesNamed(list string) (nodes protocol.NodeSet, _ *standin.Refus
 }
 
 // refusalFor returns nil where Slurm accepts a job that cannot run as it is, and leaves it pending.
-func (s *Site) refusalFor(barred *protocol.Reason, held bool) *standin.Refusal {
+func (s *Site) refusalFor(barred *protocol.Reason, r *standin.Request, partition string) *standin.Refusal {
+	nodes, cores, memory := s.sizeOf(partition)
 	code, tolerated := standin.NoSuchNodes, s.grid.text("EnforcePartLimits") == "no"
 	switch {
 	case barred.Cause == protocol.Barred && strings.HasPrefix(barred.Name, "QOS"):
@@ -237,20 +243,34 @@ func (s *Site) refusalFor(barred *protocol.Reason, held bool) *standin.Refusal {
 		code = standin.OverPartitionTime
 	case barred.Cause == protocol.OverNodes || barred.Cause == protocol.UnderNodes:
 		code = standin.OverPartitionNodes
-	case barred.Cause == protocol.TooManyTasks:
-		code = standin.TooManyTasks
-	case barred.Name == "":
+	case r.Nodes > nodes:
 		code = standin.TooManyNodes
+	case r.Tasks*max(r.CPUsPerTask, 1) > cores:
+		code = standin.TooManyTasks
 	default:
 		tolerated = false
-		if lacking := lacks[protocol.Cause(barred.Name)]; lacking != "" && barred.Have == 0 {
+		lacking := lacks[protocol.Cause(barred.Name)]
+		// Slurm names the memory only if what was written exceeds a node's, before any multiplying.
+		if lacking != "" && barred.Have == 0 && (lacking != standin.TooMuchMemory || max(r.Memory, r.MemoryPerCPU) > memory) {
 			code = lacking
 		}
 	}
-	if tolerated || held {
+	if tolerated || r.Held {
 		return nil
 	}
 	return refuse(code, "", "%v", barred)
+}
+
+// sizeOf returns all the nodes and cores of a partition, and the most memory that one node has.
+func (s *Site) sizeOf(partition string) (nodes, cores int, memory int64) {
+	for _, p := range s.cluster.Partitions {
+		for _, g := range s.cluster.Groups {
+			if n := g.Nodes.Intersect(p.Nodes).Len(); p.Name == partition && n > 0 {
+				nodes, cores, memory = nodes+n, cores+n*max(g.Cores, 1), max(memory, g.Memory)
+			}
+		}
+	}
+	return nodes, cores, memory
 }
 
 var lacks = map[protocol.Cause]standin.Code{

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/form"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/step"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmsite"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 	"github.com/gridstage/gridstage/emulate/internal/spec/slurmconf"
 )
@@ -88,13 +88,13 @@ func (w crew) stepEnvironment() environment {
 	e.set(slurmconf.HostList(w.layout.Names()), "SLURM_STEP_NODELIST")
 	e.set(len(w.layout), "SLURM_STEP_NUM_NODES")
 	e.set(w.layout.Tasks(), "SLURM_STEP_NUM_TASKS")
-	e.set(runsOf(counts), "SLURM_STEP_TASKS_PER_NODE")
+	e.set(slurmsite.RunLengths(counts), "SLURM_STEP_TASKS_PER_NODE")
 	e.set("127.0.0.1", "SLURM_LAUNCH_NODE_IPADDR", "SLURM_SRUN_COMM_HOST")
 	e.set(fmt.Sprintf("%04o", w.launch.Umask), "SLURM_UMASK")
 	if !w.options.Has("preserve-env") {
 		e.set(len(w.layout), "SLURM_NNODES")
 		e.set(w.layout.Tasks(), "SLURM_NTASKS", "SLURM_NPROCS")
-		e.set(runsOf(counts), "SLURM_TASKS_PER_NODE")
+		e.set(slurmsite.RunLengths(counts), "SLURM_TASKS_PER_NODE")
 	}
 	if w.line.Has("job-name") {
 		e.set(w.line.Last("job-name"), "SLURM_JOB_NAME")
@@ -124,23 +124,6 @@ func commas(numbers []int) string {
 		words[i] = strconv.Itoa(n)
 	}
 	return strings.Join(words, ",")
-}
-
-// runsOf writes counts as in 2(x3),1.
-func runsOf(counts []int) string {
-	var runs []string
-	for len(counts) > 0 {
-		n := slices.IndexFunc(counts, func(count int) bool { return count != counts[0] })
-		if n < 0 {
-			n = len(counts)
-		}
-		run := strconv.Itoa(counts[0])
-		if n > 1 {
-			run += fmt.Sprintf("(x%d)", n)
-		}
-		runs, counts = append(runs, run), counts[n:]
-	}
-	return strings.Join(runs, ",")
 }
 
 // reaches reports whether a value of --input, --output or --error connects a task with srun's
@@ -204,33 +187,9 @@ func (w crew) giveInput(tasks []step.Task) (err error) {
 	return err
 }
 
-var placeholder = regexp.MustCompile(`%(\d*)(.)`)
-
-const (
-	// noTask is what %a stands for outside an array, and widest the most digits of a placeholder.
-	noTask = 1<<32 - 2
-	widest = 10
-)
-
 // path returns the file that a pattern stands for in a task.
 func (w crew) path(pattern string, t step.Task, node int) string {
-	job, task := w.job.Job, int64(noTask)
-	if job.Array != 0 {
-		task = int64(job.Task)
-	}
-	numbers := map[string]int64{
-		"j": int64(job.ID), "J": int64(job.ID), "A": int64(cmp.Or(job.Array, job.ID)), "a": task,
-		"s": int64(w.id.Number), "t": int64(t.Rank), "n": int64(node),
-	}
-	words := map[string]string{"J": fmt.Sprintf(".%d", w.id.Number), "x": job.Name, "u": job.User, "N": t.Node, "%": "%"}
-	path := placeholder.ReplaceAllStringFunc(pattern, func(found string) string {
-		parts := placeholder.FindStringSubmatch(found)
-		width, _ := form.Number(parts[1])
-		if number, ok := numbers[parts[2]]; ok {
-			return fmt.Sprintf("%0*d", min(width, widest), number) + words[parts[2]]
-		}
-		return cmp.Or(words[parts[2]], found)
-	})
+	path := slurmsite.Expand(pattern, &w.job.Job, slurmsite.Task{Step: w.id.Number, Rank: t.Rank, NodeID: node, Node: t.Node})
 	if filepath.IsAbs(path) {
 		return path
 	}
