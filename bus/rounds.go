@@ -32,6 +32,8 @@ type Peer struct {
 	timer   *time.Timer
 	round   uint64
 	heard   atomic.Bool
+	// usual is about the longest that recent replies have taken.
+	usual time.Duration
 }
 
 // Dial returns the Peer that serves subject, or will. No other may be dialled
@@ -48,12 +50,15 @@ func (c *Conn) Dial(subject string) (*Peer, error) {
 func (p *Peer) Call(ctx context.Context, request []byte) ([]byte, error) {
 	p.round++
 	reply := assembly{round: p.round}
-	for wait := firstResend; ; wait = min(2*wait, lastResend) {
+	// A process that is far away or has much to do must not get every request twice.
+	began, patience := time.Now(), min(firstResend+2*p.usual, lastResend)
+	for wait := patience; ; wait = min(2*wait, lastResend) {
 		if err := p.conn.publish(p.subject, p.round, request); err != nil {
 			return nil, err
 		}
 		p.timer.Reset(wait)
 		if data, whole, err := p.await(ctx, &reply); whole || err != nil {
+			p.usual = max(p.usual-p.usual/4, min(time.Since(began), patience))
 			return data, err
 		}
 	}
