@@ -6,8 +6,13 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// pageSteps is the usual length of a page. One that has twice as many is split.
-const pageSteps = 24
+const (
+	// pageSteps is the usual length of a page. One that has twice as many is split.
+	pageSteps = 24
+	// Pages pay from manySteps on, and no longer when they have dwindled to fewPages.
+	manySteps = 256
+	fewPages  = 4
+)
 
 // Paged is a Profile that stays quick under the reservations of a deep queue. It is cut
 // into pages, so that a change moves few steps, and a search passes over the pages
@@ -41,8 +46,8 @@ func (p *Paged) Advance(now protocol.Time) {
 		p.pages[0], p.pages, p.starts = nil, p.pages[1:], p.starts[1:]
 		p.gaps.dropFirst()
 	}
-	if len(p.pages) == 1 {
-		p.Reset(p.pages[0])
+	if p.pages != nil && len(p.pages) <= fewPages {
+		p.Reset(p.Profile())
 	}
 	if p.pages == nil {
 		p.short.Advance(now)
@@ -255,7 +260,7 @@ func (p *Paged) noteGaps(first place, to protocol.Time, freed int) {
 }
 
 func (p *Paged) cutIfLong() {
-	if len(p.short) <= 4*pageSteps {
+	if len(p.short) <= manySteps {
 		return
 	}
 	for steps := range slices.Chunk(p.short, pageSteps) {
