@@ -152,7 +152,7 @@ func namedJobs(conn connect.Connection, names []string, wait bool) ([]api.Job, e
 	case err != nil:
 		return nil, err
 	case wait:
-		return conn.Wait(conn.Ctx, ids)
+		return waitFor(conn, ids)
 	}
 	return conn.Get(conn.Ctx, ids...)
 }

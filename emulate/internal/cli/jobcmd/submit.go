@@ -49,9 +49,9 @@ func Submit(a *app.App) *cobra.Command {
 		Long: "Submit jobs to a standing grid, and print their ids once they are on its disk. A command runs on a real " +
 			"worker, in a fresh folder, and passes through no shell.",
 		Example: `  gridstage submit --wait --input data.csv --output sorted.csv -- sort -o sorted.csv data.csv
-  gridstage submit --each subjects.txt --name study --input in/{} --output out/{} -- analyse in/{} out/{}
-  gridstage submit --each subjects.txt --name all --goal c1 --output out/{} -- analyse {} out/{}
-  gridstage submit --each subjects.txt --name stats --input-from study --cores 4 --memory 8GiB -- measure out/{}
+  gridstage submit --each subjects.txt --name study --input in/{} --output {}.out -- analyse in/{} {}.out
+  gridstage submit --each subjects.txt --name all --goal c1 --output {}.out -- analyse {} {}.out
+  gridstage submit --each subjects.txt --name stats --input-from study --cores 4 --memory 8GiB -- measure {}.out
   gridstage submit jobs.yaml`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			dash := cmd.ArgsLenAtDash()
@@ -184,7 +184,7 @@ func submit(conn connect.Connection, submission client.Submission, wait bool) er
 	if !wait {
 		return nil
 	}
-	jobs, err := conn.Wait(conn.Ctx, accepted.Jobs)
+	jobs, err := waitFor(conn, accepted.Jobs)
 	if errors.Is(err, app.ErrInterrupted) {
 		terminal.Say(conn.Err, "the jobs go on; gridstage cancel ends them")
 	}

@@ -14,6 +14,9 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
+// Watched reports whether standard error is a terminal.
+func Watched() bool { return term.IsTerminal(int(os.Stderr.Fd())) }
+
 // Progress is a bar on standard error, if that is a terminal. Telling it costs
 // an atomic store: the bar looks for itself when it is drawn.
 type Progress struct {
@@ -25,7 +28,7 @@ type Progress struct {
 // NewProgress starts a bar that counts to total in a unit such as "jobs". Close removes it.
 func NewProgress(name, unit string, total int) *Progress {
 	p := &Progress{Close: func() {}}
-	if !term.IsTerminal(int(os.Stderr.Fd())) {
+	if !Watched() {
 		return p
 	}
 	filler := mpb.BarStyle().Build()
