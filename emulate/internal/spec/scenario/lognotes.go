@@ -23,9 +23,11 @@ func (s *Scenario) notesOn(w *Workload) []string {
 
 func noteIgnoredNeeds(w *Workload, sites []*Site) string {
 	wholeNodes := slices.ContainsFunc(sites, func(site *Site) bool { return site.Cluster == nil })
-	noMemory := wholeNodes || slices.ContainsFunc(sites, func(site *Site) bool {
-		return slices.ContainsFunc(site.Cluster.Groups, func(g protocol.NodeGroup) bool { return g.Memory == 0 })
-	})
+	noMemory := wholeNodes || !anyGroup(sites, func(g protocol.NodeGroup) bool { return g.Memory != 0 })
+	someMemory := !noMemory && anyGroup(sites, func(g protocol.NodeGroup) bool { return g.Memory == 0 })
+	if someMemory && w.Log.Memory > 0 {
+		return "the platform does not say how much memory some of its nodes have, so any request for memory fits those"
+	}
 	var ignored []string
 	add := func(what string, jobs int, isIgnored bool) {
 		if jobs > 0 && isIgnored {
@@ -39,6 +41,11 @@ func noteIgnoredNeeds(w *Workload, sites []*Site) string {
 		return ""
 	}
 	return "the platform does not say what its nodes have, so these requests are ignored: " + badinput.List(ignored)
+}
+
+// anyGroup reports whether a test holds for a group of any of the sites, which all have a Cluster.
+func anyGroup(sites []*Site, holds func(protocol.NodeGroup) bool) bool {
+	return slices.ContainsFunc(sites, func(site *Site) bool { return slices.ContainsFunc(site.Cluster.Groups, holds) })
 }
 
 // noteMissingEstimates warns that a scheduler plans with what it could not know.
