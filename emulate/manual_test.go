@@ -87,6 +87,19 @@ func TestTheCommandsThatPagesOpenWith(t *testing.T) {
 	}
 }
 
+func TestTheCommandsOfThePageOnJobs(t *testing.T) {
+	t.Parallel()
+	const start = `gridstage up standing --dir grid --processes 1 &
+export GRIDSTAGE_GRID=grid
+gridstage token --site lab > lab.token
+gridstage worker --join @lab.token &
+`
+	dir, _ := follow(t, start+strings.Join(shellBlocks(t, "docs/jobs.md"), "")+"gridstage down && kill $!\n")
+	if got := strings.Fields(readText(t, filepath.Join(dir, "all.txt"))); !slices.Equal(got, []string{"5", "ann.sorted", "9", "bob.sorted"}) {
+		t.Errorf("the pipeline gave %q", got)
+	}
+}
+
 // anchors returns what a link to a page can have after its "#".
 func anchors(text string) []string {
 	var names []string
