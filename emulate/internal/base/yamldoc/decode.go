@@ -25,7 +25,7 @@ func (p *Place) setPlace(n *Node) { p.node = n }
 func (p Place) Has(key string) bool { return p.node.Get(key) != nil }
 
 // At returns the value of a key, or else the whole mapping, to blame for a fault.
-func (p Place) At(key string) *Node { return cmp.Or(p.node.Get(key), p.node, &Node{}) }
+func (p Place) At(key string) *Node { return p.node.At(key) }
 
 // A Decoder is a type with more than one spelling.
 type Decoder interface {

@@ -52,6 +52,9 @@ func (n *Node) Get(key string) *Node {
 	return nil
 }
 
+// At returns the value of a key, or else n itself, to blame for a fault.
+func (n *Node) At(key string) *Node { return cmp.Or(n.Get(key), n, &Node{}) }
+
 func (n *Node) index(key string) int {
 	if n == nil {
 		return -1

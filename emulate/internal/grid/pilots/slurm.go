@@ -84,10 +84,8 @@ func (s *slurm) close() { _ = s.lock.Close() }
 
 func (s *slurm) log(id string) string { return filepath.Join(s.dir, id+".log") }
 
-// list returns the pilots that have not ended.
-func (s *slurm) list(ctx context.Context) ([]pilot, error) { return s.query(ctx) }
-
-func (s *slurm) query(ctx context.Context, options ...string) (pilots []pilot, err error) {
+// list returns the pilots that have not ended, unless options of squeue say otherwise.
+func (s *slurm) list(ctx context.Context, options ...string) (pilots []pilot, err error) {
 	out, err := run(ctx, "squeue", append(options, "--me", "--all", "--noheader", "--name="+s.name, "--format=%i|%T|%r")...)
 	if err != nil {
 		return nil, err
@@ -114,7 +112,7 @@ func (s *slurm) submit(ctx context.Context) (string, error) {
 	if id == "" || strings.Trim(id, "0123456789") != "" {
 		return "", badinput.Errorf("", 0, "with these options sbatch prints %.80q, and no job's id", out)
 	}
-	all, err := s.query(ctx, "--states=all")
+	all, err := s.list(ctx, "--states=all")
 	if err != nil || slices.ContainsFunc(all, func(p pilot) bool { return p.id == id }) {
 		return id, err
 	}

@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"cmp"
-	"reflect"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
@@ -37,11 +36,6 @@ func (s *Scenario) checkGenerate(w *Workload) error {
 	}
 	if err := w.checkLoad(span); err != nil {
 		return err
-	}
-	for _, f := range yamldoc.Fields(reflect.TypeFor[LogOptions]()) {
-		if w.Has(f.Key) {
-			return w.At(f.Key).Errorf("%s says how to read a file, and this workload is generated; leave it out", f.Key)
-		}
 	}
 	w.generator = &workload.Generator{Jobs: min(g.Jobs, cmp.Or(w.Limit, g.Jobs)), Every: g.Every, Sites: s.SiteInfos()}
 	for _, t := range g.Mix {

@@ -74,16 +74,14 @@ func checkSlowdown(n *yamldoc.Node, slowdown float64) error {
 }
 
 func (s *Scenario) checkFiles() error {
-	lines := map[string]int{}
+	names := yamldoc.Names{}
 	for _, f := range s.Files {
-		line, taken := lines[f.Name]
-		switch {
-		case f.Name == "" || !f.Has("size") || len(f.Replicas) == 0:
+		if f.Name == "" || !f.Has("size") || len(f.Replicas) == 0 {
 			return f.At("").Errorf("a file needs a name, a size and replicas, such as {name: atlas, size: 12.5GB, replicas: [a]}")
-		case taken:
-			return f.At("name").Errorf("file %q is already defined on line %d; give each file its own name", f.Name, line)
 		}
-		lines[f.Name] = f.At("name").Line
+		if err := names.Add(f.Place, "file", f.Name); err != nil {
+			return err
+		}
 		for i, replica := range f.Replicas {
 			if _, err := s.site(f.At("replicas").Items[i], replica); err != nil {
 				return err

@@ -18,7 +18,7 @@ type KoalaJob struct {
 	Malleable  *Malleable  `yaml:"malleable"`
 }
 
-var koalaKeys = []string{"components", "flexible", "inputs", "slowdown", "malleable"}
+var koalaKeys = yamldoc.Keys[KoalaJob]()
 
 // Component is a part of a job as a user writes it. See protocol.Component.
 type Component struct {

@@ -50,9 +50,9 @@ func (o *LogOptions) selects() bool {
 }
 
 func (w *Workload) checkLogOptions() error {
-	for _, key := range []string{"transfers", "storage", "keep", "drop", "move", "from", "until", "resample"} {
+	for _, key := range yamldoc.Keys[LogOptions]() {
 		if w.Generate != nil && w.Has(key) {
-			return w.At(key).Errorf("%s is for a workload with a file, and this one is generated", key)
+			return w.At(key).Errorf("%s says how to read a file, and this workload is generated; leave it out", key)
 		}
 	}
 	if err := cmp.Or(checkFilter(w.At("keep"), w.Keep), checkFilter(w.At("drop"), w.Drop), w.checkMove()); err != nil {

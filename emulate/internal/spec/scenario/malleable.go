@@ -61,7 +61,7 @@ type Rule struct {
 // checkDynaco checks the keys of d, which were written in n.
 func (s *Scenario) checkDynaco(n *yamldoc.Node, d *Dynaco) error {
 	part := func(key, what, name string, known []string) error {
-		return oneOf(cmp.Or(n.Get(key), n), what, cmp.Or(name, dynaco.Builtin), known...)
+		return oneOf(n.At(key), what, cmp.Or(name, dynaco.Builtin), known...)
 	}
 	err := cmp.Or(
 		part("observe", "observer", d.Observe, actors.Names[dynaco.NewObserver](s.Registry)),
@@ -105,7 +105,7 @@ func (s *Scenario) application(n *yamldoc.Node, a *Application) (*protocol.Malle
 			Decline: r.Do == "decline", Step: r.Step,
 		})
 	}
-	return m, cmp.Or(oneOf(cmp.Or(n.Get("sizes"), n), "set of sizes", cmp.Or(a.Sizes, "any"), "any", "pow2"), s.checkDynaco(n, &a.Dynaco))
+	return m, cmp.Or(oneOf(n.At("sizes"), "set of sizes", cmp.Or(a.Sizes, "any"), "any", "pow2"), s.checkDynaco(n, &a.Dynaco))
 }
 
 // resolveMalleable completes a job whose components are resolved.

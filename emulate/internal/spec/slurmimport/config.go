@@ -130,7 +130,7 @@ func (im *importer) describeNodes(answer []string) (lines []string, err error) {
 		alike = append(alike, im.names.of("node", node[0].value))
 		hardware := im.describeHardware(node)
 		if i+1 == len(nodes) || im.describeHardware(nodes[i+1]) != hardware {
-			lines = append(lines, "NodeName="+joinHosts(alike)+" "+hardware)
+			lines = append(lines, "NodeName="+slurmconf.HostList(alike)+" "+hardware)
 			alike = nil
 		}
 		if state := node.get("State"); strings.Contains(state, "DOWN") && !strings.Contains(state, "POWER") || strings.Contains(state, "DRAIN") {
