@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
@@ -63,9 +64,9 @@ func slurmUp(a *app.App) *cobra.Command {
 	flags.StringVar(&f.user, "user", "", "the `name` under which jobs are submitted (default: yours)")
 	flags.BoolVar(&f.detach, "detach", false, "return once it is ready, and go on in the background, with its log in DIR/"+logFile)
 	flags.Lookup("listen").Usage = "the `HOST:PORT` to listen on, which must be loopback (default: a free port of 127.0.0.1)"
-	for _, name := range []string{"advertise", "in-container"} { // nothing outside this machine can reach it
-		flags.Lookup(name).Hidden = true
-	}
+	flags.VisitAll(func(flag *pflag.Flag) { // these are only refused
+		flag.Hidden = flag.Hidden || flag.Name == "advertise" || flag.Name == "in-container" || strings.HasPrefix(flag.Name, "bus")
+	})
 	return cmd
 }
 
@@ -111,6 +112,9 @@ func (f *slurmFlags) checkLoopback() error {
 	const why = "the stand-in runs scripts as you, and so listens only on loopback"
 	if f.config.Advertise != "" || f.inContainer {
 		return badinput.Errorf("--advertise", 0, "%s; leave out --advertise and --in-container", why)
+	}
+	if f.bus.Address != "" {
+		return badinput.Errorf("--bus", 0, "%s; whoever can write to a bus could submit them", why)
 	}
 	if !isLoopback(f.config.Listen) {
 		return badinput.Errorf("--listen", 0, "%s; give an address such as 127.0.0.1:7422", why)

@@ -167,6 +167,7 @@ func TestAScriptRunsHereOnEmulatedNodes(t *testing.T) {
 	equal(t, g.read("x-001.out"), "input\narg "+big+" n[01-02] 2,1 0 0027\n")
 	equal(t, g.read("ann.err"), "oops\n")
 	equal(t, g.job(1).ExitCode, 3)
+	equal(t, len(g.job(1).Inputs), 0) // they hold the environment
 
 	long := emulated(3 * protocol.Second)
 	long.Cluster = "b"
@@ -217,7 +218,7 @@ func TestSubmissionsAreRefusedByCode(t *testing.T) {
 func TestTheStandInListensOnlyOnLoopback(t *testing.T) {
 	t.Parallel()
 	g := &testGrid{T: t, dir: gridtest.TempDir(t)}
-	for _, flag := range []string{"--listen=0.0.0.0:0", "--listen=:0", "--http=:0", "--advertise=localhost:1"} {
+	for _, flag := range []string{"--listen=0.0.0.0:0", "--listen=:0", "--http=:0", "--advertise=localhost:1", "--bus=nats://127.0.0.1:1"} {
 		// With no such scenario, nothing would listen even if the check were gone.
 		_, stderr, status := g.try("slurm", "up", "none.yaml", "--dir", "grid", flag)
 		if status != 2 || !strings.Contains(stderr, "only on loopback") {
@@ -256,6 +257,19 @@ func TestDependenciesHoldsAndThrottles(t *testing.T) {
 	g.do(standin.Release, wide)
 	g.reaches(wide, standin.Completed)
 	g.replays()
+
+	// With scripts that take as long as they did, the schedule is the same.
+	g.run("replay", "grid/traces/epoch-000001.gst", "--set", "control.max_jobs=1000", "--out", "again")
+	spans := func(folder string) (spans []string) {
+		for _, row := range strings.Split(g.read(folder+"/jobs.csv"), "\n") {
+			if f := strings.Split(row, ","); len(f) > 10 && f[8] != "" && f[7] != string(protocol.Killed) {
+				spans = append(spans, strings.Join(slices.Concat(f[:1], f[7:11]), " "))
+			}
+		}
+		return slices.Sorted(slices.Values(spans))
+	}
+	equal(t, len(spans("again")), 10)
+	equal(t, fmt.Sprint(spans("again")), fmt.Sprint(spans("replayed")))
 }
 
 func TestACancelledScriptKeepsItsNodesUntilItExits(t *testing.T) {

@@ -34,6 +34,12 @@ var defaultSettings = []standin.Setting{
 	{Key: "MinJobAge", Value: "300"},
 }
 
+// helpfulSettings are for a grid with no slurm.conf. Tools ask for what the first two provide,
+// and Toil polls as seldom as the last says.
+var helpfulSettings = [][2]string{
+	{"AccountingStoreFlags", "job_comment"}, {"JobAcctGatherType", "jobacct_gather/linux"}, {"SchedulerTimeSlice", "1"},
+}
+
 // A Grid is all the clusters of a stand-in.
 type Grid struct {
 	Owner standin.Owner
@@ -77,7 +83,11 @@ type node struct {
 // New returns the clusters of a scenario.
 func New(s *scenario.Scenario, owner standin.Owner) *Grid {
 	g := &Grid{Owner: owner, Troubles: s.Troubles, settings: slices.Clone(defaultSettings)}
-	for _, given := range s.Conf.Settings {
+	settings := s.Conf.Settings
+	if s.Conf.NodeNames == nil {
+		settings = helpfulSettings
+	}
+	for _, given := range settings {
 		g.set(given[0], given[1])
 	}
 	g.FirstID = standin.ID(min(max(g.number("FirstJobId"), 1), int(standin.FirstBackground/2)))

@@ -292,6 +292,7 @@ func (s *State) reopenSlurm(j *job) {
 	if site := s.siteOf(record); site != nil {
 		record.Request = new(*record.Request)
 		record.Request.Begin.At = s.slurm.date.Add(site.RequeueDelay)
+		_, _ = site.Resolve(record) // for what it asks; a cluster that has changed will reject it
 	}
 	s.noteEligible(record)
 }
@@ -325,9 +326,14 @@ func (s *State) endSlurm(j *job) {
 	if record.Ending == standin.Cancelled && j.State != protocol.Succeeded {
 		end = standin.Cancelled
 	}
+	reason := endReasons[end]
+	if record.Job.State == standin.Pending { // it keeps what was last said of it
+		last := s.row(record, &j.slurm.outlook, new(standin.Query))
+		reason, record.Job.Priority = last.Reason, last.Priority
+	}
 	s.stopScript(j, end)
 	s.closeAttempt(record, end)
-	record.Job.Reason = endReasons[end]
+	record.Job.Reason = reason
 	if end == standin.Failed {
 		j.ExitCode = verdictOfEnding(record).ExitCode
 	}

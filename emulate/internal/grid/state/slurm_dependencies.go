@@ -127,7 +127,7 @@ func (s *State) conditionOf(d standin.Dependency, ids []standin.ID) protocol.Con
 	return c
 }
 
-// slurmHoldOf returns what the holder is to wait for, and notes the starts among that.
+// slurmHoldOf returns what the holder is to wait for, or nil. It notes the starts among that.
 func (s *State) slurmHoldOf(record *standin.Record) *protocol.Hold {
 	r := record.Request
 	hold := &protocol.Hold{
@@ -139,6 +139,9 @@ func (s *State) slurmHoldOf(record *standin.Record) *protocol.Hold {
 	}
 	if record.Job.Array != 0 {
 		hold.Array = api.ID(record.Job.Array).InTrace()
+	}
+	if hold.Until == 0 && hold.Indefinitely == nil && hold.Array == "" && record.Awaits == nil {
+		return nil
 	}
 	for i, ids := range record.Awaits {
 		c := s.conditionOf(r.After.List[i], ids)

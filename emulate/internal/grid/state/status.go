@@ -59,6 +59,9 @@ func (s *State) Present(now api.Stamp, virtual protocol.Time, records []api.Job)
 				record.Site = strings.Join(tracked.Sites(), ",")
 			}
 		}
+		if record.Slurm != nil {
+			record.Inputs = nil
+		}
 		if record.Real() {
 			command := *record.Spec.Command
 			command.Env, record.Spec.Command = nil, &command

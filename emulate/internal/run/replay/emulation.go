@@ -27,6 +27,7 @@ type Emulation struct {
 	plan      *compile.Plan
 	inputs    []session.Input
 	commands  commands
+	scripts   scripts
 	// firstSchedulers holds where each job was submitted. A cancellation finds it from there.
 	firstSchedulers map[protocol.JobID]protocol.Address
 	// end is the time of the record's last message, and lastEnded that of the last end of a command.
@@ -38,7 +39,7 @@ type Emulation struct {
 func (r *Recording) Emulate(s *scenario.Scenario) (*Emulation, error) {
 	m := &Emulation{
 		recording: r, scenario: s, plan: compile.Scenario(s, compile.Options{Standing: true}),
-		commands: commands{}, firstSchedulers: map[protocol.JobID]protocol.Address{},
+		commands: commands{}, scripts: scripts{}, firstSchedulers: map[protocol.JobID]protocol.Address{},
 	}
 	if !r.Exact() {
 		return nil, m.refuse("is of a release whose grid made decisions outside its actors")
@@ -55,6 +56,7 @@ func (r *Recording) Emulate(s *scenario.Scenario) (*Emulation, error) {
 		}
 	}
 	m.trim()
+	m.emulateScripts()
 	m.followPipelines()
 	return m, nil
 }
@@ -67,12 +69,16 @@ func (m *Emulation) refuse(why string) error {
 // read takes from a message what the world outside did, or how long a command ran.
 func (m *Emulation) read(e *protocol.Envelope) error {
 	isInput := e.From.Outside() && !isPort(e.From) && (e.Time > 0 || !e.Spawn) // the plan has the first spawns
-	if !isInput && e.To != protocol.Workers && e.Kind != (*protocol.Ended)(nil).Kind() {
+	startsScripts := len(m.scripts) > 0 && e.Kind == (*protocol.Start)(nil).Kind()
+	if !isInput && !startsScripts && e.To != protocol.Workers && e.Kind != (*protocol.Ended)(nil).Kind() {
 		return nil
 	}
 	msg, err := m.recording.decode(e)
 	if err != nil {
 		return err
+	}
+	if !m.scripts.read(e, msg) {
+		return m.refuse("has a job that was requeued after its end, which other settings would move")
 	}
 	in := session.Input{At: e.Time, From: e.From, To: e.To, Message: msg, Spawn: e.Spawn}
 	switch msg := msg.(type) {

@@ -106,12 +106,13 @@ func expandRanges(ranges string) ([]string, error) {
 // HostList is the inverse of Hosts. It keeps the order of the names, and joins neighbours
 // that differ only in the number at their end.
 func HostList(names []string) string {
+	const mostDigits = 9 // that Hosts is sure to read
 	var patterns []string
 	for len(names) > 0 {
 		stem := strings.TrimRight(names[0], decimalDigits)
 		var numbers []string
 		for _, name := range names {
-			if name == stem || strings.TrimRight(name, decimalDigits) != stem {
+			if name == stem || len(name) > len(stem)+mostDigits || strings.TrimRight(name, decimalDigits) != stem {
 				break
 			}
 			numbers = append(numbers, name[len(stem):])
@@ -130,7 +131,7 @@ func joinRanges(numbers []string) string {
 	var ranges []string
 	for len(numbers) > 0 {
 		text := numbers[0]
-		first, _ := strconv.Atoi(text) // one that is too long begins no range
+		first, _ := strconv.Atoi(text) // it has only digits
 		n := 1
 		for n < len(numbers) && numbers[n] == fmt.Sprintf("%0*d", len(text), first+n) {
 			n++
