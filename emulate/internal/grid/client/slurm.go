@@ -52,6 +52,9 @@ func (s Slurm) Jobs(ctx context.Context, query standin.Query) (*standin.Listing,
 		if listing.Refusal != nil {
 			return nil, listing.Refusal
 		}
+		if err := listing.Unpack(); err != nil {
+			return nil, err
+		}
 		if earlier != nil {
 			listing.Jobs = append(earlier, listing.Jobs...)
 		}

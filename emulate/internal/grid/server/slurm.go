@@ -220,7 +220,11 @@ func (g *grid) listSlurm(ctx context.Context, q *standin.Query) (*standin.Listin
 			return nil, err
 		}
 	}
-	return g.state.ListSlurm(q, archived), nil
+	listing := g.state.ListSlurm(q, archived)
+	if !q.Detail {
+		listing.Pack()
+	}
+	return listing, nil
 }
 
 // archivedSlurmJobs reads the pages that may have jobs which a query selects.

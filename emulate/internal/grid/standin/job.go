@@ -52,6 +52,8 @@ type Listing struct {
 	Lag  protocol.Duration `msgpack:"lag"`
 	Jobs []Job             `msgpack:"jobs"`
 	More bool              `msgpack:"more"`
+	// Packed may hold the Jobs on their way. Package client unpacks them.
+	Packed *Packed `msgpack:"packed"`
 }
 
 // A Job is as Slurm would tell of it, with the cluster's defaults filled in.

@@ -88,6 +88,9 @@ func (s *State) ListSlurm(query *standin.Query, archived []*api.Job) *standin.Li
 	if q.Detail {
 		most = detailedRows
 	}
+	if len(q.IDs) == 0 && len(q.Names) == 0 { // then most open jobs are likely to be listed
+		listing.Jobs = make([]standin.Job, 0, min(most, len(s.jobs.inOrder)+len(s.epoch.slurm.load.open)))
+	}
 	wanted := func(record *standin.Record, finished api.Stamp) bool {
 		row := &record.Job
 		if s.slurm.scripts[api.ID(row.ID)] > 0 && !q.Accounting && !row.State.Open() {

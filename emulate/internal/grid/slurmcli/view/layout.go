@@ -169,7 +169,8 @@ func (l layout[R]) print(s *session, rows []R, titles bool) {
 			}
 			line = append(line, c.suffix...)
 		}
-		s.line(string(line))
+		line = append(line, '\n')
+		_, _ = s.out.Write(line) // see session.line
 	}
 }
 

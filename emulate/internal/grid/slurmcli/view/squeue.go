@@ -307,7 +307,8 @@ func (q *squeue) list(ctx context.Context, s *session, query standin.Query, user
 	return nil
 }
 
-func (q *squeue) selected(all []standin.Job, users []string) (jobs []*standin.Job) {
+func (q *squeue) selected(all []standin.Job, users []string) []*standin.Job {
+	jobs := make([]*standin.Job, 0, len(all))
 	accounts, qos := splitList(q.options.Last("accounts")), splitList(q.options.Last("qos"))
 	names, partitions := splitList(q.options.Last("name")), splitList(q.options.Last("partitions"))
 	for i := range all {

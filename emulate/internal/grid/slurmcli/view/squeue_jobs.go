@@ -49,9 +49,10 @@ func (q *squeue) showJobs(c *command.Call) error {
 	q.detail = layout.has(detailed) || order.has(detailed)
 	q.show = func(s *session, jobs []*standin.Job) {
 		style.dates = s.dates
-		var rows []queued
-		for _, r := range q.records(jobs) {
-			rows = append(rows, queued{r, style})
+		records := q.records(jobs)
+		rows := make([]queued, len(records))
+		for i, r := range records {
+			rows[i] = queued{r, style}
 		}
 		order.sort(rows)
 		layout.print(s, rows, !q.options.Has("noheader"))
