@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"math"
 	"reflect"
-	"unsafe"
 
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
@@ -16,33 +15,29 @@ func Decode(data []byte, v any) bool {
 	if s == nil {
 		return false
 	}
-	r := reader{data: data}
+	r := reader{rest: data}
 	r.read(s, value)
-	return !r.declined && r.left() == 0
+	return !r.declined && len(r.rest) == 0
 }
 
 // Once a reader has declined, all that it reads is zero.
 type reader struct {
-	data     []byte
-	next     int
+	rest     []byte
 	declined bool
 }
 
-func (r *reader) left() int { return len(r.data) - r.next }
-
 func (r *reader) need(holds bool) {
 	if !holds {
-		r.next, r.declined = len(r.data), true
+		r.rest, r.declined = nil, true
 	}
 }
 
-func (r *reader) take(n int) []byte {
-	if n > r.left() {
-		r.need(false)
-		return nil
+func (r *reader) take(n int) (b []byte) {
+	r.need(n <= len(r.rest))
+	if !r.declined {
+		b, r.rest = r.rest[:n], r.rest[n:]
 	}
-	r.next += n
-	return r.data[r.next-n : r.next]
+	return b
 }
 
 // number reads that many bytes, big-endian.
@@ -53,88 +48,66 @@ func (r *reader) number(size int) (n uint64) {
 	return n
 }
 
-func (r *reader) code() byte {
-	if r.left() <= 0 {
-		r.need(false)
-		return 0
-	}
-	r.next++
-	return r.data[r.next-1]
-}
+func (r *reader) code() byte { return byte(r.number(1)) }
 
-// read fills the value at p, which has the shape s.
-func (r *reader) read(s *shape, p unsafe.Pointer) {
+func (r *reader) read(s *shape, v reflect.Value) {
 	switch s.kind {
 	case reflect.Bool:
 		code := r.code()
 		r.need(code == msgpcode.True || code == msgpcode.False)
-		*(*bool)(p) = code == msgpcode.True
-	case reflect.Int:
-		*(*int)(p) = int(r.integer())
-	case reflect.Int64, reflect.Uint64:
-		*(*int64)(p) = r.integer()
+		v.SetBool(code == msgpcode.True)
+	case reflect.Int, reflect.Int64:
+		v.SetInt(r.integer())
+	case reflect.Uint64:
+		v.SetUint(uint64(r.integer()))
 	case reflect.Float64:
 		r.need(r.code() == msgpcode.Double)
-		*(*float64)(p) = math.Float64frombits(r.number(8))
+		v.SetFloat(math.Float64frombits(r.number(8)))
 	case reflect.String:
-		*(*string)(p) = string(r.take(r.length(texts)))
+		v.SetString(string(r.take(r.length(texts))))
 	case reflect.Struct:
-		r.readStruct(s, p)
+		r.readStruct(s, v)
 	case reflect.Array:
-		r.need(r.length(lists) == s.length)
-		r.readElements(s.elem, p, s.length)
+		r.need(r.length(lists) == v.Len())
+		r.readElements(s, v)
 	case reflect.Slice:
-		r.readSlice(s, p)
+		r.readSlice(s, v)
 	default:
-		pointer := (*unsafe.Pointer)(p)
-		if *pointer == nil {
-			*pointer = reflect.New(s.elem.typ).UnsafePointer()
+		if v.IsNil() {
+			v.Set(reflect.New(v.Type().Elem()))
 		}
-		r.read(s.elem, *pointer)
+		r.read(s.elem, v.Elem())
 	}
 }
 
 // readStruct expects the fields in the order of their declaration.
-func (r *reader) readStruct(s *shape, p unsafe.Pointer) {
+func (r *reader) readStruct(s *shape, v reflect.Value) {
 	left := r.length(tables)
 	for i := 0; i < len(s.fields) && left > 0; i++ {
-		f, rest := &s.fields[i], r.data[r.next:]
-		// The first byte holds the name's length, which rules out most fields.
-		if len(rest) >= len(f.key) && rest[0] == f.key[0] && string(rest[:len(f.key)]) == f.key {
-			r.next += len(f.key)
-			r.read(&f.shape, unsafe.Add(p, f.offset))
-			left--
+		if f := &s.fields[i]; len(r.rest) > 0 && r.rest[0] == f.key[0] && bytes.HasPrefix(r.rest, f.key) {
+			r.rest, left = r.rest[len(f.key):], left-1
+			r.read(f.shape, f.of(v))
 		}
 	}
 	r.need(left == 0)
 }
 
-func (r *reader) readSlice(s *shape, p unsafe.Pointer) {
+func (r *reader) readSlice(s *shape, v reflect.Value) {
 	if s.binary {
-		*(*[]byte)(p) = bytes.Clone(r.take(r.length(binaries)))
+		v.SetBytes(bytes.Clone(r.take(r.length(binaries))))
 		return
 	}
 	n := r.length(lists)
 	r.need(n > 0)
-	if r.declined {
-		return
-	}
-	first := s.allocate(n)
-	*(*list)(p) = list{first, n, n}
-	r.readElements(s.elem, first, n)
+	v.SetZero()
+	v.Grow(n)
+	v.SetLen(n)
+	r.readElements(s, v)
 }
 
-// allocate returns n zeroed elements for a slice of the shape s.
-func (s *shape) allocate(n int) unsafe.Pointer {
-	if n == 1 { // as most are, and this saves an allocation
-		return reflect.New(s.elem.typ).UnsafePointer()
-	}
-	return reflect.MakeSlice(s.typ, n, n).UnsafePointer()
-}
-
-func (r *reader) readElements(elem *shape, first unsafe.Pointer, n int) {
-	for i := 0; i < n && !r.declined; i++ {
-		r.read(elem, elem.at(first, i))
+func (r *reader) readElements(s *shape, v reflect.Value) {
+	for i := 0; i < v.Len() && !r.declined; i++ {
+		r.read(s.elem, v.Index(i))
 	}
 }
 
@@ -166,7 +139,7 @@ func (r *reader) length(f *family) int {
 		r.need(code == f.code32)
 		n = r.number(4)
 	}
-	r.need(n <= uint64(r.left()))
+	r.need(n <= uint64(len(r.rest)))
 	if r.declined {
 		return 0
 	}

@@ -5,7 +5,6 @@ import (
 	"math"
 	"reflect"
 	"slices"
-	"unsafe"
 
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
@@ -20,68 +19,57 @@ func Append(b []byte, v any) ([]byte, bool) {
 	return s.append(b, value), true
 }
 
-// append appends the value at p, which has the shape s.
-func (s *shape) append(b []byte, p unsafe.Pointer) []byte {
+func (s *shape) append(b []byte, v reflect.Value) []byte {
 	switch s.kind {
 	case reflect.Bool:
-		if *(*bool)(p) {
+		if v.Bool() {
 			return append(b, msgpcode.True)
 		}
 		return append(b, msgpcode.False)
-	case reflect.Int:
-		return appendInt(b, int64(*(*int)(p)))
-	case reflect.Int64:
-		return appendInt(b, *(*int64)(p))
+	case reflect.Int, reflect.Int64:
+		return appendInt(b, v.Int())
 	case reflect.Uint64:
-		return appendUint(b, *(*uint64)(p))
+		return appendUint(b, v.Uint())
 	case reflect.Float64:
-		return binary.BigEndian.AppendUint64(append(b, msgpcode.Double), math.Float64bits(*(*float64)(p)))
+		return binary.BigEndian.AppendUint64(append(b, msgpcode.Double), math.Float64bits(v.Float()))
 	case reflect.String:
-		return appendString(b, *(*string)(p))
+		return appendString(b, v.String())
 	case reflect.Struct:
-		return s.appendStruct(b, p)
+		return s.appendStruct(b, v)
 	case reflect.Array:
-		return s.appendList(b, p, s.length)
-	case reflect.Slice:
-		return s.appendSlice(b, p)
+		return s.appendList(b, v)
 	default:
-		pointee := *(*unsafe.Pointer)(p)
-		if pointee == nil {
-			return append(b, msgpcode.Nil)
-		}
-		return s.elem.append(b, pointee)
 	}
-}
-
-func (s *shape) appendSlice(b []byte, p unsafe.Pointer) []byte {
-	switch l := (*list)(p); {
-	case l.first == nil:
+	switch {
+	case v.IsNil():
 		return append(b, msgpcode.Nil)
 	case s.binary:
-		return append(binaries.append(b, l.length), *(*[]byte)(p)...)
-	default:
-		return s.appendList(b, l.first, l.length)
+		return append(binaries.append(b, v.Len()), v.Bytes()...)
+	case s.kind == reflect.Slice:
+		return s.appendList(b, v)
 	}
+	return s.elem.append(b, v.Elem())
 }
 
-func (s *shape) appendList(b []byte, first unsafe.Pointer, n int) []byte {
+func (s *shape) appendList(b []byte, v reflect.Value) []byte {
 	// A list takes about as many bytes here as in memory. To grow a long one by
 	// appending would leave several times that as garbage.
-	b = lists.append(slices.Grow(b, n*int(s.elem.size)), n)
-	for i := range n {
-		b = s.elem.append(b, s.elem.at(first, i))
+	b = lists.append(slices.Grow(b, v.Len()*s.elem.size), v.Len())
+	for i := range v.Len() {
+		b = s.elem.append(b, v.Index(i))
 	}
 	return b
 }
 
-func (s *shape) appendStruct(b []byte, p unsafe.Pointer) []byte {
+func (s *shape) appendStruct(b []byte, v reflect.Value) []byte {
 	// The count of fields comes first and is known last. It mostly takes one byte.
 	head, n := len(b), 0
 	b = append(b, 0)
-	for i := s.nextFilled(p, 0); i < len(s.fields); i = s.nextFilled(p, i+1) {
+	for i := range s.fields {
 		f := &s.fields[i]
-		b = f.append(append(b, f.key...), unsafe.Add(p, f.offset))
-		n++
+		if value := f.of(v); !f.empty(value) {
+			b, n = f.append(append(b, f.key...), value), n+1
+		}
 	}
 	if n < tables.short {
 		b[head] = tables.first + byte(n)
@@ -90,37 +78,23 @@ func (s *shape) appendStruct(b []byte, p unsafe.Pointer) []byte {
 	return slices.Replace(b, head, head+1, tables.append(nil, n)...)
 }
 
-// nextFilled returns the first field from i on that is not empty in the struct at p,
-// or the number of fields.
-func (s *shape) nextFilled(p unsafe.Pointer, i int) int {
-	for ; i < len(s.fields); i++ {
-		f := &s.fields[i]
-		var filled bool
-		switch value := unsafe.Add(p, f.offset); f.kind {
-		case reflect.Bool:
-			filled = *(*bool)(value)
-		case reflect.Int:
-			filled = *(*int)(value) != 0
-		case reflect.Int64, reflect.Uint64:
-			filled = *(*uint64)(value) != 0
-		case reflect.Float64:
-			filled = *(*float64)(value) != 0
-		case reflect.String:
-			filled = *(*string)(value) != ""
-		case reflect.Struct:
-			filled = f.nextFilled(value, 0) < len(f.fields)
-		case reflect.Array:
-			filled = f.length > 0
-		case reflect.Slice:
-			filled = (*list)(value).length > 0
-		default:
-			filled = *(*unsafe.Pointer)(value) != nil
-		}
-		if filled {
-			break
-		}
+func (s *shape) empty(v reflect.Value) bool {
+	switch s.kind {
+	case reflect.Bool:
+		return !v.Bool()
+	case reflect.Int, reflect.Int64:
+		return v.Int() == 0
+	case reflect.Uint64:
+		return v.Uint() == 0
+	case reflect.Float64:
+		return v.Float() == 0
+	case reflect.Pointer:
+		return v.IsNil()
+	case reflect.Struct:
+		return !slices.ContainsFunc(s.fields, func(f field) bool { return !f.empty(f.of(v)) })
+	default:
+		return v.Len() == 0
 	}
-	return i
 }
 
 func appendString(b []byte, s string) []byte { return append(texts.append(b, len(s)), s...) }
