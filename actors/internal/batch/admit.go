@@ -13,9 +13,6 @@ import (
 
 const startedBefore = "it was running when the log's window began"
 
-// manyJobs is the size of a submission for which it pays to make room at once.
-const manyJobs = 64
-
 // noTerms are those of a job that names no user, account, QOS or partition.
 var noTerms protocol.Terms
 
@@ -31,9 +28,6 @@ func (b *batch) admitAll(ctx actors.Context, submits []*protocol.Submit, anyHeld
 		submits = []*protocol.Submit{merged}
 	}
 	for _, m := range submits {
-		if len(b.jobs) == 0 && len(m.Jobs) > manyJobs {
-			b.jobs = make(map[protocol.JobID]*job, len(m.Jobs))
-		}
 		for i := range m.Jobs {
 			if err := b.admit(ctx, &m.Jobs[i]); err != nil {
 				return err
@@ -48,7 +42,7 @@ func (b *batch) admit(ctx actors.Context, submitted *protocol.Job) error {
 	if b.jobs[submitted.ID] != nil {
 		return fmt.Errorf("job %s was submitted twice", submitted.ID)
 	}
-	j := newJob(submitted)
+	j := b.newJob(submitted)
 	refusal := b.resolve(j)
 	if refusal == "" && b.limits != nil {
 		refusal = sentence(b.limits.Enter(b.describe(j)))
@@ -137,7 +131,7 @@ func (b *batch) describe(j *job) *policy.BatchJob {
 		estimate = b.expectedDuration(j)
 	}
 	spec := j.spec
-	if b.readsSpecs {
+	if !b.plain {
 		spec = withoutRecord(spec)
 	}
 	if b.perNode && b.config.Cluster == nil && spec.Needs != nil { // the site ignores them
@@ -148,7 +142,8 @@ func (b *batch) describe(j *job) *policy.BatchJob {
 	if spec.Command != nil {
 		total = slots.Total(j.submitted)
 	}
-	return &policy.BatchJob{
+	described := take(&b.spares.described)
+	*described = policy.BatchJob{
 		ID:     j.spec.ID,
 		Submit: j.spec.Submit,
 		Nodes:  j.spec.Nodes,
@@ -160,6 +155,7 @@ func (b *batch) describe(j *job) *policy.BatchJob {
 		Eligible:  j.eligible,
 		Total:     total,
 	}
+	return described
 }
 
 // withoutRecord returns a job without what a log has recorded, which no policy may see.

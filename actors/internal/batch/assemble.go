@@ -55,7 +55,7 @@ func (b *batch) assemble(ctx actors.Context, config *protocol.BatchConfig) error
 	if hasParts && !isComposed {
 		return fmt.Errorf("policy %q is not made of parts, so it cannot obey limits or batch.order, admit, place and preempt", config.Policy)
 	}
-	b.readsSpecs = !backfill.IsPlain(b.policy)
+	b.plain = backfill.IsPlain(b.policy)
 	b.showsAll = isComposed && composed.OrdersQueue()
 	if isComposed && !b.perNode {
 		b.listNodes()

@@ -5,6 +5,7 @@ package batch
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/alarm"
@@ -37,15 +38,16 @@ type batch struct {
 	showsAll bool
 	// perNode says that the view has Nodes, and running jobs have Shares.
 	perNode bool
-	// readsSpecs says that the policy may look at a job's Spec, which must then be a copy
-	// without what a log has recorded.
-	readsSpecs bool
+	// plain says that the policy is one of package backfill. Any other may look at a job's
+	// Spec, which must then be a copy without what a log has recorded.
+	plain bool
 
 	// view.Queue has the first jobs of the queue, and backlog the others.
 	view      policy.BatchView
 	backlog   backlog
 	held      held
 	comebacks []comeback
+	spares    spares
 	jobs      map[protocol.JobID]*job // those queued or running
 	// arrivals counts the jobs that have been queued, each attempt by itself, and shown
 	// those that have been put in the view.
@@ -67,11 +69,12 @@ type batch struct {
 	load         protocol.Load // as the followers last heard it
 
 	inbox    inbox
-	outcomes []outcome       // to be sent at the end of this decision
-	waits    []protocol.Wait // likewise
-	returns  []departure     // likewise
-	informed []inquirer      // those whose Forecast or Outlook still holds
-	wake     protocol.Time   // when the policy wants to decide again, or Never
+	outcomes []protocol.Outcome // to be sent at the end of this decision
+	owners   []protocol.Address // of each of those
+	waits    []protocol.Wait    // likewise
+	returns  []departure        // likewise
+	informed []inquirer         // those whose Forecast or Outlook still holds
+	wake     protocol.Time      // when the policy wants to decide again, or Never
 	alarm    alarm.Alarm
 }
 
@@ -175,6 +178,7 @@ func (b *batch) settle(ctx actors.Context) error {
 func (b *batch) applyEnds(ctx actors.Context) {
 	in := &b.inbox
 	for _, m := range in.done {
+		b.outcomes = slices.Grow(b.outcomes, len(m.Exits))
 		for i := range m.Exits {
 			b.complete(ctx, m.Exits[i])
 		}
@@ -219,12 +223,10 @@ func emptied[T any](list []T) []T {
 // yieldToHolder puts off the decision if jobs have ended that others wait for, since
 // those others belong in it. It reports whether it has.
 func (b *batch) yieldToHolder(ctx actors.Context) bool {
-	for i := range b.outcomes {
-		if b.outcomes[i].owner == protocol.Holder {
-			b.sendOutcomes(ctx)
-			ctx.Settle(actors.BatchLevel)
-			return true
-		}
+	if !slices.Contains(b.owners, protocol.Holder) {
+		return false
 	}
-	return false
+	b.sendOutcomes(ctx)
+	ctx.Settle(actors.BatchLevel)
+	return true
 }

@@ -37,6 +37,7 @@ func (b *batch) decide(ctx actors.Context) error {
 	v := &b.view
 	plan := b.policy.Decide(v)
 	v.Arrived, v.Ended, v.Cancelled, v.Disturbed = 0, emptied(v.Ended), emptied(v.Cancelled), false
+	b.spares.collect()
 
 	for _, p := range plan.Preempt {
 		if err := b.preempt(ctx, p); err != nil {

@@ -57,8 +57,9 @@ const (
 	preempted
 )
 
-func newJob(spec *protocol.Job) *job {
-	j := &job{submitted: spec, spec: spec, eligible: spec.Submit}
+func (b *batch) newJob(spec *protocol.Job) *job {
+	j := take(&b.spares.jobs)
+	j.submitted, j.spec, j.eligible = spec, spec, spec.Submit
 	if spec.Hold != nil {
 		j.eligible = max(spec.Submit, spec.Hold.Until)
 	}
@@ -72,11 +73,6 @@ func newJob(spec *protocol.Job) *job {
 
 func (j *job) terms() *protocol.Terms { return cmp.Or(j.spec.Terms, &noTerms) }
 
-type outcome struct {
-	protocol.Outcome
-	owner protocol.Address
-}
-
 func (b *batch) complete(ctx actors.Context, exit protocol.Exit) {
 	j := b.jobs[exit.Job]
 	if j == nil || j.place != running || j.attempts != exit.Attempt {
@@ -88,6 +84,9 @@ func (b *batch) complete(ctx actors.Context, exit protocol.Exit) {
 		return
 	}
 	b.finish(j, protocol.Outcome{State: exit.State, Reason: exit.Reason, Result: exit.Result})
+	if b.plain && j.spec.Command == nil {
+		b.spares.unseen = append(b.spares.unseen, j)
+	}
 }
 
 // requeue lets a job whose attempt is over wait for the next, here or wherever its
@@ -207,7 +206,7 @@ func (b *batch) finish(j *job, o protocol.Outcome) {
 		o.Terms = j.spec.Terms
 	}
 	o.Job, o.Attempts, o.Start, o.Finish, o.Spans = j.spec.ID, j.attempts, j.start, b.view.Now, j.spans
-	b.outcomes = append(b.outcomes, outcome{o, cmp.Or(j.spec.Owner, protocol.Record)})
+	b.outcomes, b.owners = append(b.outcomes, o), append(b.owners, cmp.Or(j.spec.Owner, protocol.Record))
 }
 
 // forget drops a job that leaves the site. One that was rejected has never been here.
@@ -224,13 +223,11 @@ func (b *batch) forget(j *job) {
 
 // sendOutcomes sends one message for each run of outcomes with the same owner.
 func (b *batch) sendOutcomes(ctx actors.Context) {
-	for rest := b.outcomes; len(rest) > 0; {
-		owner := rest[0].owner
-		ended := &protocol.Ended{Outcomes: make([]protocol.Outcome, 0, len(rest))}
-		for ; len(rest) > 0 && rest[0].owner == owner; rest = rest[1:] {
-			ended.Outcomes = append(ended.Outcomes, rest[0].Outcome)
+	for first, end := 0, 0; first < len(b.owners); first = end {
+		for end < len(b.owners) && b.owners[end] == b.owners[first] {
+			end++
 		}
-		ctx.Send(owner, ended)
+		ctx.Send(b.owners[first], &protocol.Ended{Outcomes: b.outcomes[first:end:end]})
 	}
-	b.outcomes = emptied(b.outcomes)
+	b.outcomes, b.owners = nil, b.owners[:0]
 }

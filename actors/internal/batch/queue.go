@@ -36,7 +36,14 @@ func (b *batch) hasRoom() bool {
 // overtakes reports whether a job belongs before the last one that is planned.
 func (b *batch) overtakes(j *job) bool {
 	queue := b.view.Queue
-	return !b.showsAll && len(queue) > 0 && queueOrder(j, b.jobs[queue[len(queue)-1].ID]) < 0
+	if b.showsAll || len(queue) == 0 {
+		return false
+	}
+	last := queue[len(queue)-1]
+	if j.arrival == b.arrivals { // the newest, which needs no lookup
+		return j.spec.Priority > last.Spec.Priority
+	}
+	return queueOrder(j, b.jobs[last.ID]) < 0
 }
 
 // promote makes the planned jobs the first of the whole queue. Policies take new

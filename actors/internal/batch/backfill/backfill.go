@@ -14,7 +14,8 @@ func Register(r *actors.Registry) {
 	actors.Provide[policy.NewBatch](r, "conservative", newConservative)
 }
 
-// IsPlain reports whether a policy is one of this package. Those read no job's Spec.
+// IsPlain reports whether a policy is one of this package. Those read no job's Spec,
+// and no job once they have seen it end.
 func IsPlain(p policy.Batch) bool {
 	switch p.(type) {
 	case fcfs, *easy, *conservative:
