@@ -78,7 +78,7 @@ func TestTheCommandsOfTheReadme(t *testing.T) {
 func TestTheCommandsThatPagesOpenWith(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{
-		"debugging", "emulating", "formats", "hosts", "live", "outputs", "replay", "reports", "scenarios", "slurm-model",
+		"debugging", "emulating", "formats", "hosts", "live", "outputs", "replay", "reports", "scenarios", "slurm-model", "slurm-stand-in",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
