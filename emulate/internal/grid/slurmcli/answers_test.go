@@ -5,6 +5,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,28 +43,39 @@ func TestAnswersAreSlurms(t *testing.T) {
 	}
 	for _, path := range paths {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txt"), func(t *testing.T) {
-			calls := readCalls(t, path)
 			if *record != "" {
+				calls := readCalls(t, path)
 				writeCalls(t, path, calls, play(t, strings.Fields(*record), calls))
 				return
 			}
 			t.Parallel()
-			for i, answer := range play(t, startStandIn(t), calls) {
-				if c := calls[i]; answer != c.answer {
-					t.Errorf("%s:%d:\n%sSlurm:\n%sthe stand-in:\n%s", path, c.line, c.text(), c.answer, answer)
-				}
-			}
+			expectAnswers(t, path, startStandIn(t, "--platform", "testdata/slurm.conf", "--accounts", "testdata/accounts.txt"))
 		})
 	}
 }
 
-// startStandIn starts the cluster of testdata, and returns a command that runs its
-// arguments with that cluster's commands.
-func startStandIn(t *testing.T) []string {
+// TestAnswersOfOurOwn covers what a healthy Slurm has no answer to: what is not modelled,
+// emulated jobs, faults, and a choice among sites.
+func TestAnswersOfOurOwn(t *testing.T) {
+	t.Parallel()
+	expectAnswers(t, "testdata/own.txt", startStandIn(t, "testdata/two-sites.yaml"))
+}
+
+func expectAnswers(t *testing.T, path string, through []string) {
+	calls := readCalls(t, path)
+	for i, answer := range play(t, through, calls) {
+		if c := calls[i]; answer != c.answer {
+			t.Errorf("%s:%d:\n%swant:\n%sgot:\n%s", path, c.line, c.text(), c.answer, answer)
+		}
+	}
+}
+
+// startStandIn starts one with some arguments. It returns a command that runs its own
+// arguments with the stand-in's commands, and gridstage, on PATH.
+func startStandIn(t *testing.T, args ...string) []string {
 	home := t.TempDir()
 	dir := filepath.Join(home, "grid")
-	up := gridtest.Command(t, "slurm", "up", "--dir", dir, "--user", "user1",
-		"--platform", "testdata/slurm.conf", "--accounts", "testdata/accounts.txt")
+	up := gridtest.Command(t, append([]string{"slurm", "up", "--dir", dir, "--user", "user1"}, args...)...)
 	up.Env = append(os.Environ(), "TZ=UTC")
 	up.Cancel = func() error { return up.Process.Signal(os.Interrupt) }
 	up.WaitDelay = time.Minute
@@ -87,7 +99,8 @@ func startStandIn(t *testing.T) []string {
 		}
 		return exec.CommandContext(t.Context(), filepath.Join(dir, "bin", "scontrol"), "ping").Run() == nil
 	})
-	return []string{"env", "-i", "PATH=" + filepath.Join(dir, "bin") + ":/usr/bin:/bin", "TZ=UTC", "USER=user1", "HOME=" + home, "TMPDIR=" + home}
+	path := filepath.Join(dir, "bin") + ":" + filepath.Dir(up.Path) + ":/usr/bin:/bin"
+	return []string{"env", "-i", "PATH=" + path, "TZ=UTC", "USER=user1", "HOME=" + home, "TMPDIR=" + home, "GRIDSTAGE_GRID=" + dir}
 }
 
 // A call is a command of the shell, with its recorded answer.
@@ -148,12 +161,14 @@ func play(t *testing.T, through []string, calls []call) []string {
 	for _, c := range calls {
 		fmt.Fprintf(script, "%s\nprintf '\\0%%d\\0' $?; printf '\\0' >&2\n", c.command)
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute+*patience)
+	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
+	stuck := time.AfterFunc(longestCall, cancel)
+	defer stuck.Stop()
 	shell := exec.CommandContext(ctx, through[0], append(through[1:], "bash", "-c", script.String())...)
 	shell.WaitDelay = time.Second
 	var stdout, stderr strings.Builder
-	shell.Stdout, shell.Stderr = &stdout, &stderr
+	shell.Stdout, shell.Stderr = &stdout, io.MultiWriter(&stderr, postponer{stuck})
 	err = shell.Run()
 
 	outputs, complaints := strings.Split(stdout.String(), "\x00"), strings.Split(stderr.String(), "\x00")
@@ -171,6 +186,17 @@ func play(t *testing.T, through []string, calls []call) []string {
 		answers[i] = normalize(answer, ids)
 	}
 	return answers
+}
+
+// longestCall only ends a test that has failed, so it is far away.
+const longestCall = 3 * time.Minute
+
+// A postponer resets a timer whenever the shell says something, as it does after each call.
+type postponer struct{ timer *time.Timer }
+
+func (p postponer) Write(text []byte) (int, error) {
+	p.timer.Reset(longestCall)
+	return len(text), nil
 }
 
 func quote(mark, text string) string {
@@ -193,6 +219,7 @@ var unlike = []struct {
 	{regexp.MustCompile(`20[0-8]\d-\d\d-\d\dT\d\d:\d\d:\d\d`), "YYYY-MM-DDThh:mm:ss"},
 	{regexp.MustCompile(`(?m)^> (Sun|Mon|Tue|Wed|Thu|Fri|Sat) \w{3} [ \d]\d \d\d:\d\d:\d\d \d{4}$`), "> DATE"},
 	{regexp.MustCompile(`(UserId=\w+\(|CANCELLED by )\d+`), "${1}UID"},
+	{regexp.MustCompile(`Job \d+ to start`), "Job ID to start"}, // only Slurm uses an id up for a trial
 	{regexp.MustCompile(`(GroupId=)\S+`), "${1}GROUP"},
 	{regexp.MustCompile(`(AllocNode:Sid=|NodeAddr=|NodeHostName=|SUBMIT_HOST=|\(primary\) at )\S+`), "${1}HOST"},
 }

@@ -29,6 +29,9 @@ func (s *Site) describeAsked(record *standin.Record, job *protocol.Job, partitio
 	row, r, terms := &record.Job, record.Request, cmp.Or(job.Terms, new(protocol.Terms))
 	row.Name, row.Throttle, row.Cluster, row.Partition = r.Name, r.Throttle, s.Name, partition.Name
 	row.User, row.Account, row.QOS, row.Limit = terms.User, terms.Account, terms.QOS, cmp.Or(job.Walltime, partition.MaxTime)
+	if r.Limit == standin.NoLimit && !partition.Cut {
+		row.Limit = 0
+	}
 	if row.State != standin.Pending {
 		return
 	}

@@ -160,4 +160,6 @@ type Step struct {
 	Tasks    int    `msgpack:"tasks"`
 	CPUs     int    `msgpack:"cpus"`
 	Exit     Exit   `msgpack:"exit"`
+	// ByUser says that its user has cancelled this step, and not its job.
+	ByUser bool `msgpack:"by_user"`
 }

@@ -106,9 +106,13 @@ func (s *State) signal(j *job, d standin.Delivery) *standin.Refusal {
 	if j.slurm.signals == nil {
 		j.slurm.signals = map[int][]int{}
 	}
-	for _, step := range j.Slurm.Steps {
+	for i, step := range j.Slurm.Steps {
 		if step.Number != standin.BatchStep && step.State == standin.Running && (d.Step == nil || *d.Step == step.Number) {
 			j.slurm.signals[step.Number] = append(j.slurm.signals[step.Number], d.Number)
+			if d.Step != nil && d.Number == int(syscall.SIGKILL) {
+				s.edit(j)
+				j.Slurm.Steps[i].ByUser = true
+			}
 		}
 	}
 	s.ready.Signalled = true

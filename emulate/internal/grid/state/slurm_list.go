@@ -39,13 +39,13 @@ func (s *State) row(record *standin.Record, p *outlook, q *standin.Query) standi
 	row := record.Job
 	if row.State == standin.Pending {
 		row.Reason, row.Priority, row.Start = p.reason, s.priorityOf(record, p), p.expected
+		if record.Request.Held {
+			row.Priority, row.Start = 0, 0
+		}
 		if row.Start != 0 {
 			row.Start = max(row.Start, s.slurm.date)
 		} else if begin := record.Request.Begin.At; begin > s.slurm.date {
 			row.Start = begin
-		}
-		if record.Request.Held {
-			row.Priority, row.Start = 0, 0
 		}
 	}
 	// The controller gives a job that was stopped the exit of its script.

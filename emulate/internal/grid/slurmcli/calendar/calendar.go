@@ -47,6 +47,9 @@ func Parse(text string, now standin.Date, tense Tense) (standin.Moment, error) {
 	r := reader{now: now.Time(), tense: tense}
 	for rest != "" {
 		n := r.readTime(rest)
+		if n == 0 && timeOfDay.MatchString(rest) { // one that no clock shows
+			return standin.Moment{}, invalid(text, len(text)-len(rest))
+		}
 		if n == 0 {
 			n = r.readDay(rest)
 		}

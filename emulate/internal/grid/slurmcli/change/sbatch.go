@@ -46,6 +46,10 @@ func readSbatch(c *command.Call) (*script, command.Given, error) {
 	if err != nil {
 		return nil, nil, c.BadUsage(err, badOption)
 	}
+	variables := syntax.FromEnvironment(c, sbatchVariables)
+	if err := checkValues(c, slices.Concat(line, variables)); err != nil {
+		return nil, nil, err
+	}
 	script, err := readScript(c, line, operands)
 	if err != nil {
 		return nil, nil, err
@@ -57,10 +61,6 @@ func readSbatch(c *command.Call) (*script, command.Given, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-	}
-	variables := syntax.FromEnvironment(c, sbatchVariables)
-	if err := checkValues(c, slices.Concat(variables, line)); err != nil {
-		return nil, nil, err
 	}
 	options, err := merge(c, directives, variables, line)
 	if err != nil {

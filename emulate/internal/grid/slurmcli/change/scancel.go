@@ -157,13 +157,14 @@ func (k *cancellation) state() standin.State {
 
 func readTargets(c *command.Call, operands []string) (targets []target, err error) {
 	for _, operand := range operands {
-		for _, text := range form.SplitJobs(operand) {
+		texts := form.SplitJobs(operand)
+		if operand == "" || strings.HasSuffix(operand, ",") {
+			texts = append(texts, "")
+		}
+		for _, text := range texts {
 			name, step, hasStep := strings.Cut(text, ".")
 			job, jobOK := form.Job(name)
 			number, stepOK := form.Number(step)
-			if step == "batch" {
-				number, stepOK = standin.BatchStep, true
-			}
 			if !jobOK || hasStep && !stepOK {
 				return nil, fail(c, 1, "Invalid job id %s", text)
 			}
@@ -293,8 +294,6 @@ func (k *cancellation) controlOf(step *int) standin.Control {
 		delivery.Number = int(syscall.SIGKILL)
 	}
 	switch {
-	case step != nil && *step == standin.BatchStep:
-		delivery.Batch = true
 	case step != nil:
 		delivery.Step = step
 	case delivery.Number == int(syscall.SIGKILL):

@@ -264,6 +264,9 @@ func (k *controller) jobsMeant(ctx context.Context, s *session, word string) (st
 // requeueing returns the verb requeue or requeuehold.
 func requeueing(action standin.Action) func(*controller, context.Context, []string) error {
 	return func(k *controller, ctx context.Context, words []string) error {
+		if key, value, _ := strings.Cut(words[0], "="); command.Abbreviates(key, "jobid", 3) {
+			words[0] = value
+		}
 		for _, word := range words {
 			if strings.EqualFold(word, "incomplete") || strings.HasPrefix(strings.ToLower(word), "state=") {
 				return command.Unsupported("requeueing with " + word)

@@ -113,10 +113,9 @@ func (s *script) directives(c *command.Call, marks ...string) (words []string, e
 		if i < 0 {
 			continue
 		}
-		rest := strings.TrimSuffix(line[len(marks[i]):], "\n")
-		more, open := splitDirective(rest)
+		more, open, rest := splitDirective(strings.TrimSuffix(line[len(marks[i]):], "\n"))
 		if open != 0 {
-			return nil, fatal(c, "%s: line %d: Unmatched `%c` in [%s]", cmp.Or(s.name, s.path), number, open, rest)
+			return nil, fatal(c, "%s: line %d: Unmatched `%c` in [%s]", s.name, number, open, rest)
 		}
 		words = append(words, more...)
 	}
@@ -125,18 +124,19 @@ func (s *script) directives(c *command.Call, marks ...string) (words []string, e
 
 // splitDirective splits a line at blanks outside quotes, up to a comment. A backslash
 // protects any character but a blank. An empty word ends the line. It also returns a
-// quote that was left open.
-func splitDirective(line string) (words []string, open rune) {
+// quote that was left open, and what follows the last whole word.
+func splitDirective(line string) (words []string, open rune, rest string) {
 	var word strings.Builder
 	begun, escaped := false, false
-	for _, r := range line + " " {
+	rest = line
+	for i, r := range line + " " {
 		switch {
 		case open == 0 && (unicode.IsSpace(r) || r == '#' && !escaped):
 			if word.Len() > 0 {
-				words = append(words, word.String())
+				words, rest = append(words, word.String()), line[i:]
 			}
 			if r == '#' || begun && word.Len() == 0 {
-				return words, 0
+				return words, 0, rest
 			}
 			word.Reset()
 			begun, escaped = false, false
@@ -155,7 +155,7 @@ func splitDirective(line string) (words []string, open rune) {
 		}
 		begun = true
 	}
-	return words, open
+	return words, open, rest
 }
 
 // options returns those of the script's #SBATCH lines.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
@@ -30,6 +31,10 @@ func shapeOf(c *command.Call, options command.Given) (standin.Shape, error) {
 		NodeList:     options.Last("nodelist"),
 		Exclude:      options.Last("exclude"),
 	}}
+	if names, ok := hosts(s.Exclude); ok {
+		slices.SortFunc(names, slurmconf.CompareHosts)
+		s.Exclude = slurmconf.HostList(slices.Compact(names))
+	}
 	s.AllMemory = options.Has("mem") && s.Memory == 0
 	for _, step := range []func() error{s.readFeatures, s.readNodeFile, s.countNodes, s.countGPUs, s.followGPUs, s.meetMinCPUs} {
 		if err := step(); err != nil {
@@ -40,7 +45,13 @@ func shapeOf(c *command.Call, options command.Given) (standin.Shape, error) {
 }
 
 func (s *shaper) readFeatures() error {
-	features, ok := form.Features(s.options.Last("constraint"))
+	text := s.options.Last("constraint")
+	// Brackets want the same choice on all nodes, which means nothing for one.
+	oneNode := s.options.Last("nodes") == "1" || !s.options.Has("nodes") && s.Tasks <= 1
+	if oneNode {
+		text = strings.NewReplacer("[", "(", "]", ")").Replace(text)
+	}
+	features, ok := form.Features(text)
 	if !ok {
 		return command.Unsupported(fmt.Sprintf("--constraint=%s, but only the forms a&b, a|b and a&(b|c)", s.options.Last("constraint")))
 	}

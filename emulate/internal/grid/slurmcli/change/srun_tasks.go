@@ -2,6 +2,7 @@ package change
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -42,11 +43,11 @@ func (l *launcher) tasks(id standin.StepID, layout step.Layout) (tasks []step.Ta
 			// In a batch job the tasks stay in the script's group, which the grid ends as one.
 			t := step.Task{Rank: rank, Node: node.Name, Args: l.program, Dir: launch.Dir, Alone: l.own && terminal == nil}
 			t.Env = w.taskEnvironment(shared, n, local)
-			t.Stdout, err = w.output(launch.Output, l.Stdout, t, n)
+			t.Stdout, err = w.output("stdout", launch.Output, l.Stdout, t, n)
 			if err != nil {
 				return nil, err
 			}
-			t.Stderr, err = w.output(cmp.Or(launch.Error, launch.Output), l.Stderr, t, n)
+			t.Stderr, err = w.output("stderr", cmp.Or(launch.Error, launch.Output), l.Stderr, t, n)
 			if err != nil {
 				return nil, err
 			}
@@ -137,7 +138,7 @@ func reaches(pattern string, rank int) (connected, isFile bool) {
 }
 
 // output returns where a task writes.
-func (w crew) output(pattern string, own io.Writer, t step.Task, node int) (io.Writer, error) {
+func (w crew) output(stream, pattern string, own io.Writer, t step.Task, node int) (io.Writer, error) {
 	connected, isFile := reaches(pattern, t.Rank)
 	if !connected && !isFile {
 		return io.Discard, nil
@@ -151,7 +152,7 @@ func (w crew) output(pattern string, own io.Writer, t step.Task, node int) (io.W
 			}
 			file, err := os.OpenFile(path, flags, 0o666)
 			if err != nil {
-				return nil, err
+				return nil, fail(w.Call, 1, "Could not open %s file: %s", stream, step.Capitalized(errors.Unwrap(err).Error()))
 			}
 			w.files[path] = file
 		}

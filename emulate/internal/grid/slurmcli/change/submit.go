@@ -53,6 +53,12 @@ func (s *session) submissionOf(ctx context.Context, options command.Given, shape
 			return job, err
 		}
 	}
+	if options.Has("account") && job.Account == "" { // to the grid that is the default, and to Slurm a mistake
+		overview, err := s.overview(ctx)
+		if err != nil || len(overview.Clusters[0].Accounting.Accounts) > 0 {
+			return job, cmp.Or(err, refuse(standin.BadAccount))
+		}
+	}
 	job.Launch, err = launchOf(s.Call, options)
 	if err != nil {
 		return job, err
@@ -153,6 +159,9 @@ func (s *session) submit(ctx context.Context, job standin.Submission, clusterLis
 
 // reportTrial prints the answer to --test-only.
 func reportTrial(c *command.Call, accepted *standin.Accepted, err error) error {
+	if code := codeOf(err); code == standin.TooMuchMemory || code == standin.TooManyCPUs {
+		err = refuse(standin.NoSuchNodes) // a trial does not say what is lacking
+	}
 	if err != nil {
 		return reportRefusal(c, "allocation failure", err)
 	}

@@ -43,7 +43,7 @@ func checkValue(c *command.Call, o getopt.Given) error {
 	switch {
 	case slices.Contains(countOptions, o.Name) && (!isNumber || n == 0),
 		(o.Name == "wait-all-nodes" || o.Name == "relative" || o.Name == "jobid") && !isNumber:
-		return fail(c, badOption, `Invalid numeric value "%s" for --%s.`, o.Value, o.Name)
+		return fail(c, 1, `Invalid numeric value "%s" for --%s.`, o.Value, o.Name)
 	case o.Name == "nodes":
 		return checkNodes(c, o.Value)
 	case o.Name == "nice" && max(nice(o.Value), -nice(o.Value)) > highestNice:

@@ -15,9 +15,10 @@ import (
 // MiB is the unit in which Slurm counts memory.
 const MiB = 1 << 20
 
-// Number reads a whole number that is not negative, and fits 31 bits.
+// Number reads a whole number that is not negative, and fits 31 bits. It may have blanks
+// around it, as one from wc has.
 func Number(text string) (n int, ok bool) {
-	parsed, err := strconv.ParseUint(text, 10, 31)
+	parsed, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(text), "+"), 10, 31)
 	return int(parsed), err == nil
 }
 

@@ -16,7 +16,7 @@ const highestIndex = 4_000_000
 func Indexes(text string) (indexes []int, ok bool) {
 	text = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
 	for item := range strings.SplitSeq(text, ",") {
-		first, last, stride, ok := indexRange(strings.TrimSpace(item))
+		first, last, stride, ok := indexRange(item)
 		if !ok || len(indexes) > highestIndex {
 			return nil, false
 		}

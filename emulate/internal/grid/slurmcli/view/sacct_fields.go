@@ -149,9 +149,9 @@ func (e entry) memoryUnit(kept sizeUnit) sizeUnit {
 
 func (e entry) state() string {
 	switch {
-	case e.step != nil:
+	case e.step != nil && (e.step.State != standin.Cancelled || !e.step.ByUser):
 		return string(e.step.State)
-	case e.State == standin.Cancelled && e.Detail.ByUser:
+	case e.step != nil, e.State == standin.Cancelled && e.Detail.ByUser:
 		return "CANCELLED by " + number(e.Detail.UID)
 	}
 	return string(e.State)

@@ -131,7 +131,7 @@ func (s *showing) describeResources(r record) (p paragraph) {
 		}
 	}
 	p.add("MinCPUsNode=%d MinMemory%s=%s MinTmpDiskNode=0", r.leastCPUs(),
-		pick(r.Detail.MemoryPerCPU > 0, "CPU", "Node"), sizeUnit(0).megabytes(r.leastMemory()))
+		pick(r.Detail.MemoryPerCPU > 0 && !r.request().AllMemory, "CPU", "Node"), sizeUnit(0).megabytes(r.leastMemory()))
 	p.add("Features=%s DelayBoot=00:00:00", orNull(r.features()))
 	p.add("OverSubscribe=%s Contiguous=0 Licenses=(null) Network=(null)", r.overSubscribe())
 	return p
