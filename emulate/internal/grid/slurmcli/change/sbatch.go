@@ -21,7 +21,7 @@ func Sbatch(ctx context.Context, c *command.Call) error {
 	return withSession(ctx, c, func(s *session) error {
 		accepted, err := s.submitScript(ctx, script, options, shape)
 		if options.Has("test-only") {
-			return reportTrial(c, accepted, err)
+			return s.reportTrial(ctx, accepted, err)
 		}
 		if err != nil {
 			return reportRefusal(c, "sbatch: error: Batch job submission failed", err)

@@ -115,7 +115,7 @@ func (l *launcher) runInNewJob(ctx context.Context) error {
 	}
 	accepted, err := l.askForJob(ctx, shape)
 	if l.options.Has("test-only") {
-		return reportTrial(l.Call, accepted, err)
+		return l.reportTrial(ctx, accepted, err)
 	}
 	if err != nil {
 		return reportRefusal(l.Call, cannotAllocate, err)

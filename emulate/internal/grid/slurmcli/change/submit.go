@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/form"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
+	"github.com/gridstage/gridstage/protocol"
 )
 
 // submissionOf returns what the options say of a job, whether sbatch or srun asks for it.
@@ -133,41 +135,65 @@ func umask() int {
 	return mask
 }
 
-// submit hands a job to the one of some clusters that expects to start it first.
+// submit hands a job to the first of some clusters that has CPUs free for it, or else to the
+// first that takes it.
 func (s *session) submit(ctx context.Context, job standin.Submission, clusterList string) (*standin.Accepted, error) {
 	clusters, err := s.clusters(ctx, clusterList)
 	if err != nil {
 		return nil, err
 	}
-	if len(clusters) > 0 {
-		job.Cluster = clusters[0]
-	}
+	var free, busy []string
 	if len(clusters) > 1 {
-		var soonest *standin.Job
 		for _, cluster := range clusters {
 			trial := job
 			trial.Cluster, trial.TestOnly = cluster, true
-			// If all refuse, the first will say why.
 			tried, err := s.grid.Submit(ctx, trial)
-			if err == nil && (soonest == nil || tried.Trial.Start.Time().Unix() < soonest.Start.Time().Unix()) {
-				soonest, job.Cluster = tried.Trial, cluster
+			switch {
+			case err != nil: // if all refuse, the first will say why
+			case s.hasRoom(ctx, tried.Trial):
+				free = append(free, cluster)
+			default:
+				busy = append(busy, cluster)
 			}
 		}
 	}
+	job.Cluster = cmp.Or(slices.Concat(free, busy, clusters)...)
 	return s.grid.Submit(ctx, job)
 }
 
+// hasRoom reports whether a job's partition has as many CPUs free as the job asks for.
+func (s *session) hasRoom(ctx context.Context, job *standin.Job) bool {
+	overview, err := s.overview(ctx)
+	if err != nil {
+		return false
+	}
+	free := 0
+	for _, cluster := range command.ClustersNamed(overview, job.Cluster) {
+		for _, partition := range cluster.Partitions {
+			for i, node := range cluster.Nodes {
+				if partition.Name == job.Partition && node.Down == 0 && partition.Nodes.Intersect(protocol.NodeRange(i, 1)) != nil {
+					free += max(node.Cores, 1) - node.Used.Cores
+				}
+			}
+		}
+	}
+	return free >= job.CPUs
+}
+
 // reportTrial prints the answer to --test-only.
-func reportTrial(c *command.Call, accepted *standin.Accepted, err error) error {
+func (s *session) reportTrial(ctx context.Context, accepted *standin.Accepted, err error) error {
 	if code := codeOf(err); code == standin.TooMuchMemory || code == standin.TooManyCPUs {
 		err = refuse(standin.NoSuchNodes) // a trial does not say what is lacking
 	}
 	if err != nil {
-		return reportRefusal(c, "allocation failure", err)
+		return reportRefusal(s.Call, "allocation failure", err)
 	}
 	job := accepted.Trial
-	c.Infof("Job %d to start at %s using %d processors on nodes %s in partition %s",
+	s.Infof("Job %d to start at %s using %d processors on nodes %s in partition %s",
 		job.ID, printDate(job.Start), job.CPUs, job.NodeList, job.Partition)
+	if !s.hasRoom(ctx, job) {
+		s.Ignore("other jobs in this forecast, and they fill the partition")
+	}
 	return nil
 }
 
