@@ -1,5 +1,6 @@
 """The rows of the second table: ratios, and figures that take more than one command."""
 
+import json
 import os
 import statistics
 import subprocess
@@ -141,6 +142,18 @@ def real_jobs(s: Setting) -> str:
     return f"{jobs / ours.seconds:.0f} a second, {xargs.seconds / ours.seconds:.2f} of the rate of xargs"
 
 
+def squeue(s: Setting) -> str:
+    program, jobs = s.program, s.inputs.scaled(10_000)
+    running = 100  # at most
+    mix = [{"nodes": 1, "max_nodes": 8, "runtime": "2h", "walltime": "3h", "spread": 8}]
+    with program.standing_grid("slurm") as (grid, _):
+        measure(program.command("inject", "--grid", grid, json.dumps({"generate": {"jobs": jobs + running, "mix": mix}})), program.timeout)
+        command = [f"{grid}/bin/squeue"]
+        program.wait_until(lambda printed: len(printed.splitlines()) >= jobs, [*command, "--noheader", "--states", "PD"])
+        cost, = alternate([partial(measure, command, program.timeout)], 5 * s.runs)
+    return f"{1000 * cost.seconds:.0f} ms"
+
+
 def resizing(inputs: Inputs, nodes: int) -> list[str]:
     return inputs.malleable(40, nodes, nodes)
 
@@ -173,6 +186,7 @@ FIGURES = [
     Figure("pace", "The 40 sites, a process per actor", "1 Y; 1 s; 500 MB", pace),
     Figure("trace", "The trace of KTH", "150 bytes", trace_size),
     Figure("real", "`true` on two workers", "0.1 of xargs", real_jobs),
+    Figure("squeue", "The stand-in's `squeue` with 10,000 jobs queued", "100 ms", squeue),
     Figure("idle", "An idle standing grid", "2%", idle),
     Figure("distant", "`grid5000` on a host that is a round trip of 5 ms away", "", distant_host, slow=True),
 ]

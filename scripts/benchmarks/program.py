@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,18 +52,21 @@ class Program:
                 process.wait()
 
     @contextmanager
-    def standing_grid(self) -> Iterator[tuple[str, int]]:
-        """Yields the folder and the process id of a grid that is up."""
-        with tempfile.TemporaryDirectory() as grid, self.background("up", "--dir", grid) as pid:
+    def standing_grid(self, *kind: str) -> Iterator[tuple[str, int]]:
+        """Yields the folder and the process id of a grid that is up. Its kind may be slurm."""
+        with tempfile.TemporaryDirectory() as grid, self.background(*kind, "up", "--dir", grid) as pid:
             self.wait_for("", "status", "--grid", grid)
             yield grid, pid
 
     def wait_for(self, pattern: str, *args: str) -> None:
-        """Repeats a command until it succeeds and prints the pattern."""
+        """Repeats one of its commands until that succeeds and prints the pattern."""
+        self.wait_until(lambda printed: re.search(pattern, printed, re.M) is not None, self.command(*args))
+
+    def wait_until(self, ready: Callable[[str], bool], command: list[str]) -> None:
         deadline = time.monotonic() + min(self.timeout, 60)
         while time.monotonic() < deadline:
-            answer = subprocess.run(self.command(*args), capture_output=True, text=True, timeout=self.timeout)
-            if answer.returncode == 0 and re.search(pattern, answer.stdout, re.M):
+            answer = subprocess.run(command, capture_output=True, text=True, timeout=self.timeout)
+            if answer.returncode == 0 and ready(answer.stdout):
                 return
             time.sleep(0.1)
-        raise Failed(f"gridstage {' '.join(args)} never printed {pattern!r}")
+        raise Failed(f"{' '.join(command)} never printed what was expected")
