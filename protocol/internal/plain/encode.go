@@ -52,9 +52,13 @@ func (s *shape) append(b []byte, v reflect.Value) []byte {
 }
 
 func (s *shape) appendList(b []byte, v reflect.Value) []byte {
-	// A list takes about as many bytes here as in memory. To grow a long one by
-	// appending would leave several times that as garbage.
-	b = lists.append(slices.Grow(b, v.Len()*s.elem.size), v.Len())
+	const long = 4096
+	if v.Len() >= long {
+		// It takes about as many bytes here as in memory. To grow by appending would
+		// leave several times that as garbage.
+		b = slices.Grow(b, v.Len()*s.elem.size)
+	}
+	b = lists.append(b, v.Len())
 	for i := range v.Len() {
 		b = s.elem.append(b, v.Index(i))
 	}

@@ -93,9 +93,14 @@ type chain struct {
 	Next *chain `msgpack:"next"`
 }
 
+// level is a number that gives itself another form.
+type level int
+
+func (*level) UnmarshalText([]byte) error { return nil }
+
 func TestOtherTypesAreLeftToTheLibrary(t *testing.T) {
 	for _, v := range []any{
-		nil, Sized{}, (*Sized)(nil), new(chain), new(time.Time), new(map[string]int), new([]any), new(float32), new([4]byte),
+		nil, Sized{}, (*Sized)(nil), new(chain), new(time.Time), new(map[string]int), new([]any), new(float32), new(level), new([4]byte),
 		new(struct{ Untagged int }), new(struct{ *Sized }),
 		new(struct {
 			N int `msgpack:"n,omitempty"`

@@ -109,13 +109,17 @@ func (s *shape) addFields(t reflect.Type, nesting int) bool {
 	return true
 }
 
-// codesItself reports whether t has a method that the library would call.
+// ownCodings are the methods that the library would call.
+var ownCodings = []reflect.Type{
+	reflect.TypeFor[msgpack.CustomEncoder](), reflect.TypeFor[msgpack.CustomDecoder](),
+	reflect.TypeFor[msgpack.Marshaler](), reflect.TypeFor[msgpack.Unmarshaler](),
+	reflect.TypeFor[encoding.BinaryMarshaler](), reflect.TypeFor[encoding.BinaryUnmarshaler](),
+	reflect.TypeFor[encoding.TextMarshaler](), reflect.TypeFor[encoding.TextUnmarshaler](),
+	reflect.TypeFor[interface{ IsZero() bool }](),
+}
+
+// codesItself uses no type switch, which would have the runtime build and keep a table
+// of methods for every pair of types, in each of a run's processes.
 func codesItself(t reflect.Type) bool {
-	switch reflect.Zero(reflect.PointerTo(t)).Interface().(type) {
-	case msgpack.CustomEncoder, msgpack.Marshaler, encoding.BinaryMarshaler, encoding.TextMarshaler,
-		msgpack.CustomDecoder, msgpack.Unmarshaler, encoding.BinaryUnmarshaler, encoding.TextUnmarshaler,
-		interface{ IsZero() bool }:
-		return true
-	}
-	return false
+	return slices.ContainsFunc(ownCodings, reflect.PointerTo(t).Implements)
 }
