@@ -34,6 +34,9 @@ func (c *classifier) beginRound(ctx actors.Context, b *batch) bool {
 	// metaschedulers ask for forecasts, and the other tasks go around them.
 	o := c.newOrders(ctx)
 	sample := b.sample(ctx, wave)
+	for i := range wave {
+		wave[i].runs = slices.Grow(wave[i].runs, len(b.classes))
+	}
 	for i, results := range b.results() {
 		o.cover(b, b.classes[i], results, b.admitted-len(wave))
 	}
@@ -123,14 +126,20 @@ func (o *orders) cover(b *batch, class *class, results []*run, fresh int) {
 	to, wanted := cmp.Or(class.meta, class.reference.batch), whyGoal[b.method.Goal]
 	suffix := protocol.JobID(".c" + strconv.Itoa(class.number))
 	o.submit(to, wanted).Jobs = make([]protocol.Job, 0, len(results)-fresh)
+	runs := make([]run, len(results)-fresh) // those of this wave, in one piece
 	for i, result := range results {
 		t := &b.tasks[i]
 		audited := t.audited && len(class.sites) > 1
 		if result == nil {
-			r, why := &run{task: t, role: protocol.RoleRedo, site: class.reference, to: to}, whyRedo
+			var r *run
+			why := wanted
 			if i >= fresh {
-				r.id, r.role, why = t.ID+suffix, protocol.RoleTask, wanted
+				r = &runs[i-fresh]
+				r.id, r.role = t.ID+suffix, protocol.RoleTask
+			} else {
+				r, why = &run{role: protocol.RoleRedo}, whyRedo
 			}
+			r.task, r.site, r.to = t, class.reference, to
 			if audited {
 				r.to, why = class.reference.batch, whyAudit
 			}
