@@ -61,18 +61,17 @@ func (m *meta) dispatch(ctx actors.Context) error {
 			waits = append(waits, m.startFetch(ctx, &fetch{task: task, site: s, copies: copies, completion: offer.Completion, why: plan.Why}))
 			continue
 		}
-		if s.submit == nil {
+		if len(s.assigned) == 0 {
 			chosen = append(chosen, s)
 		}
 		s.assign(ctx, task, offer.Completion, plan.Why)
 		m.unbalanced = m.unbalanced || s.Real
 	}
-	m.tasks = nil
+	m.tasks, m.view.Job = nil, nil // one task would keep all of its message in memory
 	m.stranded.forgetDrained()
 	slices.SortFunc(chosen, byRank)
 	for _, s := range chosen {
-		ctx.Send(s.batch, s.submit)
-		s.submit = nil
+		s.sendAssigned(ctx)
 	}
 	if waits != nil {
 		ctx.Send(protocol.Record, &protocol.Waiting{Jobs: waits})
@@ -133,17 +132,29 @@ func (m *meta) whyNever(task *protocol.Job) string {
 	return fmt.Sprintf("it needs %d nodes, and no site has as many", task.Nodes)
 }
 
-// assign adds a task to what the site is about to be sent.
+// An assignment is a task that a site is about to be sent.
+type assignment struct {
+	task       *protocol.Job
+	completion protocol.Time
+}
+
 func (s *site) assign(ctx actors.Context, task *protocol.Job, completion protocol.Time, why string) {
-	if s.submit != nil && (s.submit.Why != why || len(s.submit.Jobs) == tasksPerMessage) { // a message has one reason
-		ctx.Send(s.batch, s.submit)
-		s.submit = nil
+	if len(s.assigned) > 0 && (s.why != why || len(s.assigned) == tasksPerMessage) { // a message has one reason
+		s.sendAssigned(ctx)
 	}
-	if s.submit == nil {
-		s.submit = &protocol.Submit{Why: why}
+	s.assigned, s.why = append(s.assigned, assignment{task, completion}), why
+}
+
+// sendAssigned copies the tasks only now that it knows their number, since they are large.
+func (s *site) sendAssigned(ctx actors.Context) {
+	n := len(s.assigned)
+	submit := &protocol.Submit{Why: s.why, Jobs: make([]protocol.Job, n), Expected: make([]protocol.Time, n)}
+	for i, a := range s.assigned {
+		submit.Jobs[i], submit.Expected[i] = *a.task, a.completion
+		if s.followed {
+			submit.Jobs[i].Return = ctx.Self()
+		}
 	}
-	s.submit.Jobs, s.submit.Expected = append(s.submit.Jobs, *task), append(s.submit.Expected, completion)
-	if s.followed {
-		s.submit.Jobs[len(s.submit.Jobs)-1].Return = ctx.Self()
-	}
+	ctx.Send(s.batch, submit)
+	s.assigned = nil
 }

@@ -110,8 +110,7 @@ func (m *meta) noteArrival(ctx actors.Context, msg *protocol.Arrived) {
 	}
 	m.inputs.endFetch(f)
 	f.site.assign(ctx, f.task, f.completion, f.why)
-	ctx.Send(f.site.batch, f.site.submit)
-	f.site.submit = nil
+	f.site.sendAssigned(ctx)
 }
 
 // abandonFetch stops the transfers of a task and returns it, or nil if it waits for none.

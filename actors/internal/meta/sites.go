@@ -38,8 +38,9 @@ type site struct {
 	// fetches are the tasks that will come here with their inputs, in the order in which
 	// they began.
 	fetches []*fetch
-	// submit gathers the tasks of one dispatch.
-	submit *protocol.Submit
+	// assigned gathers the tasks of one dispatch, and why is the reason for all of them.
+	assigned []assignment
+	why      string
 }
 
 func byRank(a, b *site) int { return cmp.Compare(a.rank, b.rank) }
