@@ -52,9 +52,10 @@ func (k *koala) decide(ctx actors.Context) error {
 	}
 	d.commit()
 	k.restless = len(k.queue.jobs) > 0 || slices.ContainsFunc(k.malleable, func(j *job) bool { return j.asked != nil || j.mightGrow() })
-	for _, s := range k.sites {
-		k.adjustWatch(ctx, s)
+	if k.restless {
+		k.heedAll()
 	}
+	k.adjustWatches(ctx)
 	return nil
 }
 

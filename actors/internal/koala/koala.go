@@ -57,6 +57,8 @@ type koala struct {
 
 	// restless says that the last decision left work, so that any news calls for another.
 	restless bool
+	// patience is how many needless reports KOALA will hear before it quietens the sites.
+	patience int
 	// prompt says that the sites' reports arrive at once. anyLapsed is true if some have lapsed.
 	prompt, anyLapsed bool
 

@@ -13,15 +13,25 @@ import (
 // mayBeQuiet reports whether a change on a site would leave KOALA with nothing to do.
 // Where reports come late, one that was sent as quiet might arrive when it matters.
 func (k *koala) mayBeQuiet(s *site) bool {
-	return k.prompt && !k.restless && len(s.malleable) == 0
+	return k.prompt && k.patience == 0 && len(s.malleable) == 0
 }
 
 func (k *koala) noteReport(ctx actors.Context, s *site, m *protocol.Availability) {
 	s.available = m.Idle + m.Claimed
 	if k.restless || s.hasTaker() {
 		k.wake(ctx)
+	} else if k.patience > 0 {
+		k.patience--
+		if k.patience == 0 {
+			k.adjustWatches(ctx)
+		}
 	}
 }
+
+// heedAll makes every site's reports count. To quieten them again takes a message to each,
+// so KOALA waits until needless reports have cost a part of that. Otherwise a queue that is
+// often empty for a moment would keep a large grid talking.
+func (k *koala) heedAll() { k.patience = 1 + len(k.sites)/4 }
 
 // noteQuietReport needs no decision: if there is work, one has been asked for already.
 func (k *koala) noteQuietReport(s *site, m *protocol.QuietAvailability) {
@@ -42,6 +52,12 @@ func (k *koala) renewWatches(ctx actors.Context) {
 		if s.lapsed {
 			s.rewatch(ctx)
 		}
+	}
+}
+
+func (k *koala) adjustWatches(ctx actors.Context) {
+	for _, s := range k.sites {
+		k.adjustWatch(ctx, s)
 	}
 }
 

@@ -23,7 +23,7 @@ func (m *meta) load(offer policy.Offer) protocol.Duration {
 	var working int
 	if s.shared != nil {
 		nodeSeconds, working = s.shared.work(now)
-	} else if s.free != nil {
+	} else if s.counts {
 		nodeSeconds, working = workIn(s.free.Profile())
 	}
 	s.workload = workload{known: true, at: now, perNode: protocol.Seconds(nodeSeconds / float64(max(working, 1)))}

@@ -178,7 +178,7 @@ func (m *meta) Inspect() any {
 		switch {
 		case s.shared != nil:
 			state.Sites = append(state.Sites, s.Name+": shared nodes")
-		case s.free == nil:
+		case !s.counts:
 			state.Sites = append(state.Sites, s.Name+": no forecast")
 		default:
 			state.Sites = append(state.Sites, fmt.Sprintf("%s: free nodes %v", s.Name, s.free.Profile()))

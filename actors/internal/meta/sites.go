@@ -16,7 +16,9 @@ type site struct {
 	rank  int
 	batch protocol.Address
 	// free is the site's last forecast, less the tasks sent since.
-	free *timeline.Paged
+	free timeline.Paged
+	// counts says that free is in use.
+	counts bool
 	// workload is the last answer of meta.load, which holds for one instant or until free changes.
 	workload workload
 	// shared takes the place of free on a site with a Cluster.
@@ -119,11 +121,8 @@ func (s *site) largeEnough(task *protocol.Job) bool {
 }
 
 func (s *site) noteForecast(now protocol.Time, forecast *protocol.Forecast) {
-	s.forecasts, s.free, s.workload = true, nil, workload{}
-	if len(forecast.Steps) > 0 {
-		s.free = new(timeline.Paged)
-		s.free.Reset(slices.Clone(forecast.Steps))
-	}
+	s.forecasts, s.counts, s.workload = true, len(forecast.Steps) > 0, workload{}
+	s.free.Reset(slices.Clone(forecast.Steps))
 	if s.shared != nil {
 		s.shared.foresee(now, forecast)
 	}
@@ -148,7 +147,7 @@ func (s *site) completion(task *protocol.Job, now, ready protocol.Time) protocol
 	if s.shared != nil {
 		return s.shared.offer(task, d, now, ready)
 	}
-	if s.free == nil {
+	if !s.counts {
 		return protocol.Never
 	}
 	s.free.Advance(now)
