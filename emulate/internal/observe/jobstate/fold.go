@@ -38,7 +38,8 @@ func (t *Tracker) submit(m *protocol.Submit) {
 		if job := t.jobs[request.ID]; job != nil {
 			t.sent(job, m, i)
 		} else if t.follows(request.ID) {
-			job := &Job{Job: request, At: t.message.To, EligibleAt: request.Submit}
+			job := t.newJob()
+			job.Job, job.At, job.EligibleAt = request, t.message.To, request.Submit
 			if job.At == protocol.Holder {
 				job.EligibleAt = protocol.Never
 			}
@@ -80,6 +81,7 @@ func (t *Tracker) ended(m *protocol.Ended) {
 			t.remove(job)
 			job.Phase = Over
 			t.emit(Event{Kind: Ended, Job: job, Why: outcome.Reason, Outcome: outcome})
+			t.discard(job)
 		} else if t.follows(outcome.Job) {
 			t.emit(Event{Kind: Unmatched, Why: outcome.Reason, Outcome: outcome})
 		}

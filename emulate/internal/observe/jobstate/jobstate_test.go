@@ -2,6 +2,7 @@ package jobstate_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -55,6 +56,24 @@ func TestTheEventsOfOneJob(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, want %v", id, got, want)
 		}
+	}
+}
+
+func TestReuseChangesNoEvent(t *testing.T) {
+	events := func(reuse bool) (told []string, records int) {
+		seen := map[*jobstate.Job]bool{}
+		play(t, jobstate.New(jobstate.Config{Progress: true, Reuse: reuse, OnEvent: func(e *jobstate.Event) error {
+			j := e.Job
+			seen[j] = true
+			told = append(told, fmt.Sprint(e.Kind, j.ID, j.At, j.Phase, j.EligibleAt, j.Attempt, j.Why, j.Parts, j.Held))
+			return nil
+		}}), func() {})
+		return told, len(seen)
+	}
+	want, jobs := events(false)
+	got, records := events(true)
+	if !slices.Equal(got, want) || records >= jobs {
+		t.Errorf("%d records serve %d jobs, and the events are\n%q, want\n%q", records, jobs, got, want)
 	}
 }
 

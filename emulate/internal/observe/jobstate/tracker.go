@@ -23,6 +23,9 @@ type Config struct {
 	// OnEvent is called after each change to a job. It may read the Tracker, and
 	// must not keep the Event, which is reused. An error stops the Tracker.
 	OnEvent func(*Event) error
+	// Reuse lets a new job take the memory of one that has ended. Nobody may then keep
+	// a Job past its Ended event, though its request and outcome stay as they are.
+	Reuse bool
 	// OnNodes is called after a site's working nodes have changed.
 	OnNodes func(NodeChange)
 	// OnWorker is called after a real site has been told of a worker.
@@ -36,6 +39,7 @@ type Tracker struct {
 
 	jobs           map[protocol.JobID]*Job
 	oldest, newest *Job
+	spare          []*Job // with Config.Reuse
 	running        int
 	queued         map[protocol.Address]int
 
@@ -157,6 +161,23 @@ func (t *Tracker) Queued() map[protocol.Address]int { return t.queued }
 
 func (t *Tracker) follows(id protocol.JobID) bool {
 	return t.config.Follow == nil || t.config.Follow(id)
+}
+
+func (t *Tracker) newJob() *Job {
+	if len(t.spare) == 0 {
+		return new(Job)
+	}
+	job := t.spare[len(t.spare)-1]
+	t.spare = t.spare[:len(t.spare)-1]
+	return job
+}
+
+// discard takes a job of which nothing more will be said.
+func (t *Tracker) discard(job *Job) {
+	if t.config.Reuse {
+		*job = Job{}
+		t.spare = append(t.spare, job)
+	}
 }
 
 func (t *Tracker) add(job *Job) {

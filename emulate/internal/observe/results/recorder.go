@@ -30,7 +30,7 @@ type Recorder struct {
 func NewRecorder(dir string, run Run) (r *Recorder, err error) {
 	r = &Recorder{run: run, platform: newPlatform(run.Sites)}
 	r.totals = newTotals(r.platform)
-	r.jobs = jobstate.New(jobstate.Config{OnEvent: r.onEvent})
+	r.jobs = jobstate.New(jobstate.Config{OnEvent: r.onEvent, Reuse: true})
 	if dir != "" {
 		if err := r.platform.writeSites(dir); err != nil {
 			return nil, err
