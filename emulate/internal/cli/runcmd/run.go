@@ -114,7 +114,7 @@ func run(a *app.App, cmd *cobra.Command, args []string, f *runFlags) error {
 		return err
 	}
 
-	if f.processes != 1 {
+	if f.processes == engine.Each {
 		leaveCoresToActors()
 	}
 	bar := terminal.NewProgress(s.Name, "jobs", s.ExpectedJobs())

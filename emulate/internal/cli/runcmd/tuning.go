@@ -7,7 +7,8 @@ import (
 
 // leaveCoresToActors halves the threads of the clock and its bus. A round passes
 // through a chain of their goroutines, and with an idle thread at hand each link
-// wakes one, which then spins on the core that the actor needs.
+// wakes one, which then spins on the core that the actor needs. Where actors are packed,
+// they answer many steps at once, and the clock has enough work for all its threads.
 func leaveCoresToActors() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(max(1, runtime.GOMAXPROCS(0)/2))
