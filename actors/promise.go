@@ -24,6 +24,10 @@ type Promise struct {
 	// Absorbs lists the kinds of message that an actor with no Partner only notes.
 	// It does nothing through its Context for those, and does not fail.
 	Absorbs []string `msgpack:"absorbs"`
+	// Gathers says that it absorbs a protocol.Ended too, as long as that leaves it another
+	// job to hear of. So an actor may have a notice of that kind only while it has a job
+	// of the receiver.
+	Gathers bool `msgpack:"gathers"`
 }
 
 // A Notice is a kind of message to one actor.

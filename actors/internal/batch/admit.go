@@ -54,7 +54,7 @@ func (b *batch) admit(ctx actors.Context, submitted *protocol.Job) error {
 	b.jobs[submitted.ID] = j
 	if !actors.Routine(submitted) {
 		j.awaited = true
-		b.awaited++
+		b.awaited.add(submitted)
 	}
 	recorded := submitted.Recorded
 	switch {

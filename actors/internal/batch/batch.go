@@ -54,8 +54,7 @@ type batch struct {
 	arrivals, shown int
 	// noneOverdue is a time before which no running job is expected to end.
 	noneOverdue protocol.Time
-	// awaited counts the jobs that are not actors.Routine.
-	awaited int
+	awaited     awaited
 
 	// Of all the nodes that the site has had, those that are down take no new job.
 	nodes, down protocol.NodeSet

@@ -216,7 +216,7 @@ func (b *batch) forget(j *job) {
 	}
 	if j.awaited {
 		j.awaited = false
-		b.awaited--
+		b.awaited.jobs--
 	}
 	delete(b.jobs, j.spec.ID)
 }

@@ -26,15 +26,16 @@ type role struct {
 
 func (*role) Kind() string { return "role" }
 
-const hub protocol.Address = "hub"
+const hub, owner protocol.Address = "hub", "owner"
 
 var (
 	paired   = []protocol.Address{"a1", "a2", "b1", "b2", "c1", "c2"}
-	everyone = append([]protocol.Address{hub, "user", "nobody", "user/child", protocol.Record}, paired...)
+	everyone = append([]protocol.Address{hub, owner, "user", "nobody", "user/child", protocol.Record}, paired...)
 	outdated = new(protocol.Outdated).Kind()
 )
 
-// An erratic actor does at random all that its promise allows. The hub absorbs notices.
+// An erratic actor does at random all that its promise allows. The hub absorbs notices,
+// and the owner gathers the ends of its jobs.
 // One with a partner keeps to it, except for a while after a note from a third actor.
 type erratic struct {
 	role
@@ -44,7 +45,9 @@ type erratic struct {
 	// loud counts the messages until it keeps to its partner again.
 	loud     int
 	informed bool
-	spawned  bool
+	// jobs counts the jobs that the owner has to hear of, or that another has of it.
+	jobs    int
+	spawned bool
 }
 
 func newRegistry() *actors.Registry {
@@ -63,10 +66,15 @@ func (e *erratic) Promise() (promise actors.Promise) {
 	switch {
 	case e.self == hub:
 		promise.Absorbs = []string{outdated}
+	case e.self == owner:
+		promise.Gathers = true
 	case e.Partner != "" && e.loud == 0:
 		promise.Partner = e.Partner
 		if e.informed {
 			promise.Notices = []actors.Notice{{To: hub, Kind: outdated}}
+		}
+		if e.jobs > 0 {
+			promise.Notices = append(promise.Notices, actors.Notice{To: owner, Kind: new(protocol.Ended).Kind()})
 		}
 	}
 	return promise
@@ -76,6 +84,9 @@ func (e *erratic) Receive(ctx actors.Context, from protocol.Address, msg protoco
 	e.heard = crc32.Update(e.heard, crc32.IEEETable, fmt.Append(nil, ctx.Now(), from, msg))
 	r := ctx.Rand()
 	if msg.Kind() == outdated && e.self == hub && e.Fault != "answers" {
+		return nil
+	}
+	if !e.tendJobs(ctx, from, msg) {
 		return nil
 	}
 	if !isRoutine(msg) && from != e.Partner && from != e.self {
@@ -107,6 +118,31 @@ func (e *erratic) Receive(ctx actors.Context, from protocol.Address, msg protoco
 		return errors.New("as asked")
 	}
 	return nil
+}
+
+// tendJobs gives out, takes and ends the owner's jobs, and reports whether the actor may do more.
+func (e *erratic) tendJobs(ctx actors.Context, from protocol.Address, msg protocol.Message) bool {
+	r := ctx.Rand()
+	switch m := msg.(type) {
+	case *protocol.Ended:
+		e.jobs--
+		if e.jobs > 0 && e.Fault != "hurries" {
+			return false
+		}
+	case *protocol.Submit:
+		if from == owner && m.Jobs[0].Owner == owner {
+			e.jobs++
+		}
+	}
+	if e.self != owner && e.jobs > 0 && r.IntN(6) == 0 {
+		e.jobs--
+		ctx.Send(owner, &protocol.Ended{})
+	}
+	for e.self == owner && e.jobs < 5 && e.Energy > 0 {
+		e.jobs, e.Energy = e.jobs+1, e.Energy-1
+		ctx.Send(paired[r.IntN(len(paired))], &protocol.Submit{Jobs: []protocol.Job{{Owner: owner}}})
+	}
+	return true
 }
 
 func isRoutine(msg protocol.Message) bool {

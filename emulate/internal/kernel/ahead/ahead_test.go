@@ -33,7 +33,7 @@ type world struct {
 
 func drawWorld(t *rapid.T) *world {
 	return &world{
-		seed: rapid.Uint64().Draw(t, "seed"), energy: rapid.SampledFrom([]int{10, 60, 600}).Draw(t, "energy"),
+		seed: rapid.Uint64().Draw(t, "seed"), energy: rapid.SampledFrom([]int{10, 60, 60, 400}).Draw(t, "energy"),
 		latency: rapid.SampledFrom([]protocol.Duration{0, 0, 3}).Draw(t, "latency"),
 	}
 }
@@ -68,6 +68,7 @@ func (w *world) play(stage clock.Stage) (lines []string, err error) {
 		c.Spawn(0, a, r)
 	}
 	spawn(hub, &role{Energy: 20})
+	spawn(owner, &role{Energy: w.energy/10 + 12})
 	spawn("user", &role{Energy: 12})
 	for i, a := range paired {
 		spawn(a, &role{Partner: paired[i^1], Energy: w.energy})
@@ -213,6 +214,7 @@ func TestABrokenPromiseIsAnErrorAndNeverAnotherTrace(t *testing.T) {
 		fault, says string
 	}{
 		{hub, "answers", "it has promised to absorb that kind of message"},
+		{owner, "hurries", "it has promised to absorb that kind of message"},
 		{"a1", "strays", "against its promise, a1 has sent"},
 		{"a1", "stops", "against its promise, a1 has stopped"},
 		{"a1", "withdraws", "played ahead"},

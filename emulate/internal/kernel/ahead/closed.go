@@ -21,7 +21,7 @@ type closedWindow struct {
 // at least that many messages. It reports whether it has.
 func (s *Stage) enterClosed(ctx context.Context, round *clock.Round, least int) bool {
 	now := round.Envelopes[0].Time
-	horizon, cues := s.seats.closedHorizon(round, s.cues[:0])
+	horizon, cues := closedHorizon(round, s.seats, s.debtors, s.cues[:0])
 	s.cues = cues
 	defer clear(cues)
 	if horizon <= now || len(cues) < least {

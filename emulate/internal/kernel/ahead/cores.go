@@ -83,7 +83,7 @@ func (c *Cores) seatPromisers() {
 	c.promises = c.host.AppendPromises(c.promises[:0])
 	for _, p := range c.promises {
 		switch {
-		case p.Partner == "" && len(p.Absorbs) == 0:
+		case p.Partner == "" && len(p.Absorbs) == 0 && !p.Gathers:
 			if seats[p.Actor] != nil {
 				c.stage.unseat(p.Actor)
 			}
@@ -95,7 +95,7 @@ func (c *Cores) seatPromisers() {
 			c.stage.seat(p.Actor, c.cores[c.pairs%len(c.cores)])
 			c.pairs++
 		}
-		seats[p.Actor].promise = p.Promise
+		c.stage.setPromise(p.Actor, p.Promise)
 		c.host.Share(p.Actor, seats[p.Actor].place.Place.(*core).host)
 	}
 }

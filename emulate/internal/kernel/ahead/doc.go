@@ -33,6 +33,10 @@
 // woken, no pair hears anything new before the first post-dated message that is not
 // harmless. That is the horizon of all pairs, which play up to it at the same time.
 //
+// The end of a job is absorbed by an owner that gathers, as long as the owner has another
+// to hear of. So the horizon is no later than the first message for the last of the pairs
+// that have jobs of that owner. Until then this pair does nothing, and the owner waits.
+//
 // An absorbed message causes nothing, so it counts for neither rule and costs no round.
 // It waits, and goes along with its place's next window.
 package ahead

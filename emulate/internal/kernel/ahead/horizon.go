@@ -15,24 +15,6 @@ const (
 	maxClosed = 8192
 )
 
-// A seat is what is known of a living actor.
-type seat struct {
-	place   *place
-	promise actors.Promise
-}
-
-// seats holds the actors by address. Ports have no seat.
-type seats map[protocol.Address]*seat
-
-func (s *seat) absorbs(kind string) bool {
-	return s != nil && s.promise.Partner == "" && slices.Contains(s.promise.Absorbs, kind)
-}
-
-// isAbsorbed reports whether a message causes nothing.
-func (all seats) isAbsorbed(e *protocol.Envelope) bool {
-	return e.To == protocol.Record || !e.Spawn && all[e.To].absorbs(e.Kind)
-}
-
 // pair returns the seats of an actor and its partner if they are closed, and else nil.
 func (all seats) pair(a protocol.Address) (own, partner *seat) {
 	own = all[a]
@@ -48,7 +30,7 @@ func (all seats) pair(a protocol.Address) (own, partner *seat) {
 
 func (all seats) mayPlayClosed(s *seat) bool {
 	for _, notice := range s.promise.Notices {
-		if !all[notice.To].absorbs(notice.Kind) {
+		if to := all[notice.To]; !to.absorbs(notice.Kind) && !to.gathers(notice.Kind) {
 			return false
 		}
 	}
@@ -77,52 +59,84 @@ func isRoutine(e *protocol.Envelope, partner protocol.Address) bool {
 	return true
 }
 
-var submitKind, cancelKind = new(protocol.Submit).Kind(), new(protocol.Cancel).Kind()
-
 // A cue is a message of a closed window, with the seats of its receiver and of the partner.
 type cue struct {
 	*protocol.Envelope
 	own, partner *seat
 }
 
+// A survey goes through what is to come, for as long as that is harmless.
+type survey struct {
+	seats   seats
+	debtors debtors
+	cues    []cue
+	// stirred holds the debtors that will play, and paying counts them by owner.
+	stirred map[*seat]bool
+	paying  debtors
+}
+
+// isHarmless notes a cue if the message is for a closed pair.
+func (s *survey) isHarmless(e *protocol.Envelope) bool {
+	own, partner := s.seats.pair(e.To)
+	if own == nil {
+		return s.seats.isAbsorbed(e) || s.seats[e.To].gathers(e.Kind) && s.paying[e.To] < s.debtors[e.To]
+	}
+	if !isRoutine(e, own.promise.Partner) || !s.mayStir(own) || !s.mayStir(partner) {
+		return false
+	}
+	s.cues = append(s.cues, cue{e, own, partner})
+	return true
+}
+
+// mayStir notes that an actor plays, and reports whether each gatherer to which it owes
+// an end has another debtor that does not.
+func (s *survey) mayStir(actor *seat) bool {
+	for _, notice := range actor.promise.Notices {
+		if notice.Kind != endedKind {
+			continue
+		}
+		if s.stirred == nil {
+			s.stirred, s.paying = map[*seat]bool{}, debtors{}
+		}
+		if !s.stirred[actor] {
+			s.stirred[actor] = true
+			s.paying.add(&actor.promise, 1)
+		}
+		if s.paying[notice.To] == s.debtors[notice.To] {
+			return false
+		}
+	}
+	return true
+}
+
 // closedHorizon applies the rule for closed pairs to a round. It returns the horizon,
 // and appends to cues the pairs' messages before it. If the rule does not hold, the
 // horizon is the round's time.
-func (all seats) closedHorizon(round *clock.Round, cues []cue) (protocol.Time, []cue) {
-	now := round.Envelopes[0].Time
-	isHarmless := func(e *protocol.Envelope) bool {
-		own, partner := all.pair(e.To)
-		if own == nil {
-			return all.isAbsorbed(e)
-		}
-		if !isRoutine(e, own.promise.Partner) {
-			return false
-		}
-		cues = append(cues, cue{e, own, partner})
-		return true
-	}
+func closedHorizon(round *clock.Round, all seats, owing debtors, cues []cue) (protocol.Time, []cue) {
+	s, now := survey{seats: all, debtors: owing, cues: cues}, round.Envelopes[0].Time
 	for i := range round.Envelopes {
-		if !isHarmless(&round.Envelopes[i]) {
-			return now, cues
+		if !s.isHarmless(&round.Envelopes[i]) {
+			return now, s.cues
 		}
 	}
-	for _, s := range round.Rest.Settling() {
-		if own, _ := all.pair(s.Actor); own == nil {
-			return now, cues
+	for _, settling := range round.Rest.Settling() {
+		own, partner := all.pair(settling.Actor)
+		if own == nil || !s.mayStir(own) || !s.mayStir(partner) {
+			return now, s.cues
 		}
 	}
 	horizon, looked := protocol.Never, 0
 	for e := range round.Rest.PostDated() {
 		looked++
-		if looked > maxClosed || !isAtStart(e, now) || !isHarmless(e) {
+		if looked > maxClosed || !isAtStart(e, now) || !s.isHarmless(e) {
 			horizon = e.Time
 			break
 		}
 	}
-	for len(cues) > 0 && cues[len(cues)-1].Time >= horizon {
-		cues = cues[:len(cues)-1]
+	for len(s.cues) > 0 && s.cues[len(s.cues)-1].Time >= horizon {
+		s.cues = s.cues[:len(s.cues)-1]
 	}
-	return horizon, cues
+	return horizon, s.cues
 }
 
 // isAtStart reports whether a post-dated message opens a later instant. Only a replay has others.
@@ -159,11 +173,4 @@ func (all seats) isFor(e *protocol.Envelope, p *place, latency bool) bool {
 		return false
 	}
 	return !latency || e.From == e.To || e.From == to.promise.Partner || all.placeOf(e.From) != p
-}
-
-func (all seats) placeOf(a protocol.Address) *place {
-	if s := all[a]; s != nil {
-		return s.place
-	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
 	"github.com/gridstage/gridstage/protocol"
@@ -39,10 +40,11 @@ type Config struct {
 
 // Stage is a clock.Stage whose actors are in several places. It is not for concurrent use.
 type Stage struct {
-	config Config
-	seats  seats
-	places map[Place]*place
-	rounds int
+	config  Config
+	seats   seats
+	debtors debtors
+	places  map[Place]*place
+	rounds  int
 
 	// alone is the last place that was given a window by that rule.
 	alone  *place
@@ -76,7 +78,7 @@ func (p *place) mayPlayAhead() bool { return p.lost == nil && p.wary == 0 }
 
 // NewStage returns a stage with no actors. Close it.
 func NewStage(config Config) *Stage {
-	return &Stage{config: config, seats: seats{}, places: map[Place]*place{}}
+	return &Stage{config: config, seats: seats{}, debtors: debtors{}, places: map[Place]*place{}}
 }
 
 // Rounds returns how many requests the clock has had to wait for. Those that were
@@ -122,6 +124,7 @@ func (s *Stage) seat(a protocol.Address, at Place) {
 
 func (s *Stage) unseat(a protocol.Address) {
 	p := s.seats[a].place
+	s.setPromise(a, actors.Promise{})
 	delete(s.seats, a)
 	p.actors--
 	if p.actors == 0 {
@@ -176,11 +179,17 @@ func (s *Stage) split(step []protocol.Envelope) error {
 			s.active, p.absorbable = append(s.active, p), 0
 		}
 		p.part = append(p.part, *e)
-		if to.absorbs(e.Kind) {
+		if s.mayWait(to, e.Kind) {
 			p.absorbable++
 		}
 	}
 	return nil
+}
+
+// mayWait reports whether a message causes nothing. A closed window ends before a
+// gatherer can have heard of all its jobs.
+func (s *Stage) mayWait(to *seat, kind string) bool {
+	return to.absorbs(kind) || s.closed != nil && to.gathers(kind)
 }
 
 // absorb keeps a place's part for later if none of it causes anything, and reports
@@ -283,7 +292,7 @@ func (s *Stage) take(p *place, effects *clock.Effects) error {
 	first := p.part[0]
 	if p.lane != nil && p.absorbable > 0 {
 		p.part = slices.DeleteFunc(p.part, func(e protocol.Envelope) bool {
-			absorbed := s.seats.isAbsorbed(&e)
+			absorbed := s.mayWait(s.seats[e.To], e.Kind)
 			if absorbed {
 				p.absorbed = append(p.absorbed, e)
 			}
@@ -311,8 +320,15 @@ func (s *Stage) take(p *place, effects *clock.Effects) error {
 
 func (s *Stage) notePromises(promises []host.Promised) {
 	for _, p := range promises {
-		s.seats[p.Actor].promise = p.Promise
+		s.setPromise(p.Actor, p.Promise)
 	}
+}
+
+func (s *Stage) setPromise(a protocol.Address, promise actors.Promise) {
+	seat := s.seats[a]
+	s.debtors.add(&seat.promise, -1)
+	seat.promise = promise
+	s.debtors.add(&seat.promise, 1)
 }
 
 func unforeseen(e *protocol.Envelope) error {

@@ -20,7 +20,7 @@ func (h *Host) noteChange(c *cell) {
 	}
 	// A host that is never asked must not keep the actors that have stopped.
 	if len(h.changed) > 2*len(h.cells) {
-		h.changed = slices.DeleteFunc(h.changed, func(old *cell) bool { return old.stopped && isNone(&old.promise) })
+		h.changed = slices.DeleteFunc(h.changed, func(old *cell) bool { return old.stopped && isSame(&old.promise, new(actors.Promise)) })
 	}
 	c.changed, h.changed = true, append(h.changed, c)
 }
@@ -33,8 +33,7 @@ func (h *Host) AppendPromises(promises []Promised) []Promised {
 		if !c.stopped {
 			promise = c.promiser.Promise()
 		}
-		old := &c.promise
-		if promise.Partner != old.Partner || !slices.Equal(promise.Notices, old.Notices) || !slices.Equal(promise.Absorbs, old.Absorbs) {
+		if !isSame(&promise, &c.promise) {
 			promises = append(promises, Promised{c.self, promise})
 		}
 		c.promise, c.changed = promise, false
@@ -53,4 +52,6 @@ func (h *Host) Promise(a protocol.Address) *actors.Promise {
 	return nil
 }
 
-func isNone(p *actors.Promise) bool { return p.Partner == "" && len(p.Absorbs) == 0 }
+func isSame(p, q *actors.Promise) bool {
+	return p.Partner == q.Partner && p.Gathers == q.Gathers && slices.Equal(p.Notices, q.Notices) && slices.Equal(p.Absorbs, q.Absorbs)
+}

@@ -42,6 +42,9 @@ func randomScenario(r *rand.Rand) string {
 		}
 		say("  - {id: j%d, submit: %ds, runtime: %ds, retries: 1, %s}", i, 60*r.IntN(5*i+1), 30*(1+r.IntN(8)), what)
 	}
+	if r.IntN(3) == 0 {
+		say("classify: {goal: %s, method: %s, iterations: 3, tasks: 12, task: {flop: 60G}}", pick("c1", "c3"), pick("baseline", "paper", "informed"))
+	}
 	say("events:\n  - {at: %ds, cancel: j0}", 30*r.IntN(9))
 	for range r.IntN(3) {
 		say("  - {at: %ds, fail: {site: %s, nodes: 0-1}, for: 2m}", 60*r.IntN(30), site())
