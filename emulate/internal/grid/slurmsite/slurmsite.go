@@ -54,6 +54,7 @@ type Grid struct {
 	KillWait  time.Duration
 
 	settings []standin.Setting
+	chips    map[string][2]int
 }
 
 // A Site is one cluster.
@@ -82,7 +83,7 @@ type node struct {
 
 // New returns the clusters of a scenario.
 func New(s *scenario.Scenario, owner standin.Owner) *Grid {
-	g := &Grid{Owner: owner, Troubles: s.Troubles, settings: slices.Clone(defaultSettings)}
+	g := &Grid{Owner: owner, Troubles: s.Troubles, settings: slices.Clone(defaultSettings), chips: s.Conf.Chips}
 	settings := s.Conf.Settings
 	if s.Conf.NodeNames == nil {
 		settings = helpfulSettings
@@ -211,9 +212,15 @@ func (s *Site) Describe() standin.Cluster {
 	c := standin.Cluster{Name: s.Name, Accounting: s.accounting}
 	c.Config = slices.DeleteFunc(slices.Clone(s.grid.settings), func(x standin.Setting) bool { return strings.EqualFold(x.Key, "ClusterName") })
 	c.Config = append(c.Config, standin.Setting{Key: "ClusterName", Value: s.Name})
+	if s.Multifactor && indexOf(c.Config, "PriorityType") < 0 {
+		c.Config = append(c.Config, standin.Setting{Key: "PriorityType", Value: "priority/multifactor"})
+	}
 	slices.SortFunc(c.Config, func(a, b standin.Setting) int { return cmp.Compare(strings.ToLower(a.Key), strings.ToLower(b.Key)) })
 	for _, n := range s.nodes {
-		c.Nodes = append(c.Nodes, standin.Node{Name: n.name, Resources: n.whole(), Features: n.group.Features, Weight: n.group.Weight})
+		chips := s.grid.chips[n.name]
+		c.Nodes = append(c.Nodes, standin.Node{
+			Name: n.name, Resources: n.whole(), Features: n.group.Features, Weight: n.group.Weight, Sockets: chips[0], Threads: chips[1],
+		})
 	}
 	for _, p := range s.cluster.Partitions {
 		list := s.HostList(p.Nodes)

@@ -44,6 +44,9 @@ type Node struct {
 	protocol.Resources
 	Features []string `msgpack:"features"`
 	Weight   int      `msgpack:"weight"`
+	// Sockets, and the Threads of a core, are those of the slurm.conf, or zero without one.
+	Sockets int `msgpack:"sockets"`
+	Threads int `msgpack:"threads"`
 	// Used is what its jobs hold.
 	Used protocol.Resources `msgpack:"used"`
 	// Down is when it failed, or zero if it works.

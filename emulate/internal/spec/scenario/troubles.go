@@ -38,6 +38,8 @@ type Conf struct {
 	NodeNames map[string][]string
 	// Settings are the general keys, each with its value.
 	Settings [][2]string
+	// Chips has each node's sockets, and the threads of a core, by its name.
+	Chips map[string][2]int
 }
 
 // countKeys returns how many of some keys an event has.

@@ -13,6 +13,8 @@ type node struct {
 	// from is the line that defines the node.
 	from setting
 	hardware
+	// chips are only shown, so they do not tell groups apart.
+	chips [2]int
 	// absent is set for a node that takes no jobs, such as one that is down.
 	absent     bool
 	partitions []*partition
@@ -75,6 +77,10 @@ func (c *config) addNodes(line record) {
 	}
 	absent := state.is("DOWN", "DRAIN", "DRAINED", "FAIL", "FAILING", "FUTURE")
 	equipment := c.readHardware(line)
+	sockets, cores, threads := c.readChips(line)
+	if equipment.cores <= sockets*cores {
+		threads = 1 // its CPUs are whole cores
+	}
 	names := c.hosts(line[0])
 	if len(names) == 0 {
 		c.fail(line[0], "NodeName names no node")
@@ -88,7 +94,7 @@ func (c *config) addNodes(line record) {
 			c.fail(line[0], "node %s is already defined at %s:%d", name, other.from.file, other.from.line)
 			return
 		}
-		n := &node{name: name, from: line[0], hardware: equipment, absent: absent}
+		n := &node{name: name, from: line[0], hardware: equipment, chips: [2]int{sockets, threads}, absent: absent}
 		c.nodes = append(c.nodes, n)
 		c.nodesByName[name] = n
 	}
@@ -116,16 +122,21 @@ func (c *config) readHardware(line record) hardware {
 	return h
 }
 
-// readCores returns the CPUs of a node that jobs may use. What Slurm calls a CPU,
-// which may be a hardware thread, is a core to us.
-func (c *config) readCores(line record) int {
+// readChips returns a node's sockets, the cores of a socket, and the threads of a core.
+func (c *config) readChips(line record) (sockets, cores, threads int) {
 	factor := func(key string) int { return min(max(c.count(line.get(key)), 1), 1<<15) }
-	sockets := factor("Sockets")
+	sockets = factor("Sockets")
 	if line.has("SocketsPerBoard") {
 		sockets = factor("Boards") * factor("SocketsPerBoard")
 	}
-	threads := factor("ThreadsPerCore")
-	physical := sockets * factor("CoresPerSocket")
+	return sockets, factor("CoresPerSocket"), factor("ThreadsPerCore")
+}
+
+// readCores returns the CPUs of a node that jobs may use. What Slurm calls a CPU,
+// which may be a hardware thread, is a core to us.
+func (c *config) readCores(line record) int {
+	sockets, cores, threads := c.readChips(line)
+	physical := sockets * cores
 	cpus := cmp.Or(c.count(line.get("CPUs", "Procs")), physical*threads)
 	if cpus == physical {
 		threads = 1

@@ -26,6 +26,8 @@ type Cluster struct {
 	// with their values.
 	NodeNames map[string][]string
 	Settings  [][2]string
+	// Chips has each node's sockets, and the threads of a core, by its name.
+	Chips map[string][2]int
 
 	config *config
 }
@@ -53,6 +55,10 @@ func Read(path string) (*Cluster, error) {
 	cluster := &Cluster{Platform: c.platform(), Batch: c.batch(), NodeNames: map[string][]string{}, Settings: c.settings(), config: c}
 	for _, g := range c.groupNodes() {
 		cluster.NodeNames[g.name] = g.nodes
+	}
+	cluster.Chips = map[string][2]int{}
+	for _, n := range c.nodes {
+		cluster.Chips[n.name] = n.chips
 	}
 	if c.err != nil {
 		return nil, c.err

@@ -80,7 +80,9 @@ func testPythonTool(t *testing.T, module string, jobs int, args ...string) {
 	}
 }
 
-func example(name string) string { return filepath.Join(gridtest.Root(), "examples", "workflows", name) }
+func example(name string) string {
+	return filepath.Join(gridtest.Root(), "examples", "workflows", name)
+}
 
 // withSlurm runs a command with a stand-in of its own, through another if that is given.
 // It returns their folder, and their standard output.

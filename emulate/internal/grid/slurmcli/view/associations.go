@@ -61,8 +61,6 @@ func associations(cluster *standin.Cluster) []*association {
 		a.shares, a.priority, a.defaultQOS = listed.Shares, listed.Priority, listed.DefaultQOS
 		if a != root {
 			a.parent = account(listed.Parent)
-		} else if a.defaultQOS == "normal" {
-			a.defaultQOS = "" // Slurm takes it without being told
 		}
 	}
 	members(false)

@@ -49,6 +49,15 @@ func nodeFeatures(n *standin.Node) string { return orNull(strings.Join(n.Feature
 
 func nodeWeight(n *standin.Node) int { return max(n.Weight, 1) }
 
+func socketsOf(n *standin.Node) int64 { return int64(max(n.Sockets, 1)) }
+func threadsOf(n *standin.Node) int64 { return int64(max(n.Threads, 1)) }
+func cpusOf(n *standin.Node) int64    { return int64(n.Cores) }
+
+// socketCoresOf returns the cores of a socket. It takes a CPU to be a thread.
+func socketCoresOf(n *standin.Node) int64 {
+	return max(cpusOf(n)/socketsOf(n)/threadsOf(n), 1)
+}
+
 // nodesOf returns a partition's nodes.
 func nodesOf(cluster *standin.Cluster, p *standin.Partition) (nodes []*standin.Node) {
 	for _, span := range p.Nodes {

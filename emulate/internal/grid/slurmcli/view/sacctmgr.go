@@ -234,7 +234,10 @@ func (q *sacctmgr) selected(overview *standin.Overview) (rows []managed) {
 		}
 	}
 	if q.key == "Users" || q.key == "Accounts" {
-		slices.SortStableFunc(rows, func(a, b managed) int { return cmp.Compare(a.name, b.name) })
+		slices.SortStableFunc(rows, func(a, b managed) int {
+			// A tool that takes a user's first account gets their default.
+			return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(bit(q.key == "Users" && b.isDefault), bit(q.key == "Users" && a.isDefault)))
+		})
 	}
 	return rows
 }

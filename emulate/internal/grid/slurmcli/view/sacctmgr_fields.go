@@ -196,7 +196,8 @@ var managedColumns = columns[managed]{
 	{title: "ControlPort", width: 12, value: fixed[managed]("6817")},
 	{title: "Def Acct", names: "DefaultAccount", width: 10, value: managed.defaultAccount},
 	{title: "Def QOS", names: "DefaultQOS", width: 9, value: func(m managed) string {
-		return inherited(m.association, func(a *association) string { return a.defaultQOS })
+		qos := inherited(m.association, func(a *association) string { return a.defaultQOS })
+		return pick(qos == "normal", "", qos) // which Slurm takes without being told
 	}},
 	{title: "Descr", names: "Description", width: 20, value: managed.description},
 	{title: "Flags", width: 20, value: unset},

@@ -66,11 +66,29 @@ var configDefaults = []configKey{
 	{"WaitTime", "0", "sec"},
 }
 
+// multifactorDefaults are shown too where slurm.conf has any of them.
+var multifactorDefaults = []configKey{
+	{"PriorityCalcPeriod", "00:05:00", ""},
+	{"PriorityDecayHalfLife", "7-00:00:00", ""},
+	{"PriorityFavorSmall", "No", ""},
+	{"PriorityMaxAge", "7-00:00:00", ""},
+	{"PriorityWeightAge", "0", ""},
+	{"PriorityWeightAssoc", "0", ""},
+	{"PriorityWeightFairShare", "0", ""},
+	{"PriorityWeightJobSize", "0", ""},
+	{"PriorityWeightPartition", "0", ""},
+	{"PriorityWeightQOS", "0", ""},
+	{"PriorityWeightTRES", null, ""},
+}
+
 // printedInCapitals are the keys whose values Slurm prints so, however they were written.
 var printedInCapitals = []string{"EnforcePartLimits", "PreemptMode", "SelectTypeParameters"}
 
 func (s *showing) config(context.Context) error {
 	keys := slices.Clone(configDefaults)
+	if slices.ContainsFunc(multifactorDefaults, func(k configKey) bool { return setting(s.cluster, k.key) != "" }) {
+		keys = append(keys, multifactorDefaults...)
+	}
 	set := func(key, value string) {
 		i := slices.IndexFunc(keys, func(k configKey) bool { return strings.EqualFold(k.key, key) })
 		if i < 0 {

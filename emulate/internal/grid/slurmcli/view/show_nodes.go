@@ -33,7 +33,7 @@ func (s *showing) nodes(context.Context) error {
 
 func (s *showing) describeNode(index int) (p paragraph) {
 	n := &s.cluster.Nodes[index]
-	p.add("NodeName=%s Arch=x86_64 CoresPerSocket=%d ", n.Name, n.Cores)
+	p.add("NodeName=%s Arch=x86_64 CoresPerSocket=%d ", n.Name, socketCoresOf(n))
 	p.add("CPUAlloc=%d CPUEfctv=%d CPUTot=%[2]d CPULoad=%d.00", n.Used.Cores, n.Cores, loadOf(n))
 	p.add("AvailableFeatures=%s", nodeFeatures(n))
 	p.add("ActiveFeatures=%s", nodeFeatures(n))
@@ -44,8 +44,8 @@ func (s *showing) describeNode(index int) (p paragraph) {
 	}
 	p.add("NodeAddr=%s NodeHostName=%[1]s Version=%s", n.Name, release)
 	p.add("OS=Linux ")
-	p.add("RealMemory=%d AllocMem=%d FreeMem=%d Sockets=1 Boards=1", nodeMemory(n), n.Used.Memory>>20, freeMemoryOf(n))
-	p.add("State=%s ThreadsPerCore=1 TmpDisk=0 Weight=%d Owner=N/A MCS_label=N/A", stateOf(n).flags, nodeWeight(n))
+	p.add("RealMemory=%d AllocMem=%d FreeMem=%d Sockets=%d Boards=1", nodeMemory(n), n.Used.Memory>>20, freeMemoryOf(n), socketsOf(n))
+	p.add("State=%s ThreadsPerCore=%d TmpDisk=0 Weight=%d Owner=N/A MCS_label=N/A", stateOf(n).flags, threadsOf(n), nodeWeight(n))
 	if partitions := partitionsOf(s.cluster, index); len(partitions) > 0 {
 		p.add("Partitions=%s ", strings.Join(partitions, ","))
 	}

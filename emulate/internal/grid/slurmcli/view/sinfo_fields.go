@@ -120,7 +120,9 @@ func (g *nodeGroup) jobSize() string {
 	return number(least) + pick(most == least, "", "-"+pick(most == 0, "infinite", number(most)))
 }
 
-func coresOf(n *standin.Node) int64 { return int64(n.Cores) }
+func (g *nodeGroup) chips() string {
+	return g.atLeast(socketsOf) + ":" + g.atLeast(socketCoresOf) + ":" + g.atLeast(threadsOf)
+}
 
 // An emulated node is as busy as its jobs ask for.
 func loadOf(n *standin.Node) int64       { return int64(n.Used.Cores) }
@@ -183,11 +185,11 @@ var nodeFields = fields[*nodeGroup]{
 	nodeText('H', "TimeStamp", "TIMESTAMP", func(g *nodeGroup) string { return g.dates.print(g.first().Down, "Unknown") }),
 	nodeText('u', "User", "USER", func(g *nodeGroup) string { return g.ifDown(downUser, "Unknown") }),
 	nodeText('U', "UserLong", "USER", func(g *nodeGroup) string { return g.ifDown(downUser+"(0)", "Unknown") }),
-	nodeAmount('c', "CPUs", "CPUS", coresOf),
-	nodeAmount('Y', "Cores", "CORES", coresOf),
+	nodeAmount('c', "CPUs", "CPUS", cpusOf),
+	nodeAmount('Y', "Cores", "CORES", socketCoresOf),
 	nodeAmount('m', "Memory", "MEMORY", nodeMemory),
 	nodeAmount('w', "Weight", "WEIGHT", func(n *standin.Node) int64 { return int64(nodeWeight(n)) }),
-	{letter: 'z', names: "SocketCoreThread", title: "S:C:T", is: ranged, value: func(g *nodeGroup) string { return "1:" + g.atLeast(coresOf) + ":1" }},
+	{letter: 'z', names: "SocketCoreThread", title: "S:C:T", is: ranged, value: (*nodeGroup).chips},
 	{letter: 'O', names: "CPUsLoad", title: "CPU_LOAD", is: ranged, value: func(g *nodeGroup) string { return g.between(loadOf, ".00") }},
 	{letter: 'e', names: "FreeMem", title: "FREE_MEM", is: ranged, value: func(g *nodeGroup) string { return g.between(freeMemoryOf, "") }},
 	nodeText(0, "AllocMem", "ALLOCMEM", func(g *nodeGroup) string { return number(g.first().Used.Memory >> 20) }),
@@ -195,8 +197,8 @@ var nodeFields = fields[*nodeGroup]{
 	nodeText('b', "features_act", "ACTIVE_FEATURES", func(g *nodeGroup) string { return nodeFeatures(g.first()) }),
 	nodeText('G', "Gres", "GRES", func(g *nodeGroup) string { return gres("", g.first().GPUs, null) }),
 	nodeText(0, "GresUsed", "GRES_USED", func(g *nodeGroup) string { return "gpu:" + number(g.first().Used.GPUs) }),
-	nodeFixed('X', "Sockets", "SOCKETS", "1"),
-	nodeFixed('Z', "Threads", "THREADS", "1"),
+	nodeAmount('X', "Sockets", "SOCKETS", socketsOf),
+	nodeAmount('Z', "Threads", "THREADS", threadsOf),
 	nodeFixed('d', "Disk", "TMP_DISK", "0"),
 	nodeFixed('v', "Version", "VERSION", release),
 	nodeFixed(0, "Comment", "COMMENT", null),

@@ -7,6 +7,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -26,6 +27,8 @@ type session struct {
 
 // withSession connects to the grid for as long as do takes.
 func withSession(ctx context.Context, c *command.Call, do func(*session) error) error {
+	// The process is soon over, and a collection would take a sixth of a long listing's time.
+	debug.SetGCPercent(800)
 	grid, err := c.Dial(ctx)
 	if err != nil {
 		return err
