@@ -25,7 +25,7 @@ type Hold struct {
 	Throttle int   `msgpack:"throttle"`
 
 	// Conditions must all be met, or with AnyOf one of them. If that becomes impossible the
-	// job is killed, unless it is Patient, and waits for an Amend.
+	// job is killed, unless it is Patient, and waits for an Amend. The Holder passes none on.
 	Conditions []Condition `msgpack:"conditions"`
 	AnyOf      bool        `msgpack:"any_of"`
 	Patient    bool        `msgpack:"patient"`
@@ -40,6 +40,9 @@ type Condition struct {
 	Jobs  []JobID   `msgpack:"jobs"`
 	Delay Duration  `msgpack:"delay"`
 	From  Time      `msgpack:"from"`
+	// Ditto stands for the same condition of the job before this one in its message. The tasks
+	// of an array that waits for another would else take the square of their number.
+	Ditto bool `msgpack:"ditto"`
 }
 
 // Milestone is what a Condition waits for.

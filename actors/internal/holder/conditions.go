@@ -9,10 +9,10 @@ import (
 
 // The Conditions of a Hold, and the changes that users make to jobs.
 
-// A condition follows one of a job's.
+// A condition follows one that some jobs have.
 type condition struct {
 	protocol.Condition
-	job *job
+	jobs []*job
 	// left counts the jobs that have yet to begin or end. Failed says that one did not succeed.
 	left   int
 	failed bool
@@ -31,11 +31,19 @@ func (c *condition) note(e end) {
 	c.From = max(c.From, e.at.Add(c.Delay))
 }
 
-// watch follows the conditions of a new job, and applies the ends that are known.
-func (h *holder) watch(j *job) {
-	for _, spec := range j.spec.Hold.Conditions {
-		c := &condition{Condition: spec, job: j, left: len(spec.Jobs)}
-		j.conditions = append(j.conditions, c)
+// watch follows the conditions of a Hold, which may be nil, and applies the ends that are
+// known. Before are those of the job before in its message.
+func (h *holder) watch(hold *protocol.Hold, before []*condition) (conditions []*condition) {
+	if hold == nil {
+		return nil
+	}
+	for i, spec := range hold.Conditions {
+		if spec.Ditto && i < len(before) {
+			conditions = append(conditions, before[i])
+			continue
+		}
+		c := &condition{Condition: spec, left: len(spec.Jobs)}
+		conditions = append(conditions, c)
 		for _, id := range spec.Jobs {
 			if e, ok := h.ends[id]; ok {
 				c.note(e)
@@ -44,6 +52,7 @@ func (h *holder) watch(j *job) {
 			}
 		}
 	}
+	return conditions
 }
 
 // applyToConditions tells of a job's end, or with an empty state of its start.
@@ -52,9 +61,10 @@ func (h *holder) applyToConditions(id protocol.JobID, e end) {
 		if e.state == "" && c.On != protocol.OnStart {
 			return false
 		}
+		wasImpossible := c.impossible()
 		c.note(e)
-		if c.met() || c.impossible() {
-			h.due = append(h.due, c.job)
+		if c.met() || c.impossible() && !wasImpossible {
+			h.due = append(h.due, c.jobs...)
 		}
 		return true
 	})
@@ -106,12 +116,14 @@ func (j *job) obstacle() *protocol.Reason {
 // amend replaces the jobs that are held, and tells the schedulers of those that have passed.
 func (h *holder) amend(ctx actors.Context, specs []protocol.Job) {
 	var onward []protocol.Job
+	var conditions []*condition
 	for _, spec := range specs {
+		conditions = h.watch(spec.Hold, conditions)
 		if old := h.held[spec.ID]; old != nil {
 			spec.Submit, spec.Past = old.spec.Submit, old.spec.Past
-			h.hold(&job{spec: spec, arrival: old.arrival, submitted: old.submitted})
+			h.hold(&job{spec: spec, arrival: old.arrival, submitted: old.submitted, conditions: conditions})
 		} else if _, ok := h.passed[spec.ID]; ok {
-			onward = append(onward, spec)
+			onward = append(onward, unabridged(spec, conditions))
 		}
 	}
 	for len(onward) > 0 {
@@ -122,4 +134,16 @@ func (h *holder) amend(ctx actors.Context, specs []protocol.Job) {
 		ctx.Send(onward[0].To, &protocol.Amend{Jobs: onward[:n]})
 		onward = onward[n:]
 	}
+}
+
+// unabridged returns a job that can do without the one before it.
+func unabridged(spec protocol.Job, conditions []*condition) protocol.Job {
+	if conditions != nil {
+		spec.Hold = new(*spec.Hold)
+		spec.Hold.Conditions = nil
+		for _, c := range conditions {
+			spec.Hold.Conditions = append(spec.Hold.Conditions, c.Condition)
+		}
+	}
+	return spec
 }

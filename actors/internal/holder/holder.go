@@ -135,6 +135,7 @@ func (h *holder) Receive(ctx actors.Context, from protocol.Address, msg protocol
 }
 
 func (h *holder) admit(specs []protocol.Job, submitted bool) error {
+	var conditions []*condition
 	for _, spec := range specs {
 		if h.held[spec.ID] != nil {
 			return fmt.Errorf("job %s was submitted twice", spec.ID)
@@ -152,6 +153,8 @@ func (h *holder) admit(specs []protocol.Job, submitted bool) error {
 			h.forgetPassed(spec.ID)
 		}
 		delete(h.ends, spec.ID) // a user may bring back a job that has ended
+		conditions = h.watch(spec.Hold, conditions)
+		j.conditions = conditions
 		h.hold(j)
 	}
 	return nil
@@ -161,8 +164,11 @@ func (h *holder) hold(j *job) {
 	h.held[j.spec.ID], h.due = j, append(h.due, j)
 	if j.spec.Hold != nil {
 		j.spec.Hold = new(*j.spec.Hold) // ours to change
+		j.spec.Hold.Conditions = nil
 		h.await(j)
-		h.watch(j)
+	}
+	for _, c := range j.conditions {
+		c.jobs = append(c.jobs, j)
 	}
 }
 

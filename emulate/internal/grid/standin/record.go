@@ -28,13 +28,37 @@ type Record struct {
 	// Barred is why its cluster cannot run it as it is, though it was accepted.
 	Barred *protocol.Reason `msgpack:"barred"`
 	// Awaits has the jobs of each of the request's dependencies, until it starts.
-	Awaits [][]ID `msgpack:"awaits"`
+	Awaits []IDs `msgpack:"awaits"`
 	// Released is when a user last changed what holds it.
 	Released Date `msgpack:"released"`
 	// Ending is how it is to end, once the actors have said that it has.
 	Ending State `msgpack:"ending"`
 	// Refused hides a job whose submission was refused after all.
 	Refused bool `msgpack:"refused"`
+}
+
+// IDs are the first and the last of each run of consecutive ones, so that an array takes little room.
+type IDs [][2]ID
+
+// Add appends an id that is above all so far.
+func (ids *IDs) Add(id ID) {
+	last := len(*ids) - 1
+	if last >= 0 && (*ids)[last][1]+1 == id {
+		(*ids)[last][1] = id
+	} else {
+		*ids = append(*ids, [2]ID{id, id})
+	}
+}
+
+// All yields each.
+func (ids IDs) All(yield func(ID) bool) {
+	for _, run := range ids {
+		for id := run[0]; id <= run[1]; id++ {
+			if !yield(id) {
+				return
+			}
+		}
+	}
 }
 
 // Indexes sums up those of an array.

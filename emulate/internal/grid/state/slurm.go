@@ -26,6 +26,8 @@ type slurm struct {
 	arrivals     int64
 	// scripts counts, for a job, the processes that were ordered and have not exited.
 	scripts map[api.ID]int
+	// conditions are those that conditionOf has found.
+	conditions map[string]protocol.Condition
 }
 
 // slurmEpoch is what it knows within one.
@@ -86,7 +88,7 @@ func (e SlurmRefused) apply(s *State) error   { s.refuseSlurm(e.Receipt); return
 func (e Advanced) apply(s *State) error       { s.advance(e.To); return nil }
 
 func (s *State) becomeStandIn(grid *slurmsite.Grid) {
-	s.slurm.grid, s.slurm.scripts = grid, map[api.ID]int{}
+	s.slurm.grid, s.slurm.scripts, s.slurm.conditions = grid, map[api.ID]int{}, map[string]protocol.Condition{}
 	s.jobs.lastID = max(s.jobs.lastID, api.ID(grid.FirstID)-1)
 	s.slurm.arrivals = int64(s.jobs.lastID) + 1 - int64(grid.FirstID)
 }
@@ -279,6 +281,11 @@ func (s *State) amend(j *job) {
 // tellHolder must follow the submissions of an instant.
 func (s *State) tellHolder() {
 	e := &s.epoch.slurm
+	for _, in := range s.epoch.inputs {
+		if m, ok := in.Message.(*protocol.Submit); ok {
+			abridge(m.Jobs)
+		}
+	}
 	if e.began != nil {
 		s.tell(protocol.Users, protocol.Holder, &protocol.Began{Jobs: e.began})
 	}
@@ -290,6 +297,7 @@ func (s *State) tellHolder() {
 		}
 	}
 	for jobs := range slices.Chunk(amended, jobsPerMessage) {
+		abridge(jobs)
 		s.tell(protocol.Users, protocol.Holder, &protocol.Amend{Jobs: jobs})
 	}
 	for _, j := range e.cancelled {
@@ -309,12 +317,12 @@ func (s *State) isRecent(end standin.Date, finished api.Stamp) bool {
 
 // keptSlurmJobs returns those that have ended, and that the stand-in needs at hand.
 func (s *State) keptSlurmJobs() map[api.ID]bool {
-	kept := map[api.ID]bool{}
+	kept, seen := map[api.ID]bool{}, seenRuns{}
 	for _, j := range s.jobs.inOrder {
 		switch {
 		case j.Slurm == nil:
 		case !j.Ended():
-			for _, id := range slices.Concat(j.Slurm.Awaits...) {
+			for id := range seen.add(j.Slurm).All {
 				kept[api.ID(id)] = true
 			}
 		case s.slurm.grid != nil && s.isRecent(j.Slurm.Job.End, j.Finished):

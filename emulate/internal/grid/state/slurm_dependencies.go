@@ -49,17 +49,30 @@ func (s *State) checkDependencies(id api.ID, after standin.Dependencies) *standi
 	if s.Job(id) == nil {
 		return nil // none waits for a new job
 	}
-	for seen := map[standin.ID]bool{}; len(reached) > 0; reached = reached[1:] {
+	for seen := (seenRuns{}); len(reached) > 0; reached = reached[1:] {
 		if reached[0].ID == id {
 			return errCircle
 		}
-		for _, other := range slices.Concat(reached[0].Slurm.Awaits...) {
-			if j := s.jobs.open(api.ID(other)); j != nil && !seen[other] {
-				seen[other], reached = true, append(reached, j)
+		for other := range seen.add(reached[0].Slurm).All {
+			if j := s.jobs.open(api.ID(other)); j != nil {
+				reached = append(reached, j)
 			}
 		}
 	}
 	return nil
+}
+
+// seenRuns spares a walk along dependencies what the tasks of an array have in common.
+type seenRuns map[[2]standin.ID]bool
+
+// add returns the runs of ids that a record awaits, and that have not been seen.
+func (seen seenRuns) add(record *standin.Record) (unseen standin.IDs) {
+	for _, run := range slices.Concat(record.Awaits...) {
+		if !seen[run] {
+			seen[run], unseen = true, append(unseen, run)
+		}
+	}
+	return unseen
 }
 
 var errCircle = refusal(standin.BadDependency, "", "the job would wait for itself")
@@ -70,9 +83,9 @@ var milestones = map[standin.DependencyKind]protocol.Milestone{
 }
 
 // awaitedBy returns the jobs of each dependency of a record, whose job or array has an id.
-func (s *State) awaitedBy(record *standin.Record, id api.ID) (awaits [][]standin.ID) {
+func (s *State) awaitedBy(record *standin.Record, id api.ID) (awaits []standin.IDs) {
 	for _, d := range record.Request.After.List {
-		var ids []standin.ID
+		var ids standin.IDs
 		jobs := s.jobsOf(d.Job)
 		if d.Kind == standin.Singleton {
 			jobs = slices.DeleteFunc(slices.Clone(s.jobs.inOrder[:s.jobs.search(id)]), func(j *job) bool {
@@ -80,7 +93,7 @@ func (s *State) awaitedBy(record *standin.Record, id api.ID) (awaits [][]standin
 			})
 		}
 		for _, j := range jobs {
-			ids = append(ids, standin.ID(j.ID))
+			ids.Add(standin.ID(j.ID))
 		}
 		awaits = append(awaits, ids)
 	}
@@ -88,24 +101,43 @@ func (s *State) awaitedBy(record *standin.Record, id api.ID) (awaits [][]standin
 }
 
 // correspond narrows what an array awaits to what one of its tasks does.
-func (s *State) correspond(record *standin.Record, awaits [][]standin.ID) [][]standin.ID {
+func (s *State) correspond(record *standin.Record, awaits []standin.IDs) []standin.IDs {
 	awaits = slices.Clone(awaits)
 	for i, d := range record.Request.After.List {
 		if d.Kind != standin.AfterCorr || record.Job.Array == 0 {
 			continue
 		}
-		awaits[i] = slices.DeleteFunc(slices.Clone(awaits[i]), func(id standin.ID) bool {
-			other := &s.Job(api.ID(id)).Slurm.Job
-			return other.Array != 0 && other.Task != record.Job.Task
-		})
+		var ids standin.IDs
+		for _, run := range awaits[i] {
+			jobs := s.jobs.inOrder[s.jobs.search(api.ID(run[0])):s.jobs.search(api.ID(run[1])+1)]
+			at, found := slices.BinarySearchFunc(jobs, record.Job.Task, func(j *job, task int) int { return j.Slurm.Job.Task - task })
+			if jobs[0].Slurm.Job.Array == 0 {
+				ids.Add(run[0])
+			} else if found {
+				ids.Add(standin.ID(jobs[at].ID))
+			}
+		}
+		awaits[i] = ids
 	}
 	return awaits
 }
 
-// conditionOf returns what is left of a dependency on some jobs. One on none is met.
-func (s *State) conditionOf(d standin.Dependency, ids []standin.ID) protocol.Condition {
+// conditionOf returns what is left of a dependency on some jobs. The tasks of an array mostly
+// ask the same, so the answer is kept until the next event is over.
+func (s *State) conditionOf(d standin.Dependency, ids standin.IDs) protocol.Condition {
+	key := fmt.Sprint(d.Kind, d.Delay, ids)
+	c, known := s.slurm.conditions[key]
+	if !known {
+		c = s.findCondition(d, ids)
+		s.slurm.conditions[key] = c
+	}
+	return c
+}
+
+// findCondition takes a dependency on no jobs to be met. It notes the starts that are awaited.
+func (s *State) findCondition(d standin.Dependency, ids standin.IDs) protocol.Condition {
 	c, failed := protocol.Condition{On: milestones[d.Kind], Delay: d.Delay}, false
-	for _, id := range ids {
+	for id := range ids.All {
 		switch other := s.Job(api.ID(id)); {
 		case other == nil: // the ledger has lost it
 			failed = true
@@ -116,6 +148,9 @@ func (s *State) conditionOf(d standin.Dependency, ids []standin.ID) protocol.Con
 			failed = failed || other.State != protocol.Succeeded
 		default:
 			c.Jobs = append(c.Jobs, other.ID.InTrace())
+			if c.On == protocol.OnStart {
+				s.epoch.slurm.startAwaited[other.ID] = true
+			}
 		}
 	}
 	switch {
@@ -127,7 +162,7 @@ func (s *State) conditionOf(d standin.Dependency, ids []standin.ID) protocol.Con
 	return c
 }
 
-// slurmHoldOf returns what the holder is to wait for, or nil. It notes the starts among that.
+// slurmHoldOf returns what the holder is to wait for, or nil.
 func (s *State) slurmHoldOf(record *standin.Record) *protocol.Hold {
 	r := record.Request
 	hold := &protocol.Hold{
@@ -144,13 +179,25 @@ func (s *State) slurmHoldOf(record *standin.Record) *protocol.Hold {
 		return nil
 	}
 	for i, ids := range record.Awaits {
-		c := s.conditionOf(r.After.List[i], ids)
-		hold.Conditions = append(hold.Conditions, c)
-		for j := 0; c.On == protocol.OnStart && j < len(ids); j++ {
-			s.epoch.slurm.startAwaited[api.ID(ids[j])] = true
-		}
+		hold.Conditions = append(hold.Conditions, s.conditionOf(r.After.List[i], ids))
 	}
 	return hold
+}
+
+// abridge leaves out of a message's jobs the long conditions that each shares with the one before.
+func abridge(jobs []protocol.Job) {
+	for i := len(jobs) - 1; i > 0; i-- {
+		if jobs[i].Hold == nil || jobs[i-1].Hold == nil {
+			continue
+		}
+		own, before := jobs[i].Hold.Conditions, jobs[i-1].Hold.Conditions
+		for k := range min(len(own), len(before)) {
+			a, b := own[k], before[k]
+			if len(a.Jobs) > 1 && a.On == b.On && a.Delay == b.Delay && a.From == b.From && slices.Equal(a.Jobs, b.Jobs) {
+				own[k] = protocol.Condition{Ditto: true}
+			}
+		}
+	}
 }
 
 // unmet returns the dependencies that a job still waits for, or that have failed it.

@@ -1,6 +1,7 @@
 package state_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -225,16 +226,24 @@ func (h *slurmHistory) checkStart(record *standin.Record) {
 		h.failf("job %d has started at %d, with %+v", row.ID, row.Start, r)
 	}
 	for _, d := range r.After.List {
-		other := h.state.Job(api.ID(d.Job.ID))
-		if r.After.Any || other == nil || h.changed[d.Job.ID] || d.Kind == standin.Singleton || d.Kind == standin.AfterCorr || other.Slurm.Job.Array != 0 {
-			continue
-		}
-		met := map[standin.DependencyKind]bool{
-			standin.After: other.Attempt > 0 || other.Ended(), standin.AfterAny: other.Ended(),
-			standin.AfterOK: other.State == protocol.Succeeded, standin.AfterNotOK: other.Ended() && other.State != protocol.Succeeded,
-		}
-		if !met[d.Kind] {
-			h.failf("job %d has started %s job %d, which is %s", row.ID, d.Kind, other.ID, other.State)
+		for other := range h.state.JobsAfter(0) {
+			of := &other.Slurm.Job
+			named := of.ID == d.Job.ID || of.Array != 0 && of.Array == d.Job.ID
+			if d.Kind == standin.Singleton {
+				named = of.Name == row.Name && of.ID < cmp.Or(row.Array, row.ID)
+			}
+			if !named || r.After.Any || h.changed[of.ID] {
+				continue
+			}
+			succeeded := other.State == protocol.Succeeded
+			met := map[standin.DependencyKind]bool{
+				standin.After: other.Attempt > 0 || other.Ended(), standin.AfterAny: other.Ended(), standin.Singleton: other.Ended(),
+				standin.AfterOK: succeeded, standin.AfterNotOK: other.Ended() && (!succeeded || of.Array != 0),
+				standin.AfterCorr: succeeded || row.Array != 0 && of.Array != 0 && of.Task != row.Task,
+			}
+			if !met[d.Kind] {
+				h.failf("job %d has started %s job %d, which is %s", row.ID, d.Kind, other.ID, other.State)
+			}
 		}
 	}
 }
@@ -294,7 +303,7 @@ func (h *slurmHistory) finishAll() {
 			h.exit(id, standin.Exit{})
 		}
 		open := h.state.ListSlurm(&standin.Query{Open: true}, nil).Jobs
-		if open == nil {
+		if len(open) == 0 {
 			return
 		}
 		for _, j := range open {

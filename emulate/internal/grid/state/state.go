@@ -111,6 +111,7 @@ func (s *State) Apply(now api.Stamp, event Event) (Ready, error) {
 	s.now = now
 	err := event.apply(s)
 	s.publishEdits()
+	clear(s.slurm.conditions)
 	ready := s.ready
 	s.ready = Ready{}
 	if ready.Store != nil {
