@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -56,6 +57,11 @@ func (f *streams) notify(line string) {
 	_, _ = fmt.Fprintln(f.err, line) // there is nowhere else to say it
 }
 
+// errorLine returns one as Slurm's daemon on the node would write it.
+func (l *Launch) errorLine(format string, args ...any) string {
+	return fmt.Sprintf("slurmstepd-%s: error: %s", l.Node, fmt.Sprintf(format, args...))
+}
+
 // run runs a script in a session of its own, and leaves none of that session behind.
 func (r *Runner) run(s *Script, l *Launch) (standin.Exit, error) {
 	var files streams
@@ -68,8 +74,13 @@ func (r *Runner) run(s *Script, l *Launch) (standin.Exit, error) {
 		return standin.Exit{Signal: int(syscall.SIGTERM)}, nil
 	}
 	cmd, err := r.start(l, &files)
+	if failure, ok := errors.AsType[*os.PathError](err); ok && failure.Op == "fork/exec" && errors.Is(err, syscall.ENOENT) {
+		line, _, _ := strings.Cut(string(l.Text), "\n")
+		files.notify(l.errorLine("execve(): bad interpreter(%s): No such file or directory", strings.TrimPrefix(line, "#!")))
+		return standin.Exit{Code: int(syscall.ENOENT)}, nil
+	}
 	if err != nil {
-		files.notify(fmt.Sprintf("slurmstepd: error: the script cannot be started: %v", err))
+		files.notify(l.errorLine("the script cannot be started: %v", err))
 		return standin.Exit{}, err
 	}
 	leader := cmd.Process.Pid
@@ -96,7 +107,7 @@ func (r *Runner) start(l *Launch, files *streams) (*exec.Cmd, error) {
 	}
 	if info, err := os.Stat(l.Dir); err != nil || !info.IsDir() {
 		cmd.Dir = "/tmp"
-		files.notify(fmt.Sprintf("slurmstepd: error: couldn't chdir to `%s': No such file or directory: going to /tmp instead", l.Dir))
+		files.notify(l.errorLine("couldn't chdir to `%s': No such file or directory: going to /tmp instead", l.Dir))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

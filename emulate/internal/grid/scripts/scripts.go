@@ -21,6 +21,8 @@ type Launch struct {
 	Dir, Stdin, Stdout, Stderr string
 	Append                     bool
 	Umask                      int
+	// Node is the one that it is said to run on.
+	Node string
 }
 
 // A Runner is safe for concurrent use.

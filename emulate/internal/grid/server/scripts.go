@@ -149,7 +149,7 @@ func (g *grid) launchOf(j *api.Job) (*scripts.Launch, error) {
 	in, r := g.standIn, j.Slurm.Request
 	env := strings.FieldsFunc(string(inputs[1]), func(c rune) bool { return c == 0 })
 	l := &scripts.Launch{
-		Text: inputs[0], Args: r.Args, Dir: r.Dir, Append: r.Append, Umask: r.Umask,
+		Text: inputs[0], Args: r.Args, Dir: r.Dir, Append: r.Append, Umask: r.Umask, Node: slurmsite.FirstNodes(&j.Slurm.Job, 1),
 		Env:  slices.Concat(env, in.grid.Variables(j.Slurm), []string{in.pathFor(env)}),
 		Path: filepath.Join(in.dir, spoolFolder, fmt.Sprintf("job%05d", j.ID), "slurm_script"),
 	}

@@ -212,9 +212,9 @@ func (s *State) stopScript(j *job, why standin.State) {
 		return
 	}
 	date := s.slurm.date.Time().Format("2006-01-02T15:04:05")
-	order := ScriptOrder{Stop: fmt.Sprintf("slurmstepd: error: *** JOB %d ON %s CANCELLED AT %s%s ***", j.ID, script.NodeList, date, stopCauses[why])}
+	order := ScriptOrder{Stop: fmt.Sprintf("slurmstepd-%s: error: *** JOB %d ON %[1]s CANCELLED AT %[3]s%s ***", script.NodeList, j.ID, date, stopCauses[why])}
 	if why == standin.OutOfMemory {
-		order.Stop = fmt.Sprintf("slurmstepd: error: Detected 1 oom-kill event(s) in StepId=%d.batch.", j.ID)
+		order.Stop = fmt.Sprintf("slurmstepd-%s: error: Detected 1 oom-kill event(s) in StepId=%d.batch.", script.NodeList, j.ID)
 	}
 	order.Kill = why == standin.OutOfMemory || why == standin.NodeFail
 	s.orderScript(j, order)

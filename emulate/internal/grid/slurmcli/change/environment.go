@@ -104,6 +104,9 @@ func scriptEnvironment(c *command.Call, options command.Given, shape standin.Sha
 		}
 		e.add(strings.Split(string(text), "\x00")...)
 	}
+	if _, inherited := e["SLURM_CPUS_PER_TASK"]; inherited { // from a job in which this one is submitted
+		e.set(max(shape.CPUsPerTask, 1), "SLURM_CPUS_PER_TASK")
+	}
 	e.echo(options)
 	e.setOrigin(launch.SubmitDir)
 	if options.Last("export") != "" {

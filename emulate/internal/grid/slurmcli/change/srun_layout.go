@@ -60,12 +60,6 @@ func (l *launcher) wishOf(shape standin.Shape) step.Wish {
 func (l *launcher) wishInJob() (step.Wish, error) {
 	names := step.Layout(l.nodes()).Names()
 	wanted, most, _ := form.NodeRange(l.options.Last("nodes"))
-	if wanted > len(names) {
-		return step.Wish{}, fail(l.Call, 1, "Only allocated %d nodes asked for %d", len(names), wanted)
-	}
-	if err := l.checkAmounts(); err != nil {
-		return step.Wish{}, err
-	}
 	// Here a list of nodes has some that the step must have, and does not count them.
 	counts := slices.DeleteFunc(slices.Clone(l.options), func(o getopt.Given) bool {
 		return !slices.Contains([]string{"nodes", "ntasks", "ntasks-per-node", "cpus-per-task"}, o.Name)
@@ -74,9 +68,15 @@ func (l *launcher) wishInJob() (step.Wish, error) {
 	if err != nil {
 		return step.Wish{}, err
 	}
-	if shape.TasksPerNode > 0 && most > 0 && shape.Tasks > most*shape.TasksPerNode {
+	if shape.TasksPerNode > 0 && most > 0 && shape.Tasks > shape.TasksPerNode && shape.Tasks/most != shape.TasksPerNode {
 		l.inform("Warning: can't honor --ntasks-per-node set to %d which doesn't match the requested tasks %d "+
 			"with the number of requested nodes %d. Ignoring --ntasks-per-node.", shape.TasksPerNode, shape.Tasks, most)
+	}
+	if wanted > len(names) {
+		return step.Wish{}, fail(l.Call, 1, "Only allocated %d nodes asked for %d", len(names), wanted)
+	}
+	if err := l.checkAmounts(); err != nil {
+		return step.Wish{}, err
 	}
 
 	wish := l.wishOf(shape)

@@ -80,7 +80,7 @@ func (w crew) stepEnvironment() environment {
 		e.add(slices.DeleteFunc(slices.Clone(w.job.Variables), func(entry string) bool { return strings.HasPrefix(entry, "SLURM_MEM_") })...)
 		e.setOrigin(w.job.Job.Detail.Request.SubmitDir)
 	}
-	e.echo(w.line)
+	e.echo(w.line.Without("gpus", "gpus-per-node", "gpus-per-task"))
 	var counts []int
 	for _, node := range w.layout {
 		counts = append(counts, len(node.Ranks))

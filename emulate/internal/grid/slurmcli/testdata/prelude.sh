@@ -39,4 +39,5 @@ here() { sed "s|$work|${1:-.}|g"; }
 
 work=$(mktemp -d) && cd -P "$work" && work=$PWD || exit
 umask 022
-trap 'scancel --me; rm -rf "$work"' EXIT
+idle() { [[ -z $(squeue -h --me) ]]; }
+trap 'scancel --me; await idle; rm -rf "$work"' EXIT
