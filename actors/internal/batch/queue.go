@@ -132,6 +132,9 @@ func (b *batch) indexOf(j *job) int {
 	const fewEnoughToScan = 512
 	queue := b.view.Queue
 	low, high := 0, len(queue)
+	if queue[high-1] == j.BatchJob { // as one is that another has overtaken
+		return high - 1
+	}
 	for high-low > fewEnoughToScan && queue[low] != j.BatchJob {
 		mid := (low + high) / 2
 		if b.jobs[queue[mid].ID].shown <= j.shown {

@@ -96,7 +96,7 @@ func TestEarliestAgainstTryingEveryTime(t *testing.T) {
 				if !got.Equal(want) {
 					t.Fatalf("%+v moves to %+v, want %+v", old, got, want)
 				}
-				taken = append(others, got)
+				taken[len(others)] = got
 			}
 		}
 	})

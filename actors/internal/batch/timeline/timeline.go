@@ -153,6 +153,7 @@ func (p *Profile) join(i int) bool {
 	if i == 0 || i == len(s) || s[i].Free != s[i-1].Free {
 		return false
 	}
-	*p = append(s[:i], s[i+1:]...)
+	copy(s[i:], s[i+1:])
+	*p = s[:len(s)-1]
 	return true
 }
