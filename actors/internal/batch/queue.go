@@ -13,7 +13,10 @@ import (
 const waitsInBacklog = "it was further down the queue than the batch system plans"
 
 func queueOrder(a, b *job) int {
-	return cmp.Or(cmp.Compare(b.spec.Priority, a.spec.Priority), cmp.Compare(a.arrival, b.arrival))
+	if a.spec.Priority != b.spec.Priority {
+		return cmp.Compare(b.spec.Priority, a.spec.Priority)
+	}
+	return cmp.Compare(a.arrival, b.arrival)
 }
 
 // enqueue puts a job behind all others of its priority.

@@ -19,9 +19,7 @@ func newEasy(policy.BatchOptions) policy.Batch { return &easy{waiting: shortlist
 func (e *easy) Decide(v *policy.BatchView) (plan policy.BatchPlan) {
 	var free int
 	plan.Start, free = startHeads(v)
-	for _, job := range v.Cancelled {
-		e.waiting.Drop(job)
-	}
+	e.waiting.Cancel(v.Cancelled)
 	for _, s := range plan.Start {
 		e.waiting.Drop(s.Job)
 	}

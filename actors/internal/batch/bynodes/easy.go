@@ -22,9 +22,7 @@ type easy struct {
 func newEasy() policy.Batch { return &easy{waiting: shortlist.ByWidth()} }
 
 func (e *easy) Decide(v *policy.BatchView) (plan policy.BatchPlan) {
-	for _, job := range v.Cancelled {
-		e.waiting.Drop(job)
-	}
+	e.waiting.Cancel(v.Cancelled)
 	free, old := v.Free.Len(), len(v.Queue)-v.Arrived
 	start := func(job *policy.BatchJob, nodes protocol.NodeSet, why string) {
 		plan.Start = append(plan.Start, policy.Start{Job: job, Nodes: nodes, Why: why})

@@ -36,9 +36,7 @@ func newEasy(s *scheduler) policy.Batch {
 
 func (e *easy) Decide(v *policy.BatchView) policy.BatchPlan {
 	queue := e.startHeads(e.beginAfresh(v))
-	for _, job := range v.Cancelled {
-		e.index.Drop(job)
-	}
+	e.index.Cancel(v.Cancelled)
 	for _, s := range e.plan.Start {
 		e.index.Drop(s.Job)
 	}

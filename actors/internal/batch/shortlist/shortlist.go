@@ -11,8 +11,11 @@ import (
 	"github.com/gridstage/gridstage/actors/policy"
 )
 
-// deep is the length from which a queue is worth an index.
-const deep = 128
+// A queue is worth an index if it is deep, and has been scanned so often.
+const (
+	deep  = 128
+	often = 16
+)
 
 // Index follows a queue that grows only at its back. It has to be told of each job
 // that leaves.
@@ -22,6 +25,7 @@ type Index[K comparable] struct {
 	byKind  map[K]*kind
 	entries map[*policy.BatchJob]entry // of the first jobs of the queue
 	added   int
+	scans   int // of a deep queue
 }
 
 // An entry is where a job is in its kind's tree, and its rank in the queue.
@@ -49,11 +53,26 @@ func (x *Index[K]) Drop(job *policy.BatchJob) {
 	}
 }
 
+// Cancel drops some jobs. If they are many, as when a higher priority overtakes them, it
+// begins again: that may soon recur, and an index would not pay.
+func (x *Index[K]) Cancel(jobs []*policy.BatchJob) {
+	if len(jobs) >= max(deep, len(x.entries)/4) {
+		*x = New(x.kindOf)
+		return
+	}
+	for _, job := range jobs {
+		x.Drop(job)
+	}
+}
+
 // Fitting yields in their order the jobs of the queue that fit when their turn comes.
 // The caller must start each, and that may make no other job fit.
 func (x *Index[K]) Fitting(queue []*policy.BatchJob, fits func(*policy.BatchJob) bool) iter.Seq[*policy.BatchJob] {
 	return func(yield func(*policy.BatchJob) bool) {
-		if len(queue) >= deep || x.entries != nil {
+		if len(queue) >= deep {
+			x.scans++
+		}
+		if x.scans > often {
 			x.search(queue, fits, yield)
 			return
 		}

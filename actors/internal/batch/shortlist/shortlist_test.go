@@ -41,6 +41,11 @@ func TestAgainstLookingAtEachJob(t *testing.T) {
 				index.Drop(queue[i])
 				queue = slices.Delete(queue, i, i+1)
 			}
+			if round%250 == 90 {
+				kept := r.IntN(len(queue) + 1)
+				index.Cancel(queue[kept:])
+				queue = queue[:kept]
+			}
 			fast := room{free: r.IntN(30), spare: r.IntN(4), shadow: protocol.Duration(r.IntN(60))}
 			naive := fast
 			var got, want []*policy.BatchJob
@@ -70,6 +75,11 @@ func TestFewJobsAreLookedAt(t *testing.T) {
 		queue = append(queue, &policy.BatchJob{Nodes: 1 + i%kinds, Estimate: protocol.Duration(jobs - i)})
 	}
 	index, looks := ByWidth(), 0
+	for range often {
+		for range index.Fitting(queue, func(*policy.BatchJob) bool { return false }) {
+			t.Fatal("it yields a job that does not fit")
+		}
+	}
 	found := slices.Collect(index.Fitting(queue, func(job *policy.BatchJob) bool {
 		looks++
 		return job.Estimate == 1
