@@ -136,3 +136,18 @@ func TestTheReadmeListsEveryPage(t *testing.T) {
 		}
 	}
 }
+
+func TestTheArchitectureNamesEveryPackage(t *testing.T) {
+	text := readText(t, filepath.Join(gridtest.Root(), "docs", "architecture.md"))
+	_, diagram, _ := strings.Cut(text, "```text\n")
+	diagram, _, _ = strings.Cut(diagram, "```")
+	named := regexp.MustCompile(`\w+`).FindAllString(diagram, -1)
+	files, _ := filepath.Glob("internal/*/*/*.go") // the pattern is sound
+	for _, file := range files {
+		folders := strings.Split(file, "/")
+		layer, name := folders[1], folders[2]
+		if layer != "cli" && layer != "testkit" && !slices.Contains(named, name) {
+			t.Fatalf("the layers in docs/architecture.md lack %s/%s", layer, name)
+		}
+	}
+}
