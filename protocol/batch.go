@@ -41,7 +41,7 @@ type BatchConfig struct {
 type Inquiry struct {
 	// Estimates asks for one that goes by the jobs' walltimes, where they have one.
 	Estimates bool `msgpack:"estimates"`
-	// Outlooks lets the batch system send an Outlook in place of Outdated.
+	// Outlooks is for the built-in metascheduler, which takes a message of its own in place of Outdated.
 	Outlooks bool `msgpack:"outlooks"`
 }
 
@@ -64,21 +64,6 @@ type Step struct {
 // Outdated tells an actor that the last Forecast it got no longer holds.
 type Outdated struct{}
 
-// Outlook outdates a Forecast or an earlier Outlook, and saves the Inquiry for the next.
-// At any time until it is outdated itself, the forecast is Steps less each job of
-// Queue in turn, at its earliest fit from that time on.
-type Outlook struct {
-	// Steps are the nodes that the running jobs leave.
-	Steps []Step   `msgpack:"steps"`
-	Queue []Demand `msgpack:"queue"`
-}
-
-// Demand is what a queued job is expected to take.
-type Demand struct {
-	Nodes    int      `msgpack:"nodes"`
-	Duration Duration `msgpack:"duration"`
-}
-
 // Kind implements Message.
 func (*BatchConfig) Kind() string { return "batch" }
 
@@ -90,6 +75,3 @@ func (*Forecast) Kind() string { return "forecast" }
 
 // Kind implements Message.
 func (*Outdated) Kind() string { return "outdated" }
-
-// Kind implements Message.
-func (*Outlook) Kind() string { return "outlook" }

@@ -7,14 +7,8 @@ package protocol
 // at once, or at the next multiple of Every. A refused Claim brings one too.
 type Watch struct {
 	Every Duration `msgpack:"every"`
-	// Quiet says that the sender does nothing on a report but remember it. The reports are
-	// then QuietAvailability, and after some of them the watch lapses until a Rewatch.
-	Quiet bool `msgpack:"quiet"`
-}
-
-// Rewatch renews a Watch, and says whether it is quiet from now on. If it had lapsed, it
-// brings the report that is missing, at once.
-type Rewatch struct {
+	// Quiet is for the built-in KOALA, while it does nothing on a report but remember it.
+	// The reports are then of a kind of its own, and after some of them the watch lapses.
 	Quiet bool `msgpack:"quiet"`
 }
 
@@ -24,13 +18,6 @@ type Rewatch struct {
 type Availability struct {
 	Idle    int `msgpack:"idle"`
 	Claimed int `msgpack:"claimed"`
-}
-
-// QuietAvailability is the report of a quiet Watch.
-type QuietAvailability struct {
-	Availability
-	// Last says that the watch lapses when this instant is over.
-	Last bool `msgpack:"last"`
 }
 
 // Claim asks a batch system for idle nodes, beside any that the sender holds. It
@@ -92,13 +79,7 @@ type Lost struct {
 func (*Watch) Kind() string { return "watch" }
 
 // Kind implements Message.
-func (*Rewatch) Kind() string { return "rewatch" }
-
-// Kind implements Message.
 func (*Availability) Kind() string { return "availability" }
-
-// Kind implements Message.
-func (*QuietAvailability) Kind() string { return "quiet-availability" }
 
 // Kind implements Message.
 func (*Claim) Kind() string { return "claim" }

@@ -41,31 +41,14 @@ type Evict struct {
 
 // Trouble records a fault of the stand-in, which a scenario has planned or a user has injected.
 type Trouble struct {
-	Fault Fault `msgpack:"fault"`
+	// Fault is named as in the event, such as "node_fail" or "sbatch stall".
+	Fault string `msgpack:"fault"`
 	// Jobs selects the running jobs that it befalls: an id, or a pattern for their names.
 	Jobs string `msgpack:"jobs"`
-	// For is how long it lasts, or zero until another ends it. Lag is for AccountingLags.
+	// For is how long it lasts, or zero until another ends it. Lag is for "accounting lag".
 	For Duration `msgpack:"for"`
 	Lag Duration `msgpack:"lag"`
 }
-
-// Fault is a kind of Trouble.
-type Fault string
-
-// The faults of jobs, of submissions, and of accounting.
-const (
-	JobLosesNode    Fault = "node_fail"
-	JobIsPreempted  Fault = "preempt"
-	JobTimesOut     Fault = "timeout"
-	JobLacksMemory  Fault = "out_of_memory"
-	SubmitRefuses   Fault = "sbatch refuse"
-	SubmitStalls    Fault = "sbatch stall"
-	SubmitLoses     Fault = "sbatch lose"
-	SubmitWorks     Fault = "sbatch ok"
-	AccountingLags  Fault = "accounting lag"
-	AccountingDown  Fault = "accounting down"
-	AccountingWorks Fault = "accounting ok"
-)
 
 // Kind implements Message.
 func (*Warned) Kind() string { return "warned" }

@@ -11,6 +11,7 @@ import (
 	"github.com/gridstage/gridstage/actors/internal/alarm"
 	"github.com/gridstage/gridstage/actors/internal/batch/accounts"
 	"github.com/gridstage/gridstage/actors/internal/external"
+	"github.com/gridstage/gridstage/actors/internal/tidings"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -19,7 +20,7 @@ import (
 func Register(r *actors.Registry) {
 	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.Done{}, &protocol.NodesChanged{},
 		&protocol.Inquiry{}, &protocol.Follow{}, &protocol.Recall{}, &protocol.Requeued{},
-		&protocol.Watch{}, &protocol.Rewatch{}, &protocol.Claim{}, &protocol.Release{},
+		&protocol.Watch{}, &tidings.Rewatch{}, &protocol.Claim{}, &protocol.Release{},
 		&protocol.Amend{}, &protocol.Evict{}, &alarm.Ring{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.BatchConfig) (actors.Actor, error) {
 		return newBatch(ctx, r, config)
@@ -125,7 +126,7 @@ func (b *batch) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 		b.receiveRelease(release{m, from})
 	case *protocol.Watch:
 		b.addWatch(from, m)
-	case *protocol.Rewatch:
+	case *tidings.Rewatch:
 		b.rewatch(ctx, from, m)
 		return nil
 	case *protocol.BatchConfig:

@@ -7,6 +7,7 @@ import (
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/actors/internal/batch/timeline"
+	"github.com/gridstage/gridstage/actors/internal/tidings"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -155,14 +156,14 @@ func (b *batch) fitsOutlook() bool {
 	return b.config.Cluster == nil && len(v.Reserved) == 0 && b.backlog.len() == 0 && len(v.Running)+len(v.Queue) <= jobsPerOutlook
 }
 
-func (b *batch) outlook(now protocol.Time, estimates bool) *protocol.Outlook {
+func (b *batch) outlook(now protocol.Time, estimates bool) *tidings.Outlook {
 	duration := b.expectedDuration
 	if estimates {
 		duration = b.estimatedDuration
 	}
-	outlook := &protocol.Outlook{Steps: b.leftByRunning(now, duration)}
+	outlook := &tidings.Outlook{Steps: b.leftByRunning(now, duration)}
 	for _, queued := range b.view.Queue {
-		outlook.Queue = append(outlook.Queue, protocol.Demand{Nodes: queued.Nodes, Duration: duration(b.jobs[queued.ID])})
+		outlook.Queue = append(outlook.Queue, tidings.Demand{Nodes: queued.Nodes, Duration: duration(b.jobs[queued.ID])})
 	}
 	return outlook
 }

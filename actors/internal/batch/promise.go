@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/tidings"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -34,11 +35,11 @@ func (b *batch) Promise() actors.Promise {
 	for _, scheduler := range b.informed {
 		promise.Notices = append(promise.Notices, actors.Notice{To: scheduler.address, Kind: new(protocol.Outdated).Kind()})
 		if scheduler.outlooks > 0 {
-			promise.Notices = append(promise.Notices, actors.Notice{To: scheduler.address, Kind: new(protocol.Outlook).Kind()})
+			promise.Notices = append(promise.Notices, actors.Notice{To: scheduler.address, Kind: new(tidings.Outlook).Kind()})
 		}
 	}
 	for _, w := range b.watches {
-		promise.Notices = append(promise.Notices, actors.Notice{To: w.watcher, Kind: new(protocol.QuietAvailability).Kind()})
+		promise.Notices = append(promise.Notices, actors.Notice{To: w.watcher, Kind: new(tidings.QuietAvailability).Kind()})
 	}
 	if b.awaited.jobs > 0 {
 		promise.Notices = append(promise.Notices, actors.Notice{To: b.awaited.owner, Kind: new(protocol.Ended).Kind()})

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/tidings"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -49,7 +50,7 @@ func (b *batch) addWatch(watcher protocol.Address, m *protocol.Watch) {
 }
 
 // rewatch asks for no decision, since one more could change the schedule.
-func (b *batch) rewatch(ctx actors.Context, watcher protocol.Address, m *protocol.Rewatch) {
+func (b *batch) rewatch(ctx actors.Context, watcher protocol.Address, m *tidings.Rewatch) {
 	w := b.watchOf(watcher)
 	if w == nil {
 		return
@@ -97,7 +98,7 @@ func (w *watch) report(ctx actors.Context, a protocol.Availability) {
 	var report protocol.Message = &a
 	if w.quiet {
 		w.unheeded, w.lastAt = w.unheeded+1, at
-		report = &protocol.QuietAvailability{Availability: a, Last: w.unheeded >= quietReports}
+		report = &tidings.QuietAvailability{Availability: a, Last: w.unheeded >= quietReports}
 	}
 	ctx.Withdraw(w.pending)
 	w.last, w.urgent, w.pending = a.Idle+a.Claimed, false, ctx.SendAt(at, w.watcher, report)

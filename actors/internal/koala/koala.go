@@ -18,6 +18,7 @@ import (
 	"github.com/gridstage/gridstage/actors/internal/koala/runner"
 	"github.com/gridstage/gridstage/actors/internal/network"
 	"github.com/gridstage/gridstage/actors/internal/network/topology"
+	"github.com/gridstage/gridstage/actors/internal/tidings"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -30,7 +31,7 @@ func Register(r *actors.Registry) {
 	network.Register(r)
 	r.Messages(&protocol.Submit{}, &protocol.Cancel{}, &protocol.SiteJoined{}, &protocol.Availability{}, &protocol.Load{},
 		&protocol.Move{}, &protocol.Started{}, &protocol.Acknowledge{}, &protocol.HandBack{}, &protocol.Ask{},
-		&protocol.Requeue{}, &protocol.Finished{}, &protocol.QuietAvailability{})
+		&protocol.Requeue{}, &protocol.Finished{}, &tidings.QuietAvailability{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.KoalaConfig) (actors.Actor, error) {
 		line := external.NewLine(ctx, r)
 		return line.Connect(newKoala(ctx, config, line)), nil
@@ -151,7 +152,7 @@ func (k *koala) Receive(ctx actors.Context, from protocol.Address, msg protocol.
 	case *protocol.Availability:
 		k.noteReport(ctx, k.sitesByName[from.Name()], m)
 		return nil
-	case *protocol.QuietAvailability:
+	case *tidings.QuietAvailability:
 		k.noteQuietReport(k.sitesByName[from.Name()], m)
 		return nil
 	}

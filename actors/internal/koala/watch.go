@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/tidings"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -34,7 +35,7 @@ func (k *koala) noteReport(ctx actors.Context, s *site, m *protocol.Availability
 func (k *koala) heedAll() { k.patience = 1 + len(k.sites)/4 }
 
 // noteQuietReport needs no decision: if there is work, one has been asked for already.
-func (k *koala) noteQuietReport(s *site, m *protocol.QuietAvailability) {
+func (k *koala) noteQuietReport(s *site, m *tidings.QuietAvailability) {
 	s.available = m.Idle + m.Claimed
 	if m.Last {
 		s.lapsed, k.anyLapsed = true, true
@@ -71,7 +72,7 @@ func (k *koala) adjustWatch(ctx actors.Context, s *site) {
 
 func (s *site) rewatch(ctx actors.Context) {
 	s.lapsed = false
-	ctx.Send(protocol.BatchAddress(s.Name), &protocol.Rewatch{Quiet: s.quiet})
+	ctx.Send(protocol.BatchAddress(s.Name), &tidings.Rewatch{Quiet: s.quiet})
 }
 
 // unbooked counts the nodes that neither the site's own jobs nor KOALA's have.

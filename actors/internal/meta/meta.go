@@ -13,6 +13,7 @@ import (
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/internal/external"
+	"github.com/gridstage/gridstage/actors/internal/tidings"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -24,7 +25,7 @@ func Register(r *actors.Registry) {
 	actors.Provide[policy.NewMeta](r, "least-loaded", func(policy.Options) policy.Meta { return leastLoaded{} })
 	actors.Provide[policy.NewMeta](r, "random", func(o policy.Options) policy.Meta { return random{o.Rand} })
 	r.Messages(&protocol.Arrived{}, &protocol.Submit{}, &protocol.Cancel{}, &protocol.Forecast{}, &protocol.Outdated{},
-		&protocol.SiteJoined{}, &protocol.Load{}, &protocol.Returned{}, &protocol.Retire{}, &protocol.Cached{}, &protocol.Outlook{})
+		&protocol.SiteJoined{}, &protocol.Load{}, &protocol.Returned{}, &protocol.Retire{}, &protocol.Cached{}, &tidings.Outlook{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.MetaConfig) (actors.Actor, error) {
 		line := external.NewLine(ctx, r)
 		m := &meta{config: config, line: line, policy: line.Meta(config.Policy), byBatch: map[protocol.Address]*site{}}
@@ -87,7 +88,7 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		return m.dispatch(ctx)
 	case *protocol.Outdated:
 		m.outdate(m.byBatch[from], nil)
-	case *protocol.Outlook:
+	case *tidings.Outlook:
 		m.outdate(m.byBatch[from], msg)
 	case *protocol.Load:
 		m.noteLoad(ctx, m.byBatch[from], msg)

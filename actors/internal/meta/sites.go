@@ -8,6 +8,7 @@ import (
 	"github.com/gridstage/gridstage/actors/internal/batch/timeline"
 	"github.com/gridstage/gridstage/actors/internal/lease"
 	"github.com/gridstage/gridstage/actors/internal/slots"
+	"github.com/gridstage/gridstage/actors/internal/tidings"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -28,7 +29,7 @@ type site struct {
 	// outdated says that it is among the metascheduler's outdated sites. If it has an
 	// outlook, that holds, and the next forecast needs no inquiry.
 	outdated bool
-	outlook  *protocol.Outlook
+	outlook  *tidings.Outlook
 	// estimates is protocol.MetaConfig.Estimates.
 	estimates bool
 	// followed says that the site tells us its load, and gives tasks back. Load is nil
@@ -68,7 +69,7 @@ func (m *meta) addSite(ctx actors.Context, info protocol.SiteInfo) {
 
 // outdate has a site's forecast renewed before the next decision: from an outlook, or
 // by an inquiry if that is nil.
-func (m *meta) outdate(s *site, outlook *protocol.Outlook) {
+func (m *meta) outdate(s *site, outlook *tidings.Outlook) {
 	if !s.outdated {
 		m.outdated = append(m.outdated, s)
 	}
@@ -130,7 +131,7 @@ func (s *site) noteForecast(now protocol.Time, forecast *protocol.Forecast) {
 }
 
 // forecastFrom returns what the site of an outlook would answer to an inquiry now.
-func forecastFrom(outlook *protocol.Outlook, now protocol.Time) *protocol.Forecast {
+func forecastFrom(outlook *tidings.Outlook, now protocol.Time) *protocol.Forecast {
 	var free timeline.Paged
 	free.Reset(slices.Clone(outlook.Steps))
 	free.Advance(now)

@@ -16,6 +16,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 	"github.com/gridstage/gridstage/emulate/internal/grid/state"
 	"github.com/gridstage/gridstage/emulate/internal/grid/token"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -76,9 +77,9 @@ func (g *grid) submitSlurm(ctx context.Context, s *standin.Submission) (*standin
 	switch {
 	case repeated:
 		return g.answerSubmission(ctx, s, fault)
-	case fault == protocol.SubmitStalls:
+	case fault == scenario.SubmitStalls:
 		return refused(standin.Stalled, "a fault stalls submissions"), api.Sleep(ctx, stallPause)
-	case fault == protocol.SubmitRefuses:
+	case fault == scenario.SubmitRefuses:
 		return refused(standin.Unavailable, "a fault refuses submissions"), nil
 	case refusal != nil:
 		return &standin.Accepted{Refusal: refusal}, nil
@@ -98,7 +99,7 @@ func (g *grid) submitSlurm(ctx context.Context, s *standin.Submission) (*standin
 }
 
 // answerSubmission waits until the actors have had the jobs, since it is they who apply limits.
-func (g *grid) answerSubmission(ctx context.Context, s *standin.Submission, fault protocol.Fault) (*standin.Accepted, error) {
+func (g *grid) answerSubmission(ctx context.Context, s *standin.Submission, fault string) (*standin.Accepted, error) {
 	g.lockAtPresent()
 	defer g.mu.Unlock()
 	g.play(ctx, nil)
@@ -107,7 +108,7 @@ func (g *grid) answerSubmission(ctx context.Context, s *standin.Submission, faul
 		g.apply(state.SlurmRefused{Receipt: receipt})
 		return refused(standin.OverLimit, why), nil
 	}
-	if fault == protocol.SubmitLoses {
+	if fault == scenario.SubmitLoses {
 		return refused(standin.AnswerLost, "a fault has lost the answer to the submission"), nil
 	}
 	return &standin.Accepted{ID: standin.ID(receipt.First), Cluster: g.standIn.grid.Site(s.Cluster).Name, Now: g.state.Date()}, nil
@@ -263,7 +264,7 @@ func (g *grid) injectTrouble(m *protocol.Trouble) (_ []state.Input, summary stri
 	if g.standIn == nil {
 		return nil, "", badinput.Errorf(eventSource, 0, "%v", errNoStandIn)
 	}
-	summary = "set the fault " + string(m.Fault)
+	summary = "set the fault " + m.Fault
 	if m.Jobs != "" {
 		g.mu.Lock()
 		victims := g.state.Victims(m.Jobs)

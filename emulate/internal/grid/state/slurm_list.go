@@ -9,6 +9,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmsite"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 	"github.com/gridstage/gridstage/emulate/internal/observe/jobstate"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -76,7 +77,7 @@ func (s *State) ListSlurm(query *standin.Query, archived []*api.Job) *standin.Li
 	q, listing := *query, &standin.Listing{Now: s.slurm.date}
 	clusters, refused := s.clustersOf(&q)
 	if trouble := s.accountingTrouble(); q.Accounting {
-		if trouble.Fault == protocol.AccountingDown {
+		if trouble.Fault == scenario.AccountingDown {
 			refused = refusal(standin.AccountingDown, "", "accounting is down")
 		}
 		listing.Lag, q.Since = trouble.Lag, q.Since.Add(-trouble.Lag)
@@ -157,7 +158,7 @@ func (s *State) clustersOf(q *standin.Query) (names []string, _ *standin.Refusal
 func (s *State) Overview() *standin.Overview {
 	grid, load := s.slurm.grid, &s.epoch.slurm.load
 	o := &standin.Overview{
-		Now: s.slurm.date, Boot: s.slurm.origin, Owner: grid.Owner, AccountingDown: s.accountingTrouble().Fault == protocol.AccountingDown,
+		Now: s.slurm.date, Boot: s.slurm.origin, Owner: grid.Owner, AccountingDown: s.accountingTrouble().Fault == scenario.AccountingDown,
 	}
 	users := slices.SortedFunc(maps.Keys(load.usage), func(a, b usageKey) int {
 		return cmp.Or(cmp.Compare(a.account, b.account), cmp.Compare(a.user, b.user))

@@ -15,6 +15,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 	"github.com/gridstage/gridstage/emulate/internal/grid/state"
 	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -116,7 +117,7 @@ func (h *slurmHistory) act() {
 	case n < 42:
 		h.actAsUser()
 	case n < 48:
-		faults := []protocol.Fault{protocol.JobLosesNode, protocol.JobIsPreempted, protocol.JobTimesOut, protocol.JobLacksMemory}
+		faults := []string{scenario.JobLosesNode, scenario.JobIsPreempted, scenario.JobTimesOut, scenario.JobLacksMemory}
 		jobs := []string{"*", "x", fmt.Sprint(h.ref().ID), fmt.Sprint(standin.FirstBackground)}[h.IntN(4)]
 		h.inject(&protocol.Trouble{Fault: faults[h.IntN(4)], Jobs: jobs, For: 3 * protocol.Second})
 	case n < 50:

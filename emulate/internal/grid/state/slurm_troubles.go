@@ -7,6 +7,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -27,7 +28,7 @@ func (t trouble) at(date standin.Date) protocol.Trouble {
 }
 
 // SubmitFault returns the one that submissions meet now, if any.
-func (s *State) SubmitFault() protocol.Fault {
+func (s *State) SubmitFault() string {
 	return s.epoch.slurm.submitTrouble.at(s.slurm.date).Fault
 }
 
@@ -35,8 +36,8 @@ func (s *State) accountingTrouble() protocol.Trouble {
 	return s.epoch.slurm.accountingTrouble.at(s.slurm.date)
 }
 
-var oustings = map[protocol.Fault]standin.State{
-	protocol.JobIsPreempted: standin.Preempted, protocol.JobTimesOut: standin.Timeout, protocol.JobLacksMemory: standin.OutOfMemory,
+var oustings = map[string]standin.State{
+	scenario.JobIsPreempted: standin.Preempted, scenario.JobTimesOut: standin.Timeout, scenario.JobLacksMemory: standin.OutOfMemory,
 }
 
 func (s *State) hearTrouble(from protocol.Address, m *protocol.Trouble) {
@@ -45,17 +46,17 @@ func (s *State) hearTrouble(from protocol.Address, m *protocol.Trouble) {
 	}
 	e := &s.epoch.slurm
 	switch m.Fault {
-	case protocol.SubmitRefuses, protocol.SubmitStalls, protocol.SubmitLoses, protocol.SubmitWorks:
-		s.beginTrouble(&e.submitTrouble, m, protocol.SubmitWorks)
-	case protocol.AccountingLags, protocol.AccountingDown, protocol.AccountingWorks:
-		s.beginTrouble(&e.accountingTrouble, m, protocol.AccountingWorks)
+	case scenario.SubmitRefuses, scenario.SubmitStalls, scenario.SubmitLoses, scenario.SubmitWorks:
+		s.beginTrouble(&e.submitTrouble, m, scenario.SubmitWorks)
+	case scenario.AccountingLags, scenario.AccountingDown, scenario.AccountingWorks:
+		s.beginTrouble(&e.accountingTrouble, m, scenario.AccountingWorks)
 	default:
 		s.troubleJobs(m)
 	}
 }
 
 // beginTrouble also puts the end in the trace. A clock at full speed would else never get there.
-func (s *State) beginTrouble(t *trouble, m *protocol.Trouble, end protocol.Fault) {
+func (s *State) beginTrouble(t *trouble, m *protocol.Trouble, end string) {
 	*t = trouble{*m, s.slurm.date.Add(m.For)}
 	if m.For > 0 {
 		s.tell(protocol.Users, protocol.Record, &protocol.Trouble{Fault: end})
@@ -69,7 +70,7 @@ func (s *State) troubleJobs(m *protocol.Trouble) {
 		s.warn("the fault %s befalls no job, since none that runs matches %q", m.Fault, m.Jobs)
 	}
 	for _, v := range victims {
-		if m.Fault == protocol.JobLosesNode {
+		if m.Fault == scenario.JobLosesNode {
 			s.tell(protocol.Operator, protocol.SiteAddress(v.row.Cluster), &protocol.Fail{Nodes: v.nodes.Lowest(1), For: m.For})
 		} else {
 			s.evict(v.name, v.outlook, oustings[m.Fault])

@@ -7,6 +7,21 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
+// The faults of jobs, of submissions, and of accounting, as a protocol.Trouble names them.
+const (
+	JobLosesNode    = "node_fail"
+	JobIsPreempted  = "preempt"
+	JobTimesOut     = "timeout"
+	JobLacksMemory  = "out_of_memory"
+	SubmitRefuses   = "sbatch refuse"
+	SubmitStalls    = "sbatch stall"
+	SubmitLoses     = "sbatch lose"
+	SubmitWorks     = "sbatch ok"
+	AccountingLags  = "accounting lag"
+	AccountingDown  = "accounting down"
+	AccountingWorks = "accounting ok"
+)
+
 // Trouble holds the keys of an event that only the stand-in for Slurm heeds.
 type Trouble struct {
 	// These select running jobs, by an id or by a pattern for their names.
@@ -57,19 +72,19 @@ func (t *Trouble) check(event yamldoc.Place, length protocol.Duration) (m *proto
 	m = &protocol.Trouble{For: length, Lag: t.By}
 	switch {
 	case event.Has("sbatch"):
-		m.Fault, err = protocol.Fault("sbatch "+t.Sbatch), oneOf(event.At("sbatch"), "fault of sbatch", t.Sbatch, "refuse", "stall", "lose", "ok")
+		m.Fault, err = "sbatch "+t.Sbatch, oneOf(event.At("sbatch"), "fault of sbatch", t.Sbatch, "refuse", "stall", "lose", "ok")
 	case event.Has("accounting"):
-		m.Fault, err = protocol.Fault("accounting "+t.Accounting), oneOf(event.At("accounting"), "fault of accounting", t.Accounting, "lag", "down", "ok")
+		m.Fault, err = "accounting "+t.Accounting, oneOf(event.At("accounting"), "fault of accounting", t.Accounting, "lag", "down", "ok")
 	default:
 		m.Fault, m.Jobs, err = t.checkJobs(event)
 	}
-	lasts := m.Fault == protocol.JobLosesNode || m.Jobs == "" && m.Fault != protocol.SubmitWorks && m.Fault != protocol.AccountingWorks
+	lasts := m.Fault == JobLosesNode || m.Jobs == "" && m.Fault != SubmitWorks && m.Fault != AccountingWorks
 	switch {
 	case err != nil:
 		return nil, err
 	case event.Has("for") && (!lasts || length <= 0):
 		return nil, event.At("for").Errorf("for is the length of a node's failure, or of a fault of sbatch or accounting, and must be positive")
-	case (m.Fault == protocol.AccountingLags) != (t.By > 0):
+	case (m.Fault == AccountingLags) != (t.By > 0):
 		return nil, errStrayBy(event)
 	}
 	return m, nil
@@ -79,16 +94,16 @@ func errStrayBy(event yamldoc.Place) error {
 	return event.At("by").Errorf("by says how far accounting lags, as in {accounting: lag, by: 2m}")
 }
 
-func (t *Trouble) checkJobs(event yamldoc.Place) (fault protocol.Fault, jobs string, _ error) {
+func (t *Trouble) checkJobs(event yamldoc.Place) (fault, jobs string, _ error) {
 	switch {
 	case event.Has("node_fail"):
-		fault, jobs = protocol.JobLosesNode, t.NodeFail
+		fault, jobs = JobLosesNode, t.NodeFail
 	case event.Has("preempt"):
-		fault, jobs = protocol.JobIsPreempted, t.Preempt
+		fault, jobs = JobIsPreempted, t.Preempt
 	case event.Has("timeout"):
-		fault, jobs = protocol.JobTimesOut, t.Timeout
+		fault, jobs = JobTimesOut, t.Timeout
 	default:
-		fault, jobs = protocol.JobLacksMemory, t.OutOfMemory
+		fault, jobs = JobLacksMemory, t.OutOfMemory
 	}
 	if _, err := path.Match(jobs, ""); err != nil || jobs == "" {
 		return "", "", event.At(string(fault)).Errorf("give a job's id, or a pattern for the names of jobs, such as 'align*'")
