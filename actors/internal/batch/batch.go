@@ -62,7 +62,7 @@ type batch struct {
 	leases      []protocol.Lease
 	workers     workers
 
-	holdings     []*holding
+	holdings     holdings
 	reservations []claim
 	watches      []*watch
 	followers    []protocol.Address

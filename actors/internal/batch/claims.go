@@ -3,6 +3,7 @@ package batch
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
@@ -29,9 +30,34 @@ type release struct {
 type holding struct {
 	*policy.BatchJob
 	runner protocol.Address
+	number int
 	// lost are nodes that have failed. They stay the runner's until it has heard
 	// of that and released them, even if they are repaired first.
 	lost protocol.NodeSet
+}
+
+// holdings are those of all runners.
+type holdings struct {
+	byRunner map[protocol.Address]*holding
+	// begun counts them so far, and gives each its number.
+	begun int
+	// nodes counts what they hold, and lost is all that they have lost.
+	nodes int
+	lost  protocol.NodeSet
+}
+
+func (hs *holdings) begin(runner protocol.Address, job *policy.BatchJob) *holding {
+	if hs.byRunner == nil {
+		hs.byRunner = map[protocol.Address]*holding{}
+	}
+	hs.begun++
+	h := &holding{BatchJob: job, runner: runner, number: hs.begun}
+	hs.byRunner[runner] = h
+	return h
+}
+
+func (hs *holdings) oldestFirst() []*holding {
+	return slices.SortedFunc(maps.Values(hs.byRunner), func(a, b *holding) int { return cmp.Compare(a.number, b.number) })
 }
 
 // receiveRelease withdraws open claims at once: a runner that has released all
@@ -46,7 +72,7 @@ func (b *batch) receiveRelease(r release) {
 }
 
 func (b *batch) release(r release) {
-	h := b.holdingOf(r.runner)
+	h := b.holdings.byRunner[r.runner]
 	if h == nil {
 		return
 	}
@@ -56,22 +82,13 @@ func (b *batch) release(r release) {
 	}
 	b.view.Free = b.view.Free.Union(nodes.Minus(b.down))
 	if h.lost != nil {
-		h.lost = h.lost.Minus(nodes)
+		h.lost, b.holdings.lost = h.lost.Minus(nodes), b.holdings.lost.Minus(nodes)
 		pool.MarkDown(b.view.Nodes, b.unavailable())
 	}
 	b.hold(h, h.Held.Minus(nodes), cmp.Or(r.Until, h.End))
 	if h.Held == nil && h.lost == nil {
-		b.holdings = slices.DeleteFunc(b.holdings, func(other *holding) bool { return other == h })
+		delete(b.holdings.byRunner, r.runner)
 	}
-}
-
-func (b *batch) holdingOf(runner protocol.Address) *holding {
-	for _, h := range b.holdings {
-		if h.runner == runner {
-			return h
-		}
-	}
-	return nil
 }
 
 // hold changes a holding behind the policy's back.
@@ -81,6 +98,7 @@ func (b *batch) hold(h *holding, nodes protocol.NodeSet, until protocol.Time) {
 		b.addFree(h.Shares, 1)
 	}
 	b.takeNodes(h.BatchJob, b.wholeNodes(nodes))
+	b.holdings.nodes += nodes.Len() - h.Nodes
 	h.Nodes, h.End = nodes.Len(), max(until, b.view.Now.Add(protocol.Microsecond))
 	h.Estimate = h.End.Sub(h.Submit)
 	if nodes != nil {
@@ -92,10 +110,10 @@ func (b *batch) hold(h *holding, nodes protocol.NodeSet, until protocol.Time) {
 // loseClaimed tells runners of their failed nodes. What then becomes of a job is
 // up to its runner.
 func (b *batch) loseClaimed(ctx actors.Context, down protocol.NodeSet) {
-	for _, h := range b.holdings {
+	for _, h := range b.holdings.oldestFirst() {
 		lost := h.Held.Intersect(down)
 		if lost != nil {
-			h.lost = h.lost.Union(lost)
+			h.lost, b.holdings.lost = h.lost.Union(lost), b.holdings.lost.Union(lost)
 			b.hold(h, h.Held.Minus(lost), h.End)
 			ctx.Send(h.runner, &protocol.Lost{Job: h.ID, Nodes: lost})
 		}
@@ -122,11 +140,10 @@ func (b *batch) answer(ctx actors.Context, c claim) {
 
 func (b *batch) grant(ctx actors.Context, c claim) {
 	now, nodes := b.view.Now, b.pick(c.Nodes, c.Lasting)
-	h := b.holdingOf(c.runner)
+	h := b.holdings.byRunner[c.runner]
 	if h == nil {
 		claimed := &policy.BatchJob{ID: c.Job, Submit: now, Eligible: now, Start: now, Claimed: true, Spec: &protocol.Job{ID: c.Job}, Terms: &noTerms}
-		h = &holding{BatchJob: claimed, runner: c.runner}
-		b.holdings = append(b.holdings, h)
+		h = b.holdings.begin(c.runner, claimed)
 	}
 	b.hold(h, h.Held.Union(nodes), c.Until)
 

@@ -183,9 +183,5 @@ func (b *batch) addFree(shares []protocol.Share, n int) {
 
 // unavailable returns the nodes that take no job, whether they have one or not.
 func (b *batch) unavailable() protocol.NodeSet {
-	nodes := b.down
-	for _, h := range b.holdings {
-		nodes = nodes.Union(h.lost)
-	}
-	return nodes
+	return b.holdings.lost.Union(b.down)
 }

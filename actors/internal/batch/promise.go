@@ -52,7 +52,7 @@ func (b *batch) hasListeners() bool {
 	in := &b.inbox
 	return b.awaited.jobs > 0 && b.awaited.owner == "" || slices.ContainsFunc(in.submits, bringsAwaited) ||
 		slices.ContainsFunc(b.watches, func(w *watch) bool { return !w.quiet }) ||
-		len(b.followers)+len(b.holdings)+len(b.reservations)+len(in.claims)+len(in.recalls)+len(in.amends) > 0 ||
+		len(b.followers)+len(b.holdings.byRunner)+len(b.reservations)+len(in.claims)+len(in.recalls)+len(in.amends) > 0 ||
 		len(b.outcomes)+len(b.returns) > 0
 }
 

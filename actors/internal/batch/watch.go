@@ -75,9 +75,7 @@ func (b *batch) availability() (a protocol.Availability) {
 	if !b.config.LocalFirst || len(b.view.Queue) == 0 {
 		a.Idle = b.view.Free.Len()
 	}
-	for _, h := range b.holdings {
-		a.Claimed += h.Nodes
-	}
+	a.Claimed = b.holdings.nodes
 	return a
 }
 
