@@ -27,6 +27,8 @@ type standIn struct {
 	runner *scripts.Runner
 	// dir is the grid's, as an absolute path. Sender is the token in whose name scripts are stored.
 	dir, sender string
+	// begun is closed once the faults that are planned for time zero hold. Calls wait for that.
+	begun chan struct{}
 
 	// The grid's lock guards the rest. Ordered tells of orders, and changed of anything
 	// that a Watch may wait for.
@@ -57,6 +59,7 @@ func (g *grid) openStandIn() error {
 		return err
 	}
 	g.standIn = &standIn{grid: clusters, runner: runner, dir: dir, sender: g.access.Own(token.Owner).ID, latest: map[api.ID]startedScript{}}
+	g.standIn.begun = make(chan struct{})
 	g.apply(state.StandIn{Grid: clusters})
 	return nil
 }
@@ -83,11 +86,13 @@ func (in *standIn) carryOut(ready *state.Ready) {
 	}
 }
 
-// runScripts gives the state's orders to the runner, each once its cause is stored.
+// runScripts lets calls in, and then gives the state's orders to the runner, each once its cause is stored.
 func (g *grid) runScripts() {
 	in := g.standIn
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.play(g.life, nil)
+	close(in.begun)
 	for len(in.orders) > 0 || g.await(g.life, &in.ordered) {
 		orders := in.orders
 		in.orders = nil

@@ -75,7 +75,7 @@ type Config struct {
 
 	// StandIn, if set, makes the grid a stand-in for Slurm, whose jobs are that user's.
 	StandIn *standin.Owner
-	// Prepare, if set, is called once the grid takes calls and before it is Ready.
+	// Prepare, if set, is called once Dir is this grid's, and before it takes calls.
 	Prepare func() error
 
 	// TokenFiles are written before the first actor is launched.
@@ -223,6 +223,9 @@ func (g *grid) up() (err error) {
 		return err
 	}
 	go g.tick()
+	if g.standIn != nil {
+		go g.runScripts()
+	}
 	return g.runEpochs(pool.Config{Conn: rounds, Launcher: g.launcher, Seed: g.Scenario.Seed, Limit: g.Processes, Log: g.Log})
 }
 
@@ -290,6 +293,11 @@ func (g *grid) open() error {
 	if err := g.rememberScenario(); err != nil {
 		return err
 	}
+	if g.Prepare != nil {
+		if err := g.Prepare(); err != nil {
+			return err
+		}
+	}
 	if err := g.access.Serve(g.answer); err != nil {
 		return err
 	}
@@ -305,30 +313,10 @@ func (g *grid) open() error {
 	if err := writeToken(filepath.Join(g.Dir, token.OwnerFile), g.access.Own(token.Owner)); err != nil {
 		return err
 	}
-	if g.standIn == nil {
-		g.announce()
-		return nil
-	}
-	go g.runScripts()
-	go func() { // a fault that is planned for time zero must come before the first submission
-		g.mu.Lock()
-		g.play(g.life, nil)
-		g.mu.Unlock()
-		g.announce()
-	}()
-	return nil
-}
-
-// announce says that the grid is ready.
-func (g *grid) announce() {
-	if g.Prepare != nil {
-		if err := g.Prepare(); err != nil {
-			g.stop(err)
-		}
-	}
-	if g.Ready != nil && g.life.Err() == nil {
+	if g.Ready != nil {
 		g.Ready(g.access.Address())
 	}
+	return nil
 }
 
 // beginEpoch tells the state of one. The caller holds g.mu, or is alone.

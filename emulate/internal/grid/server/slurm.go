@@ -49,7 +49,12 @@ func allowSlurm[Q, A any](method api.Method[Q, A], serve func(*grid, context.Con
 		if g.standIn == nil {
 			return nil, errNoStandIn
 		}
-		return serve(g, ctx, request)
+		select {
+		case <-g.standIn.begun:
+			return serve(g, ctx, request)
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -434,4 +435,34 @@ func TestStepsAndInteractiveJobs(t *testing.T) {
 	must(t, g.slurm.EndStep(t.Context(), step, standin.Exit{Code: 2}))
 	j := g.reaches(id, standin.Failed)
 	equal(t, fmt.Sprint(j.ExitCode, j.Detail.Steps[0].State), "2FAILED")
+}
+
+func TestAccountingOutlastsTheController(t *testing.T) {
+	conf := gridtest.Write(t, "slurm.conf", "MinJobAge=1\nFirstJobId=250\nNodeName=n[1-9] CPUs=4\nPartitionName=p Nodes=ALL Default=YES\n")
+	g := newSlurm(t, "", "--platform", conf)
+	g.sbatch("", emulated(0))
+	array := g.sbatch("", emulated(0), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9) // it spans two pages of the archive
+	equal(t, array, 251)
+	g.sbatch("", emulated(0))
+	g.until("the controller has forgotten them", func() bool { return len(g.list(standin.Query{})) == 0 })
+	equal(t, g.control(standin.Control{Action: standin.Requeue}, array), standin.UnknownJob)
+	g.run("prune") // it archives them
+	g.restart()
+	equal(t, len(g.list(standin.Query{Accounting: true})), 12)
+	equal(t, len(g.list(standin.Query{Accounting: true, IDs: []standin.ID{array}})), 10)
+	g.run("prune", "--older-than", "0")
+	equal(t, len(g.list(standin.Query{Accounting: true})), 0)
+}
+
+func TestADetachedStandInIsReadyAtOnce(t *testing.T) {
+	t.Parallel()
+	g := &testGrid{T: t, dir: gridtest.TempDir(t)}
+	g.run("slurm", "up", "--dir", "grid", "--detach")
+	defer g.run("down")
+	out, err := exec.Command(g.path("grid/bin/sinfo"), "-h", "-p", "gpu", "-o", "%N").Output()
+	must(t, err)
+	equal(t, string(out), "g[01-02]\n")
+	if _, stderr, status := g.try("slurm", "up", "none.yaml", "--dir", "other", "--detach"); status != 2 || !strings.Contains(stderr, "no such file") {
+		t.Errorf("a start that fails gives status %d and %q", status, stderr)
+	}
 }

@@ -128,11 +128,13 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // checkAmounts keeps sums and products of a shape far from overflow.
 func checkAmounts(shape *standin.Shape) *standin.Refusal {
+	const mostCPUs = 1 << 22
 	outside := func(most int, amounts ...int) bool { return slices.Min(amounts) < 0 || slices.Max(amounts) > most }
 	switch {
 	case outside(units.MaxNodes, shape.Nodes, shape.MaxNodes):
 		return refuse(standin.TooManyNodes, "", "no cluster has that many nodes")
-	case outside(platform.MaxCores, shape.Tasks, shape.TasksPerNode, shape.CPUsPerTask):
+	case outside(platform.MaxCores, shape.Tasks, shape.TasksPerNode, shape.CPUsPerTask),
+		max(shape.Tasks, shape.Nodes*shape.TasksPerNode, shape.Nodes) > mostCPUs/max(shape.CPUsPerTask, 1):
 		return refuse(standin.TooManyCPUs, "", "no job has that many tasks or CPUs")
 	case outside(platform.MaxCores, shape.GPUs, shape.GPUsPerNode, shape.GPUsPerTask):
 		return refuse(standin.TooManyGPUs, "", "no job has that many GPUs")
@@ -158,7 +160,12 @@ func (s *Site) needsOf(shape standin.Shape) (nodes int, _ *protocol.Needs, refus
 	for _, g := range s.cluster.Groups {
 		largest.Cores, largest.GPUs = max(largest.Cores, g.Cores), max(largest.GPUs, g.GPUs)
 	}
-	needs.Exclusive = needs.Exclusive || largest.Cores == 0 // or any number of jobs would fit on a node
+	if largest.Cores == 0 { // the platform does not say, so a node is for one job, and by default for one task
+		needs.Exclusive = true
+		if shape.Nodes == 0 && shape.TasksPerNode == 0 {
+			shape.Nodes = shape.Tasks
+		}
+	}
 
 	nodes, cpus := max(shape.Nodes, 1), max(shape.CPUsPerTask, 1)
 	most := cmp.Or(shape.MaxNodes, shape.Nodes)

@@ -77,6 +77,13 @@ func TestWhatAShapeComesTo(t *testing.T) {
 	}
 }
 
+func TestNodesOfNoStatedSizeTakeATaskEach(t *testing.T) {
+	g := slurmsite.New(gridtest.Parse(t, "platform: {sites: [{name: a, nodes: 8}]}"), standin.Owner{User: "ann"})
+	if got := resolve(g.Sites[0], standin.Request{Shape: standin.Shape{Tasks: 5}}); got != "nodes=5 tasks=5 cpus=5 gpus=0 mem=0" {
+		t.Errorf("five tasks come to %s", got)
+	}
+}
+
 func TestAPartitionsLimitsRefuseOnlyIfTheyAreEnforced(t *testing.T) {
 	for more, want := range map[string]string{"": "pending: PartitionTimeLimit", "EnforcePartLimits=ALL": "refused: partition-time"} {
 		if got := resolve(gridOf(t, conf+more).Sites[0], standin.Request{Limit: 2 * protocol.Hour}); got != want {
