@@ -72,7 +72,7 @@ def rounds(s: Setting) -> str:
 def distant_host(s: Setting) -> str:
     """The clock is beside its bus, and the host reaches that through a proxy."""
     program, port = s.program, free_port()
-    with tempfile.TemporaryDirectory() as folder, far_from(port, round_trip=0.005) as far_port:
+    with tempfile.TemporaryDirectory() as folder, far_from(port, round_trip=0.010) as far_port:
         def bus(token: str, advertised: int) -> list[str]:
             return ["bus", "--dir", folder, "--listen", f"{LOOPBACK}:{port}", "--advertise", f"{LOOPBACK}:{advertised}",
                     "--write-token", token]
@@ -188,5 +188,5 @@ FIGURES = [
     Figure("real", "`true` on two workers", "0.1 of xargs", real_jobs),
     Figure("squeue", "The stand-in's `squeue` with 10,000 jobs queued", "100 ms", squeue),
     Figure("idle", "An idle standing grid", "2%", idle),
-    Figure("distant", "`grid5000` on a host that is a round trip of 5 ms away", "", distant_host, slow=True),
+    Figure("distant", "`grid5000` on a host that is 5 ms away, each way", "", distant_host, slow=True),
 ]
