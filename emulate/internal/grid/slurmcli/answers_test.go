@@ -58,7 +58,7 @@ func TestAnswersAreSlurms(t *testing.T) {
 // emulated jobs, faults, and a choice among sites.
 func TestAnswersOfOurOwn(t *testing.T) {
 	t.Parallel()
-	expectAnswers(t, "testdata/own.txt", startStandIn(t, "testdata/two-sites.yaml"))
+	expectAnswers(t, "testdata/own.txt", startStandIn(t, "testdata/sites.yaml"))
 }
 
 func expectAnswers(t *testing.T, path string, through []string) {

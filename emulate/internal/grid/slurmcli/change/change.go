@@ -75,10 +75,15 @@ func (s *session) clusters(ctx context.Context, list string) (names []string, er
 func (s *session) control(ctx context.Context, control standin.Control, job standin.Ref) error {
 	control.Jobs = []standin.Ref{job}
 	refused, err := s.grid.Control(ctx, control)
-	if len(refused) > 0 {
-		return &refused[0].Refusal
+	if len(refused) == 0 {
+		return err
 	}
-	return err
+	// To Slurm, holding or releasing a job is an update.
+	updating := control.Action == standin.Update || control.Action == standin.Hold || control.Action == standin.Release
+	if updating && job.ID >= standin.FirstBackground && refused[0].Refusal.Code == standin.Denied {
+		return refuse(notTheOwner)
+	}
+	return &refused[0].Refusal
 }
 
 // codeOf returns the code of a refusal, or "" for another error.

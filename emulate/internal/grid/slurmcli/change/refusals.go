@@ -10,10 +10,11 @@ import (
 
 const noSuchNodes = "Requested node configuration is not available"
 
-// The refusals that Slurm's controller gives to what the commands here never send.
+// The refusals of Slurm's controller for which the grid has no code.
 const (
 	badNice        standin.Code = "nice"
 	badReservation standin.Code = "reservation"
+	notTheOwner    standin.Code = "owner"
 )
 
 // sentences has Slurm's words for each refusal. Tools match them.
@@ -43,6 +44,7 @@ var sentences = map[standin.Code]string{
 	standin.NotRequeueable:     "Requested operation is presently disabled",
 	standin.Unavailable:        "Unable to contact slurm controller (connect failure)",
 	standin.AnswerLost:         "Socket timed out on send/recv operation",
+	notTheOwner:                "Invalid user id",
 	badNice:                    "Invalid --nice value",
 	badReservation:             "Requested reservation is invalid",
 }

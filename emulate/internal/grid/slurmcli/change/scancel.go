@@ -256,8 +256,7 @@ func (k *cancellation) filter(ctx context.Context) (func(standin.Job) bool, erro
 	}, nil
 }
 
-// user returns the one whose jobs are meant, or "" for all that were named. A filter alone
-// reaches only the caller's own, as it does for any user who is no operator.
+// user returns the one whose jobs are meant, or "" for anyone's.
 func (k *cancellation) user(ctx context.Context) (string, error) {
 	overview, err := k.overview(ctx)
 	switch {
@@ -269,7 +268,7 @@ func (k *cancellation) user(ctx context.Context) (string, error) {
 			return "", fail(k.Call, 1, "Invalid user name: %s", name)
 		}
 		return name, nil
-	case slices.ContainsFunc(scancelFilters, k.options.Has):
+	case k.options.Has("me"):
 		return overview.Owner.User, nil
 	}
 	return "", nil

@@ -180,7 +180,7 @@ func (k *controller) help(context.Context, []string) error {
 // forOperators returns a verb that fails as it does for a user who is no operator.
 func forOperators(lead string) func(*controller, context.Context, []string) error {
 	return func(k *controller, _ context.Context, _ []string) error {
-		return k.complain("%s: Invalid user id", lead)
+		return k.complain("%s: %s", lead, sentences[notTheOwner])
 	}
 }
 

@@ -27,7 +27,7 @@ func shapeOf(c *command.Call, options command.Given) (standin.Shape, error) {
 		CPUsPerTask:  count(options, "cpus-per-task"),
 		Memory:       bytesOf(options, "mem"),
 		MemoryPerCPU: bytesOf(options, "mem-per-cpu"),
-		Exclusive:    options.Has("exclusive"),
+		Exclusive:    options.Latest("exclusive", "oversubscribe") == "exclusive",
 		NodeList:     options.Last("nodelist"),
 		Exclude:      options.Last("exclude"),
 	}}
@@ -157,6 +157,12 @@ func (s *shaper) countGPUs() error {
 	return nil
 }
 
+// The grid refuses these amounts as it does all above them, and their products cannot overflow.
+const (
+	beyondAnyGPUs   = 1 << 17
+	beyondAnyMemory = 1 << 45
+)
+
 // followGPUs turns what is asked for each GPU into amounts for each task or node.
 func (s *shaper) followGPUs() error {
 	tasks, cpus, memory := count(s.options, "ntasks-per-gpu"), count(s.options, "cpus-per-gpu"), bytesOf(s.options, "mem-per-gpu")
@@ -164,7 +170,7 @@ func (s *shaper) followGPUs() error {
 	if tasks > 0 && gpusOf(s.Shape) == 0 {
 		s.GPUs = divideUp(s.Tasks, tasks)
 	}
-	gpus := gpusOf(s.Shape)
+	gpus := min(gpusOf(s.Shape), beyondAnyGPUs)
 	switch {
 	case cpus > 0 && s.CPUsPerTask > 0:
 		return s.badGres("--cpus-per-gpu is mutually exclusive with --cpus-per-task")
@@ -177,7 +183,7 @@ func (s *shaper) followGPUs() error {
 	}
 	s.Tasks = cmp.Or(s.Tasks, gpus*tasks)
 	s.CPUsPerTask = cmp.Or(s.CPUsPerTask, divideUp(gpus*cpus, max(s.Tasks, nodes)))
-	s.Memory = cmp.Or(s.Memory, memory*int64(divideUp(gpus, nodes)))
+	s.Memory = cmp.Or(s.Memory, min(memory, beyondAnyMemory)*int64(divideUp(gpus, nodes)))
 	return nil
 }
 

@@ -26,6 +26,8 @@ type launcher struct {
 	// job is the one that the step belongs to, and own says that this srun has asked for it.
 	job *standin.Watched
 	own bool
+	// stepped is set once the grid knows of the step.
+	stepped bool
 }
 
 // Srun runs tasks as a step of the job that it is called in, or else of a new job.
@@ -120,8 +122,11 @@ func (l *launcher) runInNewJob(ctx context.Context) error {
 	if err != nil {
 		return reportRefusal(l.Call, cannotAllocate, err)
 	}
-	// The end of the step ends the job. This is for when it does not come to a step.
-	defer func() { _ = l.control(ctx, standin.Control{Action: standin.Cancel}, standin.Ref{ID: accepted.ID}) }()
+	defer func() {
+		if !l.stepped { // or the end of the step has ended the job
+			_ = l.control(ctx, standin.Control{Action: standin.Cancel}, standin.Ref{ID: accepted.ID})
+		}
+	}()
 	if err := l.awaitStart(ctx, accepted.ID); err != nil {
 		return err
 	}

@@ -42,6 +42,7 @@ func (l *launcher) runStep(ctx context.Context, wish step.Wish) error {
 	if err != nil {
 		return l.cannotCreate(sentence(err))
 	}
+	l.stepped = true
 	tasks, err := l.tasks(id, layout)
 	if err != nil {
 		return cmp.Or(l.grid.EndStep(ctx, id, standin.Exit{Code: 1}), err)
