@@ -264,10 +264,15 @@ func (k *cancellation) user(ctx context.Context) (string, error) {
 		return "", err
 	case k.options.Latest("me", "user") == "user":
 		name, known := command.UserNamed(overview, k.options.Last("user"))
-		if !known {
+		if known {
+			return name, nil
+		}
+		// A user of the background load is known only by their jobs.
+		listing, err := k.grid.Jobs(ctx, standin.Query{Clusters: []string{"all"}, Users: []string{name}})
+		if err == nil && len(listing.Jobs) == 0 {
 			return "", fail(k.Call, 1, "Invalid user name: %s", name)
 		}
-		return name, nil
+		return name, err
 	case k.options.Has("me"):
 		return overview.Owner.User, nil
 	}

@@ -86,7 +86,7 @@ func (l *launcher) wishInJob() (step.Wish, error) {
 	required, requiredOK := hosts(l.options.Last("nodelist"))
 	excluded, excludedOK := hosts(l.options.Last("exclude"))
 	wish.Required = slices.Compact(slices.Sorted(slices.Values(required)))
-	wish.Excluded = append(excluded, names[:min(count(l.options, "relative"), len(names))]...)
+	wish.Excluded = slices.Concat(excluded, names[:min(count(l.options, "relative"), len(names))])
 	usable := slices.DeleteFunc(names, func(name string) bool { return slices.Contains(wish.Excluded, name) })
 	if !l.line.Has("nodes") {
 		wish.Nodes = max(min(wish.Nodes, len(usable)), len(wish.Required), 1)

@@ -71,11 +71,12 @@ func (s *session) submissionOf(ctx context.Context, options command.Given, shape
 // readLists adds the array and the dependencies. Slurm leaves those to its controller, and
 // so their mistakes are refusals.
 func readLists(job *standin.Submission, options command.Given) error {
-	arrayOK, afterOK := true, true
+	arrayOK := true
 	if options.Last("array") != "" {
 		job.Array, job.Throttle, arrayOK = form.Array(options.Last("array"))
 	}
-	job.After, afterOK = form.Dependencies(options.Last("dependency"))
+	after, afterOK := form.Dependencies(options.Last("dependency"))
+	job.After = after
 	switch {
 	case options.Has("partition") && job.Partition == "":
 		return refuse(standin.BadPartition)
