@@ -81,7 +81,7 @@ func (e *erratic) Promise() (promise actors.Promise) {
 }
 
 func (e *erratic) Receive(ctx actors.Context, from protocol.Address, msg protocol.Message) error {
-	e.heard = crc32.Update(e.heard, crc32.IEEETable, fmt.Append(nil, ctx.Now(), from, msg))
+	e.heard = crc32.Update(e.heard, crc32.IEEETable, fmt.Append(nil, int64(ctx.Now()), from, describe(msg)))
 	r := ctx.Rand()
 	if msg.Kind() == outdated && e.self == hub && e.Fault != "answers" {
 		return nil
@@ -143,6 +143,18 @@ func (e *erratic) tendJobs(ctx actors.Context, from protocol.Address, msg protoc
 		ctx.Send(paired[r.IntN(len(paired))], &protocol.Submit{Jobs: []protocol.Job{{Owner: owner}}})
 	}
 	return true
+}
+
+func describe(msg protocol.Message) string {
+	switch m := msg.(type) {
+	case *note:
+		return fmt.Sprint(m.Heard)
+	case *protocol.Cancel:
+		return "cancel " + string(m.Job)
+	case *protocol.Submit:
+		return "submit " + string(m.Jobs[0].ID)
+	}
+	return msg.Kind()
 }
 
 func isRoutine(msg protocol.Message) bool {

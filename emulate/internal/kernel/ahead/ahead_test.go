@@ -48,7 +48,7 @@ func (w *world) play(stage clock.Stage) (lines []string, err error) {
 	config := clock.Config{Stage: stage, Observe: func(step []protocol.Envelope) error {
 		w.history = append(w.history, step...)
 		for _, e := range step {
-			lines = append(lines, fmt.Sprint(int64(e.Time), " ", e.Step, " ", e.From, " ", e.Seq, " ", e.To, " ", e.Kind, e.Message))
+			lines = append(lines, fmt.Sprint(int64(e.Time), " ", e.Step, " ", e.From, " ", e.Seq, " ", e.To, " ", describe(e.Message)))
 		}
 		return nil
 	}}

@@ -55,7 +55,8 @@ func (s *Stage) enterClosed(ctx context.Context, round *clock.Round, least int) 
 
 	ctx, c.cancel = context.WithCancel(ctx)
 	for _, p := range c.places {
-		if l := p.lane; l.places[0] == p {
+		l := p.lane
+		if l.places[0] == p {
 			l.window.Now, l.window.Horizon, l.window.Closed = now, horizon, true
 			l.start(ctx, &c.lanes, s.rounds)
 		}
@@ -71,7 +72,8 @@ func (c *closedWindow) join(p, q *place) {
 			each.lane, c.places = &lane{places: []*place{each}}, append(c.places, each)
 		}
 	}
-	if l, other := p.lane, q.lane; l != other {
+	l, other := p.lane, q.lane
+	if l != other {
 		for _, moved := range other.places {
 			moved.lane = l
 		}

@@ -30,7 +30,8 @@ func (all seats) pair(a protocol.Address) (own, partner *seat) {
 
 func (all seats) mayPlayClosed(s *seat) bool {
 	for _, notice := range s.promise.Notices {
-		if to := all[notice.To]; !to.absorbs(notice.Kind) && !to.gathers(notice.Kind) {
+		to := all[notice.To]
+		if !to.absorbs(notice.Kind) && !to.gathers(notice.Kind) {
 			return false
 		}
 	}

@@ -64,7 +64,8 @@ func (l *lane) start(ctx context.Context, running *sync.WaitGroup, rounds int) {
 }
 
 func (l *lane) stream(ctx context.Context, only *leg) {
-	for w := &l.window; ; w = (&Window{Resume: true}) {
+	resume := &Window{Resume: true}
+	for w := &l.window; ; w = resume {
 		l.rounds++
 		reply, err := only.place.Play(ctx, w)
 		more := err == nil && reply.More
@@ -118,12 +119,12 @@ var errLaneEnds = errors.New("the lane ends")
 func (l *lane) ask(ctx context.Context, legs []*leg) bool {
 	l.rounds++
 	// One place's failure must not cut another short, which would cost its process too.
-	return nil == together(ctx, legs, func(_ context.Context, leg *leg) error {
+	return together(ctx, legs, func(_ context.Context, leg *leg) error {
 		reply, err := leg.place.Play(ctx, &leg.window)
 		leg.script.load(reply)
 		if !send(ctx, leg.out, answer{reply, err, l.rounds}) {
 			return errLaneEnds
 		}
 		return nil
-	})
+	}) == nil
 }

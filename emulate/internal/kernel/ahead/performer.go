@@ -44,7 +44,8 @@ func (p *Performer) Play(w *Window, reply *Reply) {
 		p.host.Deliver(step, &reply.Effects)
 		reply.EndStep(step)
 		reply.effectsOf(len(reply.Steps)-1, &effects)
-		if breach := p.player.apply(&effects); breach != "" {
+		breach := p.player.apply(&effects)
+		if breach != "" {
 			reply.Breach = failureAt(&step[0], "against its promise, "+breach)
 			return
 		}

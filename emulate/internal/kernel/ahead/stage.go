@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/host"
@@ -15,19 +13,6 @@ import (
 
 // maxAbsorbed is how many messages may wait for a place's next window.
 const maxAbsorbed = 1024
-
-// A Place is where some actors run together, such as a process.
-type Place interface {
-	// Play has a Performer play a window. It may be called while the clock is at an
-	// earlier step, and at the same time as Taken.
-	Play(ctx context.Context, w *Window) (*Reply, error)
-	// Recover is called after Play has failed for cause, once the clock has come to a step
-	// that the place has not answered. It rebuilds the actors from all their earlier
-	// messages and plays that one step, or returns why it cannot.
-	Recover(ctx context.Context, step []protocol.Envelope, cause error) (*Reply, error)
-	// Taken is told the effects of each step as the clock takes them.
-	Taken(effects *clock.Effects)
-}
 
 // Config holds what a Stage works with.
 type Config struct {
@@ -55,26 +40,6 @@ type Stage struct {
 	cues          []cue
 	effects       clock.Effects
 }
-
-// A place is a Place and what the stage knows of it.
-type place struct {
-	Place
-	actors int
-	// part is what the place gets in this step, and absorbed what it has still to get of earlier ones.
-	part, absorbed []protocol.Envelope
-	absorbable     int // in part
-	window         Window
-	script         script
-	// lane is set while the place plays a closed window.
-	lane *lane
-
-	// lost is why Play has failed, until the place has recovered. It then plays some steps
-	// singly, which wary counts, since one of them may be what it has failed at.
-	lost error
-	wary int
-}
-
-func (p *place) mayPlayAhead() bool { return p.lost == nil && p.wary == 0 }
 
 // NewStage returns a stage with no actors. Close it.
 func NewStage(config Config) *Stage {
@@ -105,7 +70,8 @@ func (s *Stage) seatNewcomers(step []protocol.Envelope) {
 		}
 	}
 	for i := 0; others > 0; i++ {
-		if e := &step[i]; e.Spawn {
+		e := &step[i]
+		if e.Spawn {
 			others--
 			s.seat(e.To, s.config.Seat(e, others))
 		}
@@ -234,7 +200,8 @@ func (s *Stage) ask(ctx context.Context, round *clock.Round) error {
 		p.lane = nil // which has ended before the horizon
 		p.window = Window{Absorbed: p.absorbed, Step: p.part, Now: now, PostDated: p.window.PostDated[:0], Settling: p.window.Settling[:0]}
 	}
-	if p := s.asked[0]; len(s.active) == 1 && round.Rest != nil && p.mayPlayAhead() {
+	p := s.asked[0]
+	if len(s.active) == 1 && round.Rest != nil && p.mayPlayAhead() {
 		s.seats.extendAlone(&p.window, p, round.Rest, s.limit(now))
 		s.alone = p
 	}
@@ -250,41 +217,6 @@ func (s *Stage) limit(now protocol.Time) protocol.Time {
 		return protocol.Never
 	}
 	return now + 1
-}
-
-// together calls play for all places at once. The first error ends the round, even if
-// another place would never answer.
-func together[P any](ctx context.Context, places []P, play func(context.Context, P) error) error {
-	if len(places) == 1 {
-		return play(ctx, places[0])
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	for _, p := range places {
-		group.Go(func() error { return play(ctx, p) })
-	}
-	return group.Wait()
-}
-
-func (p *place) playWindow(ctx context.Context) (err error) {
-	var reply *Reply
-	p.wary = max(p.wary-1, 0)
-	if p.lost == nil {
-		reply, p.lost = p.Play(ctx, &p.window)
-		if p.lost != nil && p.window.Horizon > p.window.Now {
-			p.wary = maxAlone + len(p.window.PostDated)
-		}
-	}
-	if p.lost != nil {
-		if reply, err = p.Recover(ctx, p.part, p.lost); err != nil {
-			return err
-		}
-	}
-	if reply.Breach != nil {
-		return reply.Breach
-	}
-	p.absorbed, p.lost = p.absorbed[:0], nil
-	p.script.load(reply)
-	return nil
 }
 
 // take appends the effects of a place's next step, if that is the step that the clock has for it.

@@ -146,7 +146,8 @@ func (c *Clock) route(step []protocol.Envelope) (stage, ports []protocol.Envelop
 	if n == len(step) {
 		return step, nil, nil
 	}
-	stage, ports = append(c.onStage[:0], step[:n]...), c.atPorts[:0]
+	stage, ports = c.onStage[:0], c.atPorts[:0]
+	stage = append(stage, step[:n]...)
 	for i := n; i < len(step); i++ {
 		e := &step[i]
 		if e.Spawn {

@@ -51,7 +51,8 @@ func (a *entry) before(b *entry) bool {
 
 func (q *queue) push(e *protocol.Envelope, latency protocol.Duration) {
 	var message *posted
-	if last := len(q.spare) - 1; last >= 0 {
+	if len(q.spare) > 0 {
+		last := len(q.spare) - 1
 		message, q.spare = q.spare[last], q.spare[:last]
 	} else {
 		message = new(posted)
@@ -169,7 +170,8 @@ func (q *queue) all(yield func(*protocol.Envelope) bool) {
 	for first := q.peek(); first != nil && yield(&first.Envelope); first = q.peek() {
 		passed = append(passed, q.pop())
 	}
-	if room := 2 * len(passed); q.head < len(passed) {
+	if q.head < len(passed) {
+		room := 2 * len(passed)
 		q.line, q.head = slices.Concat(make([]entry, room), q.line[q.head:]), room
 	}
 	q.head -= len(passed)
