@@ -76,6 +76,10 @@ func (r record) leastMemory() int64 {
 	return cmp.Or(r.Detail.Memory, r.Detail.MemoryPerCPU)
 }
 
+func (r record) commandLine() string {
+	return orNull(strings.Join(append([]string{r.request().Command}, r.request().Args...), " "))
+}
+
 func (r record) features() string { return strings.Join(r.request().Features, "&") }
 
 func (r record) overSubscribe() string { return pick(r.request().Exclusive, "NO", "OK") }

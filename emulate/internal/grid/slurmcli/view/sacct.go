@@ -2,7 +2,6 @@ package view
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
@@ -103,7 +102,7 @@ func Sacct(ctx context.Context, c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	unit, err := sacctUnit(options)
+	unit, err := sacctUnit(c, options)
 	if err != nil {
 		return err
 	}
@@ -188,13 +187,15 @@ func sacctFormat(c *command.Call, options command.Given) (columns[entry], error)
 	return chosen, nil
 }
 
-func sacctUnit(options command.Given) (sizeUnit, error) {
+func sacctUnit(c *command.Call, options command.Given) (sizeUnit, error) {
 	letter := strings.ToUpper(options.Last("units"))
 	switch {
 	case !options.Has("units"):
 		return 0, nil
 	case letter == "" || !strings.Contains(sizeLetters, letter[:1]):
-		return 0, errors.New("--units takes K, M, G, T or P")
+		c.Errorf("Invalid unit type '%.1s'. Possible options are '%s'", options.Last("units"), sizeLetters)
+		c.Infof("fatal: Invalid unit type")
+		return 0, command.Failed
 	}
 	return sizeUnit(letter[0]), nil
 }

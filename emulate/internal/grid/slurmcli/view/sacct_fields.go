@@ -133,7 +133,7 @@ func (e entry) asked() tres {
 		t.cpus = min(t.cpus, e.Detail.Tasks*e.cpusPerTask())
 		t.billing = t.cpus
 	}
-	if e.Detail.MemoryPerCPU > 0 {
+	if e.Detail.MemoryPerCPU > 0 && !e.request().AllMemory {
 		t.memory = e.Detail.MemoryPerCPU * int64(t.cpus)
 	}
 	return t
@@ -177,7 +177,7 @@ func (e entry) blockedBy() string {
 	case e.started():
 	case strings.HasPrefix(e.Reason, "Dependency"):
 		return "Dependency"
-	case strings.HasPrefix(e.Reason, "JobHeld") || e.Reason == "BeginTime" && e.Restarts == 0:
+	case strings.HasPrefix(e.Reason, "JobHeld") || strings.HasPrefix(e.Reason, "Partition") || e.Reason == "BeginTime" && e.Restarts == 0:
 		return e.Reason
 	}
 	return "None"

@@ -133,7 +133,7 @@ func (f *accountingFilter) parseWindow(s *session, options command.Given, now st
 	if err := readDate(s, options, "endtime", now, &f.until); err != nil {
 		return err
 	}
-	if f.from > f.until && options.Has("starttime") {
+	if f.from > f.until {
 		s.Errorf("Start time (%s) requested is after end time (%s).", s.dates.print(f.from, ""), s.dates.print(f.until, ""))
 		return command.Failed
 	}

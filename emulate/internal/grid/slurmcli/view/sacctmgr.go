@@ -185,7 +185,8 @@ func (q *sacctmgr) addFilter(key string, list []string) bool {
 		if command.Abbreviates(key, condition.key, 1) {
 			q.filters = append(q.filters, func(m managed) bool {
 				values := strings.Split(condition.value(m), ",")
-				return len(list) == 0 || slices.ContainsFunc(values, func(value string) bool { return hasFold(list, value) })
+				// An empty list selects the rows that have no value, such as those of accounts for user=.
+				return len(list) == 0 && condition.value(m) == "" || slices.ContainsFunc(values, func(value string) bool { return hasFold(list, value) })
 			})
 			return true
 		}

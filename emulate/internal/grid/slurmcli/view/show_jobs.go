@@ -86,7 +86,7 @@ func (s *showing) describeJob(r record) (p paragraph) {
 	p.add("SuspendTime=None SecsPreSuspend=0 LastSchedEval=%s Scheduler=%s", s.date(r.lastConsidered()), pick(d.Backfilled, "Backfill", "Main"))
 	p.add("Partition=%s AllocNode:Sid=localhost:0", r.Partition)
 	p = append(p, s.describeResources(r)...)
-	p.add("Command=%s", orNull(strings.Join(append([]string{request.Command}, request.Args...), " ")))
+	p.add("Command=%s", r.commandLine())
 	p.add("WorkDir=%s", orNull(request.Dir))
 	if request.Comment != "" {
 		p.add("Comment=%s ", request.Comment)

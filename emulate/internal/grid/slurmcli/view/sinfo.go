@@ -129,7 +129,7 @@ func (q *sinfo) run(ctx context.Context, s *session) error {
 		if i > 0 {
 			s.line("")
 		}
-		if q.options.Has("clusters") {
+		if q.options.Has("clusters") && titles {
 			s.line("CLUSTER: " + cluster.Name)
 		}
 		if q.options.Has("reservation") {

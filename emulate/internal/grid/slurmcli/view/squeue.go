@@ -40,7 +40,7 @@ var squeueSyntax = command.Syntax{
 		{Name: "nodelist", Letter: 'w', Value: "HOSTS", Help: "only the jobs on these nodes"},
 		{Name: "noheader", Letter: 'h', Help: "leave out the titles"},
 		{Name: "partitions", Letter: 'p', Value: "LIST", Help: "only the jobs in these partitions"},
-		{Name: "priority", Letter: 'P', Help: command.Always},
+		{Name: "priority", Letter: 'P', Help: "a line for each partition in which a job waits"},
 		{Name: "qos", Letter: 'q', Value: "LIST", Help: "only the jobs with these QOS"},
 		{Name: "reservation", Letter: 'R', Value: "NAME", Help: command.Refused},
 		{Name: "sib", Means: "sibling"},
@@ -308,6 +308,12 @@ func (q *squeue) list(ctx context.Context, s *session, query standin.Query, user
 }
 
 func (q *squeue) selected(all []standin.Job, users []string) []*standin.Job {
+	for _, o := range q.options {
+		// An empty list selects nothing, as when a script's variable is not set.
+		if o.HasValue && o.Value == "" && slices.Contains([]string{"accounts", "jobs", "name", "partitions", "qos", "states", "user"}, o.Name) {
+			return nil
+		}
+	}
 	jobs := make([]*standin.Job, 0, len(all))
 	accounts, qos := splitList(q.options.Last("accounts")), splitList(q.options.Last("qos"))
 	names, partitions := splitList(q.options.Last("name")), splitList(q.options.Last("partitions"))

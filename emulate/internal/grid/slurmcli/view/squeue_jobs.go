@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
@@ -63,6 +64,9 @@ func (q *squeue) showJobs(c *command.Call) error {
 // records folds arrays, unless the options say otherwise. A task that was asked for by
 // itself keeps its plain id.
 func (q *squeue) records(jobs []*standin.Job) []record {
+	if q.options.Has("priority") {
+		jobs = byPartition(jobs)
+	}
 	if q.options.Has("array") {
 		return unfolded(jobs)
 	}
@@ -73,6 +77,18 @@ func (q *squeue) records(jobs []*standin.Job) []record {
 		}
 	}
 	return records
+}
+
+// byPartition returns a copy of each job for each of its partitions.
+func byPartition(jobs []*standin.Job) (copies []*standin.Job) {
+	for _, j := range jobs {
+		for partition := range strings.SplitSeq(j.Partition, ",") {
+			c := *j
+			c.Partition = partition
+			copies = append(copies, &c)
+		}
+	}
+	return copies
 }
 
 func (j queued) id() string {
@@ -136,7 +152,7 @@ var jobFields = fields[queued]{
 	}},
 	jobText('j', "Name", "NAME", 0, func(j queued) string { return j.Name }),
 	jobText('k', "Comment", "COMMENT", detailed, func(j queued) string { return orNull(j.request().Comment) }),
-	jobText('o', "Command", "COMMAND", detailed, func(j queued) string { return orNull(j.request().Command) }),
+	jobText('o', "Command", "COMMAND", detailed, func(j queued) string { return j.commandLine() }),
 	jobText('Z', "WorkDir", "WORK_DIR", detailed, func(j queued) string { return orNull(j.request().Dir) }),
 	jobText(0, "STDIN", "STDIN", detailed, func(j queued) string { return orNull(j.Detail.Stdin) }),
 	jobText(0, "STDOUT", "STDOUT", detailed, func(j queued) string { return orNull(j.Detail.Stdout) }),
