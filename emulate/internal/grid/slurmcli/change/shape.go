@@ -35,7 +35,7 @@ func shapeOf(c *command.Call, options command.Given) (standin.Shape, error) {
 		slices.SortFunc(names, slurmconf.CompareHosts)
 		s.Exclude = slurmconf.HostList(slices.Compact(names))
 	}
-	s.AllMemory = options.Has("mem") && s.Memory == 0
+	s.AllMemory = options.Has("mem") && s.Memory == 0 || options.Has("mem-per-cpu") && s.MemoryPerCPU == 0
 	for _, step := range []func() error{s.readFeatures, s.readNodeFile, s.countNodes, s.countGPUs, s.followGPUs, s.meetMinCPUs} {
 		if err := step(); err != nil {
 			return standin.Shape{}, err
