@@ -47,7 +47,7 @@ func TestSnakemakeOutlastsANodeFailure(t *testing.T) {
 			if len(traces) != 1 {
 				t.Fatalf("the traces are %q", traces)
 			}
-			if out, err := gridtest.Command(t, "replay", traces[0]).CombinedOutput(); err != nil {
+			if out, err := gridtest.Command(t, "replay", traces[0], "--out", filepath.Join(dir, "run")).CombinedOutput(); err != nil {
 				t.Errorf("the trace does not replay: %v\n%s", err, out)
 			}
 		})
