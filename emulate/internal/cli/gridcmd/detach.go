@@ -36,7 +36,7 @@ func detach(cmd *cobra.Command, dir string) error {
 	if err != nil {
 		return badinput.Wrap(err)
 	}
-	defer log.Close()
+	defer func() { _ = log.Close() }() // only the child writes to it
 	earlier, err := log.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
@@ -45,7 +45,7 @@ func detach(cmd *cobra.Command, dir string) error {
 	if err != nil {
 		return err
 	}
-	defer news.Close()
+	defer func() { _ = news.Close() }()
 	child := &exec.Cmd{
 		Path: program, Args: os.Args, Env: append(os.Environ(), detachedVariable+"=1"),
 		Stdout: log, Stderr: log, ExtraFiles: []*os.File{ready}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},

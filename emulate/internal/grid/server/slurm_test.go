@@ -262,7 +262,7 @@ func TestDependenciesHoldsAndThrottles(t *testing.T) {
 	// With scripts that take as long as they did, the schedule is the same.
 	g.run("replay", "grid/traces/epoch-000001.gst", "--set", "control.max_jobs=1000", "--out", "again")
 	spans := func(folder string) (spans []string) {
-		for _, row := range strings.Split(g.read(folder+"/jobs.csv"), "\n") {
+		for row := range strings.SplitSeq(g.read(folder+"/jobs.csv"), "\n") {
 			if f := strings.Split(row, ","); len(f) > 10 && f[8] != "" && f[7] != string(protocol.Killed) {
 				spans = append(spans, strings.Join(slices.Concat(f[:1], f[7:11]), " "))
 			}

@@ -53,7 +53,7 @@ type Node struct {
 	Down Date `msgpack:"down"`
 }
 
-// A Partition's Nodes are indexes into its cluster's.
+// A Partition has Nodes that are indexes into its cluster's.
 type Partition struct {
 	protocol.Partition
 	// NodeList is the same as a host list.

@@ -165,7 +165,7 @@ func (s *State) update(j *job, c *standin.Changes) *standin.Refusal {
 		return errNotPending
 	case c.Nice != nil && *c.Nice < r.Nice:
 		return errOperatorOnly
-	case c.Limit != nil && limit > 0 && (*c.Limit > limit || *c.Limit <= 0) && !(r.Held && j.State == api.Queued):
+	case c.Limit != nil && limit > 0 && (*c.Limit > limit || *c.Limit <= 0) && (!r.Held || j.State != api.Queued):
 		return errOperatorOnly
 	case c.Throttle != nil && j.Slurm.Job.Array == 0:
 		return refusal(standin.BadArray, "", "the job is in no array")

@@ -106,7 +106,7 @@ func (t *Trouble) checkJobs(event yamldoc.Place) (fault, jobs string, _ error) {
 		fault, jobs = JobLacksMemory, t.OutOfMemory
 	}
 	if _, err := path.Match(jobs, ""); err != nil || jobs == "" {
-		return "", "", event.At(string(fault)).Errorf("give a job's id, or a pattern for the names of jobs, such as 'align*'")
+		return "", "", event.At(fault).Errorf("give a job's id, or a pattern for the names of jobs, such as 'align*'")
 	}
 	return fault, jobs, nil
 }

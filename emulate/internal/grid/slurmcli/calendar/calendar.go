@@ -69,7 +69,7 @@ func Parse(text string, now standin.Date, tense Tense) (standin.Moment, error) {
 }
 
 func invalid(text string, position int) error {
-	return fmt.Errorf("Invalid time specification (pos=%d): %s", position, text) //nolint:staticcheck,revive // Slurm's line, which tools match
+	return fmt.Errorf("Invalid time specification (pos=%d): %s", position, text) //nolint:staticcheck // Slurm's line, which tools match
 }
 
 // number returns that of digits, or zero for none.

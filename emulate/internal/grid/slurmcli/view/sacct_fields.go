@@ -185,7 +185,7 @@ func (e entry) blockedBy() string {
 
 func (e entry) flags() string {
 	// The spelling is Slurm's.
-	return pick(e.started(), pick(e.Detail.Backfilled, "SchedBackfill,", "SchedMain,"), "") + "StartRecieved" //nolint:misspell // see above
+	return pick(e.started(), pick(e.Detail.Backfilled, "SchedBackfill,", "SchedMain,"), "") + "StartRecieved"
 }
 
 // timeLimit prints the limit in a style. A job takes its partition's longest only as it starts.

@@ -76,11 +76,11 @@ func tresRows(cluster *standin.Cluster) (rows []managed) {
 const standardTRES = "cpu,mem,energy,node,billing,fs/disk,vmem,pages"
 
 func (m managed) indentedAccount() string {
-	indent := ""
+	depth := 0
 	for above := m.parent; above != nil; above = above.parent {
-		indent += " "
+		depth++
 	}
-	return indent + m.account
+	return strings.Repeat(" ", depth) + m.account
 }
 
 func (m managed) parentName() string {
