@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -87,12 +88,21 @@ func (f *slurmFlags) up(a *app.App, cmd *cobra.Command, args []string) error {
 	if err := f.configure(a, cmd, args, chooseCluster); err != nil {
 		return err
 	}
+	if enforcesUnknownAccounts(c.Scenario) {
+		terminal.Say(cmd.ErrOrStderr(), "the slurm.conf has AccountingStorageEnforce, but without --accounts every account is accepted")
+	}
 	c.Prepare = func() error { return slurmcli.Install(c.Dir) }
 	c.Ready = func(string) {
 		f.greet(cmd)
 		reportReady(ready)
 	}
 	return server.Up(cmd.Context(), *c)
+}
+
+func enforcesUnknownAccounts(s *scenario.Scenario) bool {
+	return len(s.Sites[0].Batch.Accounts) == 0 && slices.ContainsFunc(s.Conf.Settings, func(pair [2]string) bool {
+		return strings.EqualFold(pair[0], "AccountingStorageEnforce") && !slices.Contains([]string{"", "0", "none"}, strings.ToLower(pair[1]))
+	})
 }
 
 // chooseCluster gives a request that names no scenario one that suits the stand-in.

@@ -25,6 +25,9 @@ var ownUmask = func() int {
 	return mask
 }()
 
+// cannotOpen is the signal that Slurm gives a job whose files it cannot open.
+const cannotOpen = 53
+
 // streams are the standard files of a script.
 type streams struct{ in, out, err *os.File }
 
@@ -67,7 +70,7 @@ func (r *Runner) run(s *Script, l *Launch) (standin.Exit, error) {
 	var files streams
 	defer files.close()
 	if err := files.open(l); err != nil {
-		return standin.Exit{}, err
+		return standin.Exit{Signal: cannotOpen}, err
 	}
 	if s.stopping.Err() != nil {
 		files.notify(context.Cause(s.stopping).Error())

@@ -99,8 +99,9 @@ func (r *Runner) Start(after *Script, prepare func() (*Launch, error)) *Script {
 		if err == nil {
 			s.exit, err = r.run(s, launch)
 		}
-		if err != nil {
-			s.exit, s.err = standin.Exit{Code: 1}, err
+		s.err = err
+		if err != nil && !s.exit.Failed() {
+			s.exit.Code = 1
 		}
 	}()
 	return s

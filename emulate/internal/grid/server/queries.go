@@ -33,9 +33,8 @@ func (g *grid) resolve(ctx context.Context, caller api.Grant, name *string) (*ap
 		}
 		return &api.Selection{Jobs: []api.ID{id}}, err
 	}
-	var ids []api.ID
-	var err error
-	if api.IsBatchName(api.PlainBatch(*name)) {
+	ids, err := g.findTask(ctx, *name)
+	if ids == nil && err == nil && api.IsBatchName(api.PlainBatch(*name)) {
 		ids, err = g.batch(ctx, api.BatchOf(caller.User, *name))
 	}
 	if err == nil && ids == nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -264,20 +265,40 @@ func (g *grid) archivedSlurmJobs(ctx context.Context, q *standin.Query) (jobs []
 	return jobs, nil
 }
 
+// findTask returns the job of a name such as 7_3, or nil if it is no task of the stand-in's.
+func (g *grid) findTask(ctx context.Context, name string) ([]api.ID, error) {
+	first, index, isTask := strings.Cut(name, "_")
+	array, isNumber := api.ParseID(first)
+	jobs := finder{grid: g}
+	for id := array; isTask && isNumber; id++ {
+		j, err := jobs.find(ctx, id)
+		if err != nil || j == nil || j.Slurm == nil || j.Slurm.Job.Array != standin.ID(array) {
+			return nil, err
+		}
+		if strconv.Itoa(j.Slurm.Job.Task) == index {
+			return []api.ID{id}, nil
+		}
+	}
+	return nil, nil
+}
+
 // injectTrouble returns the input for a fault, and says what it does.
 func (g *grid) injectTrouble(m *protocol.Trouble) (_ []state.Input, summary string, _ error) {
 	if g.standIn == nil {
 		return nil, "", badinput.Errorf(eventSource, 0, "%v", errNoStandIn)
 	}
-	summary = "set the fault " + m.Fault
+	summary = "caused " + m.Fault
 	if m.Jobs != "" {
 		g.mu.Lock()
-		victims := g.state.Victims(m.Jobs)
+		victims, spared := g.state.Victims(m.Jobs)
 		g.mu.Unlock()
-		if victims == 0 {
-			return nil, "", badinput.Errorf(eventSource, 0, "no running job has the id or the name %q", m.Jobs)
+		switch {
+		case victims == 0 && spared != nil:
+			return nil, "", badinput.Errorf(eventSource, 0, "job %d is %s, and a fault needs one that runs", spared.ID, spared.State)
+		case victims == 0:
+			return nil, "", badinput.Errorf(eventSource, 0, "no job has the id or the name %q", m.Jobs)
 		}
-		summary = fmt.Sprintf("let the fault %s befall %s", m.Fault, units.Count(victims, "job"))
+		summary += " for " + units.Count(victims, "job")
 	}
 	return []state.Input{{From: protocol.Operator, To: protocol.Record, Message: m}}, summary, nil
 }

@@ -179,7 +179,8 @@ func TestAScriptRunsHereOnEmulatedNodes(t *testing.T) {
 	if _, err := os.Stat(g.path("ran")); err == nil {
 		t.Error("the script of an emulated job ran")
 	}
-	g.reaches(g.sbatch("true", standin.Request{Launch: standin.Launch{Output: "missing/out"}}), standin.Failed)
+	j = g.reaches(g.sbatch("true", standin.Request{Launch: standin.Launch{Output: "missing/out"}}), standin.Failed)
+	equal(t, fmt.Sprintf("%d:%d %s", j.ExitCode, j.Signal, j.Detail.Steps[0].State), "0:53 CANCELLED")
 
 	if story := g.run("explain", "--grid", "grid", "1"); !strings.Contains(story, "exited with status 3") {
 		t.Errorf("explain says:\n%s", story)
@@ -242,6 +243,9 @@ func TestDependenciesHoldsAndThrottles(t *testing.T) {
 	corresponding := g.sbatch("true", after(standin.AfterCorr, array), 0, 1)
 	g.reaches(array, standin.Running)
 	g.reaches(array+1, standin.Pending, "JobArrayTaskLimit")
+	if story := g.run("explain", "--grid", "grid", fmt.Sprint(array, "_1")); !strings.Contains(story, "at most 1 job at a time") {
+		t.Errorf("of the second task, explain says:\n%s", story)
+	}
 
 	wide := g.sbatch("true", wholeCluster)
 	g.reaches(wide, standin.Pending, "Resources")
@@ -340,7 +344,7 @@ func TestFaultsOfJobs(t *testing.T) {
 	overview, err := g.slurm.Overview(t.Context())
 	must(t, err)
 	equal(t, len(slices.DeleteFunc(overview.Clusters[0].Nodes, func(n standin.Node) bool { return n.Down == 0 })), 1)
-	if _, stderr, _ := g.try("inject", "{preempt: 1}"); !strings.Contains(stderr, "no running job") {
+	if _, stderr, _ := g.try("inject", "{preempt: 1}"); !strings.Contains(stderr, "job 1 is TIMEOUT") {
 		t.Errorf("a fault for a job that has ended gives %q", stderr)
 	}
 	g.replays()
@@ -438,8 +442,9 @@ func TestStepsAndInteractiveJobs(t *testing.T) {
 }
 
 func TestAccountingOutlastsTheController(t *testing.T) {
-	conf := gridtest.Write(t, "slurm.conf", "MinJobAge=1\nFirstJobId=250\nNodeName=n[1-9] CPUs=4\nPartitionName=p Nodes=ALL Default=YES\n")
+	conf := gridtest.Write(t, "slurm.conf", "AccountingStorageEnforce=associations\nMinJobAge=1\nFirstJobId=250\nNodeName=n[1-9] CPUs=4\nPartitionName=p Nodes=ALL Default=YES\n")
 	g := newSlurm(t, "", "--platform", conf)
+	equal(t, strings.Contains(g.up.log(), "every account is accepted"), true)
 	g.sbatch("", emulated(0))
 	array := g.sbatch("", emulated(0), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9) // it spans two pages of the archive
 	equal(t, array, 251)

@@ -61,6 +61,12 @@ func TestAnswersOfOurOwn(t *testing.T) {
 	expectAnswers(t, "testdata/own.txt", startStandIn(t, "testdata/sites.yaml"))
 }
 
+// TestAnswersWithTypesOfGPUs has another cluster than the recordings, whose GPUs have types.
+func TestAnswersWithTypesOfGPUs(t *testing.T) {
+	t.Parallel()
+	expectAnswers(t, "testdata/types.txt", startStandIn(t, "--platform", "testdata/types.conf"))
+}
+
 func expectAnswers(t *testing.T, path string, through []string) {
 	calls := readCalls(t, path)
 	for i, answer := range play(t, through, calls) {

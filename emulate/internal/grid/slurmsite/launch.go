@@ -109,9 +109,11 @@ func (g *Grid) Variables(record *standin.Record) (variables []string) {
 	set(RunLengths(tasks), "SLURM_TASKS_PER_NODE")
 	set(first.Cores, "SLURM_CPUS_ON_NODE")
 	set(FirstNodes(job, 1), "SLURMD_NODENAME", "SLURM_TOPOLOGY_ADDR")
+	set("node", "SLURM_TOPOLOGY_ADDR_PATTERN")
 	set(0, "SLURM_NODEID", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_GTIDS", "SLURM_PRIO_PROCESS")
 	if !record.Request.Interactive {
 		set("BATCH", "ENVIRONMENT")
+		set("(null)", "SLURM_NODE_ALIASES")
 		set(FirstNodes(job, 1), "HOSTNAME")
 	}
 	if record.MemoryPerCPU > 0 {
@@ -125,7 +127,7 @@ func (g *Grid) Variables(record *standin.Record) (variables []string) {
 			devices[i] = strconv.Itoa(i)
 		}
 		set(first.GPUs, "SLURM_GPUS_ON_NODE")
-		set(strings.Join(devices, ","), "SLURM_JOB_GPUS", "CUDA_VISIBLE_DEVICES")
+		set(strings.Join(devices, ","), "SLURM_JOB_GPUS", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 	}
 	if job.Restarts > 0 {
 		set(job.Restarts, "SLURM_RESTART_COUNT")

@@ -46,10 +46,12 @@ func (s *Site) Resolve(record *standin.Record) (protocol.Job, *standin.Refusal) 
 	r := record.Request
 	job := protocol.Job{To: protocol.BatchAddress(s.Name), Owner: protocol.Holder, Priority: -r.Nice, Work: workOf(r)}
 	var refusal *standin.Refusal
-	if job.Terms, refusal = s.termsOf(r); refusal != nil {
+	job.Terms, refusal = s.termsOf(r)
+	if refusal != nil {
 		return job, refusal
 	}
-	if job.Nodes, job.Needs, refusal = s.needsOf(r.Shape); refusal != nil {
+	job.Nodes, job.Needs, refusal = s.needsOf(r.Shape)
+	if refusal != nil {
 		return job, refusal
 	}
 	resolved, partition, barred := s.cluster.Resolve(job)
@@ -63,6 +65,9 @@ func (s *Site) Resolve(record *standin.Record) (protocol.Job, *standin.Refusal) 
 		if refusal := s.refusalFor(barred, r, partition.Name); refusal != nil {
 			return job, refusal
 		}
+	}
+	if barred != nil && r.Nodes > partition.Nodes.Len() {
+		barred = &protocol.Reason{Cause: protocol.OverNodes, Name: "partition " + partition.Name, Need: int64(r.Nodes), Have: int64(partition.Nodes.Len())}
 	}
 	record.Barred = barred
 	s.describeAsked(record, &resolved, partition)
@@ -153,9 +158,11 @@ func (s *Site) needsOf(shape standin.Shape) (nodes int, _ *protocol.Needs, refus
 		Resources:  protocol.Resources{Memory: shape.Memory, GPUs: shape.GPUsPerNode},
 		CoreMemory: shape.MemoryPerCPU, Features: shape.Features, Exclusive: shape.Exclusive || shape.AllMemory,
 	}
-	if needs.Avoid, refusal = s.avoidedBy(&shape); refusal != nil {
+	needs.Avoid, refusal = s.avoidedBy(&shape)
+	if refusal != nil {
 		return 0, nil, refusal
 	}
+	needs.Avoid = needs.Avoid.Union(s.nodesWithout(shape.GPUType))
 	var largest protocol.Resources
 	for _, g := range s.cluster.Groups {
 		largest.Cores, largest.GPUs = max(largest.Cores, g.Cores), max(largest.GPUs, g.GPUs)
@@ -189,6 +196,19 @@ func (s *Site) needsOf(shape standin.Shape) (nodes int, _ *protocol.Needs, refus
 	}
 	needs.Tasks, needs.TaskCores, needs.MaxNodes = tasks, cpus, most
 	return min(nodes, tasks), needs, nil
+}
+
+// nodesWithout returns those that lack a type of GPU, or nil if types do not count.
+func (s *Site) nodesWithout(gpuType string) (nodes protocol.NodeSet) {
+	if gpuType == "" || len(s.grid.gpuTypes) == 0 {
+		return nil
+	}
+	for i, n := range s.nodes {
+		if !slices.Contains(s.grid.gpuTypes[n.name], gpuType) {
+			nodes = nodes.Union(protocol.NodeRange(s.first+i, 1))
+		}
+	}
+	return nodes
 }
 
 func (s *Site) checkFeatures(features []string) *standin.Refusal {
@@ -252,7 +272,7 @@ func (s *Site) refusalFor(barred *protocol.Reason, r *standin.Request, partition
 		code = standin.OverPartitionNodes
 	case r.Nodes > nodes:
 		code = standin.TooManyNodes
-	case r.Tasks*max(r.CPUsPerTask, 1) > cores:
+	case max(r.Tasks, 1)*max(r.CPUsPerTask, 1) > cores:
 		code = standin.TooManyTasks
 	default:
 		tolerated = false

@@ -55,6 +55,7 @@ type Grid struct {
 
 	settings []standin.Setting
 	chips    map[string][2]int
+	gpuTypes map[string][]string
 }
 
 // A Site is one cluster.
@@ -83,7 +84,7 @@ type node struct {
 
 // New returns the clusters of a scenario.
 func New(s *scenario.Scenario, owner standin.Owner) *Grid {
-	g := &Grid{Owner: owner, Troubles: s.Troubles, settings: slices.Clone(defaultSettings), chips: s.Conf.Chips}
+	g := &Grid{Owner: owner, Troubles: s.Troubles, settings: slices.Clone(defaultSettings), chips: s.Conf.Chips, gpuTypes: s.Conf.GPUTypes}
 	settings := s.Conf.Settings
 	if s.Conf.NodeNames == nil {
 		settings = helpfulSettings
@@ -220,6 +221,7 @@ func (s *Site) Describe() standin.Cluster {
 		chips := s.grid.chips[n.name]
 		c.Nodes = append(c.Nodes, standin.Node{
 			Name: n.name, Resources: n.whole(), Features: n.group.Features, Weight: n.group.Weight, Sockets: chips[0], Threads: chips[1],
+			GPUTypes: s.grid.gpuTypes[n.name],
 		})
 	}
 	for _, p := range s.cluster.Partitions {

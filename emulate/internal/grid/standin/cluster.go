@@ -47,6 +47,8 @@ type Node struct {
 	// Sockets, and the Threads of a core, are those of the slurm.conf, or zero without one.
 	Sockets int `msgpack:"sockets"`
 	Threads int `msgpack:"threads"`
+	// GPUTypes are those that a slurm.conf names.
+	GPUTypes []string `msgpack:"gpu_types"`
 	// Used is what its jobs hold.
 	Used protocol.Resources `msgpack:"used"`
 	// Down is when it failed, or zero if it works.

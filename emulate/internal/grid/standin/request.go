@@ -63,6 +63,9 @@ type Request struct {
 	Cluster string `msgpack:"cluster"`
 	Name    string `msgpack:"name"`
 	Comment string `msgpack:"comment"`
+	// MailUser and MailType are only shown.
+	MailUser string `msgpack:"mail_user"`
+	MailType string `msgpack:"mail_type"`
 	// Partition may list several, with commas.
 	Partition string `msgpack:"partition"`
 	Account   string `msgpack:"account"`
@@ -110,6 +113,8 @@ type Shape struct {
 	GPUs        int `msgpack:"gpus"`
 	GPUsPerNode int `msgpack:"gpus_per_node"`
 	GPUsPerTask int `msgpack:"gpus_per_task"`
+	// GPUType keeps the job to the nodes that have it, on a cluster whose nodes name any.
+	GPUType string `msgpack:"gpu_type"`
 	// Features must all be a node's. One that reads "a|b" is met by either.
 	Features  []string `msgpack:"features"`
 	Exclusive bool     `msgpack:"exclusive"`

@@ -49,6 +49,9 @@ func (s *State) row(record *standin.Record, p *outlook, q *standin.Query) standi
 			row.Start = begin
 		}
 	}
+	if row.State == standin.Running && record.Request.Held {
+		row.Reason, row.Priority = "JobHeldUser", 0
+	}
 	// The controller gives a job that was stopped the exit of its script.
 	if script := record.Step(standin.BatchStep); !q.Accounting && script != nil && script.State == standin.Cancelled && row.State != standin.NodeFail {
 		row.ExitCode, row.Signal = script.Exit.Code, script.Exit.Signal

@@ -67,7 +67,7 @@ func (s *State) beginTrouble(t *trouble, m *protocol.Trouble, end string) {
 func (s *State) troubleJobs(m *protocol.Trouble) {
 	victims := s.victims(m.Jobs)
 	if victims == nil {
-		s.warn("the fault %s befalls no job, since none that runs matches %q", m.Fault, m.Jobs)
+		s.warn("the fault %s strikes no job, since none that runs matches %q", m.Fault, m.Jobs)
 	}
 	for _, v := range victims {
 		if m.Fault == scenario.JobLosesNode {
@@ -93,8 +93,7 @@ func (s *State) victims(selector string) (victims []victim) {
 			continue
 		}
 		row := &j.Slurm.Job
-		named, _ := path.Match(selector, row.Name) // the pattern has been checked
-		if named || hasID(row, selector) {
+		if selects(selector, row) {
 			victims = append(victims, victim{j.name(), row, &j.slurm.outlook})
 		}
 	}
@@ -115,5 +114,19 @@ func hasID(row *standin.Job, text string) bool {
 	return standin.ID(id) == row.ID || standin.ID(id) == row.Array || text == fmt.Sprintf("%d_%d", row.Array, row.Task)
 }
 
-// Victims counts the jobs that a fault would befall now.
-func (s *State) Victims(selector string) int { return len(s.victims(selector)) }
+// Victims counts the jobs that a fault would strike now. If there are none, it returns the
+// latest job that the selector matches, if there is any.
+func (s *State) Victims(selector string) (count int, spared *standin.Job) {
+	count = len(s.victims(selector))
+	for _, j := range s.jobs.inOrder {
+		if count == 0 && s.isKnown(j) && selects(selector, &j.Slurm.Job) {
+			spared = new(s.slurmRow(j, new(standin.Query)))
+		}
+	}
+	return count, spared
+}
+
+func selects(selector string, row *standin.Job) bool {
+	named, _ := path.Match(selector, row.Name) // the pattern has been checked
+	return named || hasID(row, selector)
+}

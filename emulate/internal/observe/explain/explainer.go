@@ -63,6 +63,7 @@ func newExplainer(s *subject) *explainer {
 	remarkOn(x, x.page)
 	remarkOn(x, x.cancel)
 	remarkOn(x, x.requested)
+	remarkOn(x, func(*protocol.Evict) {}) // the kill that follows gives its reason
 	x.remarkOnKoala()
 	x.remarkOnClassifier()
 	return x

@@ -38,6 +38,7 @@ func (r *Request) writeOutSlurm(root *yamldoc.Node, settings []yamldoc.Setting) 
 	if cluster != nil {
 		root, batch, notes = withKey(root, "platform", cluster.Platform), cluster.Batch, cluster.Notes
 		r.conf.NodeNames, r.conf.Settings, r.conf.Chips = cluster.NodeNames, cluster.Settings, cluster.Chips
+		r.conf.GPUTypes = cluster.GPUTypes
 	}
 	if files := root.Get("accounts"); files != nil {
 		accounts, more, err := r.readAccounts(cluster, files)

@@ -55,6 +55,8 @@ type Conf struct {
 	Settings [][2]string
 	// Chips has each node's sockets, and the threads of a core, by its name.
 	Chips map[string][2]int
+	// GPUTypes has those of each node that names any.
+	GPUTypes map[string][]string
 }
 
 // countKeys returns how many of some keys an event has.

@@ -33,6 +33,18 @@ func (c *config) readGPUs(gres setting) int {
 	return gpus
 }
 
+// gpuTypes returns those that a node's generic resources name.
+func gpuTypes(gres setting) (types []string) {
+	gres.text = socketBinding.ReplaceAllString(gres.text, "")
+	for _, item := range gres.items() {
+		parts := strings.Split(item, ":")
+		if strings.EqualFold(parts[0], "gpu") && (len(parts) > 2 || len(parts) == 2 && !isCount(parts[1])) {
+			types = append(types, parts[1])
+		}
+	}
+	return types
+}
+
 // isCount tells a number of GPUs from their type, which may be one such as 2080ti.
 func isCount(text string) bool { return strings.Trim(text, decimalDigits+"-.") == "" }
 

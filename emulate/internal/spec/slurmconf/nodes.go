@@ -15,6 +15,8 @@ type node struct {
 	hardware
 	// chips are only shown, so they do not tell groups apart.
 	chips [2]int
+	// gpuTypes do not either: only the stand-in for Slurm heeds them.
+	gpuTypes []string
 	// absent is set for a node that takes no jobs, such as one that is down.
 	absent     bool
 	partitions []*partition
@@ -81,7 +83,7 @@ func (c *config) addNodes(line record) {
 	if equipment.cores <= sockets*cores {
 		threads = 1 // its CPUs are whole cores
 	}
-	names := c.hosts(line[0])
+	names, types := c.hosts(line[0]), gpuTypes(line.get("Gres"))
 	if len(names) == 0 {
 		c.fail(line[0], "NodeName names no node")
 	}
@@ -95,6 +97,7 @@ func (c *config) addNodes(line record) {
 			return
 		}
 		n := &node{name: name, from: line[0], hardware: equipment, chips: [2]int{sockets, threads}, absent: absent}
+		n.gpuTypes = types
 		c.nodes = append(c.nodes, n)
 		c.nodesByName[name] = n
 	}

@@ -28,6 +28,8 @@ type Cluster struct {
 	Settings  [][2]string
 	// Chips has each node's sockets, and the threads of a core, by its name.
 	Chips map[string][2]int
+	// GPUTypes has those of each node that names any.
+	GPUTypes map[string][]string
 
 	config *config
 }
@@ -56,9 +58,12 @@ func Read(path string) (*Cluster, error) {
 	for _, g := range c.groupNodes() {
 		cluster.NodeNames[g.name] = g.nodes
 	}
-	cluster.Chips = map[string][2]int{}
+	cluster.Chips, cluster.GPUTypes = map[string][2]int{}, map[string][]string{}
 	for _, n := range c.nodes {
 		cluster.Chips[n.name] = n.chips
+		if n.gpuTypes != nil {
+			cluster.GPUTypes[n.name] = n.gpuTypes
+		}
 	}
 	if c.err != nil {
 		return nil, c.err

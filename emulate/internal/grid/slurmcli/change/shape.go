@@ -129,10 +129,7 @@ func (s *shaper) countGPUs() error {
 		if !ok {
 			return s.badGres()
 		}
-		if kind != "" && !s.options.Has("quiet") {
-			s.Ignore("the type of GPU, " + kind + ", since all of a cluster's are alike")
-		}
-		*way.into = n
+		*way.into, s.GPUType = n, cmp.Or(kind, s.GPUType)
 	}
 
 	switch {

@@ -30,6 +30,14 @@ func (s *session) submissionOf(ctx context.Context, options command.Given, shape
 		Held:          options.Has("hold"),
 		KillIfInvalid: strings.EqualFold(options.Last("kill-on-invalid-dep"), "yes"),
 	}
+	if options.Has("mail-type") && !strings.EqualFold(options.Last("mail-type"), "none") {
+		job.MailUser, job.MailType = options.Last("mail-user"), strings.ToUpper(options.Last("mail-type"))
+	}
+	if shape.GPUType != "" && !options.Has("quiet") {
+		if err := s.noteGPUType(ctx, shape.GPUType); err != nil {
+			return job, err
+		}
+	}
 	if options.Has("overcommit") { // a node's tasks share the CPUs of one
 		job.Tasks, job.TasksPerNode = max(shape.Nodes, 1), 0
 	}
@@ -66,6 +74,18 @@ func (s *session) submissionOf(ctx context.Context, options command.Given, shape
 		return job, err
 	}
 	return job, readLists(&job, options)
+}
+
+// noteGPUType says that a type is ignored, if no node names any.
+func (s *session) noteGPUType(ctx context.Context, name string) error {
+	overview, err := s.overview(ctx)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(overview.Clusters[0].Nodes, func(n standin.Node) bool { return len(n.GPUTypes) > 0 }) {
+		s.Ignore("the type of GPU, " + name + ", since the cluster's have none")
+	}
+	return nil
 }
 
 // readLists adds the array and the dependencies. Slurm leaves those to its controller, and

@@ -169,6 +169,8 @@ func vet(c *command.Call, syntax command.Syntax, options command.Given) error {
 		return command.Unsupported("--distribution=" + distribution)
 	case count(options, "threads-per-core") > 1:
 		return command.Unsupported("--threads-per-core above 1")
+	case bytesOf(options, "tmp") > 0:
+		return command.Unsupported("--tmp above 0")
 	case options.Has("mpi") && options.Last("mpi") != "none":
 		return command.Unsupported("--mpi=" + options.Last("mpi"))
 	}

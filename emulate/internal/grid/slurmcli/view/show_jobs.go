@@ -103,8 +103,11 @@ func (s *showing) describeJob(r record) (p paragraph) {
 		count int
 	}{{"Job", request.GPUs}, {"Node", request.GPUsPerNode}, {"Task", request.GPUsPerTask}} {
 		if gpus.count > 0 {
-			p.add("TresPer%s=gres:gpu:%d", gpus.per, gpus.count)
+			p.add("TresPer%s=%s", gpus.per, gres("gres:", request.GPUType, gpus.count, ""))
 		}
+	}
+	if request.MailType != "" {
+		p.add("MailUser=%s MailType=%s", cmp.Or(request.MailUser, r.User), request.MailType)
 	}
 	return append(p, "")
 }
@@ -123,7 +126,7 @@ func (s *showing) describeResources(r record) (p paragraph) {
 	p.add("TRES=%s", attemptTRES(&r.Attempt))
 	p.add("Socks/Node=* NtasksPerN:B:S:C=%d:0:*:* CoreSpec=*", request.TasksPerNode)
 	if s.Details > 0 && len(r.Detail.Shares) > 0 {
-		p.add("JOB_GRES=%s", gres("", r.GPUs, null))
+		p.add("JOB_GRES=%s", gres("", request.GPUType, r.GPUs, null))
 		for _, share := range r.Detail.Shares {
 			// The grid counts cores and GPUs, and does not tell them apart.
 			p.add("  Nodes=%s CPU_IDs=%s Mem=%d GRES=%s", share.NodeList, firstIndexes(share.Cores), share.Memory>>20,

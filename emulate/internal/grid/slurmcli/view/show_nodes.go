@@ -37,7 +37,7 @@ func (s *showing) describeNode(index int) (p paragraph) {
 	p.add("CPUAlloc=%d CPUEfctv=%d CPUTot=%[2]d CPULoad=%d.00", n.Used.Cores, n.Cores, loadOf(n))
 	p.add("AvailableFeatures=%s", nodeFeatures(n))
 	p.add("ActiveFeatures=%s", nodeFeatures(n))
-	p.add("Gres=%s", gres("", n.GPUs, null))
+	p.add("Gres=%s", gresOf(n))
 	if s.Details > 0 {
 		p.add("GresDrain=N/A")
 		p.add("GresUsed=gpu:%d", n.Used.GPUs)

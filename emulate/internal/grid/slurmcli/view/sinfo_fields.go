@@ -195,7 +195,7 @@ var nodeFields = fields[*nodeGroup]{
 	nodeText(0, "AllocMem", "ALLOCMEM", func(g *nodeGroup) string { return number(g.first().Used.Memory >> 20) }),
 	nodeText('f', "Features", "AVAIL_FEATURES", func(g *nodeGroup) string { return nodeFeatures(g.first()) }),
 	nodeText('b', "features_act", "ACTIVE_FEATURES", func(g *nodeGroup) string { return nodeFeatures(g.first()) }),
-	nodeText('G', "Gres", "GRES", func(g *nodeGroup) string { return gres("", g.first().GPUs, null) }),
+	nodeText('G', "Gres", "GRES", func(g *nodeGroup) string { return gresOf(g.first()) }),
 	nodeText(0, "GresUsed", "GRES_USED", func(g *nodeGroup) string { return "gpu:" + number(g.first().Used.GPUs) }),
 	nodeAmount('X', "Sockets", "SOCKETS", socketsOf),
 	nodeAmount('Z', "Threads", "THREADS", threadsOf),

@@ -223,9 +223,9 @@ var jobFields = fields[queued]{
 	jobText('f', "Feature", "FEATURES", detailed, func(j queued) string { return orNull(j.features()) }),
 	jobText('h', "OverSubscribe", "OVER_SUBSCRIBE", detailed, queued.overSubscribe),
 	jobText(0, "tres-alloc tres", "TRES_ALLOC", 0, func(j queued) string { return attemptTRES(&j.Attempt).String() }),
-	jobText('b', "tres-per-node gres", "TRES_PER_NODE", detailed, func(j queued) string { return gres("gres:", j.request().GPUsPerNode, "N/A") }),
-	jobText(0, "tres-per-job", "TRES_PER_JOB", detailed, func(j queued) string { return gres("gres:", j.request().GPUs, "N/A") }),
-	jobText(0, "tres-per-task", "TRES_PER_TASK", detailed, func(j queued) string { return gres("gres:", j.request().GPUsPerTask, "N/A") }),
+	jobText('b', "tres-per-node gres", "TRES_PER_NODE", detailed, func(j queued) string { return j.asked(j.request().GPUsPerNode) }),
+	jobText(0, "tres-per-job", "TRES_PER_JOB", detailed, func(j queued) string { return j.asked(j.request().GPUs) }),
+	jobText(0, "tres-per-task", "TRES_PER_TASK", detailed, func(j queued) string { return j.asked(j.request().GPUsPerTask) }),
 
 	// What Slurm prints for a job that asks for none of it.
 	jobFixed('d', "MinTmpDisk", "MIN_TMP_DISK", "0"),
@@ -278,3 +278,6 @@ var jobFields = fields[queued]{
 	jobFixed(0, "tres-per-socket", "TRES_PER_SOCKET", "N/A"),
 	jobFixed(0, "Wait4Switch", "WAIT4SWITCH", "0:00"),
 }
+
+// asked prints one of a job's counts of GPUs.
+func (j queued) asked(gpus int) string { return gres("gres:", j.request().GPUType, gpus, "N/A") }

@@ -131,9 +131,17 @@ func (t tres) sorted(unit sizeUnit) string {
 	return strings.Join(slices.Sorted(slices.Values(t.parts(unit))), ",")
 }
 
-// gres prints a number of GPUs after a prefix, or the word for none.
-func gres(prefix string, gpus int, none string) string {
-	return pick(gpus > 0, prefix+"gpu:"+number(gpus), none)
+// gres prints a number of GPUs of a type, which may be empty, after a prefix, or the word for none.
+func gres(prefix, gpuType string, gpus int, none string) string {
+	return pick(gpus > 0, prefix+"gpu:"+pick(gpuType != "", gpuType+":", "")+number(gpus), none)
+}
+
+// gresOf prints a node's GPUs, with their type if they have only one.
+func gresOf(n *standin.Node) string {
+	if len(n.GPUTypes) == 1 {
+		return gres("", n.GPUTypes[0], n.GPUs, null)
+	}
+	return gres("", "", n.GPUs, null)
 }
 
 func exitPair(code, signal int) string { return number(code) + ":" + number(signal) }
