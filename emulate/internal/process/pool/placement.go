@@ -79,7 +79,7 @@ func (p *Pool) place(a, home protocol.Address) *group {
 func (p *Pool) sayPacking() {
 	if p.ceiling != p.config.Limit && !p.saidPacking {
 		p.saidPacking = true
-		p.config.Log.Warn("further actors share processes, which changes no result; --processes N and ulimit -n set their number",
+		p.config.Log.Warn("further actors share processes, which changes no result; ulimit -n sets their number, or without --remote --processes N",
 			zap.Int("processes", p.ceiling))
 	}
 }
