@@ -81,7 +81,7 @@ func (x *explainer) claim(m *protocol.Claim) {
 func (x *explainer) granted(e *jobstate.Event) {
 	ready := ""
 	if e.Expected > x.now {
-		ready = fmt.Sprintf(" Submitting them took %s.", since(x.now, e.Expected))
+		ready = fmt.Sprintf(" They were all submitted %s later.", since(x.now, e.Expected))
 	}
 	x.say("Site %s granted it %s.%s%s", e.Site, nodes(e.Nodes), x.freedBy(e.Site, e.Nodes), ready)
 	x.ceded[e.Site] = x.ceded[e.Site].Minus(e.Nodes)

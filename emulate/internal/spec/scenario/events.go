@@ -1,9 +1,11 @@
 package scenario
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -135,7 +137,7 @@ func (s *Scenario) CheckCancels(feeds []Feed) error {
 		switch {
 		case e.cancelled == "":
 		case !found:
-			return e.At("cancel").Errorf("there is no job %q to cancel; name a workload's job as WORKLOAD!ID", e.Cancel)
+			return e.At("cancel").Errorf("there is no job %q to cancel; %s", e.Cancel, s.whyNoJob(e.cancelled))
 		case e.Time < submit:
 			return e.At("at").Errorf("job %q is cancelled at %v, before it is submitted at %v", e.Cancel, e.Time, submit)
 		}
@@ -145,3 +147,14 @@ func (s *Scenario) CheckCancels(feeds []Feed) error {
 
 // Cancels returns the times at which a job is cancelled.
 func (s *Scenario) Cancels(id protocol.JobID) []protocol.Time { return s.cancels[id] }
+
+// whyNoJob gives the likely cause if no feed has a job.
+func (s *Scenario) whyNoJob(id protocol.JobID) string {
+	name, _ := id.Split()
+	for _, w := range s.Workloads {
+		if w.Name == name && w.Limit > 0 {
+			return fmt.Sprintf("workload %q is limited to %s", name, units.Count(w.Limit, "job"))
+		}
+	}
+	return "name a workload's job as WORKLOAD!ID"
+}
