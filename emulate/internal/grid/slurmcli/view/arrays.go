@@ -47,6 +47,33 @@ func fold(jobs []*standin.Job, selected selectors) []record {
 	return records
 }
 
+// absorbCancelled does as accounting does, which never hears of pending tasks that are
+// cancelled before the rest of their array. They stay in the list of those that outlast them,
+// until the next start leaves them out.
+func absorbCancelled(records []record) []record {
+	lastStart, last := map[standin.ID]standin.Date{}, map[standin.ID]*record{}
+	for i := range records {
+		r := &records[i]
+		switch other := last[r.Array]; {
+		case r.tasks == nil && r.NodeList != "":
+			lastStart[r.Array] = max(lastStart[r.Array], r.Start)
+		case r.tasks != nil && (other == nil || other.End != 0 && (r.End == 0 || r.End > other.End)):
+			last[r.Array] = r
+		}
+	}
+	absorbed := map[*standin.Job]bool{}
+	for _, r := range records {
+		switch survivor := last[r.Array]; {
+		case r.tasks == nil || r.State != standin.Cancelled:
+		case lastStart[r.Array] > r.End:
+			absorbed[r.Job] = true
+		case survivor.Job != r.Job:
+			absorbed[r.Job], survivor.tasks = true, append(survivor.tasks, r.tasks...)
+		}
+	}
+	return slices.DeleteFunc(records, func(r record) bool { return absorbed[r.Job] })
+}
+
 // unfolded returns a record for each job.
 func unfolded(jobs []*standin.Job) []record {
 	records := make([]record, len(jobs))

@@ -193,7 +193,7 @@ func (f *accountingFilter) lines(listing *standin.Listing, style *accountingStyl
 		}
 		attempts = append(attempts, selected...)
 	}
-	records := fold(attempts, f.jobs)
+	records := absorbCancelled(fold(attempts, f.jobs))
 	slices.SortStableFunc(records, func(a, b record) int {
 		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Submit, b.Submit), cmp.Compare(a.rank(), b.rank()))
 	})
