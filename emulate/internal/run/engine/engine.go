@@ -42,7 +42,7 @@ type Options struct {
 	Trace bool
 	// Processes is Each, or how many share the actors. One is this process.
 	Processes int
-	// Cores is how many cores the actors may use if they are in this process. Zero is one.
+	// Cores is how many cores the run may use in this process. Zero is one.
 	Cores int
 	// Bus, if it has a URL, is a NATS server to use in place of an embedded one.
 	Bus bus.Endpoint
@@ -105,7 +105,7 @@ type run struct {
 	Options
 	scenario *scenario.Scenario
 	plan     *compile.Plan
-	recorder *results.Recorder
+	recorder recording
 	trace    *trace.Writer
 	pool     *pool.Pool
 	began    time.Time
@@ -125,7 +125,8 @@ func Run(ctx context.Context, s *scenario.Scenario, o Options) (result *Result, 
 	}
 	description := Describe(s)
 	description.Sites = append(description.Sites, o.RealSites...)
-	if r.recorder, err = results.NewRecorder(o.Out, description); err != nil {
+	r.recorder.spareCore = o.Cores > 1
+	if r.recorder.Recorder, err = results.NewRecorder(o.Out, description); err != nil {
 		return nil, err
 	}
 	if err = r.openTrace(); err == nil {
@@ -173,13 +174,15 @@ func (r *run) loop(ctx context.Context, s *session.Session) error {
 	flush := make(chan struct{}, 1)
 	defer every(flushEvery, flush)()
 	paced := false
-	for r.recorder.Open() > 0 || s.Producing() {
+	for {
 		next, _ := s.Next()
-		if next == protocol.Never {
-			if r.recorder.Open() > 0 {
-				return r.stuck(s)
+		if next == protocol.Never || !s.Producing() {
+			if err := r.recorder.catchUp(); err != nil || r.recorder.Open() == 0 {
+				return err
 			}
-			return nil
+		}
+		if next == protocol.Never {
+			return r.stuck(s)
 		}
 		// Pacing begins only now, so that starting processes and playing the past are no lag.
 		if !paced && next >= r.PacedFrom {
@@ -201,10 +204,9 @@ func (r *run) loop(ctx context.Context, s *session.Session) error {
 			return err
 		}
 		if r.Progress != nil {
-			r.Progress(s.Now(), r.recorder.Ended())
+			r.Progress(s.Now(), r.recorder.ended)
 		}
 	}
-	return nil
 }
 
 // mustFlush reports whether a run that has a pace has been signalled to flush. The
@@ -244,7 +246,7 @@ func (r *run) observe(step []protocol.Envelope) error {
 			return err
 		}
 	}
-	if err := r.recorder.Observe(step); err != nil {
+	if err := r.recorder.observe(step); err != nil {
 		return err
 	}
 	for _, o := range r.Observers {
@@ -258,6 +260,7 @@ func (r *run) observe(step []protocol.Envelope) error {
 // close writes the files of a run that ended for cause, which is nil if it came
 // to its end.
 func (r *run) close(cause error) (*Result, error) {
+	cause = cmp.Or(r.recorder.catchUp(), cause)
 	closing := results.Closing{Skipped: r.Skipped}
 	if r.trace != nil {
 		closing.Digest = r.trace.Digest()

@@ -12,8 +12,11 @@ import (
 // checks of a scenario foresee that only for a generator.
 func (r *run) checkOpenJobs(now protocol.Time) error {
 	most := r.scenario.Control.MaxJobs
-	if r.recorder.Open() <= most {
+	if r.recorder.mostOpen <= most {
 		return nil
+	}
+	if err := r.recorder.catchUp(); err != nil || r.recorder.Open() <= most {
+		return err
 	}
 	return fmt.Errorf("at %v more than %d jobs are queued or running at once, and each takes memory; "+
 		"submit them more slowly, add nodes, or raise control.max_jobs", now, most)
