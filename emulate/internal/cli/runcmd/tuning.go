@@ -17,7 +17,7 @@ func leaveCoresToActors() {
 
 // headroom is how much garbage a run may make between two collections, at the least.
 // More would cost more in fresh pages and missed caches than it saves in collections.
-const headroom = 8 << 20
+const headroom = 4 << 20
 
 // collectLessOften returns memory that is never touched, for the caller to keep alive.
 // A run keeps only a few megabytes, and would else spend a fifth of its time collecting.

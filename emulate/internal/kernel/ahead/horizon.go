@@ -11,7 +11,7 @@ import (
 // These bound the post-dated messages that are looked at for one window. A place that is
 // alone mostly stops soon, and what it has not played was sent in vain.
 const (
-	maxAlone  = 16
+	maxAlone  = 8
 	maxClosed = 8192
 )
 
