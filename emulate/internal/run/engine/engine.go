@@ -125,7 +125,9 @@ func Run(ctx context.Context, s *scenario.Scenario, o Options) (result *Result, 
 	}
 	description := Describe(s)
 	description.Sites = append(description.Sites, o.RealSites...)
-	r.recorder.spareCore = o.Cores > 1
+	// Only a user's own actor can say what the recorder refuses, and such a run must stop at
+	// the same message everywhere. A paced run has the time, and shows its progress.
+	r.recorder.lags = o.Cores > 1 && len(s.Actors) == 0 && math.IsInf(r.Pacer.Pace().Speed, 1)
 	if r.recorder.Recorder, err = results.NewRecorder(o.Out, description); err != nil {
 		return nil, err
 	}

@@ -9,44 +9,72 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// messagesPerHandOver weighs the waking of a core against the memory that messages keep. It is
-// no time, so that a run stops for an error of the recorder at the same message at any speed.
-const messagesPerHandOver = 256
+// Each hand-over wakes a core, and what waits for one is kept in memory. It comes with
+// whichever of these is reached first.
+const (
+	messagesPerHandOver = 4096
+	outcomesPerHandOver = 1024
+	bytesPerHandOver    = 512 << 10
+)
 
-// A recording feeds a Recorder some messages behind the clock, on another core if there is
-// one. It can, because nobody changes a message.
+// A recording feeds a Recorder. It may do so on another core and some messages behind
+// the clock, because nobody changes a message.
 type recording struct {
 	// Recorder may be used only after catchUp, and until the next observe.
 	*results.Recorder
-	spareCore bool
+	// lags allows that. An error of the recorder then comes some messages late.
+	lags bool
 	// mostOpen is at least the number of open jobs, and ended at most that of the others.
 	mostOpen, ended int
 
 	gathered, handedOver []protocol.Envelope
-	// gatheredJobs is at least the number of jobs that the gathered messages bring.
-	gatheredJobs int
-	feeder       errgroup.Group
-	err          error // the first
+	load                 load // of what is gathered
+	feeder               errgroup.Group
+	err                  error // the first
+}
+
+// A load is what messages hold, as far as that is known without decoding them.
+type load struct {
+	// mostJobs is at least the number of jobs that they bring.
+	mostJobs        int
+	outcomes, bytes int
+}
+
+var submitKind, outlivedKind = new(protocol.Submit).Kind(), new(protocol.Outlived).Kind()
+
+func (l *load) add(e *protocol.Envelope) {
+	l.bytes += len(e.Body)
+	switch m := e.Message.(type) {
+	case *protocol.Submit:
+		l.mostJobs += len(m.Jobs)
+	case *protocol.Ended:
+		l.outcomes += len(m.Outcomes)
+	default:
+		if e.Kind == submitKind || e.Kind == outlivedKind {
+			l.mostJobs += max(len(e.Body), 1)
+		}
+	}
 }
 
 func (r *recording) observe(step []protocol.Envelope) error {
-	for i := range step {
-		jobs := mostJobsIn(&step[i])
-		r.mostOpen, r.gatheredJobs = r.mostOpen+jobs, r.gatheredJobs+jobs
+	if !r.lags {
+		r.err = r.Observe(step)
+		return r.wait()
 	}
+	before := r.load.mostJobs
+	for i := range step {
+		r.load.add(&step[i])
+	}
+	r.mostOpen += r.load.mostJobs - before
 	r.gathered = append(r.gathered, step...)
-	if len(r.gathered) < messagesPerHandOver {
+	if len(r.gathered) < messagesPerHandOver && r.load.outcomes < outcomesPerHandOver && r.load.bytes < bytesPerHandOver {
 		return nil
 	}
 	if err := r.wait(); err != nil {
 		return err
 	}
-	r.gathered, r.handedOver, r.gatheredJobs = r.handedOver[:0], r.gathered, 0
-	if r.spareCore {
-		r.feeder.Go(func() error { return r.feed(r.handedOver) })
-	} else {
-		r.err = r.feed(r.handedOver)
-	}
+	r.gathered, r.handedOver, r.load = r.handedOver[:0], r.gathered, load{}
+	r.feeder.Go(func() error { return r.feed(r.handedOver) })
 	return nil
 }
 
@@ -56,34 +84,18 @@ func (r *recording) catchUp() error {
 		return err
 	}
 	r.err = r.feed(r.gathered)
-	r.gathered, r.gatheredJobs = r.gathered[:0], 0
+	r.gathered, r.load = r.gathered[:0], load{}
 	return r.wait()
 }
 
 // wait returns when the recorder has had all that was handed over.
 func (r *recording) wait() error {
 	r.err = cmp.Or(r.err, r.feeder.Wait())
-	r.mostOpen, r.ended = r.Open()+r.gatheredJobs, r.Ended()
+	r.mostOpen, r.ended = r.Open()+r.load.mostJobs, r.Ended()
 	return r.err
 }
 
 func (r *recording) feed(messages []protocol.Envelope) error {
 	defer clear(messages)
 	return r.Observe(messages)
-}
-
-var submitKind, outlivedKind = new(protocol.Submit).Kind(), new(protocol.Outlived).Kind()
-
-// mostJobsIn bounds the jobs that a message brings, and does not decode it.
-func mostJobsIn(e *protocol.Envelope) int {
-	if e.Kind == outlivedKind {
-		return 1
-	}
-	if e.Kind != submitKind {
-		return 0
-	}
-	if submit, ok := e.Message.(*protocol.Submit); ok {
-		return len(submit.Jobs)
-	}
-	return len(e.Body)
 }
