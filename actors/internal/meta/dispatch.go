@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/slots"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -85,7 +86,17 @@ func (m *meta) dispatch(ctx actors.Context) error {
 // offer fills the view for a task. Nothing else goes over all the sites.
 func (m *meta) offer(now protocol.Time, task *protocol.Job) {
 	offers := m.view.Offers[:0]
+	onlyNodes := task.Command == nil && task.Request == nil && !slots.HasNeeds(task)
+	var d protocol.Duration // of such a task, on a site of that speed
+	var speed float64
 	for _, s := range m.sites {
+		if onlyNodes && s.plain && task.Nodes <= s.Nodes {
+			if d == 0 || s.Speed != speed {
+				d, speed = s.duration(task), s.Speed
+			}
+			offers = append(offers, policy.Offer{Site: s.Name, Rank: s.rank, Completion: s.earliest(task.Nodes, d, now).Add(d)})
+			continue
+		}
 		if !s.suits(task) || !s.holds(task, now) {
 			continue
 		}

@@ -24,6 +24,7 @@ func (m *meta) load(offer policy.Offer) protocol.Duration {
 	if s.shared != nil {
 		nodeSeconds, working = s.shared.work(now)
 	} else if s.counts {
+		s.free.Advance(now)
 		nodeSeconds, working = workIn(s.free.Profile())
 	}
 	s.workload = workload{known: true, at: now, perNode: protocol.Seconds(nodeSeconds / float64(max(working, 1)))}

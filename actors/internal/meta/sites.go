@@ -14,8 +14,12 @@ import (
 
 type site struct {
 	protocol.SiteInfo
-	rank  int
-	batch protocol.Address
+	rank int
+	// plain says that free is all there is to know of the site's state. It then never has
+	// fewer nodes than neverTaken, which settles most offers of a large grid.
+	plain      bool
+	neverTaken int
+	batch      protocol.Address
 	// free is the site's last forecast, less the tasks sent since.
 	free timeline.Paged
 	// counts says that free is in use.
@@ -53,6 +57,7 @@ func (m *meta) addSite(ctx actors.Context, info protocol.SiteInfo) {
 	if s := m.byBatch[protocol.BatchAddress(info.Name)]; s != nil {
 		s.SiteInfo, s.shared, s.workload = info, newSharedSite(info.Cluster), workload{}
 		if s.shared != nil { // its forecast is of other nodes
+			s.plain = false
 			m.outdate(s, nil)
 		}
 		return
@@ -124,8 +129,11 @@ func (s *site) largeEnough(task *protocol.Job) bool {
 func (s *site) noteForecast(now protocol.Time, forecast *protocol.Forecast) {
 	s.forecasts, s.counts, s.workload = true, len(forecast.Steps) > 0, workload{}
 	s.free.Reset(slices.Clone(forecast.Steps))
+	s.plain = s.counts && s.shared == nil && !s.followed
 	if s.shared != nil {
 		s.shared.foresee(now, forecast)
+	} else if s.plain {
+		s.neverTaken = slices.MinFunc(forecast.Steps, func(a, b protocol.Step) int { return cmp.Compare(a.Free, b.Free) }).Free
 	}
 	s.rebookFetches(now)
 }
@@ -160,6 +168,15 @@ func (s *site) completion(task *protocol.Job, now, ready protocol.Time) protocol
 	return s.free.Earliest(slots.Count(task), d).Add(d)
 }
 
+// earliest returns when a plain site has some nodes free for a time.
+func (s *site) earliest(nodes int, d protocol.Duration, now protocol.Time) protocol.Time {
+	if nodes <= s.neverTaken {
+		return now
+	}
+	s.free.Advance(now)
+	return s.free.Earliest(nodes, d)
+}
+
 // book counts in the forecast the task whose completion was predicted last.
 func (s *site) book(task *protocol.Job, completion protocol.Time) {
 	s.workload = workload{}
@@ -169,6 +186,7 @@ func (s *site) book(task *protocol.Job, completion protocol.Time) {
 		s.shared.takeOffered()
 	default:
 		s.free.Take(completion.Add(-s.duration(task)), completion, slots.Count(task))
+		s.neverTaken -= slots.Count(task)
 	}
 }
 
