@@ -41,7 +41,7 @@ services:
     networks: [bus]
     healthcheck:
       test: [CMD, gridstage, bus, --check, /tokens/bus/token]
-      interval: 5s
+      interval: 10s
       start_period: 2m
 
   clock:
@@ -85,7 +85,7 @@ services:
       - ${GRIDSTAGE_ADDRESS:-127.0.0.1}:${GRIDSTAGE_PORT:-4222}:4222
     healthcheck:
       test: [CMD, gridstage, status]
-      interval: 5s
+      interval: 10s
       start_period: 2m
 
   # Jobs run here, and find what GRIDSTAGE_WORKER_BASE holds: by default, the image that compiles.
