@@ -27,7 +27,7 @@ x-host: &host
   depends_on: {clock: {condition: service_healthy}}
   healthcheck:
     test: [CMD, gridstage, host, --check, --join, "@/tokens/host/token"]
-    interval: 30s
+    interval: 60s
 
 services:
   bus:
@@ -105,7 +105,7 @@ services:
     depends_on: {clock: {condition: service_healthy}}
     healthcheck:
       test: [CMD, gridstage, worker, --check, --work-dir, /work]
-      interval: 30s
+      interval: 60s
 
   bordeaux: {<<: *host, command: [site/bordeplage, batch/bordeplage, site/bordereau, batch/bordereau, site/borderline, batch/borderline]}
   grenoble: {<<: *host, command: [site/adonis, batch/adonis, site/edel, batch/edel, site/genepi, batch/genepi]}

@@ -83,9 +83,9 @@ func Write(w io.Writer, s *scenario.Scenario, o Options) (err error) {
 	return t.Execute(w, &f)
 }
 
-// CheckEvery spaces the checks of hosts to at most one a second in all, since each
-// starts a process.
-func (f *file) CheckEvery() string { return fmt.Sprintf("%ds", max(30, len(f.Hosts))) }
+// CheckEvery spaces the checks of hosts to a minute, and to at most one a second in all.
+// Each starts a process, which can take a tenth of a second of a core.
+func (f *file) CheckEvery() string { return fmt.Sprintf("%ds", max(60, len(f.Hosts))) }
 
 // quote returns text as a YAML string in which Compose expands no variable.
 func quote(text string) string {

@@ -14,7 +14,8 @@ import (
 // testFootprint measures the containers' own counters. The time that they are compared
 // with is what the grid's clock should have taken, so a slow machine changes nothing.
 func testFootprint(p *project, user string) {
-	const span, mostMemory, mostCores = 1200, 1e9, 0.25
+	// The span is a minute of the wall clock, and so has one health check of each host.
+	const span, mostMemory, mostCores = 3600, 1e9, 0.25
 	containers := p.containers("")
 	cpuBefore, _ := p.usage(containers)
 	from := p.status(user)
