@@ -137,7 +137,7 @@ func (f *slurmFlags) checkLoopback() error {
 
 func isLoopback(address string) bool {
 	host, _, _ := net.SplitHostPort(address) // one that is malformed has no host
-	return host == "localhost" || net.ParseIP(host).IsLoopback()
+	return server.IsLoopback(host)
 }
 
 // owner describes the user of this process, who may have no name, as in a container.

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/shell"
 )
 
 // Printable escapes the characters by which a name from a user's file could
@@ -42,5 +44,5 @@ func ShellWord(text string) string {
 	if regexp.MustCompile(`^[\w./:=@+-]+$`).MatchString(text) {
 		return text
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return shell.Quote(text)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/disk"
+	"github.com/gridstage/gridstage/emulate/internal/base/shell"
 )
 
 // pilotScript is examples/slurm/pilot.sbatch, without its wishes for an allocation.
@@ -65,7 +66,7 @@ func openSlurm(c Config) (*slurm, error) {
 		return nil, badinput.Errorf("", 0, "another gridstage pilots keeps site %s from %s", c.Token.Site, s.dir)
 	}
 	tokenFile, script := filepath.Join(s.dir, "token"), filepath.Join(s.dir, "pilot.sh")
-	header := "#!/bin/bash\nGRIDSTAGE_BIN='" + strings.ReplaceAll(program, "'", `'\''`) + "'\n"
+	header := "#!/bin/bash\nGRIDSTAGE_BIN=" + shell.Quote(program) + "\n"
 	if err := errors.Join(disk.WriteSecret(tokenFile, []byte(c.Token.Text())), disk.WriteSecret(script, []byte(header+pilotScript))); err != nil {
 		s.close()
 		return nil, err

@@ -107,7 +107,7 @@ func secureURLs(list string) (string, error) {
 		if err != nil || u.Hostname() == "" {
 			return "", badinput.Errorf("--bus", 0, "URL %d is malformed; give one such as tls://user:password@host:4222", i+1)
 		}
-		if !isLoopback(u.Hostname()) {
+		if !IsLoopback(u.Hostname()) {
 			u.Scheme = cmp.Or(map[string]string{"nats": "tls", "ws": "wss"}[u.Scheme], u.Scheme)
 		}
 		urls[i] = u.String()
@@ -115,7 +115,8 @@ func secureURLs(list string) (string, error) {
 	return strings.Join(urls, ","), nil
 }
 
-func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+// IsLoopback reports whether only this machine can reach a host.
+func IsLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 func (g *grid) roundsEndpoint() bus.Endpoint {
 	if g.Bus.URL != "" {

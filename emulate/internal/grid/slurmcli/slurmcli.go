@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gridstage/gridstage/emulate/internal/base/shell"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/change"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/view"
@@ -66,8 +67,7 @@ func launcher(program string) string {
 	if len(direct) <= longestInterpreterLine && !strings.ContainsAny(program, " \t\n") {
 		return direct
 	}
-	quoted := "'" + strings.ReplaceAll(program, "'", `'\''`) + "'"
-	return fmt.Sprintf("#!/bin/sh\nexec %s %s \"$0\" \"$@\"\n", quoted, marker)
+	return fmt.Sprintf("#!/bin/sh\nexec %s %s \"$0\" \"$@\"\n", shell.Quote(program), marker)
 }
 
 // RunIfCalled does not return if this process was started through a file that
