@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 )
@@ -34,7 +35,7 @@ func Files(record *standin.Record) (stdin, stdout, stderr string) {
 	return path(cmp.Or(r.Input, os.DevNull)), path(output), path(cmp.Or(r.Error, output))
 }
 
-var placeholder = regexp.MustCompile(`%\d*.`)
+var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%\d*.`) })
 
 // A Task is the process whose file a pattern names. Node is the name of its step's node NodeID.
 type Task struct {
@@ -47,7 +48,7 @@ func Expand(pattern string, job *standin.Job, task Task) string {
 	if strings.Contains(pattern, `\`) {
 		return strings.ReplaceAll(pattern, `\`, "")
 	}
-	return placeholder.ReplaceAllStringFunc(pattern, func(found string) string {
+	return placeholder().ReplaceAllStringFunc(pattern, func(found string) string {
 		const widest = 10
 		width, _ := strconv.Atoi(found[1 : len(found)-1]) // none is zero
 		number := func(n any) string { return fmt.Sprintf("%0*d", min(width, widest), n) }

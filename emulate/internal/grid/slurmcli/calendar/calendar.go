@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
@@ -23,10 +24,10 @@ const (
 )
 
 var (
-	relative  = regexp.MustCompile(`^now(?:([+-])(\d{1,9})([a-z]*))?$`)
-	isoDay    = regexp.MustCompile(`^(\d{4})-(\d\d)-(\d\d)`)
-	shortDay  = regexp.MustCompile(`^(\d\d)[/.]?(\d\d)(?:[/.]?(\d\d))?`)
-	timeOfDay = regexp.MustCompile(`^(\d\d?):(\d\d)(?::(\d\d))? *(am|pm)?`)
+	relative  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^now(?:([+-])(\d{1,9})([a-z]*))?$`) })
+	isoDay    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{4})-(\d\d)-(\d\d)`) })
+	shortDay  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d\d)[/.]?(\d\d)(?:[/.]?(\d\d))?`) })
+	timeOfDay = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d\d?):(\d\d)(?::(\d\d))? *(am|pm)?`) })
 
 	unitSeconds = map[string]int{"": 1, "second": 1, "minute": 60, "hour": 3600, "day": 24 * 3600, "week": 7 * 24 * 3600}
 	namedDays   = map[string]int{"today": 0, "tomorrow": 1}
@@ -38,7 +39,7 @@ var (
 func Parse(text string, now standin.Date, tense Tense) (standin.Moment, error) {
 	rest := strings.ToLower(text)
 	if strings.HasPrefix(rest, "now") {
-		m := relative.FindStringSubmatch(rest)
+		m := relative().FindStringSubmatch(rest)
 		if m == nil || unitSeconds[strings.TrimSuffix(m[3], "s")] == 0 || m[3] == "s" {
 			return standin.Moment{}, invalid(text, min(len("now+"), len(text)))
 		}
@@ -47,7 +48,7 @@ func Parse(text string, now standin.Date, tense Tense) (standin.Moment, error) {
 	r := reader{now: now.Time(), tense: tense}
 	for rest != "" {
 		n := r.readTime(rest)
-		if n == 0 && timeOfDay.MatchString(rest) { // one that no clock shows
+		if n == 0 && timeOfDay().MatchString(rest) { // one that no clock shows
 			return standin.Moment{}, invalid(text, len(text)-len(rest))
 		}
 		if n == 0 {
@@ -95,7 +96,7 @@ func (r *reader) readTime(text string) int {
 			return len(name)
 		}
 	}
-	m := timeOfDay.FindStringSubmatch(text)
+	m := timeOfDay().FindStringSubmatch(text)
 	if m == nil {
 		return 0
 	}
@@ -122,7 +123,7 @@ func (r *reader) readDay(text string) int {
 		}
 	}
 	var year, month, day, length int
-	iso, short := isoDay.FindStringSubmatch(text), shortDay.FindStringSubmatch(text)
+	iso, short := isoDay().FindStringSubmatch(text), shortDay().FindStringSubmatch(text)
 	switch {
 	case iso != nil:
 		year, month, day, length = number(iso[1]), number(iso[2]), number(iso[3]), len(iso[0])

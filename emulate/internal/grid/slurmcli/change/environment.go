@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/form"
@@ -41,12 +42,12 @@ func (e environment) list() (entries []string) {
 }
 
 // exportItem matches an item of --export. Quotes protect its commas, and are kept.
-var exportItem = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|[^,])+`)
+var exportItem = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:'[^']*'|"[^"]*"|[^,])+`) })
 
 // exported returns what a value of --export hands on of the caller's environment. Slurm's
 // own variables always go along.
 func exported(c *command.Call, list string) environment {
-	items := exportItem.FindAllString(list, -1)
+	items := exportItem().FindAllString(list, -1)
 	all := list == "" || slices.ContainsFunc(items, func(item string) bool { return strings.EqualFold(item, "all") })
 	e := environment{}
 	for _, entry := range c.Environ {

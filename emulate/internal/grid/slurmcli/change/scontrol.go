@@ -48,34 +48,36 @@ type verb struct {
 	do func(k *controller, ctx context.Context, words []string) error
 }
 
-var verbs = []verb{
-	{"hold", 4, true, holding(standin.Hold)},
-	{"uhold", 5, true, holding(standin.Hold)},
-	{"release", 3, true, holding(standin.Release)},
-	{"requeue", 3, true, requeueing(standin.Requeue)},
-	{"requeuehold", 11, true, requeueing(standin.RequeueHold)},
-	{"update", 1, false, (*controller).update},
-	{"show", 3, false, (*controller).show},
-	{"ping", 3, false, (*controller).ping},
-	{"version", 4, false, (*controller).version},
-	{"help", 2, false, (*controller).help},
-	{"suspend", 2, true, (*controller).deny},
-	{"resume", 3, true, (*controller).deny},
-	{"top", 3, true, (*controller).deny},
-	{"reconfigure", 3, false, forOperators("slurm_reconfigure error")},
-	{"shutdown", 8, false, forOperators("slurm_shutdown error")},
-	{"completing", 2, false, nil},
-	{"create", 2, false, nil},
-	{"delete", 3, false, nil},
-	{"listpids", 1, false, nil},
-	{"notify", 1, false, nil},
-	{"pidinfo", 3, false, nil},
-	{"reboot", 3, false, nil},
-	{"setdebug", 3, false, nil},
-	{"takeover", 8, false, nil},
-	{"token", 3, false, nil},
-	{"wait_job", 2, false, nil},
-	{"write", 5, false, nil},
+func verbs() []verb {
+	return []verb{
+		{"hold", 4, true, holding(standin.Hold)},
+		{"uhold", 5, true, holding(standin.Hold)},
+		{"release", 3, true, holding(standin.Release)},
+		{"requeue", 3, true, requeueing(standin.Requeue)},
+		{"requeuehold", 11, true, requeueing(standin.RequeueHold)},
+		{"update", 1, false, (*controller).update},
+		{"show", 3, false, (*controller).show},
+		{"ping", 3, false, (*controller).ping},
+		{"version", 4, false, (*controller).version},
+		{"help", 2, false, (*controller).help},
+		{"suspend", 2, true, (*controller).deny},
+		{"resume", 3, true, (*controller).deny},
+		{"top", 3, true, (*controller).deny},
+		{"reconfigure", 3, false, forOperators("slurm_reconfigure error")},
+		{"shutdown", 8, false, forOperators("slurm_shutdown error")},
+		{"completing", 2, false, nil},
+		{"create", 2, false, nil},
+		{"delete", 3, false, nil},
+		{"listpids", 1, false, nil},
+		{"notify", 1, false, nil},
+		{"pidinfo", 3, false, nil},
+		{"reboot", 3, false, nil},
+		{"setdebug", 3, false, nil},
+		{"takeover", 8, false, nil},
+		{"token", 3, false, nil},
+		{"wait_job", 2, false, nil},
+		{"write", 5, false, nil},
+	}
 }
 
 // A controller is a call of scontrol.
@@ -136,7 +138,7 @@ func (k *controller) converse(ctx context.Context) (outcome error) {
 }
 
 func (k *controller) obey(ctx context.Context, words []string) error {
-	for _, v := range verbs {
+	for _, v := range verbs() {
 		switch {
 		case !command.Abbreviates(words[0], v.name, v.letters):
 		case v.do == nil:

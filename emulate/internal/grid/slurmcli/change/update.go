@@ -33,47 +33,49 @@ type updateKey struct {
 	set func(u *update, value string) bool
 }
 
-var updateKeys = []updateKey{
-	{"JobName", 4, func(u *update, v string) bool { return setText(&u.changes.Name, v) }},
-	{"Name", 2, func(u *update, v string) bool { return setText(&u.changes.Name, v) }},
-	{"Comment", 3, func(u *update, v string) bool { return setText(&u.changes.Comment, v) }},
-	{"Partition", 2, func(u *update, v string) bool { return setText(&u.changes.Partition, v) }},
-	{"Account", 1, func(u *update, v string) bool { return setText(&u.changes.Account, strings.ToLower(v)) }},
-	{"QOS", 2, func(u *update, v string) bool { return setText(&u.changes.QOS, strings.ToLower(v)) }},
-	{"ArrayTaskThrottle", 10, func(u *update, v string) bool { return setNumber(&u.changes.Throttle, v) }},
-	{"TimeLimit", 5, (*update).setLimit},
-	{"StartTime", 8, (*update).setBegin},
-	{"EligibleTime", 2, (*update).setBegin},
-	{"Dependency", 1, (*update).setDependencies},
-	{"Nice", 2, (*update).setNice},
-	{"Priority", 2, (*update).setPriority},
-	{"Requeue", 4, (*update).setRequeue},
-	{"NumNodes", 8, (*update).setNodes},
-	{"NumTasks", 8, resizing(form.Number, func(s *standin.Shape, n int) { s.Tasks = n })},
-	{"NumCPUs", 6, resizing(form.Number, func(s *standin.Shape, n int) { s.Tasks = divideUp(n, max(s.CPUsPerTask, 1)) })},
-	{"CPUsPerTask", 9, resizing(form.Number, func(s *standin.Shape, n int) { s.CPUsPerTask = n })},
-	{"TasksPerNode", 2, resizing(form.Number, func(s *standin.Shape, n int) { s.TasksPerNode = n })},
-	{"MinMemoryNode", 10, resizing(form.Memory, func(s *standin.Shape, n int64) { s.Memory, s.MemoryPerCPU, s.AllMemory = n, 0, n == 0 })},
-	{"MinMemoryCPU", 10, resizing(form.Memory, func(s *standin.Shape, n int64) { s.Memory, s.MemoryPerCPU, s.AllMemory = 0, n, false })},
-	{"Features", 1, resizing(form.Features, func(s *standin.Shape, terms []string) { s.Features = terms })},
-	{"Gres", 2, resizing(gpusOfGres, func(s *standin.Shape, n int) { s.GPUs, s.GPUsPerNode, s.GPUsPerTask = 0, n, 0 })},
-	{"ExcNodeList", 3, resizing(anyText, func(s *standin.Shape, hosts string) { s.Exclude = hosts })},
-	{"ReqNodeList", 8, resizing(anyText, func(s *standin.Shape, hosts string) { s.NodeList = hosts })},
-	{"Contiguous", 3, nil},
-	{"Deadline", 3, nil},
-	{"EndTime", 2, nil},
-	{"Licenses", 1, nil},
-	{"MailType", 5, nil},
-	{"MailUser", 5, nil},
-	{"MinCPUsNode", 4, nil},
-	{"MinTmpDiskNode", 5, nil},
-	{"NodeList", 8, nil},
-	{"OverSubscribe", 2, nil},
-	{"ReservationName", 3, nil},
-	{"StdOut", 6, nil},
-	{"TimeMin", 5, nil},
-	{"WCKey", 1, nil},
-	{"WorkDir", 2, nil},
+func updateKeys() []updateKey {
+	return []updateKey{
+		{"JobName", 4, func(u *update, v string) bool { return setText(&u.changes.Name, v) }},
+		{"Name", 2, func(u *update, v string) bool { return setText(&u.changes.Name, v) }},
+		{"Comment", 3, func(u *update, v string) bool { return setText(&u.changes.Comment, v) }},
+		{"Partition", 2, func(u *update, v string) bool { return setText(&u.changes.Partition, v) }},
+		{"Account", 1, func(u *update, v string) bool { return setText(&u.changes.Account, strings.ToLower(v)) }},
+		{"QOS", 2, func(u *update, v string) bool { return setText(&u.changes.QOS, strings.ToLower(v)) }},
+		{"ArrayTaskThrottle", 10, func(u *update, v string) bool { return setNumber(&u.changes.Throttle, v) }},
+		{"TimeLimit", 5, (*update).setLimit},
+		{"StartTime", 8, (*update).setBegin},
+		{"EligibleTime", 2, (*update).setBegin},
+		{"Dependency", 1, (*update).setDependencies},
+		{"Nice", 2, (*update).setNice},
+		{"Priority", 2, (*update).setPriority},
+		{"Requeue", 4, (*update).setRequeue},
+		{"NumNodes", 8, (*update).setNodes},
+		{"NumTasks", 8, resizing(form.Number, func(s *standin.Shape, n int) { s.Tasks = n })},
+		{"NumCPUs", 6, resizing(form.Number, func(s *standin.Shape, n int) { s.Tasks = divideUp(n, max(s.CPUsPerTask, 1)) })},
+		{"CPUsPerTask", 9, resizing(form.Number, func(s *standin.Shape, n int) { s.CPUsPerTask = n })},
+		{"TasksPerNode", 2, resizing(form.Number, func(s *standin.Shape, n int) { s.TasksPerNode = n })},
+		{"MinMemoryNode", 10, resizing(form.Memory, func(s *standin.Shape, n int64) { s.Memory, s.MemoryPerCPU, s.AllMemory = n, 0, n == 0 })},
+		{"MinMemoryCPU", 10, resizing(form.Memory, func(s *standin.Shape, n int64) { s.Memory, s.MemoryPerCPU, s.AllMemory = 0, n, false })},
+		{"Features", 1, resizing(form.Features, func(s *standin.Shape, terms []string) { s.Features = terms })},
+		{"Gres", 2, resizing(gpusOfGres, func(s *standin.Shape, n int) { s.GPUs, s.GPUsPerNode, s.GPUsPerTask = 0, n, 0 })},
+		{"ExcNodeList", 3, resizing(anyText, func(s *standin.Shape, hosts string) { s.Exclude = hosts })},
+		{"ReqNodeList", 8, resizing(anyText, func(s *standin.Shape, hosts string) { s.NodeList = hosts })},
+		{"Contiguous", 3, nil},
+		{"Deadline", 3, nil},
+		{"EndTime", 2, nil},
+		{"Licenses", 1, nil},
+		{"MailType", 5, nil},
+		{"MailUser", 5, nil},
+		{"MinCPUsNode", 4, nil},
+		{"MinTmpDiskNode", 5, nil},
+		{"NodeList", 8, nil},
+		{"OverSubscribe", 2, nil},
+		{"ReservationName", 3, nil},
+		{"StdOut", 6, nil},
+		{"TimeMin", 5, nil},
+		{"WCKey", 1, nil},
+		{"WorkDir", 2, nil},
+	}
 }
 
 func setText(field **string, value string) bool {
@@ -209,17 +211,17 @@ func (k *controller) readUpdate(words []string, now standin.Date) (*update, erro
 	if len(words) == 0 {
 		return nil, k.complain("No changes specified")
 	}
-	u := &update{now: now}
+	u, keys := &update{now: now}, updateKeys()
 	for _, word := range words {
 		name, value, _ := strings.Cut(word, "=")
 		if bare := strings.TrimRight(name, "+-"); bare != name { // TimeLimit+=5 is TimeLimit=+5
 			name, value = bare, name[len(bare):]+value
 		}
-		i := slices.IndexFunc(updateKeys, func(key updateKey) bool { return command.Abbreviates(name, key.name, key.letters) })
+		i := slices.IndexFunc(keys, func(key updateKey) bool { return command.Abbreviates(name, key.name, key.letters) })
 		if i < 0 {
 			return nil, k.abort("Update of this parameter is not supported: " + word)
 		}
-		key := updateKeys[i]
+		key := keys[i]
 		switch {
 		case key.set == nil:
 			return nil, command.Unsupported("an update of " + key.name)

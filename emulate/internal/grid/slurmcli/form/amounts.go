@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 	"github.com/gridstage/gridstage/protocol"
@@ -34,14 +35,14 @@ func Count(text string) (n int, ok bool) {
 	return n * factor, ok && n*factor < 1<<31
 }
 
-var spanForm = regexp.MustCompile(`^(?:(\d+)-)?(\d+(?::\d+){0,2})?$`)
+var spanForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:(\d+)-)?(\d+(?::\d+){0,2})?$`) })
 
 // longestSpan is in seconds. It keeps sums of times far from overflowing.
 const longestSpan = 1 << 32
 
 // Span reads M, M:S, H:M:S, D-H, D-H:M or D-H:M:S.
 func Span(text string) (span protocol.Duration, ok bool) {
-	m := spanForm.FindStringSubmatch(text)
+	m := spanForm().FindStringSubmatch(text)
 	if m == nil || text == "" {
 		return 0, false
 	}
@@ -74,12 +75,12 @@ func Limit(text string) (limit protocol.Duration, ok bool) {
 	return (span + protocol.Minute - 1) / protocol.Minute * protocol.Minute, ok
 }
 
-var memoryForm = regexp.MustCompile(`^(\d+)(?:([kmgt])b?)?$`)
+var memoryForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d+)(?:([kmgt])b?)?$`) })
 
 // Memory reads mebibytes, or with K, M, G or T those units. It returns bytes, rounded up
 // to a mebibyte.
 func Memory(text string) (bytes int64, ok bool) {
-	m := memoryForm.FindStringSubmatch(strings.ToLower(text))
+	m := memoryForm().FindStringSubmatch(strings.ToLower(text))
 	if m == nil {
 		return 0, false
 	}
@@ -143,7 +144,7 @@ func Gres(text string) (gpus int, kind string, ok bool) {
 	return gpus, kind, ok
 }
 
-var featuresForm = regexp.MustCompile(`^[\w.:=+-]+(\|[\w.:=+-]+)*$`)
+var featuresForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w.:=+-]+(\|[\w.:=+-]+)*$`) })
 
 // Features reads a constraint that is a choice, such as a|b, or a conjunction of features
 // and choices, such as a&(b|c). It returns the terms that must all hold.
@@ -155,7 +156,7 @@ func Features(text string) (terms []string, ok bool) {
 		if !bracketed {
 			inner = term
 		}
-		if !featuresForm.MatchString(inner) || len(parts) > 1 && !bracketed && strings.Contains(inner, "|") {
+		if !featuresForm().MatchString(inner) || len(parts) > 1 && !bracketed && strings.Contains(inner, "|") {
 			return nil, false
 		}
 		terms = append(terms, inner)

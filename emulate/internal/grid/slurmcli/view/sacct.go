@@ -94,7 +94,7 @@ func Sacct(ctx context.Context, c *command.Call) error {
 		}
 		return command.Failed
 	case options.Has("helpformat"):
-		c.Printf("%s", sacctColumns.listing(19))
+		c.Printf("%s", sacctColumns().listing(19))
 		return nil
 	}
 	options = append(sacctSyntax.FromEnvironment(c, []command.Variable{{Name: "SLURM_CLUSTERS", Option: "clusters"}}), options...)
@@ -172,14 +172,14 @@ func sacctFormat(c *command.Call, options command.Given) (columns[entry], error)
 			c.Infof("fatal: ReqGRES has been removed, please use ReqTRES")
 			return nil, command.Failed
 		case command.Abbreviates(name, "ALL", 1):
-			for _, column := range sacctColumns {
+			for _, column := range sacctColumns() {
 				expanded = append(expanded, column.title+pick(hasSize, "%"+size, ""))
 			}
 		default:
 			expanded = append(expanded, item)
 		}
 	}
-	chosen, unknown := sacctColumns.choose(expanded)
+	chosen, unknown := sacctColumns().choose(expanded)
 	if unknown != "" {
 		c.Errorf("Invalid field requested: \"%s\"", unknown)
 		return nil, command.Failed

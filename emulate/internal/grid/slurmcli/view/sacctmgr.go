@@ -199,7 +199,7 @@ func (q *sacctmgr) columns(c *command.Call) (columns[managed], error) {
 	if len(format) == 0 {
 		format = splitList(q.entity.format + "," + pick(q.associations, q.withAssociations, ""))
 	}
-	table := slices.Clone(managedColumns)
+	table := managedColumns()
 	if q.tree {
 		table[table.find("Account")] = column[managed]{title: "Account", width: -20, value: managed.indentedAccount}
 	}

@@ -171,7 +171,7 @@ func (q *sinfo) selects(n *standin.Node) bool {
 // layout reads the format. In those of the command itself, names get the width that they need.
 func (q *sinfo) layout(c *command.Call, partitions []*nodeGroup) layout[*nodeGroup] {
 	if q.options.Has("Format") {
-		l, unknown := nodeFields.nameLayout(q.options.Last("Format"))
+		l, unknown := nodeFields().nameLayout(q.options.Last("Format"))
 		for _, name := range unknown {
 			c.Errorf("Invalid job format specification: %s", name)
 		}
@@ -179,7 +179,7 @@ func (q *sinfo) layout(c *command.Call, partitions []*nodeGroup) layout[*nodeGro
 	}
 	format := q.options.Last("format")
 	if format == "%all" {
-		format = nodeFields.everyLetter("|", " |")
+		format = nodeFields().everyLetter("|", " |")
 	} else if !q.options.Has("format") {
 		partitionWidth, nodeWidth := 9, 9
 		for _, g := range partitions {
@@ -190,7 +190,7 @@ func (q *sinfo) layout(c *command.Call, partitions []*nodeGroup) layout[*nodeGro
 		}
 		format = strings.NewReplacer("#P", number(partitionWidth)+"P", "#N", number(nodeWidth)+"N").Replace(q.standardFormat())
 	}
-	l, unknown := nodeFields.letterLayout(format)
+	l, unknown := nodeFields().letterLayout(format)
 	for _, letter := range unknown {
 		c.Linef("Invalid node format specification: %s", letter)
 	}
@@ -253,7 +253,7 @@ func (q *sinfo) regroup(partitions []*nodeGroup, l layout[*nodeGroup]) (rows []*
 func (q *sinfo) sort(c *command.Call, rows []*nodeGroup) error {
 	// # before P stands for the order of slurm.conf, which is that of the rows so far.
 	list := strings.ReplaceAll(cmp.Or(q.options.Last("sort"), pick(q.options.Has("Node"), "N", "#P,-t")), "#P", "#")
-	order, unknown := append(slices.Clone(nodeFields), configuredOrder).ordering(list)
+	order, unknown := append(nodeFields(), configuredOrder).ordering(list)
 	if unknown != "" {
 		c.Errorf("Invalid sort specification: %s", unknown)
 		return command.Failed

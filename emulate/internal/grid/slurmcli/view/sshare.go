@@ -38,7 +38,7 @@ func Sshare(ctx context.Context, c *command.Call) error {
 		return err
 	}
 	if options.Has("helpformat") {
-		c.Printf("%s", shareColumns.listing(17))
+		c.Printf("%s", shareColumns().listing(17))
 		return nil
 	}
 	format := items(options, "format")
@@ -47,7 +47,7 @@ func Sshare(ctx context.Context, c *command.Call) error {
 			"RawShares,NormShares,RawUsage,NormUsage,EffectvUsage,FairShare,LevelFS,GrpTRESMins,TRESRunMins",
 			"RawShares,NormShares,RawUsage,EffectvUsage,FairShare"))
 	}
-	chosen, unknown := shareColumns.choose(format)
+	chosen, unknown := shareColumns().choose(format)
 	if unknown != "" {
 		c.Errorf("Invalid field requested: \"%s\"", unknown)
 		return command.Failed
@@ -97,22 +97,24 @@ func fraction(f float64) string { return pick(math.IsInf(f, 1), "inf", fmt.Sprin
 
 func (s *share) isRoot() bool { return s.parent == nil }
 
-var shareColumns = columns[*share]{
-	{title: "Account", width: -20, value: func(s *share) string { return s.indent + s.account }},
-	{title: "Cluster", width: 10, value: func(s *share) string { return s.cluster.Name }},
-	{title: "EffectvUsage", width: 13, value: func(s *share) string { return fraction(s.partOfUsage) }},
-	{title: "FairShare", width: 10, value: func(s *share) string { return pick(s.user != "", fraction(s.factor), "") }},
-	{title: "GrpTRESMins", width: 30, value: fixed[*share]("")},
-	{title: "GrpTRESRaw", width: 30, value: func(s *share) string { return "cpu=" + number(int64(s.usage/60)) }},
-	{title: "ID", width: 6, value: func(s *share) string { return number(s.id) }},
-	{title: "LevelFS", width: 10, value: func(s *share) string {
-		return pick(s.counted, pick(s.isRoot(), "", fraction(s.level())), fraction(0))
-	}},
-	{title: "NormShares", width: 11, value: func(s *share) string { return pick(s.counted, fraction(s.partOfShares), "") }},
-	{title: "NormUsage", width: 11, value: func(s *share) string { return pick(s.counted && !s.isRoot(), fraction(s.ofAll), "") }},
-	{title: "Partition", width: 12, value: fixed[*share]("")},
-	{title: "RawShares", width: 10, value: func(s *share) string { return pick(s.isRoot(), "", s.sharesText()) }},
-	{title: "RawUsage", width: 11, overflow: runOver, value: func(s *share) string { return number(int64(s.usage)) }},
-	{title: "TRESRunMins", width: 30, value: fixed[*share]("")},
-	{title: "User", width: 10, value: func(s *share) string { return s.user }},
+func shareColumns() columns[*share] {
+	return columns[*share]{
+		{title: "Account", width: -20, value: func(s *share) string { return s.indent + s.account }},
+		{title: "Cluster", width: 10, value: func(s *share) string { return s.cluster.Name }},
+		{title: "EffectvUsage", width: 13, value: func(s *share) string { return fraction(s.partOfUsage) }},
+		{title: "FairShare", width: 10, value: func(s *share) string { return pick(s.user != "", fraction(s.factor), "") }},
+		{title: "GrpTRESMins", width: 30, value: fixed[*share]("")},
+		{title: "GrpTRESRaw", width: 30, value: func(s *share) string { return "cpu=" + number(int64(s.usage/60)) }},
+		{title: "ID", width: 6, value: func(s *share) string { return number(s.id) }},
+		{title: "LevelFS", width: 10, value: func(s *share) string {
+			return pick(s.counted, pick(s.isRoot(), "", fraction(s.level())), fraction(0))
+		}},
+		{title: "NormShares", width: 11, value: func(s *share) string { return pick(s.counted, fraction(s.partOfShares), "") }},
+		{title: "NormUsage", width: 11, value: func(s *share) string { return pick(s.counted && !s.isRoot(), fraction(s.ofAll), "") }},
+		{title: "Partition", width: 12, value: fixed[*share]("")},
+		{title: "RawShares", width: 10, value: func(s *share) string { return pick(s.isRoot(), "", s.sharesText()) }},
+		{title: "RawUsage", width: 11, overflow: runOver, value: func(s *share) string { return number(int64(s.usage)) }},
+		{title: "TRESRunMins", width: 30, value: fixed[*share]("")},
+		{title: "User", width: 10, value: func(s *share) string { return s.user }},
+	}
 }

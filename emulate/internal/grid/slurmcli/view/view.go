@@ -1,6 +1,7 @@
 // Package view has the stand-in's commands that only read: squeue, sacct, sinfo, sshare,
 // sacctmgr and scontrol show. Each asks the grid for facts, selects among them, and prints
-// them as Slurm would. A command's fields are in a table, in a file of their own.
+// them as Slurm would. A command's fields are in a table, in a file of their own. A function
+// builds each table, so that a process which is no such command does not pay for it.
 package view
 
 import (
