@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
@@ -84,11 +85,11 @@ func (x *explainer) shortID(id protocol.JobID) string {
 
 func (x *explainer) name(id protocol.JobID) string { return "job " + x.shortID(id) }
 
-var jobInReason = regexp.MustCompile(`\bjob [^\s!]+!\S*[^\s.,;:)]`)
+var jobInReason = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bjob [^\s!]+!\S*[^\s.,;:)]`) })
 
 // renameJobs names the jobs in an actor's reason as the rest of the story does.
 func (x *explainer) renameJobs(text string) string {
-	return jobInReason.ReplaceAllStringFunc(text, func(match string) string {
+	return jobInReason().ReplaceAllStringFunc(text, func(match string) string {
 		return x.name(protocol.JobID(strings.TrimPrefix(match, "job ")))
 	})
 }

@@ -1,35 +1,40 @@
 package jobstate
 
-import "github.com/gridstage/gridstage/protocol"
+import (
+	"sync"
 
-// progressHandlers holds, by kind of message, what Config.Progress adds.
-var progressHandlers = map[string]func(*Tracker, *protocol.Envelope) error{}
+	"github.com/gridstage/gridstage/protocol"
+)
 
-func init() {
-	register((*Tracker).batchConfig)
-	register((*Tracker).realSiteConfig)
-	register((*Tracker).nodesChanged)
-	register((*Tracker).workerChanged)
+// handlers holds, by kind of message, what applies it to a Tracker.
+type handlers map[string]func(*Tracker, *protocol.Envelope) error
 
-	register((*Tracker).waiting)
-	register((*Tracker).start)
-	register((*Tracker).launch)
-	register((*Tracker).kill)
-	register((*Tracker).done)
-	register((*Tracker).requeued)
-	register((*Tracker).returned)
+// progressHandlers returns what Config.Progress adds.
+var progressHandlers = sync.OnceValue(func() handlers {
+	h := handlers{}
+	register(h, (*Tracker).batchConfig)
+	register(h, (*Tracker).realSiteConfig)
+	register(h, (*Tracker).nodesChanged)
+	register(h, (*Tracker).workerChanged)
+	register(h, (*Tracker).waiting)
+	register(h, (*Tracker).start)
+	register(h, (*Tracker).launch)
+	register(h, (*Tracker).kill)
+	register(h, (*Tracker).done)
+	register(h, (*Tracker).requeued)
+	register(h, (*Tracker).returned)
+	register(h, (*Tracker).placed)
+	register(h, (*Tracker).moved)
+	register(h, (*Tracker).granted)
+	register(h, (*Tracker).started)
+	register(h, (*Tracker).released)
+	register(h, (*Tracker).resized)
+	register(h, (*Tracker).requeue)
+	return h
+})
 
-	register((*Tracker).placed)
-	register((*Tracker).moved)
-	register((*Tracker).granted)
-	register((*Tracker).started)
-	register((*Tracker).released)
-	register((*Tracker).resized)
-	register((*Tracker).requeue)
-}
-
-func register[M any, P message[M]](handle func(*Tracker, P)) {
-	progressHandlers[P(nil).Kind()] = func(t *Tracker, e *protocol.Envelope) error { return apply(t, e, handle) }
+func register[M any, P message[M]](h handlers, handle func(*Tracker, P)) {
+	h[P(nil).Kind()] = func(t *Tracker, e *protocol.Envelope) error { return apply(t, e, handle) }
 }
 
 func (t *Tracker) submit(m *protocol.Submit) {

@@ -98,7 +98,7 @@ func (t *Tracker) Apply(e *protocol.Envelope) error {
 	case !t.config.Progress:
 		return nil
 	}
-	if handle, known := progressHandlers[e.Kind]; known {
+	if handle, known := progressHandlers()[e.Kind]; known {
 		return handle(t, e)
 	}
 	return nil
@@ -106,7 +106,7 @@ func (t *Tracker) Apply(e *protocol.Envelope) error {
 
 // Reads reports whether a Tracker that follows progress reads a kind of message.
 func Reads(kind string) bool {
-	_, known := progressHandlers[kind]
+	_, known := progressHandlers()[kind]
 	return known || kind == submitKind || kind == endedKind || kind == outlivedKind
 }
 

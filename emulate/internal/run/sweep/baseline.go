@@ -1,7 +1,7 @@
 package sweep
 
 import (
-	"regexp"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,19 +11,25 @@ import (
 // A baseline is one value of one axis, both by their index.
 type baseline struct{ axis, value int }
 
-var (
-	// choosesPolicy matches the keys whose values a sweep most often compares.
-	choosesPolicy = regexp.MustCompile(`\.(policy|placement|resize|method)$`)
-	// choosesJobs matches the keys whose values it most often compares them on.
-	choosesJobs = regexp.MustCompile(`^(seed|jobs|workloads)\b`)
-)
+// choosesPolicy reports whether a key is one whose values a sweep most often compares.
+func choosesPolicy(key string) bool {
+	return slices.Contains([]string{".policy", ".placement", ".resize", ".method"}, path.Ext(key))
+}
+
+// choosesJobs reports whether a key is one whose values a sweep most often compares them on.
+func choosesJobs(key string) bool {
+	if end := strings.IndexAny(key, ".["); end >= 0 {
+		key = key[:end]
+	}
+	return key == "seed" || key == "jobs" || key == "workloads"
+}
 
 // defaultBaseline is the first value of the first axis that chooses a policy, or
 // else of the first that leaves the jobs as they are, or else of the first of all.
 func defaultBaseline(axes []Axis) baseline {
-	axis := slices.IndexFunc(axes, func(a Axis) bool { return len(a.Values) > 1 && choosesPolicy.MatchString(a.Key) })
+	axis := slices.IndexFunc(axes, func(a Axis) bool { return len(a.Values) > 1 && choosesPolicy(a.Key) })
 	if axis < 0 {
-		axis = slices.IndexFunc(axes, func(a Axis) bool { return len(a.Values) > 1 && !choosesJobs.MatchString(a.Key) })
+		axis = slices.IndexFunc(axes, func(a Axis) bool { return len(a.Values) > 1 && !choosesJobs(a.Key) })
 	}
 	if axis < 0 {
 		axis = slices.IndexFunc(axes, func(a Axis) bool { return len(a.Values) > 1 })
