@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
@@ -36,12 +37,12 @@ func stepTo(element *yamldoc.Node, index int) string {
 	return name
 }
 
-var needsNoQuotes = regexp.MustCompile(`^-?[\w./][-\w./+]*$`)
+var needsNoQuotes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?[\w./][-\w./+]*$`) })
 
 // inOneLine writes a scalar, or a list of scalars, as YAML.
 func inOneLine(n *yamldoc.Node) (text string, ok bool) {
 	switch {
-	case n.Kind == yamldoc.Scalar && needsNoQuotes.MatchString(n.Text) && !strings.EqualFold(n.Text, "null"):
+	case n.Kind == yamldoc.Scalar && needsNoQuotes().MatchString(n.Text) && !strings.EqualFold(n.Text, "null"):
 		return n.Text, true
 	case n.Kind == yamldoc.Scalar:
 		return strconv.Quote(n.Text), true

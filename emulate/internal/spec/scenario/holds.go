@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
@@ -22,7 +23,7 @@ type Hold struct {
 	Throttle int `yaml:"throttle"`
 }
 
-var holdKeys = yamldoc.Keys[Hold]()
+var holdKeys = sync.OnceValue(yamldoc.Keys[Hold])
 
 // A few lines can stand for any number of jobs and dependencies, and all are in
 // memory from the start.
@@ -45,7 +46,7 @@ func (j *Job) checkHold() error {
 
 // refuseHold is for a job that is not one of a scenario's own. What says what it is.
 func (j *Job) refuseHold(what string) error {
-	if key := j.firstOf(holdKeys); key != "" {
+	if key := j.firstOf(holdKeys()); key != "" {
 		return j.At(key).Errorf("%s cannot have %s, which is for the jobs that a scenario lists", what, key)
 	}
 	return nil

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
@@ -18,7 +19,7 @@ type KoalaJob struct {
 	Malleable  *Malleable  `yaml:"malleable"`
 }
 
-var koalaKeys = yamldoc.Keys[KoalaJob]()
+var koalaKeys = sync.OnceValue(yamldoc.Keys[KoalaJob])
 
 // Component is a part of a job as a user writes it. See protocol.Component.
 type Component struct {
@@ -31,7 +32,7 @@ type Component struct {
 
 // koalaKey returns a key of KoalaJob that the job has, or "".
 func (j *Job) koalaKey() string {
-	for _, key := range koalaKeys {
+	for _, key := range koalaKeys() {
 		// The inputs of a command are the submitter's own files.
 		if j.Has(key) && (key != "inputs" || !j.isReal()) {
 			return key
@@ -42,7 +43,7 @@ func (j *Job) koalaKey() string {
 
 // checkScheduler refuses a key that the job's scheduler cannot serve.
 func (j *Job) checkScheduler() error {
-	for _, key := range koalaKeys {
+	for _, key := range koalaKeys() {
 		switch {
 		case !j.Has(key) || j.To == toKoala:
 		case key != "inputs":
@@ -70,7 +71,7 @@ func (s *Scenario) impliesKoala(j *Job) bool {
 	if j.koalaKey() != "" {
 		return true
 	}
-	return j.Has("priority") && !j.isReal() && j.Terms == (Terms{}) && j.firstOf(needsKeys) == "" && j.firstOf(holdKeys) == "" &&
+	return j.Has("priority") && !j.isReal() && j.Terms == (Terms{}) && j.firstOf(needsKeys()) == "" && j.firstOf(holdKeys()) == "" &&
 		!slices.ContainsFunc(s.Sites, (*Site).alwaysShares)
 }
 

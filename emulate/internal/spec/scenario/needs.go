@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
@@ -30,7 +31,7 @@ type Needs struct {
 	Exclusive  bool        `yaml:"exclusive"`
 }
 
-var needsKeys = yamldoc.Keys[Needs]()
+var needsKeys = sync.OnceValue(yamldoc.Keys[Needs])
 
 // firstOf returns the first of some keys that the job has, or "".
 func (j *Job) firstOf(keys []string) string {
@@ -45,7 +46,7 @@ func (j *Job) resolveNeeds(job *protocol.Job) error {
 	if j.Terms != (Terms{}) {
 		job.Terms = &protocol.Terms{User: j.User, Account: j.Account, QOS: j.QOS, Partition: j.Partition}
 	}
-	key := j.firstOf(needsKeys)
+	key := j.firstOf(needsKeys())
 	if j.To == toKoala && (key != "" || j.Partition != "") {
 		key = cmp.Or(key, "partition")
 		return j.At(key).Errorf("KOALA claims whole nodes of any kind, so its jobs cannot have %s; leave it out, or give the job to meta or a site", key)

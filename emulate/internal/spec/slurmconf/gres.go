@@ -3,16 +3,15 @@ package slurmconf
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 )
 
 // socketBinding matches what scontrol adds to a generic resource, such as "(S:0,1)".
-var socketBinding = regexp.MustCompile(`\([^)]*\)`)
+var socketBinding = lazy(`\([^)]*\)`)
 
 // readGPUs counts the GPUs in a node's generic resources, such as "gpu:a100:4,nic:1".
 func (c *config) readGPUs(gres setting) int {
-	gres.text = socketBinding.ReplaceAllString(gres.text, "")
+	gres.text = socketBinding().ReplaceAllString(gres.text, "")
 	gpus := 0
 	for _, item := range gres.items() {
 		parts := strings.Split(item, ":")
@@ -35,7 +34,7 @@ func (c *config) readGPUs(gres setting) int {
 
 // gpuTypes returns those that a node's generic resources name.
 func gpuTypes(gres setting) (types []string) {
-	gres.text = socketBinding.ReplaceAllString(gres.text, "")
+	gres.text = socketBinding().ReplaceAllString(gres.text, "")
 	for _, item := range gres.items() {
 		parts := strings.Split(item, ":")
 		if strings.EqualFold(parts[0], "gpu") && (len(parts) > 2 || len(parts) == 2 && !isCount(parts[1])) {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
 )
@@ -132,12 +133,12 @@ func withoutComment(line string) string {
 	return strings.ReplaceAll(line, `\#`, "#")
 }
 
-var leadingSetting = regexp.MustCompile(`^([\w.]+)\s*=("[^"]*"|[^\s"]\S*|\s+[^\s"=]+(?:\s|$)|\s+"[^"]*"|)\s*`)
+var leadingSetting = lazy(`^([\w.]+)\s*=("[^"]*"|[^\s"]\S*|\s+[^\s"=]+(?:\s|$)|\s+"[^"]*"|)\s*`)
 
 func (c *config) splitLine(line setting) record {
 	var settings record
 	for rest := line.text; rest != ""; {
-		match := leadingSetting.FindStringSubmatch(rest)
+		match := leadingSetting().FindStringSubmatch(rest)
 		if match == nil {
 			c.fail(line, "%.40q is not of the form Key=Value; put a value with spaces in double quotes", rest)
 			return nil
@@ -193,4 +194,9 @@ func (c *config) findIncluded(name string) []string {
 		}
 	}
 	return nil
+}
+
+// lazy compiles a pattern when it is first used: most processes read no file.
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

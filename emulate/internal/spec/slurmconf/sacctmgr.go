@@ -1,11 +1,8 @@
 package slurmconf
 
-import (
-	"regexp"
-	"strings"
-)
+import "strings"
 
-var dumpLine = regexp.MustCompile(`^(?i)(Cluster|Parent|Account|User)\s+-\s+(.*)$`)
+var dumpLine = lazy(`^(?i)(Cluster|Parent|Account|User)\s+-\s+(.*)$`)
 
 // readFile tells the forms of sacctmgr's output apart by their first line.
 func (d *database) readFile(file, text string) {
@@ -23,7 +20,7 @@ func (d *database) readFile(file, text string) {
 	}
 	columns := strings.Split(strings.ReplaceAll(lines[0].text, " ", ""), "|")
 	switch {
-	case dumpLine.MatchString(lines[0].text):
+	case dumpLine().MatchString(lines[0].text):
 		d.readDump(lines)
 	case containsFold(columns, "Account") && containsFold(columns, "User") && !containsFold(columns, "JobID"):
 		d.readAssociations(d.readTable(columns, lines[1:]))
@@ -74,7 +71,7 @@ func (d *database) readAssociations(rows []record) {
 func (d *database) readDump(lines []setting) {
 	cluster, parent := "", "root"
 	for _, line := range lines {
-		match := dumpLine.FindStringSubmatch(line.text)
+		match := dumpLine().FindStringSubmatch(line.text)
 		if match == nil {
 			d.fail(line, "a line of a dump begins with Cluster, Parent, Account or User, and a dash")
 			return
@@ -98,21 +95,21 @@ func (d *database) readDump(lines []setting) {
 }
 
 var (
-	dumpName = regexp.MustCompile(`^(?:'([^']+)'|"([^"]+)"|([^:'"]+))(?::|$)`)
+	dumpName = lazy(`^(?:'([^']+)'|"([^"]+)"|([^:'"]+))(?::|$)`)
 	// A quoted value may hold an apostrophe. One that is not quoted may hold a colon in a
 	// time, or in the name of a resource such as gres/gpu:a100.
-	dumpSetting = regexp.MustCompile(`^(\w+)[-+]?=(?:'(.*?)'|"(.*?)"|((?:/[\w-]+:|:\d|[^:'"])*))(?::|$)`)
+	dumpSetting = lazy(`^(\w+)[-+]?=(?:'(.*?)'|"(.*?)"|((?:/[\w-]+:|:\d|[^:'"])*))(?::|$)`)
 )
 
 func (d *database) splitDumpLine(line setting) (name string, settings record) {
-	match := dumpName.FindStringSubmatch(line.text)
+	match := dumpName().FindStringSubmatch(line.text)
 	if match == nil {
 		d.fail(line, "a name in quotes must follow the dash")
 		return "", nil
 	}
 	name = match[1] + match[2] + match[3]
 	for rest := line.text[len(match[0]):]; rest != ""; rest = rest[len(match[0]):] {
-		match = dumpSetting.FindStringSubmatch(rest)
+		match = dumpSetting().FindStringSubmatch(rest)
 		if match == nil {
 			d.fail(line, "%.40q is not of the form Key=Value", rest)
 			return "", nil

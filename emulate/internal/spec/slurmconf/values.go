@@ -2,7 +2,6 @@ package slurmconf
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -81,14 +80,14 @@ func (f *findings) yes(s setting) bool {
 	return s.is("yes", "true", "up", "1")
 }
 
-var timeSpan = regexp.MustCompile(`^(?:(\d{1,9})-)?(\d{1,9})(?::(\d{1,9}))?(?::(\d{1,9}))?$`)
+var timeSpan = lazy(`^(?:(\d{1,9})-)?(\d{1,9})(?::(\d{1,9}))?(?::(\d{1,9}))?$`)
 
 // duration reads one of Slurm's spans of time, which is 0 if it is not set.
 func (f *findings) duration(s setting) protocol.Duration {
 	if s.is(unset...) {
 		return 0
 	}
-	match := timeSpan.FindStringSubmatch(s.text)
+	match := timeSpan().FindStringSubmatch(s.text)
 	if match == nil {
 		f.fail(s, "%s must be minutes, hours:minutes:seconds or days-hours, not %.40q", s.key, s.text)
 		return 0

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // names replaces each name by its kind and a number, such as user-0007. The numbers count
@@ -42,14 +43,14 @@ func (n *names) of(kind, name string) string {
 
 // listedName matches a name in a list such as "+a,-b", or in a constraint such as
 // "[a*2&b]|c". It also matches the counts there, to leave them alone.
-var listedName = regexp.MustCompile(`\*\d+|[^-+,&|*()\[\]][^,&|*()\[\]]*`)
+var listedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\*\d+|[^-+,&|*()\[\]][^,&|*()\[\]]*`) })
 
 // within replaces all the names in a list or a constraint.
 func (n *names) within(kind, text string) string {
 	if n == nil || isUnset(text) {
 		return text
 	}
-	return listedName.ReplaceAllStringFunc(text, func(name string) string {
+	return listedName().ReplaceAllStringFunc(text, func(name string) string {
 		if name[0] == '*' {
 			return name
 		}
