@@ -58,11 +58,11 @@ func (e Endpoint) String() string {
 type Conn struct {
 	nats     *nats.Conn
 	endpoint Endpoint
-	*standing
+	*verdict
 }
 
-// standing is what a server thinks of a connection.
-type standing struct {
+// A verdict is whether the server still accepts a connection.
+type verdict struct {
 	// accepted ends, by refuse, with the server's first refusal.
 	accepted context.Context
 	refuse   context.CancelCauseFunc
@@ -76,7 +76,7 @@ func Connect(to Endpoint, name string, extra ...nats.Option) (*Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the credentials for the bus at %s: %w", to, err)
 	}
-	c := &Conn{endpoint: to, standing: new(standing)}
+	c := &Conn{endpoint: to, verdict: new(verdict)}
 	c.accepted, c.refuse = context.WithCancelCause(context.Background())
 	options = append(options,
 		nats.Name(name),

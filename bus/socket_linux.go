@@ -38,7 +38,7 @@ func newSocket(conn net.Conn) net.Conn {
 }
 
 // monitored says that the monitor will wake within a second anyway. It must, to
-// preempt an actor that computes for long: only then are pulses answered.
+// preempt an actor that computes for long: only then are heartbeats answered.
 var monitored atomic.Bool
 
 func transfer(trap, fd uintptr, b []byte) (int, syscall.Errno) {

@@ -71,8 +71,8 @@ type survey struct {
 	seats   seats
 	debtors debtors
 	cues    []cue
-	// stirred holds the debtors that will play, and paying counts them by owner.
-	stirred map[*seat]bool
+	// playing holds the debtors that will play, and paying counts them by owner.
+	playing map[*seat]bool
 	paying  debtors
 }
 
@@ -82,25 +82,25 @@ func (s *survey) isHarmless(e *protocol.Envelope) bool {
 	if own == nil {
 		return s.seats.isAbsorbed(e) || s.seats[e.To].gathers(e.Kind) && s.paying[e.To] < s.debtors[e.To]
 	}
-	if !isRoutine(e, own.promise.Partner) || !s.mayStir(own) || !s.mayStir(partner) {
+	if !isRoutine(e, own.promise.Partner) || !s.mayPlay(own) || !s.mayPlay(partner) {
 		return false
 	}
 	s.cues = append(s.cues, cue{e, own, partner})
 	return true
 }
 
-// mayStir notes that an actor plays, and reports whether each gatherer to which it owes
+// mayPlay notes that an actor plays, and reports whether each gatherer to which it owes
 // an end has another debtor that does not.
-func (s *survey) mayStir(actor *seat) bool {
+func (s *survey) mayPlay(actor *seat) bool {
 	for _, notice := range actor.promise.Notices {
 		if notice.Kind != endedKind {
 			continue
 		}
-		if s.stirred == nil {
-			s.stirred, s.paying = map[*seat]bool{}, debtors{}
+		if s.playing == nil {
+			s.playing, s.paying = map[*seat]bool{}, debtors{}
 		}
-		if !s.stirred[actor] {
-			s.stirred[actor] = true
+		if !s.playing[actor] {
+			s.playing[actor] = true
 			s.paying.add(&actor.promise, 1)
 		}
 		if s.paying[notice.To] == s.debtors[notice.To] {
@@ -122,7 +122,7 @@ func closedHorizon(round *clock.Round, all seats, owing debtors, cues []cue) (pr
 	}
 	for _, settling := range round.Rest.Settling() {
 		own, partner := all.pair(settling.Actor)
-		if own == nil || !s.mayStir(own) || !s.mayStir(partner) {
+		if own == nil || !s.mayPlay(own) || !s.mayPlay(partner) {
 			return now, s.cues
 		}
 	}

@@ -67,7 +67,7 @@ func (p *player) apply(effects *clock.Effects) (breach string) {
 	}
 	for i := range effects.Sends {
 		e := &effects.Sends[i]
-		stays, allowed := p.judge(e)
+		stays, allowed := p.route(e)
 		switch {
 		case !allowed:
 			return fmt.Sprintf("%s has sent %q to %s", e.From, e.Kind, e.To)
@@ -84,9 +84,9 @@ func (p *player) apply(effects *clock.Effects) (breach string) {
 	return ""
 }
 
-// judge reports whether a message is the player's to deliver, and whether its sender's
+// route reports whether a message is the player's to deliver, and whether its sender's
 // promise allows it. One that may come back in another form ends the window at its time.
-func (p *player) judge(e *protocol.Envelope) (stays, allowed bool) {
+func (p *player) route(e *protocol.Envelope) (stays, allowed bool) {
 	if e.To == protocol.Record {
 		return false, true
 	}

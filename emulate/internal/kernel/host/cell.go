@@ -68,21 +68,24 @@ func (c *cell) post(at protocol.Time, to protocol.Address, msg protocol.Message,
 }
 
 func (c *cell) Withdraw(t actors.Ticket) {
-	if effects := c.host.effects; t.At > c.host.now {
+	if t.At > c.host.now {
+		effects := c.host.effects
 		effects.Withdrawn = append(effects.Withdrawn, clock.Withdrawal{From: c.self, At: t.At, Seq: t.Seq})
 	}
 }
 
 func (c *cell) Settle(level actors.Level) {
-	if effects := c.host.effects; !c.settling {
+	if !c.settling {
 		c.settling = true
+		effects := c.host.effects
 		effects.Settling = append(effects.Settling, clock.Settling{Actor: c.self, Level: level})
 	}
 }
 
 func (c *cell) Stop() {
-	if h := c.host; !c.stopped {
+	if !c.stopped {
 		c.stopped = true
+		h := c.host
 		delete(h.cells, c.self)
 		h.effects.Stopped = append(h.effects.Stopped, c.self)
 	}

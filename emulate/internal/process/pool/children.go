@@ -186,7 +186,7 @@ func serveChild(registry *actors.Registry) error {
 	if err != nil {
 		return err
 	}
-	return Serve(context.Background(), conn, o.Assignment, registry, log)
+	return serve(context.Background(), conn, o.Assignment, registry, log)
 }
 
 // connect tries until it succeeds or is refused, since the bus may be restarting.

@@ -47,7 +47,7 @@ type Config struct {
 
 // A Launcher starts processes that host actors.
 type Launcher interface {
-	// Launch starts a process that calls Serve with the assignment. It may be
+	// Launch starts a process that serves the assignment. It may be
 	// called concurrently, and may wait for a machine as long as it likes.
 	Launch(ctx context.Context, a Assignment) (Process, error)
 }

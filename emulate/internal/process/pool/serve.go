@@ -20,8 +20,8 @@ const (
 	headroom   = 8 << 20
 )
 
-// Serve hosts the actors that a pool sends to this process, until ctx is done.
-func Serve(ctx context.Context, conn *bus.Conn, a Assignment, registry *actors.Registry, log *zap.Logger) error {
+// serve hosts the actors that a pool sends to this process, until ctx is done.
+func serve(ctx context.Context, conn *bus.Conn, a Assignment, registry *actors.Registry, log *zap.Logger) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	var (
 		wg      sync.WaitGroup
