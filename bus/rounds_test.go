@@ -104,14 +104,24 @@ func TestEachRoundIsHandledOnceWhateverTheBusDoes(t *testing.T) {
 	t.Parallel()
 	_, conn := roundsBus(t, 256)
 	var faults atomic.Int64
-	relay(t, conn, "near", "far", 1, &faults)
-	relay(t, conn, "far.reply", "near.reply", 2, &faults)
-	p := dialPeer(t, conn, "near")
-	serveNumbered(t, conn, "far")
-	const room = 256 - frameHeader
-	for n := 1; n <= 56; n++ {
-		callNumbered(t, p, n, []int{0, 1, 10, room - 1, room, room + 1, 3 * room}[n%7])
+	// A lost frame costs up to a second of waiting, so several peers wait at once.
+	var peers sync.WaitGroup
+	for i := range uint64(4) {
+		near, far := fmt.Sprint("near", i), fmt.Sprint("far", i)
+		peers.Go(func() {
+			t.Run(near, func(t *testing.T) {
+				relay(t, conn, near, far, 2*i+1, &faults)
+				relay(t, conn, replySubject(far), replySubject(near), 2*i+2, &faults)
+				p := dialPeer(t, conn, near)
+				serveNumbered(t, conn, far)
+				const room = 256 - frameHeader
+				for n := 1; n <= 14; n++ {
+					callNumbered(t, p, n, []int{0, 1, 10, room - 1, room, room + 1, 3 * room}[n%7])
+				}
+			})
+		})
 	}
+	peers.Wait()
 	if faults.Load() < 20 {
 		t.Errorf("only %d frames were disturbed", faults.Load())
 	}
