@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/cli/connect"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
@@ -45,24 +46,32 @@ func (s *traceSource) open(cmd *cobra.Command, args []string) (paths []string, r
 	}, nil
 }
 
-// record returns what a running grid has stored of the one job that a name stands for.
-// It returns nil if there is none, as for a job of the scenario's own workloads.
+// record returns what the running grid has stored of the one job that a name stands for.
+// It returns nil if there is none, as for an array or a job of the scenario's own workloads.
 func (s *traceSource) record(ctx context.Context, name string) (*api.Job, error) {
-	if s.live == nil || strings.Contains(name, "!") {
+	if strings.Contains(name, "!") {
 		return nil, nil
 	}
 	var jobs []api.Job
 	ids, err := s.live.Find(ctx, name)
+	if len(ids) > 1 {
+		return nil, badinput.Errorf("", 0, "%q stands for %s; name one of them, such as %v", name, units.Count(len(ids), "job"), ids[0])
+	}
 	if len(ids) == 1 {
 		jobs, err = s.live.Get(ctx, ids...)
 	}
 	switch {
-	case len(jobs) == 1:
+	case len(jobs) == 1 && !namesArray(name, &jobs[0]):
 		return &jobs[0], nil
 	case badinput.Is(err):
 		return nil, nil
 	}
 	return nil, err
+}
+
+// namesArray reports whether a name is the number of a job's array, which its first job has too.
+func namesArray(name string, j *api.Job) bool {
+	return j.Slurm != nil && j.Slurm.Job.Array != 0 && name == api.ID(j.Slurm.Job.Array).String()
 }
 
 // sayCut tells of traces that are cut short. That of a running grid always is.

@@ -78,36 +78,62 @@ func (x *explainer) withdrawn(m *protocol.Cancel) {
 	}
 }
 
+// A classification is a Classified. It has every pair of sites, so it is decoded only if
+// the story needs it, and then once.
+type classification struct {
+	message protocol.Envelope
+	// sentences describe each class, by its metascheduler. They replace the message.
+	sentences map[protocol.Address]string
+}
+
 // sayClass describes the class to whose metascheduler a classifier has just sent a job.
 func (x *explainer) sayClass(e *jobstate.Event) {
-	last, classified := x.classified[e.From]
-	if !classified {
+	last := x.classified[e.From]
+	if last == nil {
 		return
 	}
-	m, err := protocol.Open[protocol.Classified](&last)
-	if err != nil {
-		x.say("The classes at that time cannot be read: %v.", err)
-		return
-	}
-	for _, class := range m.Classes {
-		if class.Meta == e.To {
-			x.say("That metascheduler served the class of %s.%s", sites(class.Sites), weakestPair(class.Sites, m.Pairs))
+	if last.sentences == nil {
+		m, err := protocol.Open[protocol.Classified](&last.message)
+		if err != nil {
+			x.say("The classes at that time cannot be read: %v.", err)
+			return
 		}
+		*last = classification{sentences: describeClasses(m)}
+	}
+	if sentence, known := last.sentences[e.To]; known {
+		x.say("%s", sentence)
 	}
 }
 
-func weakestPair(class []string, pairs []protocol.Pair) string {
-	var weakest *protocol.Pair
-	for i, p := range pairs {
-		if slices.Contains(class, p.A) && slices.Contains(class, p.B) && (weakest == nil || p.P < weakest.P) {
-			weakest = &pairs[i]
+func describeClasses(m *protocol.Classified) map[protocol.Address]string {
+	classOf := map[string]*protocol.Class{}
+	for i := range m.Classes {
+		for _, site := range m.Classes[i].Sites {
+			classOf[site] = &m.Classes[i]
 		}
 	}
-	if weakest == nil {
+	weakest := map[*protocol.Class]*protocol.Pair{}
+	for i := range m.Pairs {
+		pair := &m.Pairs[i]
+		if class := classOf[pair.A]; class == classOf[pair.B] && (weakest[class] == nil || pair.P < weakest[class].P) {
+			weakest[class] = pair
+		}
+	}
+	sentences := map[protocol.Address]string{}
+	for i := range m.Classes {
+		class := &m.Classes[i]
+		sentences[class.Meta] = fmt.Sprintf("That metascheduler served the class of %s.%s", sites(class.Sites), leastCertain(weakest[class]))
+	}
+	return sentences
+}
+
+// leastCertain returns nothing for a class of one site, which has no pair.
+func leastCertain(p *protocol.Pair) string {
+	if p == nil {
 		return ""
 	}
 	return fmt.Sprintf(" Its least certain pair was %s and %s, with p = %.4g from %s and %s; they were together%s.",
-		weakest.A, weakest.B, weakest.P, units.Count(weakest.Shared, "shared task"), units.Count(weakest.Accidents, "accident"), because(weakest.Why))
+		p.A, p.B, p.P, units.Count(p.Shared, "shared task"), units.Count(p.Accidents, "accident"), because(p.Why))
 }
 
 func (x *explainer) among(results []protocol.TaskResult) bool {

@@ -53,7 +53,7 @@ func (s *Story) String() string {
 	return strings.Join(lines, "\n")
 }
 
-// Job tells the story of a job, which is named with or without its workload.
+// Job tells the story of a job or a job array, which is named with or without its workload.
 // Traces is the trace of a run, or the segments of a standing grid, oldest first.
 // They may still be growing.
 func Job(ctx context.Context, name string, traces ...string) (*Story, error) {
@@ -73,13 +73,16 @@ func Job(ctx context.Context, name string, traces ...string) (*Story, error) {
 				return nil, badinput.Errorf(path, 0, "at %v: %v", e.Time, err)
 			}
 		}
-		if x.outcome == nil && len(x.runs) == 0 {
+		if !x.hasEnded() {
 			x.story.Cut = segment.Cut
 		}
 	}
+	if x.array != nil && x.array.ended() {
+		x.story.Events = append(x.story.Events, x.array.lastEnd)
+	}
 	title := string(x.id)
 	if x.live {
-		title = x.shortID(x.id)
+		title = strings.TrimPrefix(title, submittedWorkload+"!")
 	}
 	x.story.Summary = fmt.Sprintf("Job %s %s.", title, x.renameJobs(x.summary()))
 	return x.story, nil

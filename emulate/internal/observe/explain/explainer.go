@@ -33,6 +33,8 @@ type explainer struct {
 	epochs int
 	// runs holds the classifier's runs by their public ids, if the subject is a task.
 	runs map[protocol.JobID]bool
+	// array is nil unless the subject is a job array.
+	array *arrayTally
 
 	epoch
 }
@@ -51,13 +53,16 @@ type epoch struct {
 	// ceded holds by site the nodes that the job gave up while it ran, and that no
 	// job has taken since.
 	ceded      map[string]protocol.NodeSet
-	classified map[protocol.Address]protocol.Envelope // the last from each classifier
+	classified map[protocol.Address]*classification // the last from each classifier
 }
 
 func newExplainer(s *subject) *explainer {
 	x := &explainer{
 		subject: s, story: &Story{Job: s.id},
 		remarks: map[string]func(*protocol.Envelope) error{}, runs: map[protocol.JobID]bool{},
+	}
+	if s.isArray {
+		x.array = &arrayTally{states: map[protocol.JobID]protocol.State{}}
 	}
 	x.jobs = jobstate.New(jobstate.Config{Progress: true, OnEvent: x.onEvent, OnNodes: x.nodesChanged, OnWorker: x.workerChanged})
 	remarkOn(x, x.page)
@@ -88,7 +93,7 @@ func (x *explainer) beginEpoch(numbers numbering) {
 	x.jobs.Reset()
 	x.epoch = epoch{
 		numbering: numbers, ids: []protocol.JobID{x.id}, unannounced: len(x.story.Events) > 0,
-		freed: map[string]*freed{}, ceded: map[string]protocol.NodeSet{}, classified: map[protocol.Address]protocol.Envelope{},
+		freed: map[string]*freed{}, ceded: map[string]protocol.NodeSet{}, classified: map[protocol.Address]*classification{},
 	}
 	for id, number := range numbers {
 		if number == x.id {
@@ -102,11 +107,11 @@ func (x *explainer) is(id protocol.JobID) bool { return x.numbering.public(id) =
 
 func (x *explainer) read(e *protocol.Envelope) error {
 	x.message, x.now = e, e.Time
-	if err := x.jobs.Apply(e); err != nil {
+	if err := x.jobs.Apply(e); err != nil || x.array != nil {
 		return err
 	}
 	if e.Kind == classifiedKind {
-		x.classified[e.From] = *e // of a study's many, only one will be decoded
+		x.classified[e.From] = &classification{message: *e}
 		return nil
 	}
 	if remark, known := x.remarks[e.Kind]; known {
@@ -137,6 +142,10 @@ func (x *explainer) mayName(e *protocol.Envelope) bool {
 func (x *explainer) onEvent(e *jobstate.Event) error {
 	switch {
 	case e.Job == nil:
+	case x.array != nil:
+		if id := x.numbering.public(e.Job.ID); arrayOf(id) == x.id {
+			x.tellMember(id, e)
+		}
 	case x.is(e.Job.ID):
 		x.tell(e)
 	default:
@@ -200,12 +209,28 @@ func (x *explainer) noteOther(e *jobstate.Event) {
 }
 
 func (x *explainer) say(format string, args ...any) {
+	x.announceEpoch()
+	x.story.Events = append(x.story.Events, x.event(x.renameJobs(fmt.Sprintf(format, args...))))
+}
+
+// event returns a text with the time and the sender of the message that is being read.
+func (x *explainer) event(text string) Event {
+	return Event{Time: x.now, Date: x.date(x.now), Actor: x.message.From, Text: text}
+}
+
+func (x *explainer) announceEpoch() {
 	if x.unannounced {
 		x.unannounced = false
 		x.story.Events = append(x.story.Events, Event{Actor: protocol.Operator, Text: "The grid began a new epoch, in which time starts again from 0."})
 	}
-	text := x.renameJobs(fmt.Sprintf(format, args...))
-	x.story.Events = append(x.story.Events, Event{Time: x.now, Date: x.date(x.now), Actor: x.message.From, Text: text})
+}
+
+// hasEnded reports whether the rest of a trace that is cut short cannot matter to the story.
+func (x *explainer) hasEnded() bool {
+	if x.array != nil {
+		return x.array.ended()
+	}
+	return x.outcome != nil || len(x.runs) > 0
 }
 
 // hasJustSaid reports whether the last event is of this instant, and ends with some text.

@@ -28,13 +28,16 @@ type subject struct {
 	id protocol.JobID
 	// task is the classifier's task of which the job is a run, if any.
 	task protocol.JobID
+	// isArray says that the id is that of a job array.
+	isArray bool
 	// live says that the traces are those of a standing grid.
 	live bool
 	// numbers has an entry for each trace.
 	numbers []numbering
 }
 
-// A numbering holds the ids by which users know the jobs that actors made up.
+// A numbering holds the ids by which users know some jobs: those that actors made up, and
+// those in the stand-in's arrays.
 type numbering map[protocol.JobID]protocol.JobID
 
 // public returns the id by which users know a job.
@@ -53,16 +56,16 @@ var (
 	numberedKind  = (*protocol.Numbered)(nil).Kind()
 )
 
-// A search collects the jobs and tasks that a name may stand for.
+// A search collects the jobs, tasks and arrays that a name may stand for.
 type search struct {
 	name string
 	subject
-	found []protocol.JobID
+	found, arrays []protocol.JobID
 	// tasks holds the task of each found job that has one.
 	tasks map[protocol.JobID]protocol.JobID
 }
 
-// find returns the one job, or task of the classifier, that a name stands for.
+// find returns the one job, array or task of the classifier that a name stands for.
 func find(ctx context.Context, name string, traces []string) (*subject, error) {
 	s := &search{name: name, tasks: map[protocol.JobID]protocol.JobID{}}
 	var cut []string
@@ -79,10 +82,16 @@ func find(ctx context.Context, name string, traces []string) (*subject, error) {
 	}
 	// A standing grid's background workloads have the same numbers as its users' jobs,
 	// and a user who gives a number means the job that was submitted.
-	for _, meant := range []protocol.JobID{protocol.JobID(name), protocol.NewJobID(submittedWorkload, name)} {
-		if slices.Contains(s.found, meant) && (s.live || string(meant) == name) {
-			return s.settle(meant), nil
-		}
+	submitted := protocol.NewJobID(submittedWorkload, name)
+	switch {
+	case slices.Contains(s.found, protocol.JobID(name)):
+		return s.settle(protocol.JobID(name)), nil
+	case s.live && slices.Contains(s.arrays, submitted): // its first job has the same number
+		s.found, s.isArray = []protocol.JobID{submitted}, true
+	case s.live && slices.Contains(s.found, submitted):
+		return s.settle(submitted), nil
+	case len(s.found) == 0:
+		s.found, s.isArray = s.arrays, true
 	}
 	switch len(s.found) {
 	case 0:
@@ -100,6 +109,9 @@ func find(ctx context.Context, name string, traces []string) (*subject, error) {
 
 func (s *search) settle(id protocol.JobID) *subject {
 	s.id, s.task = id, s.tasks[id]
+	if s.isArray {
+		return &s.subject
+	}
 	for _, numbers := range s.numbers {
 		if number, known := numbers[id]; known {
 			s.id = number
@@ -149,12 +161,20 @@ func (s *search) numbered(m *protocol.Numbered) {
 	}
 }
 
-// consider notes an id if the name stands for it, and reports whether it does.
+// consider notes an id or its array if the name stands for that, and reports whether it
+// stands for the id.
 func (s *search) consider(id protocol.JobID) bool {
-	_, own := id.Split()
-	meant := id != "" && (string(id) == s.name || own == s.name)
+	if array := arrayOf(id); s.standsFor(array) && !slices.Contains(s.arrays, array) {
+		s.arrays = append(s.arrays, array)
+	}
+	meant := s.standsFor(id)
 	if meant && !slices.Contains(s.found, id) {
 		s.found = append(s.found, id)
 	}
 	return meant
+}
+
+func (s *search) standsFor(id protocol.JobID) bool {
+	_, own := id.Split()
+	return id != "" && s.name != "" && (string(id) == s.name || own == s.name)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/observe/jobstate"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/protocol"
 )
 
@@ -175,6 +176,8 @@ func (x *explainer) ended(e *jobstate.Event) {
 // summary completes the sentence that begins with the job's name.
 func (x *explainer) summary() string {
 	switch {
+	case x.array != nil:
+		return x.summaryOfArray()
 	case x.outcome != nil:
 		return x.summaryOfEnded(x.outcome)
 	case x.job == nil && len(x.runs) > 0:
@@ -222,8 +225,8 @@ func (x *explainer) summaryOfEnded(o *protocol.Outcome) string {
 }
 
 func loggedWait(job *protocol.Job) string {
-	if r := job.Recorded; r != nil && r.Wait >= 0 && !r.Running {
-		return " (" + units.Human(r.Wait) + " in the log)"
+	if wait, known := results.RecordedWait(job); known {
+		return " (" + units.Human(wait) + " in the log)"
 	}
 	return ""
 }

@@ -86,6 +86,8 @@ func TestJobsAcrossARestart(t *testing.T) {
 	g.Write("go", "")
 	g.expect(running, "for 2 epochs, was started once on site a, and succeeded", "a new epoch", "in an earlier epoch came to its end", "It succeeded.")
 	g.expect(queued, "for 2 epochs, was started once on site a, and succeeded", "It succeeded.")
+	g.run("down")
+	mustHave(t, g.run("explain", "grid", running), "for 2 epochs, was started once on site a, and succeeded")
 }
 
 func TestAClassifiedBatchOnARealGrid(t *testing.T) {
@@ -95,6 +97,9 @@ func TestAClassifiedBatchOnARealGrid(t *testing.T) {
 	g.Write("tasks", "1\n2\n")
 	g.run("submit", "--wait", "--each", "tasks", "--name", "study", "--goal", "c1", "--output", "out", "--", "sh", "-c", "echo {} $SITE > out")
 	story := g.expect("1", "Job 1 is a task", "handed to the classifier", "The classifier submitted job", "Its result was delivered")
+	if said, err := g.Try(release.Today, "explain", "study"); err == nil || !strings.Contains(said+err.Error(), "stands for 2 jobs; name one of them, such as 1") {
+		t.Errorf("of a batch, explain says %q and %v", said, err)
+	}
 	run := regexp.MustCompile(`submitted job (\d+) for it`).FindStringSubmatch(story)[1]
 	g.expect(run, "Job "+run+" waited", "Its task, job 1, was handed", "submitted to site", "because", "It succeeded.")
 }
