@@ -48,9 +48,11 @@ type studyRecorder struct {
 	*Study
 	truth      truth
 	iterations []*iteration
-	classified *protocol.Classified // the latest
-	unstable   bool
-	tables     *studyTables // nil if no files are written
+	// classes and pairs are those of the latest classification. Pairs is nil if no files are written.
+	classes  []protocol.Class
+	pairs    *pairList
+	unstable bool
+	tables   *studyTables // nil if no files are written
 }
 
 type iteration struct {
@@ -127,7 +129,10 @@ func (s *studyRecorder) classify(now protocol.Time, m *protocol.Classified) erro
 	if m.Batch == strconv.Itoa(next) {
 		s.iterations = append(s.iterations, &iteration{number: next, start: now})
 	}
-	s.classified = m
+	s.classes = m.Classes
+	if s.tables != nil {
+		s.pairs = newPairList(m.Pairs)
+	}
 	return nil
 }
 
@@ -150,9 +155,9 @@ func (s *studyRecorder) deliver(now protocol.Time, m *protocol.Delivered) error 
 	if !m.Final {
 		return nil
 	}
-	it.ended, it.end, it.classes = true, now, len(s.classified.Classes)
+	it.ended, it.end, it.classes = true, now, len(s.classes)
 	it.unnoticed, s.unstable = s.truth.accidents(m), m.Unstable
-	return s.tables.addClasses(it.number, s.classified)
+	return s.tables.addClasses(it.number, s.classes, s.pairs)
 }
 
 func (s *studyRecorder) doubt(_ protocol.Time, m *protocol.Doubted) error {

@@ -38,12 +38,12 @@ func bit(b bool) int {
 	return 0
 }
 
-func (t *studyTables) addClasses(iteration int, m *protocol.Classified) (err error) {
+func (t *studyTables) addClasses(iteration int, classes []protocol.Class, pairs *pairList) (err error) {
 	if t == nil {
 		return nil
 	}
 	// A writer keeps its first error, so that of the last row tells of all.
-	for i, class := range m.Classes {
+	for i, class := range classes {
 		for _, site := range class.Sites {
 			w := t.classes
 			w.Int(iteration)
@@ -53,8 +53,11 @@ func (t *studyTables) addClasses(iteration int, m *protocol.Classified) (err err
 			err = w.EndRow()
 		}
 	}
-	for i := 0; i < len(m.Pairs) && err == nil; i++ {
-		w, p := t.pairs, &m.Pairs[i]
+	if err != nil {
+		return err
+	}
+	for p := range pairs.all {
+		w := t.pairs
 		w.Int(iteration)
 		w.Text(p.A)
 		w.Text(p.B)
