@@ -36,7 +36,7 @@ func newSWF(out *bufio.Writer, _ show.Registry) encoder {
 var batchKind = (*protocol.BatchConfig)(nil).Kind()
 
 func (s *swf) add(e *protocol.Envelope) error {
-	if e.Kind != batchKind {
+	if e.Kind != batchKind || !e.Spawn { // a fork sends a site its settings again
 		return s.jobs.Apply(e)
 	}
 	m, err := protocol.Open[protocol.BatchConfig](e)

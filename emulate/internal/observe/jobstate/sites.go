@@ -77,7 +77,7 @@ func (t *Tracker) ensureSite(name string) *Site {
 
 func (t *Tracker) batchConfig(m *protocol.BatchConfig) {
 	site := t.ensureSite(m.Site)
-	site.Nodes, site.Policy, site.Origin = m.Nodes, m.Policy, m.Origin
+	site.Nodes, site.Policy, site.Origin = site.Nodes.Union(m.Nodes), m.Policy, m.Origin
 }
 
 func (t *Tracker) realSiteConfig(m *protocol.RealSiteConfig) { t.ensureSite(m.Name).Real = true }

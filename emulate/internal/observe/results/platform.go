@@ -10,8 +10,7 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// A platform is the sites of a run, and what the first messages to their
-// schedulers say of them.
+// A platform is the sites of a run, and what the settings of their schedulers say of them.
 type platform struct {
 	sites []Site
 	// clusters holds, by site, those whose nodes differ or can be shared.
@@ -32,7 +31,7 @@ var (
 	koalaKind = (*protocol.KoalaConfig)(nil).Kind()
 )
 
-// observe takes the first message to an actor.
+// observe takes a message that may hold the settings of a scheduler.
 func (p *platform) observe(e *protocol.Envelope) error {
 	switch e.Kind {
 	case batchKind:

@@ -61,7 +61,7 @@ func (r *Recorder) observe(e *protocol.Envelope) error {
 		return err
 	}
 	switch {
-	case e.Spawn:
+	case e.Spawn, e.From == protocol.Operator: // a fork gives schedulers new settings
 		return r.platform.observe(e)
 	case r.study != nil && e.From == protocol.Classifier:
 		return r.study.observe(e)
