@@ -52,7 +52,8 @@ type batch struct {
 }
 
 type task struct {
-	protocol.Task
+	// Task is apart, because jobs point to it and must not keep the whole batch in memory.
+	*protocol.Task
 	batch *batch
 	model *protocol.Job
 	runs  []*run
@@ -154,7 +155,7 @@ func (c *classifier) accept(m *protocol.TaskBatch) error {
 			return fmt.Errorf("two tasks have the id %s", model.ID)
 		}
 		ids[model.ID] = true
-		b.tasks[i] = task{Task: protocol.Task{ID: model.ID}, batch: b, model: model}
+		b.tasks[i] = task{Task: &protocol.Task{ID: model.ID}, batch: b, model: model}
 		b.width = max(b.width, model.Nodes)
 	}
 	c.inherit(b, m.Earlier)

@@ -192,7 +192,7 @@ func (o *orders) add(r *run, why string) {
 	m.Jobs = append(m.Jobs, *t.model)
 	job := &m.Jobs[len(m.Jobs)-1]
 	job.ID, job.Submit, job.To, job.Owner = r.id, o.now, r.to, o.self
-	job.Nodes, job.Profile, job.Task = max(job.Nodes, 1), r.role, &t.Task
+	job.Nodes, job.Profile, job.Task = max(job.Nodes, 1), r.role, t.Task
 }
 
 func (o *orders) submit(to protocol.Address, why string) *protocol.Submit {

@@ -65,15 +65,15 @@ func (m *meta) dispatch(ctx actors.Context) error {
 		if len(s.assigned) == 0 {
 			chosen = append(chosen, s)
 		}
-		s.assign(ctx, task, offer.Completion, plan.Why)
+		m.assign(ctx, s, task, offer.Completion, plan.Why)
 		m.unbalanced = m.unbalanced || s.Real
 	}
-	m.tasks, m.view.Job = nil, nil // one task would keep all of its message in memory
 	m.stranded.forgetDrained()
 	slices.SortFunc(chosen, byRank)
 	for _, s := range chosen {
-		s.sendAssigned(ctx)
+		m.sendAssigned(ctx, s)
 	}
+	m.tasks, m.submitted, m.view.Job = nil, nil, nil // one task would keep all of its message in memory
 	if waits != nil {
 		ctx.Send(protocol.Record, &protocol.Waiting{Jobs: waits})
 	}
@@ -149,23 +149,47 @@ type assignment struct {
 	completion protocol.Time
 }
 
-func (s *site) assign(ctx actors.Context, task *protocol.Job, completion protocol.Time, why string) {
+func (m *meta) assign(ctx actors.Context, s *site, task *protocol.Job, completion protocol.Time, why string) {
 	if len(s.assigned) > 0 && (s.why != why || len(s.assigned) == tasksPerMessage) { // a message has one reason
-		s.sendAssigned(ctx)
+		m.sendAssigned(ctx, s)
 	}
 	s.assigned, s.why = append(s.assigned, assignment{task, completion}), why
 }
 
-// sendAssigned copies the tasks only now that it knows their number, since they are large.
-func (s *site) sendAssigned(ctx actors.Context) {
-	n := len(s.assigned)
-	submit := &protocol.Submit{Why: s.why, Jobs: make([]protocol.Job, n), Expected: make([]protocol.Time, n)}
+func (m *meta) sendAssigned(ctx actors.Context, s *site) {
+	submit := &protocol.Submit{Why: s.why, Jobs: m.assignedJobs(ctx, s), Expected: make([]protocol.Time, len(s.assigned))}
 	for i, a := range s.assigned {
-		submit.Jobs[i], submit.Expected[i] = *a.task, a.completion
-		if s.followed {
-			submit.Jobs[i].Return = ctx.Self()
-		}
+		submit.Expected[i] = a.completion
 	}
 	ctx.Send(s.batch, submit)
 	s.assigned = nil
+}
+
+// assignedJobs returns the tasks that a site is to be sent. Jobs are large, so those that go
+// on as they came, as all do in a class of one site, stay in the memory of their Submit.
+func (m *meta) assignedJobs(ctx actors.Context, s *site) []protocol.Job {
+	n := len(s.assigned)
+	if !s.followed && leads(s.assigned, m.submitted) {
+		jobs := m.submitted[:n:n]
+		m.submitted = m.submitted[n:]
+		return jobs
+	}
+	jobs := make([]protocol.Job, n)
+	for i, a := range s.assigned {
+		jobs[i] = *a.task
+		if s.followed {
+			jobs[i].Return = ctx.Self()
+		}
+	}
+	return jobs
+}
+
+// leads reports whether the assigned tasks are the first of some jobs, in their order.
+func leads(assigned []assignment, jobs []protocol.Job) bool {
+	for i, a := range assigned {
+		if i == len(jobs) || a.task != &jobs[i] {
+			return false
+		}
+	}
+	return true
 }

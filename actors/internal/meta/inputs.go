@@ -109,8 +109,8 @@ func (m *meta) noteArrival(ctx actors.Context, msg *protocol.Arrived) {
 		return
 	}
 	m.inputs.endFetch(f)
-	f.site.assign(ctx, f.task, f.completion, f.why)
-	f.site.sendAssigned(ctx)
+	m.assign(ctx, f.site, f.task, f.completion, f.why)
+	m.sendAssigned(ctx, f.site)
 }
 
 // abandonFetch stops the transfers of a task and returns it, or nil if it waits for none.

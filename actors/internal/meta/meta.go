@@ -49,6 +49,8 @@ type meta struct {
 	// are stranded until one changes.
 	tasks    []*protocol.Job
 	stranded stranded
+	// submitted is what has not been passed on of the last Submit, until the next dispatch.
+	submitted []protocol.Job
 	// unanswered counts the inquiries, and the sites whose first Load is due.
 	unanswered int
 	// outdated holds the sites whose forecast is missing or does not hold any more.
@@ -65,6 +67,7 @@ func (m *meta) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 		for i := range msg.Jobs {
 			m.tasks = append(m.tasks, &msg.Jobs[i])
 		}
+		m.submitted = msg.Jobs
 		ctx.Settle(actors.GridLevel)
 	case *protocol.Returned:
 		m.takeBack(ctx, msg)
