@@ -24,6 +24,7 @@ func Register(r *actors.Registry) {
 
 type network struct {
 	routes *topology.Map
+	lanes  map[*topology.Lane]*lane
 	// byJob has all flows. Each is waiting, in the order of their beginning, or in one of the
 	// busy streams.
 	byJob   map[owner][]*flow
@@ -52,12 +53,17 @@ type flow struct {
 	number int
 	stream *stream
 	begin  protocol.Time
+	// mark is what the count of its band will be when it has no bytes left.
+	mark uint64
 }
 
 func byNumber(a, b *flow) int { return cmp.Compare(a.number, b.number) }
 
 func newNetwork(config *protocol.NetworkConfig) *network {
-	return &network{routes: topology.New(config.Topology), byJob: map[owner][]*flow{}, streams: map[[2]string]*stream{}}
+	return &network{
+		routes: topology.New(config.Topology), lanes: map[*topology.Lane]*lane{},
+		byJob: map[owner][]*flow{}, streams: map[[2]string]*stream{},
+	}
 }
 
 func (n *network) Receive(ctx actors.Context, from protocol.Address, msg protocol.Message) error {
@@ -72,10 +78,12 @@ func (n *network) Receive(ctx actors.Context, from protocol.Address, msg protoco
 		return actors.Unexpected(msg)
 	}
 	// What is left of a flow may take no time at its new rate.
-	for n.reshare() == n.now {
+	next := n.reshare()
+	for next == n.now {
 		n.advance(ctx)
+		next = n.reshare()
 	}
-	n.alarm.Set(ctx, n.next())
+	n.alarm.Set(ctx, next)
 	return nil
 }
 
@@ -113,7 +121,7 @@ func (n *network) transfer(o owner, copies []protocol.Copy) error {
 			return err
 		}
 		n.flows++
-		f := &flow{Copy: c, owner: o, number: n.flows, stream: s, begin: n.now.Add(s.Latency)}
+		f := &flow{Copy: c, owner: o, number: n.flows, stream: s, begin: n.now.Add(s.latency)}
 		later := sort.Search(len(n.waiting), func(i int) bool { return n.waiting[i].begin > f.begin })
 		flows, n.waiting = append(flows, f), slices.Insert(n.waiting, later, f)
 	}
@@ -145,9 +153,20 @@ func (n *network) streamFor(c protocol.Copy) (*stream, error) {
 		if !ok {
 			return nil, fmt.Errorf("no route leads from %s to %s", c.From, c.To)
 		}
-		n.streams[ends] = &stream{Route: route}
+		n.streams[ends] = n.newStream(route)
 	}
 	return n.streams[ends], nil
+}
+
+func (n *network) newStream(route topology.Route) *stream {
+	s := &stream{latency: route.Latency}
+	for _, l := range route.Lanes {
+		if n.lanes[l] == nil {
+			n.lanes[l] = &lane{bandwidth: l.Bandwidth}
+		}
+		s.lanes = append(s.lanes, n.lanes[l])
+	}
+	return s
 }
 
 // reshare gives the flows that have begun their rates, and returns next.
@@ -176,7 +195,7 @@ func (n *network) next() protocol.Time {
 		next = n.waiting[0].begin
 	}
 	for _, s := range n.busy {
-		next = min(next, max(n.now, s.end(0, n.now)))
+		next = min(next, s.nextEnd(n.now))
 	}
 	return next
 }
@@ -189,8 +208,10 @@ func (n *network) Inspect() any {
 			fmt.Sprintf("%s for %s, from %s to %s: %.0f bytes left at %v, at %.0f bytes/s", f.File, f.job, f.From, f.To, left, n.now, rate))
 	}
 	for _, s := range n.busy {
-		for i, f := range s.flows {
-			describe(f, s.left[i], s.rate)
+		for _, b := range s.bands {
+			for _, f := range b.flows {
+				describe(f, b.left(f), s.rate)
+			}
 		}
 	}
 	for _, f := range n.waiting {

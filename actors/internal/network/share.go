@@ -1,49 +1,35 @@
 package network
 
-import (
-	"slices"
+import "slices"
 
-	"github.com/gridstage/gridstage/actors/internal/network/topology"
-)
-
-// A load is what is still to be shared of a lane.
-type load struct {
-	spare float64
-	flows int // whose rate is still open
+// A lane is one direction of a link, with what is still to be shared of it.
+type lane struct {
+	bandwidth float64
+	spare     float64
+	open      int // the flows whose rate is not yet set
 }
 
 // share sets max-min fair rates, by progressive filling: the lane that can give
 // its flows the least fixes their rates, and the others share what those leave.
 // It overwrites the list.
 func share(streams []*stream) {
-	loads := map[*topology.Lane]*load{}
 	for _, s := range streams {
-		for _, lane := range s.Lanes {
-			if loads[lane] == nil {
-				loads[lane] = &load{spare: lane.Bandwidth}
-			}
-			loads[lane].flows += len(s.flows)
+		for _, l := range s.lanes {
+			l.spare = l.bandwidth
+			l.open += len(s.flows) // the last call has left none
 		}
 	}
 	for len(streams) > 0 {
-		var bottleneck *topology.Lane
-		var rate float64
-		for _, s := range streams {
-			for _, lane := range s.Lanes {
-				each := loads[lane].spare / float64(loads[lane].flows)
-				if bottleneck == nil || each < rate {
-					bottleneck, rate = lane, each
-				}
-			}
-		}
+		bottleneck, rate := narrowest(streams)
 		streams = slices.DeleteFunc(streams, func(s *stream) bool {
-			if !slices.Contains(s.Lanes, bottleneck) {
+			if !slices.Contains(s.lanes, bottleneck) {
 				return false
 			}
 			s.rate = rate
-			for _, lane := range s.Lanes {
-				if lane != bottleneck {
-					loads[lane].take(len(s.flows), rate)
+			for _, l := range s.lanes {
+				l.open -= len(s.flows)
+				if l != bottleneck && l.open > 0 {
+					l.spare = subtractOften(l.spare, rate, len(s.flows))
 				}
 			}
 			return true
@@ -51,16 +37,15 @@ func share(streams []*stream) {
 	}
 }
 
-// take fixes the rate of some flows. It subtracts one by one, since a product would round
-// differently: see stream.advance.
-func (l *load) take(flows int, rate float64) {
-	l.flows -= flows
-	if l.flows == 0 {
-		return
+// narrowest returns the first lane that can give its open flows the least, and that rate.
+func narrowest(streams []*stream) (bottleneck *lane, rate float64) {
+	for _, s := range streams {
+		for _, l := range s.lanes {
+			each := l.spare / float64(l.open)
+			if bottleneck == nil || each < rate {
+				bottleneck, rate = l, each
+			}
+		}
 	}
-	spare := l.spare
-	for range flows {
-		spare -= rate
-	}
-	l.spare = spare
+	return bottleneck, rate
 }

@@ -4,8 +4,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
-
-	"github.com/gridstage/gridstage/actors/internal/network/topology"
 )
 
 // TestSharesAreMaxMinFair checks the definition: no lane is overfull, and every flow
@@ -14,30 +12,30 @@ func TestSharesAreMaxMinFair(t *testing.T) {
 	const slack = 1e-9
 	for seed := range uint64(1000) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		lanes := make([]*topology.Lane, 1+r.IntN(6))
+		lanes := make([]*lane, 1+r.IntN(6))
 		for i := range lanes {
-			lanes[i] = &topology.Lane{Bandwidth: float64(1 + r.IntN(10))}
+			lanes[i] = &lane{bandwidth: float64(1 + r.IntN(10))}
 		}
 		streams := make([]*stream, 1+r.IntN(10))
 		for i := range streams {
 			streams[i] = &stream{flows: make([]*flow, 1+r.IntN(3))}
-			for _, lane := range r.Perm(len(lanes))[:1+r.IntN(len(lanes))] {
-				streams[i].Lanes = append(streams[i].Lanes, lanes[lane])
+			for _, l := range r.Perm(len(lanes))[:1+r.IntN(len(lanes))] {
+				streams[i].lanes = append(streams[i].lanes, lanes[l])
 			}
 		}
 		share(slices.Clone(streams))
 
-		load, fastest := map[*topology.Lane]float64{}, map[*topology.Lane]float64{}
+		load, fastest := map[*lane]float64{}, map[*lane]float64{}
 		for _, s := range streams {
-			for _, lane := range s.Lanes {
-				load[lane] += s.rate * float64(len(s.flows))
-				fastest[lane] = max(fastest[lane], s.rate)
+			for _, l := range s.lanes {
+				load[l] += s.rate * float64(len(s.flows))
+				fastest[l] = max(fastest[l], s.rate)
 			}
 		}
 		for i, s := range streams {
-			overfull := func(l *topology.Lane) bool { return load[l] > l.Bandwidth+slack }
-			bottleneck := func(l *topology.Lane) bool { return load[l] > l.Bandwidth-slack && s.rate > fastest[l]-slack }
-			if slices.ContainsFunc(s.Lanes, overfull) || !slices.ContainsFunc(s.Lanes, bottleneck) {
+			overfull := func(l *lane) bool { return load[l] > l.bandwidth+slack }
+			bottleneck := func(l *lane) bool { return load[l] > l.bandwidth-slack && s.rate > fastest[l]-slack }
+			if slices.ContainsFunc(s.lanes, overfull) || !slices.ContainsFunc(s.lanes, bottleneck) {
 				t.Fatalf("seed %d: the rate %v of stream %d is not fair", seed, s.rate, i)
 			}
 		}
