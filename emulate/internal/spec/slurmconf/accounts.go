@@ -1,7 +1,6 @@
 package slurmconf
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -101,10 +100,15 @@ func (d *database) ofOurCluster() []association {
 			d.fail(d.associations[other].from, "here begin the accounts of a second cluster; give those of one")
 		}
 	}
-	slices.SortStableFunc(all, func(a, b association) int {
-		return cmp.Compare(min(len(a.settings.get("Partition").text), 1), min(len(b.settings.get("Partition").text), 1))
-	})
-	return all
+	var general, forPartition []association
+	for _, a := range all {
+		if a.settings.get("Partition").text == "" {
+			general = append(general, a)
+		} else {
+			forPartition = append(forPartition, a)
+		}
+	}
+	return append(general, forPartition...)
 }
 
 func (d *database) addAccount(a association) {

@@ -4,29 +4,48 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
 )
 
 // socketBinding matches what scontrol adds to a generic resource, such as "(S:0,1)".
 var socketBinding = lazy(`\([^)]*\)`)
 
-// readGPUs counts the GPUs in a node's generic resources, such as "gpu:a100:4,nic:1".
-func (c *config) readGPUs(gres setting) int {
-	gres.text = socketBinding().ReplaceAllString(gres.text, "")
-	gpus := 0
-	for _, item := range gres.items() {
+// A resource is one of a node's generic resources, such as gpu:a100:4.
+type resource struct {
+	// model is what Slurm calls its type, or empty.
+	name, model, count string
+}
+
+func (r resource) isGPU() bool { return strings.EqualFold(r.name, "gpu") }
+
+// resourcesIn splits a list such as "gpu:a100:4,nic:1".
+func resourcesIn(gres setting) (resources []resource) {
+	for _, item := range gres.with(socketBinding().ReplaceAllString(gres.text, "")).items() {
 		parts := strings.Split(item, ":")
-		if !strings.EqualFold(parts[0], "gpu") {
-			c.notModelled(gres, "Gres="+parts[0])
+		r, last := resource{name: parts[0], count: "1"}, len(parts)-1
+		if last > 1 || last == 1 && isCount(parts[last]) {
+			r.count, parts = parts[last], parts[:last]
+		}
+		if len(parts) > 1 {
+			r.model = parts[1]
+		}
+		resources = append(resources, r)
+	}
+	return resources
+}
+
+// readGPUs counts the GPUs in a node's generic resources.
+func (c *config) readGPUs(gres setting) int {
+	gpus := 0
+	for _, r := range resourcesIn(gres) {
+		if !r.isGPU() {
+			c.notModelled(gres, "Gres="+r.name)
 			continue
 		}
-		count := gres
-		count.text = "1"
-		if last := len(parts) - 1; last > 1 || last == 1 && isCount(parts[last]) {
-			count.text, parts = parts[last], parts[:last]
-		}
-		gpus += c.count(count)
-		if len(parts) > 1 {
-			c.noteGPUType(gres, parts[1])
+		gpus += c.count(gres.with(r.count))
+		if r.model != "" {
+			c.noteGPUType(gres, r.model)
 		}
 	}
 	return gpus
@@ -34,11 +53,9 @@ func (c *config) readGPUs(gres setting) int {
 
 // gpuTypes returns those that a node's generic resources name.
 func gpuTypes(gres setting) (types []string) {
-	gres.text = socketBinding().ReplaceAllString(gres.text, "")
-	for _, item := range gres.items() {
-		parts := strings.Split(item, ":")
-		if strings.EqualFold(parts[0], "gpu") && (len(parts) > 2 || len(parts) == 2 && !isCount(parts[1])) {
-			types = append(types, parts[1])
+	for _, r := range resourcesIn(gres) {
+		if r.isGPU() && r.model != "" {
+			types = append(types, r.model)
 		}
 	}
 	return types
@@ -65,10 +82,10 @@ func (c *config) readGres() {
 	}
 	found := map[*node]int{}
 	for _, line := range c.readLines(path) {
-		gpus := c.countDevices(line)
 		if !line.get("Name").is("gpu") {
 			continue
 		}
+		gpus := c.countDevices(line)
 		// One gres.conf may serve several clusters, so it may name other nodes.
 		for _, name := range c.hosts(line.get("NodeName")) {
 			if n := c.nodesByName[name]; n != nil {
@@ -85,7 +102,7 @@ func (c *config) readGres() {
 
 func (c *config) countDevices(line record) int {
 	if count := line.get("Count"); count.given() {
-		count.text, _ = cutFactor(count.text, "KMGTP") // GPUs do not come in thousands
+		count.text, _ = units.CutBinaryFactor(count.text, "KMGTP") // GPUs do not come in thousands
 		return c.count(count)
 	}
 	return max(len(c.hosts(line.get("File"))), 1)

@@ -49,6 +49,8 @@ var nodeKeys = keys{
 	other:      `BcastAddr CpuBind NodeAddr NodeHostname Port Reason Topology`,
 }
 
+var nodeSetKeys = keys{modelled: `Feature Nodes`}
+
 var partitionKeys = keys{
 	modelled: `AllowAccounts AllowQos Default DefaultTime DefMemPerCPU DefMemPerNode LLN MaxNodes MaxTime MinNodes Nodes
 		OverSubscribe PreemptMode Priority PriorityJobFactor PriorityTier QOS Shared TRESBillingWeights`,

@@ -41,12 +41,6 @@ func (d *database) addAssociationLimits(a association, depth int) {
 	})
 }
 
-// as returns a setting under another key.
-func (s setting) as(key string) setting {
-	s.key = key
-	return s
-}
-
 func (d *database) addQOSLimits(whose selector, row record) {
 	get := row.get
 	d.addLimit(whose, "", bounds{jobs: get("GrpJobs"), submitted: get("GrpSubmit"), resources: get("GrpTRES").options()})

@@ -32,6 +32,12 @@ func (s setting) with(text string) setting {
 	return s
 }
 
+// as returns a setting under another key.
+func (s setting) as(key string) setting {
+	s.key = key
+	return s
+}
+
 // is reports whether the value is one of the words, in any case.
 func (s setting) is(words ...string) bool { return containsFold(words, s.text) }
 

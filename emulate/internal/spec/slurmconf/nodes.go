@@ -2,6 +2,7 @@ package slurmconf
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -96,8 +97,7 @@ func (c *config) addNodes(line record) {
 			c.fail(line[0], "node %s is already defined at %s:%d", name, other.from.file, other.from.line)
 			return
 		}
-		n := &node{name: name, from: line[0], hardware: equipment, chips: [2]int{sockets, threads}, absent: absent}
-		n.gpuTypes = types
+		n := &node{name: name, from: line[0], hardware: equipment, chips: [2]int{sockets, threads}, gpuTypes: types, absent: absent}
 		c.nodes = append(c.nodes, n)
 		c.nodesByName[name] = n
 	}
@@ -112,8 +112,10 @@ func (c *config) readHardware(line record) hardware {
 		weight:   1,
 		features: strings.Join(slices.Compact(features), ","),
 	}
-	if line.has("Weight") {
-		h.weight = c.count(line.get("Weight"))
+	if weight := line.get("Weight"); weight.is("INFINITE", "UNLIMITED") {
+		h.weight = math.MaxUint32
+	} else if weight.given() {
+		h.weight = c.count(weight)
 	}
 	memory, reserved := c.memory(line.get("RealMemory")), c.memory(line.get("MemSpecLimit"))
 	if reserved > 0 && reserved >= memory {

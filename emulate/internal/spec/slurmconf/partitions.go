@@ -43,7 +43,13 @@ func (c *config) readPartitions() {
 // readNodeSets returns the nodes of each set, by its name.
 func (c *config) readNodeSets() map[string][]*node {
 	sets := map[string][]*node{}
+	defined := map[string]setting{}
 	for _, line := range c.setLines {
+		c.checkKeys(line[1:], nodeSetKeys)
+		if other, ok := defined[line[0].text]; ok {
+			c.fail(line[0], "the set %s is already defined at %s:%d", other.text, other.file, other.line)
+		}
+		defined[line[0].text] = line[0]
 		members := c.members(line.get("Nodes"), nil)
 		if feature := line.get("Feature"); feature.given() {
 			for _, n := range c.nodes {

@@ -3,6 +3,8 @@ package slurmconf
 import (
 	"slices"
 	"strings"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/units"
 )
 
 // resourceKeys gives our names for the trackable resources that are modelled.
@@ -89,8 +91,8 @@ func (c *config) describeBilling(m mapping, p *partition) {
 		case "":
 			c.notModelled(price, "TRESBillingWeights of "+price.key)
 		case "memory":
-			number, unit := cutFactor(price.text, "KMGTP")
-			if number == price.text {
+			number, unit := units.CutBinaryFactor(price.text, "KMGTP")
+			if unit == 1 {
 				unit = 1 << 20
 			}
 			prices.set(key, price, c.number(price.with(number))*(1<<30)/float64(unit))

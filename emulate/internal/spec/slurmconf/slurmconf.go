@@ -7,7 +7,6 @@ package slurmconf
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -34,10 +33,29 @@ type Cluster struct {
 	config *config
 }
 
-// Recognizes reports whether the head of a text is that of a slurm.conf: if its first line
-// after any comments is like one of Slurm's, or if any line describes nodes.
+var (
+	beginsWithInclude = lazy(`(?i)\A(\s*#.*\n)*\s*include +[^\s:]`)
+	beginsWithSetting = lazy(`\A(\s*#.*\n)*\s*\w+ *=`)
+	describesNodes    = lazy(`(?im)^NodeName=`)
+)
+
+// Recognizes reports whether the head of a text is that of a slurm.conf. A first line
+// that looks like a setting is not enough, since a spreadsheet may begin a table with sep=;.
 func Recognizes(head []byte) bool {
-	return regexp.MustCompile(`(?im)\A(\s*#.*\n)*\s*(\w+ *=|include +[^\s:])|^NodeName=`).Match(head)
+	if beginsWithInclude().Match(head) || describesNodes().Match(head) {
+		return true
+	}
+	if !beginsWithSetting().Match(head) {
+		return false
+	}
+	for line := range strings.Lines(string(head)) {
+		key, _, isSetting := strings.Cut(line, "=")
+		key = strings.TrimSpace(key)
+		if isSetting && (globalKeys.knows(key) || containsFold([]string{"NodeName", "PartitionName"}, key)) {
+			return true
+		}
+	}
+	return false
 }
 
 // Read reads a slurm.conf, the files that it includes, and the gres.conf beside it.

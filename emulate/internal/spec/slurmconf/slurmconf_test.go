@@ -196,6 +196,7 @@ func TestAWrongLineGetsItsPlaceAndCause(t *testing.T) {
 		"PartitionName=p Nodes=n1 MaxTime=2h":  "MaxTime must be minutes",
 		"PartitionName=p Nodes=n1 Default=may": "must be YES or NO",
 		"PartitionName=p Nodes=n1 Shared=some": "must be NO, EXCLUSIVE",
+		"NodeSet=s Featur=ib":                  `did you mean "Feature"`,
 		"DownNodes=x":                          "no NodeName line defines",
 		"SchedulerType=sched/magic":            "must be one of sched/backfill",
 		"SchedulerParameters=bf_interval=soon": "bf_interval must be a whole number",
@@ -213,13 +214,26 @@ func TestAWrongLineGetsItsPlaceAndCause(t *testing.T) {
 	}
 }
 
+func TestASetOfNodesIsDefinedOnce(t *testing.T) {
+	inFolder(t, "slurm.conf", "NodeName=n[1-2]\nNodeSet=s Nodes=n1\nNodeSet=s Nodes=n2\n")
+	_, err := Read("slurm.conf")
+	if want := "slurm.conf:3: the set s is already defined at slurm.conf:2"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
+func TestAnInfiniteWeightIsTheHeaviestAndOnlyGPUsAreCounted(t *testing.T) {
+	c := mustRead(t, "NodeName=n Weight=INFINITE\n", "gres.conf", "NodeName=n Name=bandwidth Count=10000000000\n")
+	mustEqual(t, site(c).Get("groups"), "[{name: n, nodes: 1, cores: 1, weight: 4294967295}]")
+}
+
 func TestRecognizes(t *testing.T) {
-	for _, text := range []string{"\n # a\n\n#b\ninclude nodes.conf", "a wrong first line\nNodeName=n"} {
+	for _, text := range []string{"\n # a\n\n#b\ninclude nodes.conf", "a wrong first line\nNodeName=n", "ClustreName=a\n SlurmUser = b"} {
 		if !Recognizes([]byte(text)) {
 			t.Errorf("%q is not taken for a slurm.conf", text)
 		}
 	}
-	for _, text := range []string{"", "sites: [{name: a=b}]", "<?xml version='1.0'?>", "; Version=2", "&(count=4)", "include: x", "# a=b\nseed: 1", "JobID|User"} {
+	for _, text := range []string{"", "sites: [{name: a=b}]", "<?xml version='1.0'?>", "; Version=2", "&(count=4)", "include: x", "# a=b\nseed: 1", "JobID|User", "sep=;\nid;runtime", "N=2 jobs\nid,runtime"} {
 		if Recognizes([]byte(text)) {
 			t.Errorf("%q is taken for a slurm.conf", text)
 		}

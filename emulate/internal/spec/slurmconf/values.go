@@ -3,7 +3,6 @@ package slurmconf
 import (
 	"math"
 	"strconv"
-	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/protocol"
@@ -22,7 +21,7 @@ func (f *findings) count(s setting) int {
 	if s.is(unset...) {
 		return 0
 	}
-	digits, factor := cutFactor(s.text, "KM")
+	digits, factor := units.CutBinaryFactor(s.text, "KM")
 	n, err := strconv.ParseUint(digits, 10, 32)
 	if err != nil {
 		f.fail(s, "%s must be a whole number of 0 or more, not %.40q", s.key, s.text)
@@ -46,8 +45,8 @@ func (f *findings) memory(s setting) mebibytes {
 	if s.is(unset...) {
 		return 0
 	}
-	digits, factor := cutFactor(s.text, "KMGTP")
-	if digits == s.text {
+	digits, factor := units.CutBinaryFactor(s.text, "KMGTP")
+	if factor == 1 {
 		factor = 1 << 20
 	}
 	n, err := strconv.ParseFloat(digits, 64)
@@ -57,20 +56,6 @@ func (f *findings) memory(s setting) mebibytes {
 		return 0
 	}
 	return mebibytes(math.Ceil(size))
-}
-
-// cutFactor removes a last letter that stands for a power of 1024. The letters
-// are given in ascending order.
-func cutFactor(text, letters string) (digits string, factor int) {
-	if text == "" {
-		return "", 1
-	}
-	last := len(text) - 1
-	i := strings.Index(letters, strings.ToUpper(text[last:]))
-	if i < 0 {
-		return text, 1
-	}
-	return text[:last], 1 << (10 * (i + 1))
 }
 
 func (f *findings) yes(s setting) bool {

@@ -194,6 +194,9 @@ func (t *csvTable) setNeeds(e *Entry) {
 	if t.memory != absent {
 		text := t.quantity(t.memory, strings.Replace(strings.ToUpper(t.columns[t.memory].unit), "IB", "iB", 1))
 		t.check(t.memory, memory.UnmarshalText([]byte(cmp.Or(text, "0"))))
+		if isDigits(text) && memory > 0 && memory < 1e6 {
+			t.approximate(t.line, `its memory has no unit, and is read as bytes; for another unit, name the column like "memory (MiB)"`)
+		}
 	}
 	gpus := t.count(t.gpus, t.value(t.gpus))
 	e.width, e.cpus = e.Job.Nodes, t.count(t.cpus, t.value(t.cpus))

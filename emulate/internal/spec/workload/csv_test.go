@@ -27,6 +27,7 @@ func csvReadings() []reading {
 		{name: "joined files", text: strings.Replace(clean, "b,", "# more\n\ufeffid,submit,nodes,runtime,walltime\nb,", 1), jobs: jobs, says: "the header again (line 4)"},
 		{name: "quotes", text: "\"id\", \"note\", \"runtime\"\n\"a,\"\"1\"\"\", \"two\nlines\", \"5\"\nb,5\" disk,\n", jobs: `a,"1" 0s 1 5s/0s`, says: "no positive run time (line 4)"},
 		{name: "names of two words", text: "Each job with nodes and runtime\nJob ID\tRuntime\na\t5\n", jobs: "a 0s 1 5s/0s"},
+		{name: "memory with no unit", text: "runtime,cpus,mem\n5,2,4096\n5,2,4GB\n", Options: Options{Shared: true}, jobs: "1 0s 1 5s/0s, 2 0s 1 5s/0s", says: "1 job: its memory has no unit"},
 		{name: "underscores", text: "submit_time,job_id,run_time\n1,a,5\n", jobs: "a 1s 1 5s/0s"},
 		{name: "misspelt", text: "id,nodse,runtime\na,4,5\n", jobs: "a 0s 1 5s/0s", says: "every job takes one node ignored the columns nodse"},
 		{name: "a column that may be the width", text: "id,runtime,cores_used\na,5,4\n", fault: `log:1: no column is named nodes or cpus, and "cores_used" may be`},

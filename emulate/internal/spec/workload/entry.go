@@ -24,8 +24,9 @@ type Entry struct {
 	unestimated bool
 	// memoryDropped is set if the log has a request for memory that Job has not.
 	memoryDropped bool
-	// aliases are the other ids by which a dependency may name the job.
-	aliases [2]string
+	// A dependency may also name the job by group, the id of its array or heterogeneous
+	// job, or by rawID, its own number in Slurm. Either may be empty.
+	group, rawID string
 	// copy is the ending that tells apart the copies of a resampled job.
 	copy string
 	hold *hold

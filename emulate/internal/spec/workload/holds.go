@@ -1,6 +1,10 @@
 package workload
 
-import "github.com/gridstage/gridstage/protocol"
+import (
+	"slices"
+
+	"github.com/gridstage/gridstage/protocol"
+)
 
 // A hold is what kept a job out of the queue, as its user asked for it.
 type hold struct {
@@ -17,12 +21,19 @@ type hold struct {
 	throttle int
 }
 
+// awaits returns the ids that a hold, which may be nil, names.
+func (h *hold) awaits() []string {
+	if h == nil {
+		return nil
+	}
+	return slices.Concat(h.after, h.afterAny)
+}
+
 // A linker turns the holds of a stream of jobs into those of messages. A dependency
 // counts only if it names an earlier job of the stream, so there can be no cycle.
 type linker struct {
-	// awaited holds the ids that some dependency of the log names.
-	awaited map[string]bool
-	// earlier holds the jobs so far that have such an id. An array's id has many.
+	*dependencies
+	// earlier holds the jobs so far that others wait for. An array's id has many.
 	earlier map[copiedID][]awaitedJob
 }
 
@@ -33,8 +44,8 @@ type awaitedJob struct {
 	succeeds bool
 }
 
-func newLinker(awaited map[string]bool) *linker {
-	return &linker{awaited: awaited, earlier: map[copiedID][]awaitedJob{}}
+func newLinker(d *dependencies) *linker {
+	return &linker{dependencies: d, earlier: map[copiedID][]awaitedJob{}}
 }
 
 // link completes the next job of the stream.
@@ -42,13 +53,13 @@ func (k *linker) link(e *Entry) {
 	e.Job.Hold, e.Job.Recorded = k.holdOf(e), e.recorded()
 	id := e.Name
 	e.Name += e.copy
-	if len(k.awaited) == 0 {
+	if len(k.waiting) == 0 {
 		return
 	}
 	outlives := e.Job.Walltime > 0 && e.Job.Runtime > e.Job.Walltime
 	job := awaitedJob{protocol.JobID(e.Name), !e.Job.Fails && !outlives && e.withdrawn == 0}
-	for _, id := range []string{id, e.aliases[0], e.aliases[1]} {
-		if k.awaited[id] {
+	for _, id := range []string{id, e.group, e.rawID} {
+		if k.followed(id) {
 			key := copiedID{id, e.copy}
 			k.earlier[key] = append(k.earlier[key], job)
 			e.Job.Owner = protocol.Holder
@@ -76,7 +87,8 @@ func (k *linker) holdOf(e *Entry) *protocol.Hold {
 		h.Array = protocol.JobID(e.hold.array + e.copy)
 	}
 	delay := e.hold.begin
-	if h.Throttle == 0 && (!dependent || !complete || e.hold.unmodelled) {
+	unexplained := h.Throttle == 0 && (!dependent || !complete || e.hold.unmodelled)
+	if unexplained || slices.ContainsFunc(e.hold.awaits(), k.tooMany) {
 		delay = max(delay, e.held)
 	}
 	if delay > 0 {

@@ -3,7 +3,6 @@ package workload
 import (
 	"hash/maphash"
 	"slices"
-	"strings"
 )
 
 // An idSieve finds the ids that a log may have twice, without keeping the others.
@@ -55,48 +54,4 @@ func (s *idSieve) endPass() (again bool) {
 	}
 	s.hashes, s.lines = nil, map[string]int{}
 	return again
-}
-
-// jobNumbers is the set of the numbers in the ids so far: the 7 of 7_3 and of east:7.
-// It takes about a bit for each job, since logs number their jobs densely.
-type jobNumbers struct {
-	words map[int]*uint64
-	// last is the word at lastIndex, which the next number is likely to be in.
-	last      *uint64
-	lastIndex int
-}
-
-// numberIn returns the number of an id, or -1.
-func numberIn(id string) int {
-	id = id[strings.LastIndexByte(id, ':')+1:]
-	n, digits := 0, 0
-	for digits < min(len(id), 18) && id[digits] >= '0' && id[digits] <= '9' {
-		n = 10*n + int(id[digits]-'0')
-		digits++
-	}
-	if digits == 0 {
-		return -1
-	}
-	return n
-}
-
-func (s *jobNumbers) add(id string) {
-	n := numberIn(id)
-	if n < 0 {
-		return
-	}
-	if s.last == nil || n/64 != s.lastIndex {
-		s.lastIndex = n / 64
-		if s.words[s.lastIndex] == nil {
-			s.words[s.lastIndex] = new(uint64)
-		}
-		s.last = s.words[s.lastIndex]
-	}
-	*s.last |= 1 << (n % 64)
-}
-
-// lacks reports whether an id has a number that no id so far has had.
-func (s *jobNumbers) lacks(id string) bool {
-	n := numberIn(id)
-	return n >= 0 && (s.words[n/64] == nil || *s.words[n/64]&(1<<(n%64)) == 0)
 }

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
@@ -43,11 +42,7 @@ type Log struct {
 	options    Options
 	partitions map[string]*Partition
 	*memory
-	// awaited holds the ids that dependencies name.
-	awaited map[string]bool
-	// orphans counts the jobs that wait for one whose number is not yet among numbers.
-	orphans []Skip
-	numbers jobNumbers
+	dependencies *dependencies
 	// dated is set if submit times are dates. They then count from the first, which is zero.
 	dated bool
 	zero  protocol.Time
@@ -96,7 +91,7 @@ func Scan(path string, o Options) (*Log, error) {
 	for {
 		l := &Log{
 			Name: textfile.Name(path), Path: path, options: o, memory: known,
-			partitions: map[string]*Partition{}, awaited: map[string]bool{}, numbers: jobNumbers{words: map[int]*uint64{}},
+			partitions: map[string]*Partition{}, dependencies: newDependencies(),
 		}
 		err := l.read(l, l.count)
 		switch {
@@ -126,7 +121,7 @@ func (l *Log) count(e *Entry) error {
 	l.floors[l.Jobs/stretch] = min(l.floors[l.Jobs/stretch], submit)
 	l.unsorted = l.unsorted || submit < l.last
 	l.tally(e)
-	l.countDependencies(e)
+	l.dependencies.count(e)
 	if e.site == "" {
 		return nil
 	}
@@ -139,27 +134,8 @@ func (l *Log) count(e *Entry) error {
 	return nil
 }
 
-// countDependencies notes the jobs that an entry waits for, and whether the log has them.
-func (l *Log) countDependencies(e *Entry) {
-	if e.hold != nil {
-		ids := slices.Concat(e.hold.after, e.hold.afterAny)
-		for _, id := range ids {
-			l.awaited[id] = true
-		}
-		if slices.ContainsFunc(ids, l.numbers.lacks) {
-			l.orphans = tally(l.orphans, e.Line, "a dependency on a job that is not among the earlier ones, for which the recorded times stand in")
-		}
-	}
-	l.numbers.add(e.Name)
-	if e.aliases[1] != "" {
-		l.numbers.add(e.aliases[1])
-	}
-}
-
 func (l *Log) endScan() {
-	for _, orphans := range l.orphans {
-		l.Notes = append(l.Notes, orphans.describe("job"))
-	}
+	l.Notes = append(l.Notes, l.dependencies.notes()...)
 	for i := len(l.floors) - 2; i >= 0; i-- {
 		l.floors[i] = min(l.floors[i], l.floors[i+1])
 	}
@@ -190,7 +166,7 @@ func (l *Log) noteAlikePartitions() {
 // All yields the jobs by submit time, and in file order on ties.
 func (l *Log) All() iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		links := newLinker(l.awaited)
+		links := newLinker(l.dependencies)
 		err := l.selected(new(findings), func(e *Entry) error {
 			links.link(e)
 			if !yield(*e, nil) {

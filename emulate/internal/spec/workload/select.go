@@ -72,7 +72,7 @@ func (l *Log) resolve(s Selection) (*selection, error) {
 	if s.Resample == nil {
 		return resolved, nil
 	}
-	begin := max(from, l.first)
+	begin := l.first
 	if s.From != nil {
 		begin = from
 	}
@@ -84,7 +84,7 @@ func (l *Log) resolve(s Selection) (*selection, error) {
 // survey counts the selected jobs, and notes what became of the others.
 func (l *Log) survey() error {
 	var census Census
-	found, links := new(findings), newLinker(l.awaited)
+	found, links := new(findings), newLinker(l.dependencies)
 	anonymous, bySite := true, map[string]int{}
 	err := l.selected(found, func(e *Entry) error {
 		links.link(e)

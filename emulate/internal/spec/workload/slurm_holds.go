@@ -22,7 +22,7 @@ func (s *slurmJobs) holdOf(r *slurmRecord, group, task string) *hold {
 	h := &hold{array: s.qualified(r, group), throttle: throttle}
 	if o.begin != "" {
 		var known bool
-		h.begin, known = beginOf(o.begin, r.submit)
+		h.begin, known = r.beginOf(o.begin)
 		h.unmodelled = !known
 	}
 	if strings.Contains(o.dependency, "?") { // any one of the conditions will do
@@ -71,12 +71,19 @@ func throttleOf(tasks string) int {
 
 // beginOf returns how long after its submission a job may start, given a date or a
 // time such as now+2hours.
-func beginOf(text string, submit protocol.Time) (delay protocol.Duration, known bool) {
+func (r *slurmRecord) beginOf(text string) (delay protocol.Duration, known bool) {
 	after, relative := strings.CutPrefix(strings.ToLower(text), "now")
 	if relative {
 		delay, err := units.ParseDuration(cmp.Or(strings.TrimPrefix(after, "+"), "0"))
 		return delay, err == nil
 	}
 	at, isDate, err := new(locale).date(text)
-	return max(at.Sub(submit), 0), isDate && err == nil
+	// The date is in its user's time zone, which need not be that of the dump. It
+	// cannot have meant a time at which the job was already eligible or running.
+	for _, recorded := range []protocol.Time{r.eligible, r.start} {
+		if recorded >= 0 {
+			at = min(at, recorded)
+		}
+	}
+	return max(at.Sub(r.submit), 0), isDate && err == nil
 }

@@ -178,10 +178,10 @@ func (s *slurmJobs) entryOf(r *slurmRecord, id, name string) *Entry {
 	// A dependency may name an array, a heterogeneous job, or a task by its own number.
 	group, task, _ := strings.Cut(strings.Replace(id, "+", "_", 1), "_")
 	if group != id {
-		e.aliases[0] = s.qualified(r, group)
+		e.group = s.qualified(r, group)
 	}
 	if r.rawID != group {
-		e.aliases[1] = s.qualified(r, r.rawID)
+		e.rawID = s.qualified(r, r.rawID)
 	}
 	e.hold = s.holdOf(r, group, task)
 	s.setNeeds(e, r)

@@ -57,12 +57,9 @@ func parseTRES(text string) (t tres, err error) {
 // parseScaled reads a number that may end in K, M, G, T or P, which count in 1024s.
 // A bare number is multiplied by unit.
 func parseScaled(text string, unit, most float64) (float64, error) {
-	digits := strings.TrimRight(text, "bB")
-	if digits != "" {
-		power := strings.IndexByte("kmgtp", digits[len(digits)-1]|' ') + 1 // the blank makes a letter small
-		if power > 0 {
-			digits, unit = digits[:len(digits)-1], float64(int64(1)<<(10*power))
-		}
+	digits, factor := units.CutBinaryFactor(strings.TrimRight(text, "bB"), "KMGTP")
+	if factor > 1 {
+		unit = float64(factor)
 	}
 	value, err := strconv.ParseFloat(digits, 64)
 	if err != nil || !(value >= 0 && value*unit <= most) {

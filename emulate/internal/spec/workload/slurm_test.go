@@ -68,6 +68,14 @@ func slurmReadings() []reading {
 			details: "2 Until=7s Wait=9s Held=7s; 3 Until=8s Wait=9s Held=8s; 4 Until=3600s",
 		},
 		{
+			name: "a date to begin in a zone ahead of the dump's", details: "1 Until=3600s Wait=3700s Held=3600s; 2 Until=3700s Wait=3700s; 3 Until=7200s Wait=9000s",
+			text: dump("JobID|Eligible|Start|SubmitLine", "1|3600|3700|sbatch -b 2024-03-01T02:00 x", "2||3700|sbatch -b 2024-03-01T02:00 x", "3||9000|sbatch -b 2024-03-01T02:00 x"),
+		},
+		{
+			name: "options cut short", Options: shared, details: "1 Cores=1 Owner=holder; 2 Cores=1 Exclusive=true After=[1]", says: "the option --reservation is ignored",
+			text: dump("JobID|NCPUS|SubmitLine", "1|1|sbatch --nice=9999999999 x", "2|1|sbatch --exclus --depend afterok:1 --reserv=r x"),
+		},
+		{
 			name: "tasks that correspond, and a task's own number", details: "1_0 Owner=holder; 1_1 Owner=holder; 5_1 After=[1_1]; 6 AfterAny=[1_0]",
 			text: dump("JobID|JobIDRaw|SubmitLine", "1_0|2|", "1_1|1|", "5_1|5|sbatch -d aftercorr:1 x", "6|6|sbatch -d 2 x"),
 		},
@@ -89,6 +97,25 @@ func slurmReadings() []reading {
 }
 
 func TestSlurm(t *testing.T) { checkReadings(t, "sacct", slurmReadings()) }
+
+func TestRecordedTimesStandInBetweenHugeArrays(t *testing.T) {
+	l, err := scanText(t, dump("JobID|Eligible|SubmitLine", "1_[1-4000]|0|sbatch x", "2_[1-4000%9]|60|sbatch -d afterok:1 x"), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if notes := strings.Join(l.Notes, "\n"); !strings.Contains(notes, "more than 10000000 dependencies each: 1") {
+		t.Errorf("the notes are %s", notes)
+	}
+	for e, err := range l.All() {
+		if err != nil {
+			t.Fatal(err)
+		}
+		hold := e.Job.Hold
+		if strings.HasPrefix(e.Name, "2_") && (hold.After != nil || hold.Until.Seconds() != 60 || hold.Throttle != 9) {
+			t.Fatalf("job %s waits for %d jobs, until %v, with a throttle of %d", e.Name, len(hold.After), hold.Until, hold.Throttle)
+		}
+	}
+}
 
 func sacctJSONReadings() []reading {
 	const (

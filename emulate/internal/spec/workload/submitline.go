@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"iter"
 	"path"
 	"slices"
@@ -82,6 +83,7 @@ func optionOf(word string) (option SubmitOption, needsValue bool) {
 	long, isLong := strings.CutPrefix(word, "--")
 	if isLong {
 		name, value, hasValue := strings.Cut(long, "=")
+		name = fullName(name)
 		return SubmitOption{name, value}, !hasValue && !slices.Contains(bareOptions, name)
 	}
 	if len(word) < 2 || word[0] != '-' {
@@ -92,6 +94,29 @@ func optionOf(word string) (option SubmitOption, needsValue bool) {
 		option.Name = name
 	}
 	return option, option.Value == "" && !strings.Contains(bareLetters, word[1:2])
+}
+
+// fullName returns the option that a long name stands for, as depend does for
+// dependency. Slurm takes any beginning that only one option has.
+func fullName(name string) string {
+	if name == "tasks-per-node" {
+		return "ntasks-per-node"
+	}
+	full, matches := "", 0
+	for _, options := range [][]string{schedulingOptions, unmodelledOptions, bareOptions} {
+		for _, option := range options {
+			if option == name {
+				return name
+			}
+			if option != full && strings.HasPrefix(option, name) {
+				full, matches = option, matches+1
+			}
+		}
+	}
+	if matches == 1 {
+		return full
+	}
+	return name
 }
 
 // submitOptions is what we use of a SubmitLine. A value that Slurm would have refused counts as none.
@@ -119,7 +144,6 @@ func (o *submitOptions) read(line string) {
 }
 
 func (o *submitOptions) set(name, value string) {
-	const defaultNice = 100
 	switch name {
 	case "dependency":
 		o.dependency = value
@@ -152,16 +176,21 @@ func (o *submitOptions) set(name, value string) {
 	case "mem-per-cpu":
 		o.cpuMemory, _ = parseSlurmMemory(value)
 	case "nice":
-		o.nice = defaultNice
-		if value != "" {
-			nice, _ := strconv.ParseInt(value, 10, 32)
-			o.nice = int(nice)
-		}
+		o.nice = niceOf(value)
 	default:
 		if slices.Contains(unmodelledOptions, name) {
 			o.ignored = append(o.ignored, name)
 		}
 	}
+}
+
+func niceOf(value string) int {
+	const byDefault = "100"
+	nice, err := strconv.ParseInt(cmp.Or(value, byDefault), 10, 32)
+	if err != nil {
+		return 0
+	}
+	return int(nice)
 }
 
 // parseCount reads a count in plain digits. It returns 0 and false for anything else.

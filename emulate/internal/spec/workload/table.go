@@ -289,23 +289,15 @@ func (t *table) count(i int, text string) int {
 	if plain {
 		return whole
 	}
-	scale := 1.0
-	power := strings.IndexByte("KM", strings.ToUpper(text[len(text)-1:])[0]) + 1
-	if power > 0 {
-		scale = float64(int(1) << (10 * power))
-	}
-	digits := text
-	if scale > 1 {
-		digits = text[:len(text)-1]
-	}
+	digits, factor := units.CutBinaryFactor(text, "KM")
 	n, err := t.locale.number(digits)
-	n *= scale
+	n *= float64(factor)
 	switch {
 	case err != nil:
 		t.check(i, err)
 	case n > units.MaxNodes:
 		t.check(i, fmt.Errorf("%.40q is more than %d", text, units.MaxNodes))
-	case n > 0 && scale == 1 && n != float64(int(n)):
+	case n > 0 && factor == 1 && n != float64(int(n)):
 		t.check(i, fmt.Errorf("%.40q is not a whole number", text))
 	case n > 0:
 		return int(n + 0.5)

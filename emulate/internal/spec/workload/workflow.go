@@ -151,6 +151,9 @@ func (w *workflow) join() error {
 		if t == nil {
 			return w.errorf(run.line, "the execution has a task %.80q, and the specification has not", run.ID)
 		}
+		if t.run != nil {
+			return w.errorf(run.line, "the execution already has task %.80q on line %d", run.ID, t.run.line)
+		}
 		t.run = run
 	}
 	for _, t := range w.tasks {
