@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
@@ -93,14 +94,21 @@ type Field struct {
 	reflect.StructField
 }
 
-// Fields lists the keys that Decode takes for a struct type.
+// fieldsByType keeps what Fields has found, since a document may have 100,000 jobs.
+var fieldsByType sync.Map
+
+// Fields lists the keys that Decode takes for a struct type. Callers share the list.
 func Fields(t reflect.Type) []Field {
+	if known, ok := fieldsByType.Load(t); ok {
+		return known.([]Field)
+	}
 	var fields []Field
 	for _, f := range reflect.VisibleFields(t) {
 		if key, _, _ := strings.Cut(cmp.Or(f.Tag.Get("yaml"), f.Tag.Get("msgpack")), ","); key != "" {
 			fields = append(fields, Field{key, f})
 		}
 	}
+	fieldsByType.Store(t, fields)
 	return fields
 }
 

@@ -40,8 +40,10 @@ func classifier(s *scenario.Scenario) Member {
 		Study: &protocol.Study{Method: method(c), Iterations: c.Iterations, Tasks: c.Tasks, Task: c.Task.Job(), Pause: c.Pause},
 	}
 	// By default a fingerprint gives the domain away.
-	for i := 0; i < len(config.Sites) && !uses(c, "fingerprints"); i++ {
-		config.Sites[i].Fingerprint = ""
+	if !uses(c, "fingerprints") {
+		for i := range config.Sites {
+			config.Sites[i].Fingerprint = ""
+		}
 	}
 	return Member{Address: protocol.Classifier, Config: config, Producer: true}
 }

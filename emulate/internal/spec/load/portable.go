@@ -59,18 +59,22 @@ func CheckPortable(s *scenario.Scenario) error {
 // Portable returns s as one file that gives the same results on another machine.
 // There, each log must be at the path that move returns for its path here.
 func Portable(s *scenario.Scenario, move func(log string) (string, error)) ([]byte, error) {
-	root, err := s.Root(), CheckPortable(s)
+	if err := CheckPortable(s); err != nil {
+		return nil, err
+	}
+	root := s.Root()
 	for i, w := range s.Workloads {
-		if err != nil || w.Log == nil {
+		if w.Log == nil {
 			continue
 		}
-		var there string
-		if there, err = move(w.Log.Path); err == nil {
-			root, err = root.With([]string{"workloads", strconv.Itoa(i), "file"}, yamldoc.From(s.Name, there))
+		there, err := move(w.Log.Path)
+		if err != nil {
+			return nil, err
 		}
-	}
-	if err != nil {
-		return nil, err
+		root, err = root.With([]string{"workloads", strconv.Itoa(i), "file"}, yamldoc.From(s.Name, there))
+		if err != nil {
+			return nil, err
+		}
 	}
 	return json.Marshal(root)
 }

@@ -139,7 +139,8 @@ func (s *Scenario) noteOverrides() {
 		}
 		var sites []string
 		for _, site := range s.Sites {
-			if own := site.Site.Batch.Get(f.Key); own != nil && own.Kind != yamldoc.Null && own.Text != value.Text && !strings.HasPrefix(own.File, "--") {
+			own := site.Site.Batch.Get(f.Key)
+			if own != nil && own.Text != value.Text && !strings.HasPrefix(own.File, "--") {
 				sites = append(sites, site.Name)
 			}
 		}

@@ -36,30 +36,43 @@ type Fail struct {
 func (s *Scenario) checkEvents() error {
 	s.cancels = map[protocol.JobID][]protocol.Time{}
 	for i := range s.Events {
-		e := &s.Events[i]
-		var err error
-		troubles := countKeys(e.Place, troubleKeys...)
-		switch {
-		case !e.Has("at"):
-			err = e.At("at").Errorf("an event needs its time, such as at: 50s")
-		case countKeys(e.Place, "cancel", "fail", "upgrade")+troubles != 1:
-			err = e.At("cancel").Errorf("an event needs exactly one of cancel, fail and upgrade, or of %s", strings.Join(troubleKeys, ", "))
-		case troubles == 1:
-			err = s.addTrouble(e)
-		case e.Has("by"):
-			err = errStrayBy(e.Place)
-		case e.Has("for") && (e.Fail == nil || e.For == 0):
-			err = e.At("for").Errorf("for is the length of a failure, and must be positive")
-		case e.Fail != nil:
-			err = s.addFailure(e)
-		case e.Upgrade != nil:
-			err = s.checkUpgrade(e)
-		default:
-			s.addCancel(e)
-		}
-		if err != nil {
+		if err := s.addEvent(&s.Events[i]); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (s *Scenario) addEvent(e *Event) error {
+	troubles := countKeys(e.Place, troubleKeys...)
+	switch {
+	case !e.Has("at"):
+		return e.At("at").Errorf("an event needs its time, such as at: 50s")
+	case countKeys(e.Place, "cancel", "fail", "upgrade")+troubles != 1:
+		return e.At("cancel").Errorf("an event needs exactly one of cancel, fail and upgrade, or of %s", strings.Join(troubleKeys, ", "))
+	case troubles == 1:
+		return s.addTrouble(e)
+	}
+	if err := checkModifiers(e.Place, e.For); err != nil {
+		return err
+	}
+	switch {
+	case e.Fail != nil:
+		return s.addFailure(e)
+	case e.Upgrade != nil:
+		return s.checkUpgrade(e.Upgrade)
+	}
+	s.addCancel(e)
+	return nil
+}
+
+// checkModifiers checks the keys by and for of an event that is no Trouble.
+func checkModifiers(event yamldoc.Place, length protocol.Duration) error {
+	switch {
+	case event.Has("by"):
+		return errStrayBy(event)
+	case event.Has("for") && (!event.Has("fail") || length == 0):
+		return event.At("for").Errorf("for is the length of a failure, and must be positive")
 	}
 	return nil
 }
@@ -90,26 +103,36 @@ func (s *Scenario) jobID(name string) protocol.JobID {
 }
 
 func (s *Scenario) addFailure(e *Event) error {
-	site, err := s.site(e.Fail.At("site"), e.Fail.Site)
+	nodes, err := s.nodesOf(e.Fail)
 	if err != nil {
 		return err
 	}
-	failure := protocol.Failure{Nodes: site.Computing(), At: e.Time, Until: protocol.Never}
+	failure := protocol.Failure{Nodes: nodes, At: e.Time, Until: protocol.Never}
 	if e.For > 0 {
 		failure.Until = e.Time.Add(e.For)
 	}
-	if e.Fail.Nodes != nil {
-		var nodes protocol.NodeSet
-		for _, r := range e.Fail.Nodes {
-			if r[1] >= site.Nodes {
-				return e.Fail.At("nodes").Errorf("site %q has no node %d; its nodes are 0-%d", site.Name, r[1], site.Nodes-1)
-			}
-			nodes = append(nodes, [2]int{site.FirstNode + r[0], site.FirstNode + r[1]})
-		}
-		failure.Nodes = failure.Nodes.Intersect(nodes)
-	}
+	site := s.sitesByName[e.Fail.Site]
 	site.Failures = append(site.Failures, failure)
 	return nil
+}
+
+// nodesOf returns the computing nodes that a failure names, by their numbers across the grid.
+func (s *Scenario) nodesOf(f *Fail) (protocol.NodeSet, error) {
+	site, err := s.site(f.At("site"), f.Site)
+	if err != nil {
+		return nil, err
+	}
+	if f.Nodes == nil {
+		return site.Computing(), nil
+	}
+	var nodes protocol.NodeSet
+	for _, r := range f.Nodes {
+		if r[1] >= site.Nodes {
+			return nil, f.At("nodes").Errorf("site %q has no node %d; its nodes are 0-%d", site.Name, r[1], site.Nodes-1)
+		}
+		nodes = append(nodes, [2]int{site.FirstNode + r[0], site.FirstNode + r[1]})
+	}
+	return site.Computing().Intersect(nodes), nil
 }
 
 // CheckCancels checks that each cancelled job exists by then. That costs a pass over

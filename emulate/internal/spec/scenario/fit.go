@@ -47,7 +47,7 @@ func (s *Scenario) checkFit() error {
 		}
 		noted[j.At("")] = true
 		sites := s.sitesFor(&j.resolved)
-		if err := checkPartition(j, sites); err != nil {
+		if err := checkPartitions(j.At("partition"), j.Partition, sites); err != nil {
 			return err
 		}
 		reason := refusal(sites, &j.resolved)
@@ -89,17 +89,17 @@ func (s *Scenario) noteIdleLimits() {
 	}
 }
 
-// checkPartition refuses a job's partition that none of the sites has.
-func checkPartition(j *Job, sites []*Site) error {
-	if j.Partition == "" || len(sites) == 0 {
+// checkPartitions refuses a list such as "a,b", written at n, with a partition that none of the sites has.
+func checkPartitions(n *yamldoc.Node, list string, sites []*Site) error {
+	if list == "" {
 		return nil
 	}
 	known := partitionNames(sites)
 	if known == nil {
 		return nil // the name is then only a label, which limits can select
 	}
-	for name := range strings.SplitSeq(j.Partition, ",") {
-		if err := oneOf(j.At("partition"), "partition", name, known...); err != nil {
+	for name := range strings.SplitSeq(list, ",") {
+		if err := oneOf(n, "partition", name, known...); err != nil {
 			return err
 		}
 	}

@@ -39,38 +39,45 @@ func (s *Scenario) checkGenerate(w *Workload) error {
 	}
 	w.generator = &workload.Generator{Jobs: min(g.Jobs, cmp.Or(w.Limit, g.Jobs)), Every: g.Every, Sites: s.SiteInfos()}
 	for _, t := range g.Mix {
-		if err := t.check(); err != nil {
-			return err
-		}
-		local := cmp.Or(t.To, w.To) == toLocal
-		if local {
-			t.To = s.Sites[0].Name // until the generator draws one
-		} else if t.To == "" {
-			if _, err := s.destination(w.At("to"), w.To); err != nil {
-				return err
-			}
-			t.To = w.To
-		}
-		job, err := s.resolve(&t.Job)
+		template, err := s.resolveTemplate(t, w)
 		if err != nil {
 			return err
 		}
-		sites := s.sitesFor(&job)
-		if local {
-			sites = s.Sites
-		}
-		shareNodes(sites, &job)
-		if err := checkPartition(&t.Job, sites); err != nil {
-			return err
-		}
-		if s.leastTime(&job).Seconds()*t.Spread > units.MaxDuration.Seconds() {
-			return t.At("spread").Errorf("with this spread the longest jobs would take more than 1000 years")
-		}
-		w.generator.Mix = append(w.generator.Mix, workload.Template{
-			Job: job, Share: cmp.Or(t.Share, 1), MaxNodes: t.MaxNodes, Spread: t.Spread, Local: local,
-		})
+		w.generator.Mix = append(w.generator.Mix, template)
 	}
 	return s.checkBacklog(w)
+}
+
+// resolveTemplate checks one kind of job in a workload's mix.
+func (s *Scenario) resolveTemplate(t Template, w *Workload) (none workload.Template, _ error) {
+	if err := t.check(); err != nil {
+		return none, err
+	}
+	local := cmp.Or(t.To, w.To) == toLocal
+	if local {
+		t.To = s.Sites[0].Name // until the generator draws one
+	} else if t.To == "" {
+		if _, err := s.destination(w.At("to"), w.To); err != nil {
+			return none, err
+		}
+		t.To = w.To
+	}
+	job, err := s.resolve(&t.Job)
+	if err != nil {
+		return none, err
+	}
+	sites := s.sitesFor(&job)
+	if local {
+		sites = s.Sites
+	}
+	shareNodes(sites, &job)
+	if err := checkPartitions(t.At("partition"), t.Partition, sites); err != nil {
+		return none, err
+	}
+	if s.leastTime(&job).Seconds()*t.Spread > units.MaxDuration.Seconds() {
+		return none, t.At("spread").Errorf("with this spread the longest jobs would take more than 1000 years")
+	}
+	return workload.Template{Job: job, Share: cmp.Or(t.Share, 1), MaxNodes: t.MaxNodes, Spread: t.Spread, Local: local}, nil
 }
 
 // checkBacklog refuses a generator whose jobs arrive so much faster than the grid

@@ -1,8 +1,6 @@
 package scenario
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -65,32 +63,34 @@ func (s *Scenario) CheckInjection(doc *yamldoc.Node, name string, realSites []st
 		trouble, err := e.check(e.Place, e.For)
 		return &Injection{Trouble: trouble}, err
 	}
-	if e.Has("by") {
-		return nil, errStrayBy(e.Place)
-	}
-	if e.Has("for") && (e.Fail == nil || e.For == 0) {
-		return nil, e.At("for").Errorf("for is the length of a failure, and must be positive")
+	if err := checkModifiers(e.Place, e.For); err != nil {
+		return nil, err
 	}
 	for _, key := range []string{"fail", "repair", "upgrade"} {
 		if site := doc.Get(key).Get("site"); site != nil && slices.Contains(realSites, site.Text) {
 			return nil, site.Errorf("site %q is real, and only an emulated one can be made to %s", site.Text, key)
 		}
 	}
-	switch grid := s.scratchCopy(); {
+	return s.inject(&e, name)
+}
+
+// inject returns the injection for an event that has exactly one action, and no Trouble.
+func (s *Scenario) inject(e *injectedEvent, name string) (*Injection, error) {
+	switch {
 	case e.Fail != nil:
-		nodes, err := grid.nodesOf(e.Fail)
+		nodes, err := s.nodesOf(e.Fail)
 		return &Injection{Site: e.Fail.Site, Message: &protocol.Fail{Nodes: nodes, For: e.For}}, err
 	case e.Repair != nil:
-		nodes, err := grid.nodesOf(e.Repair)
+		nodes, err := s.nodesOf(e.Repair)
 		return &Injection{Site: e.Repair.Site, Message: &protocol.Repair{Nodes: nodes}}, err
 	case e.Upgrade != nil:
-		return grid.injectUpgrade(e.Upgrade, name)
+		return s.injectUpgrade(e.Upgrade, name)
 	case e.Generate != nil:
-		return grid.injectGenerated(e.Generate, name)
+		return s.scratchCopy().injectGenerated(e.Generate, name)
 	case e.Cancel != "":
 		return &Injection{Cancel: e.Cancel}, nil
 	default:
-		return grid.injectJobs(e.Jobs)
+		return s.scratchCopy().injectJobs(e.Jobs)
 	}
 }
 
@@ -100,30 +100,17 @@ func (s *Scenario) scratchCopy() *Scenario {
 	c.Sites, c.Notes, c.sitesByName, c.destinations = nil, nil, map[string]*Site{}, map[protocol.Address]bool{}
 	for _, site := range s.Sites {
 		own := *site
-		own.Failures = nil
 		c.Sites, c.sitesByName[site.Name] = append(c.Sites, &own), &own
 	}
 	return &c
 }
 
-// nodesOf returns the nodes that a failure names, by their numbers across the grid.
-func (s *Scenario) nodesOf(f *Fail) (protocol.NodeSet, error) {
-	if err := s.addFailure(&Event{Fail: f}); err != nil {
-		return nil, err
-	}
-	return s.sitesByName[f.Site].Failures[0].Nodes, nil
-}
-
 func (s *Scenario) injectUpgrade(u *Upgrade, name string) (*Injection, error) {
-	if err := s.checkUpgrade(&Event{Upgrade: u}); err != nil {
+	if err := s.checkUpgrade(u); err != nil {
 		return nil, err
 	}
-	environment := cmp.Or(u.To, fmt.Sprintf("%s as of %s", u.Site, name))
-	upgrade := &protocol.Upgrade{Key: s.numericsKey(environment)}
-	if !u.Silent {
-		upgrade.Notice = &protocol.Upgraded{Site: u.Site, Fingerprint: cmp.Or(u.Fingerprint, environment)}
-	}
-	in := &Injection{Site: u.Site, Message: upgrade}
+	key, notice := s.effectOf(u, name)
+	in := &Injection{Site: u.Site, Message: &protocol.Upgrade{Key: key, Notice: notice}}
 	if s.Study == nil {
 		in.Notes = []string{"the upgrade changes no result, because only a scenario with classify computes any"}
 	}

@@ -48,6 +48,7 @@ func (s *Scenario) checkJobs() (err error) {
 		}
 		shareNodes(s.sitesFor(&j.resolved), &j.resolved)
 	}
+	s.noteCommandKeys()
 	if err := s.linkJobs(); err != nil {
 		return err
 	}
@@ -80,22 +81,36 @@ func (s *Scenario) resolve(j *Job) (job protocol.Job, err error) {
 	if err := j.resolveNeeds(&job); err != nil {
 		return job, err
 	}
-	if job.To, err = s.destination(j.At("to"), j.To); err == nil && j.To == toKoala {
-		err = s.resolveRequest(j, &job)
+	if err := s.resolveDestination(j, &job); err != nil {
+		return job, err
 	}
-	if job.To != protocol.Koala {
-		job.Request = nil // it is bypassed
+	if j.isReal() {
+		if err := s.resolveReal(j, &job); err != nil {
+			return job, err
+		}
 	}
-	if err == nil && j.To == toMeta {
-		err = s.resolveMetaInputs(j, &job)
+	if s.leastTime(&job) > units.MaxDuration {
+		return job, j.At("flop").Errorf("even on the fastest site the job would take more than 1000 years")
 	}
-	if err == nil && j.isReal() {
-		err = s.resolveReal(j, &job)
+	return job, nil
+}
+
+// resolveDestination gives a job its scheduler, and what it asks of a grid scheduler.
+func (s *Scenario) resolveDestination(j *Job, job *protocol.Job) (err error) {
+	job.To, err = s.destination(j.At("to"), j.To)
+	if err != nil {
+		return err
 	}
-	if err == nil && s.leastTime(&job) > units.MaxDuration {
-		err = j.At("flop").Errorf("even on the fastest site the job would take more than 1000 years")
+	switch j.To {
+	case toKoala:
+		err = s.resolveRequest(j, job)
+		if s.Koala.Bypass {
+			job.Request = nil
+		}
+	case toMeta:
+		err = s.resolveMetaInputs(j, job)
 	}
-	return job, err
+	return err
 }
 
 // leastTime returns how long a job computes at the speed of the fastest site.

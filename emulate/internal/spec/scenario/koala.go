@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/gridstage/gridstage/actors/policy"
-	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -35,14 +34,6 @@ var defaultKoala = Koala{
 	Claiming: "atomic", ClaimAfter: 0.75, ClaimTries: 3, ShrinkDeadline: 10 * protocol.Minute, Slowdown: 1,
 }
 
-// DataFile is a file that jobs take as input.
-type DataFile struct {
-	yamldoc.Place
-	Name     string      `yaml:"name"`
-	Size     units.Bytes `yaml:"size"`
-	Replicas []string    `yaml:"replicas"`
-}
-
 func (s *Scenario) checkKoala() error {
 	const maxTries = 100
 	k := &s.Koala
@@ -69,24 +60,6 @@ func checkSlowdown(n *yamldoc.Node, slowdown float64) error {
 	const most = 1000
 	if slowdown < 1 || slowdown > most {
 		return n.Errorf("slowdown multiplies the time of a job that spans sites; give from 1 to %d", most)
-	}
-	return nil
-}
-
-func (s *Scenario) checkFiles() error {
-	names := yamldoc.Names{}
-	for _, f := range s.Files {
-		if f.Name == "" || !f.Has("size") || len(f.Replicas) == 0 {
-			return f.At("").Errorf("a file needs a name, a size and replicas, such as {name: atlas, size: 12.5GB, replicas: [a]}")
-		}
-		if err := names.Add(f.Place, "file", f.Name); err != nil {
-			return err
-		}
-		for i, replica := range f.Replicas {
-			if _, err := s.site(f.At("replicas").Items[i], replica); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
 }

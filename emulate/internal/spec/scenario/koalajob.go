@@ -112,21 +112,12 @@ func (s *Scenario) resolveRequest(j *Job, job *protocol.Job) (err error) {
 	return nil
 }
 
-func (s *Scenario) inputs(j *Job) (inputs []string, err error) {
-	if j.isReal() {
+// inputs returns the scenario's files that a job fetches, or nil.
+func (s *Scenario) inputs(j *Job) ([]string, error) {
+	if j.isReal() || len(j.Inputs) == 0 {
 		return nil, nil
 	}
-	var known []string
-	for _, f := range s.Files {
-		known = append(known, f.Name)
-	}
-	for i, name := range j.Inputs {
-		if err := oneOf(j.At("inputs").Items[i], "file", name, known...); err != nil {
-			return nil, err
-		}
-		inputs = append(inputs, name)
-	}
-	return inputs, nil
+	return j.Inputs, s.checkInputs(j.At("inputs"), j.Inputs)
 }
 
 func (s *Scenario) checkComponent(c *Component) (err error) {

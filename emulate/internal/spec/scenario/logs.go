@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/seed"
@@ -73,19 +72,12 @@ func (w *Workload) checkMove() error {
 	return checkFilter(w.At("move"), &w.Move.Filter)
 }
 
-// checkMoveTarget refuses a move to a partition that the sites lack. Where they have
-// none, the name is only a label.
+// checkMoveTarget refuses a move to a partition that the sites lack.
 func (s *Scenario) checkMoveTarget(w *Workload) error {
-	known := partitionNames(s.sitesOf(w))
-	if w.Move == nil || known == nil {
+	if w.Move == nil {
 		return nil
 	}
-	for name := range strings.SplitSeq(w.Move.To, ",") {
-		if err := oneOf(w.At("move").Get("to"), "partition", name, known...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return checkPartitions(w.At("move").At("to"), w.Move.To, s.sitesOf(w))
 }
 
 func checkFilter(n *yamldoc.Node, f *workload.Filter) error {
@@ -135,7 +127,10 @@ func (s *Scenario) checkLogs(scan LogScanner) error {
 		if w.Generate != nil {
 			continue
 		}
-		if err := cmp.Or(s.checkMoveTarget(w), s.readLog(w, scan)); err != nil {
+		if err := s.checkMoveTarget(w); err != nil {
+			return err
+		}
+		if err := s.readLog(w, scan); err != nil {
 			return err
 		}
 		if err := cmp.Or(s.routePartitions(w.Log), w.checkLoad(w.Log.Span().Seconds())); err != nil {
@@ -223,7 +218,11 @@ func (s *Scenario) partitionsToMatch(w *Workload) []string {
 	if w.Log == nil || !w.Log.NumbersPartitions() {
 		return nil
 	}
-	return partitionNames(s.sitesOf(w))
+	names := partitionNames(s.sitesOf(w))
+	if names != nil && w.Move != nil {
+		names = append(names, w.Move.To) // it may list several
+	}
+	return names
 }
 
 // withinPartitions returns terms without their partition, if there are partitions and it is none of them.

@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
@@ -24,8 +23,7 @@ type Upgrade struct {
 	Silent bool `yaml:"silent"`
 }
 
-func (s *Scenario) checkUpgrade(e *Event) error {
-	u := e.Upgrade
+func (s *Scenario) checkUpgrade(u *Upgrade) error {
 	if u.Silent && u.Has("fingerprint") {
 		return u.At("fingerprint").Errorf("a silent upgrade reports no new fingerprint; leave out one of the two")
 	}
@@ -36,6 +34,16 @@ func (s *Scenario) checkUpgrade(e *Event) error {
 // numericsKey returns what decides the results of the environment with a name.
 func (s *Scenario) numericsKey(environment string) uint64 {
 	return seed.Rand(s.Seed, "numerics "+environment).Uint64()
+}
+
+// effectOf returns the key of the environment that an upgrade brings, and what the site then
+// tells the classifier, or nil. Occasion tells apart the upgrades that name no environment.
+func (s *Scenario) effectOf(u *Upgrade, occasion string) (key uint64, notice *protocol.Upgraded) {
+	environment := cmp.Or(u.To, u.Site+" as of "+occasion)
+	if !u.Silent {
+		notice = &protocol.Upgraded{Site: u.Site, Fingerprint: cmp.Or(u.Fingerprint, environment)}
+	}
+	return s.numericsKey(environment), notice
 }
 
 // addNumerics gives the sites the paper's model of accidents, and their upgrades.
@@ -51,13 +59,9 @@ func (s *Scenario) addNumerics() {
 		if u == nil {
 			continue
 		}
-		name := cmp.Or(u.To, fmt.Sprintf("%s as of %v", u.Site, e.Time))
-		environment := protocol.Environment{From: e.Time, Key: s.numericsKey(name)}
-		if !u.Silent {
-			environment.Notice = &protocol.Upgraded{Site: u.Site, Fingerprint: cmp.Or(u.Fingerprint, name)}
-		}
+		key, notice := s.effectOf(u, e.Time.String())
 		n := s.sitesByName[u.Site].Numerics
-		n.Environments = append(n.Environments, environment)
+		n.Environments = append(n.Environments, protocol.Environment{From: e.Time, Key: key, Notice: notice})
 		slices.SortStableFunc(n.Environments, func(a, b protocol.Environment) int { return cmp.Compare(a.From, b.From) })
 	}
 }

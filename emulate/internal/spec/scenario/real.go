@@ -27,6 +27,18 @@ func (j *Job) isReal() bool {
 	return j.Command != nil || slices.ContainsFunc([]string{"command", "input_from", "mpi", "image"}, j.Has)
 }
 
+// noteCommandKeys names the first of the scenario's jobs, which have no command, that
+// has a key of a command.
+func (s *Scenario) noteCommandKeys() {
+	for i := range s.Jobs {
+		j := &s.Jobs[i]
+		if key := j.firstOf([]string{"env", "outputs"}); key != "" {
+			s.note(j.At(key), "%s is ignored in a job that has no command", key)
+			return
+		}
+	}
+}
+
 // resolveReal completes a job that has a command.
 func (s *Scenario) resolveReal(j *Job, job *protocol.Job) error {
 	switch {

@@ -78,6 +78,7 @@ type Scenario struct {
 	// standing is set only in the private copy of a Resolver.
 	standing     bool
 	sitesByName  map[string]*Site
+	fileNames    yamldoc.Names
 	fastest      units.Speed
 	destinations map[protocol.Address]bool
 	jobs         jobIndex

@@ -93,16 +93,7 @@ func (s *Scenario) checkWorkloadInputs(w *Workload) error {
 	}
 	w.dropsInputs = w.To == toKoala && s.Koala.Bypass
 	s.metaInputs = s.metaInputs || !w.dropsInputs
-	var known []string
-	for _, f := range s.Files {
-		known = append(known, f.Name)
-	}
-	for i, name := range w.Inputs {
-		if err := oneOf(w.At("inputs").Items[i], "file", name, known...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.checkInputs(w.At("inputs"), w.Inputs)
 }
 
 func (s *Scenario) checkMalleableShare(w *Workload) (err error) {

@@ -5,6 +5,18 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
+// Conf is what a slurm.conf says beyond the platform and the policy. No actor depends on it.
+type Conf struct {
+	// NodeNames has those of each group.
+	NodeNames map[string][]string
+	// Settings are the general keys, each with its value.
+	Settings [][2]string
+	// Chips has each node's sockets, and the threads of a core, by its name.
+	Chips map[string][2]int
+	// GPUTypes has those of each node that names any.
+	GPUTypes map[string][]string
+}
+
 func checkMultifactor(n *yamldoc.Node, m *protocol.Multifactor) error {
 	w := m.Weights
 	if min(w.Age, w.FairShare, w.Size, w.Partition, w.QOS, w.Account) < 0 {

@@ -47,18 +47,6 @@ type PlannedTrouble struct {
 // TroublesNote is among the Notes of a scenario that plans any.
 const TroublesNote = "the faults of Slurm's jobs and commands among the events happen only under gridstage slurm up"
 
-// Conf is what a slurm.conf says beyond the platform and the policy. No actor depends on it.
-type Conf struct {
-	// NodeNames has those of each group.
-	NodeNames map[string][]string
-	// Settings are the general keys, each with its value.
-	Settings [][2]string
-	// Chips has each node's sockets, and the threads of a core, by its name.
-	Chips map[string][2]int
-	// GPUTypes has those of each node that names any.
-	GPUTypes map[string][]string
-}
-
 // countKeys returns how many of some keys an event has.
 func countKeys(event yamldoc.Place, keys ...string) (n int) {
 	for _, key := range keys {
