@@ -61,7 +61,8 @@ func (w *Writer) Int(i int) { w.row = append(strconv.AppendInt(w.row, int64(i), 
 // Float adds a cell with the fewest digits that give f back.
 func (w *Writer) Float(f float64) {
 	format := byte('f')
-	if size := math.Abs(f); size != 0 && size < 1e-6 || size >= 1e21 {
+	size := math.Abs(f)
+	if size != 0 && size < 1e-6 || size >= 1e21 {
 		format = 'e'
 	}
 	w.row = append(strconv.AppendFloat(w.row, f, format, -1, 64), ',')

@@ -104,7 +104,8 @@ func Fields(t reflect.Type) []Field {
 	}
 	var fields []Field
 	for _, f := range reflect.VisibleFields(t) {
-		if key, _, _ := strings.Cut(cmp.Or(f.Tag.Get("yaml"), f.Tag.Get("msgpack")), ","); key != "" {
+		key, _, _ := strings.Cut(cmp.Or(f.Tag.Get("yaml"), f.Tag.Get("msgpack")), ",")
+		if key != "" {
 			fields = append(fields, Field{key, f})
 		}
 	}
@@ -226,7 +227,8 @@ func setScalar(v reflect.Value, text string) (err error) {
 	case encoding.TextUnmarshaler:
 		return target.UnmarshalText([]byte(text))
 	case *protocol.NodeSet:
-		if *target, err = units.ParseNodes(text); err == nil && *target == nil {
+		*target, err = units.ParseNodes(text)
+		if err == nil && *target == nil {
 			return errors.New("it names no node")
 		}
 		return err
@@ -235,7 +237,8 @@ func setScalar(v reflect.Value, text string) (err error) {
 		v.SetInt(int64(d))
 		return err
 	}
-	switch digits := strings.ReplaceAll(strings.TrimSpace(text), "_", ""); {
+	digits := strings.ReplaceAll(strings.TrimSpace(text), "_", "")
+	switch {
 	case v.Kind() == reflect.String:
 		v.SetString(text)
 	case v.Kind() == reflect.Bool:

@@ -58,7 +58,8 @@ func (c *converter) checkShape(tokens token.Tokens) error {
 			if len(blocks) == 0 || blocks[len(blocks)-1].column < column {
 				blocks = append(blocks, block{column: column})
 			}
-			if b := &blocks[len(blocks)-1]; isKey {
+			b := &blocks[len(blocks)-1]
+			if isKey {
 				b.keys++
 				if b.keys > maxKeys {
 					return tooWide(c.at(t))

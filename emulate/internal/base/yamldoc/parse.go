@@ -51,7 +51,8 @@ func parse(file string, data []byte, numbered bool) (*Node, error) {
 		if root.Kind != Null {
 			return nil, c.at(doc.Body.GetToken()).Errorf("a second YAML document begins here; a file holds one")
 		}
-		if root, err = c.convert(doc.Body, 0); err != nil {
+		root, err = c.convert(doc.Body, 0)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -76,7 +76,8 @@ func readFailures(path string) (events []*yamldoc.Node, err error) {
 		switch {
 		case strings.TrimSpace(strings.Join(cells, "")) == "":
 		case header == nil:
-			if header, err = failureHeader(&row, cells); err != nil {
+			header, err = failureHeader(&row, cells)
+			if err != nil {
 				return nil, err
 			}
 		case len(cells) != len(header):

@@ -36,12 +36,14 @@ func Scenario(r Request, registry *actors.Registry) (*scenario.Scenario, error) 
 	if err != nil {
 		return nil, err
 	}
-	if root, err = r.writeOutFailures(root); err != nil {
+	root, err = r.writeOutFailures(root)
+	if err != nil {
 		return nil, err
 	}
 	logs := r.newLogs()
 	if root.Get("platform") == nil {
-		if root, err = logs.impliedPlatform(root); err != nil {
+		root, err = logs.impliedPlatform(root)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -66,7 +68,8 @@ func Restore(name string, text []byte, settings []yamldoc.Setting, registry *act
 	if err != nil {
 		return nil, err
 	}
-	if root, err = r.writeOutFailures(root); err != nil {
+	root, err = r.writeOutFailures(root)
+	if err != nil {
 		return nil, err
 	}
 	return scenario.Check(scenario.Document{Name: name, Root: root}, registry)
@@ -78,7 +81,8 @@ func (r *Request) open() (name string, root *yamldoc.Node, err error) {
 		if root := rslScenario(r.Scenario); root != nil {
 			return textfile.Stem(r.Scenario), root, nil
 		}
-		switch kind := KindOf(r.Scenario); {
+		kind := KindOf(r.Scenario)
+		switch {
 		case kind == KindWorkload && r.Workload == "":
 			r.Scenario, r.Workload = "", r.Scenario
 		case kind != KindScenario:
@@ -99,7 +103,8 @@ func (r *Request) open() (name string, root *yamldoc.Node, err error) {
 	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) && name != textfile.Stdin {
 		return "", nil, badinput.Errorf(name, 0, "no such file, and not one of the built-in scenarios %s", strings.Join(Builtins(), ", "))
 	}
-	if root, err = yamldoc.Read(name); err == nil && root.Kind != yamldoc.Mapping {
+	root, err = yamldoc.Read(name)
+	if err == nil && root.Kind != yamldoc.Mapping {
 		cause := "this is no scenario, which has keys such as platform and jobs"
 		if root.Kind == yamldoc.Null {
 			cause = "it is empty"

@@ -56,18 +56,22 @@ func (r *Request) resolve(root *yamldoc.Node) (_ *yamldoc.Node, notes []string, 
 			onInferred = append(onInferred, s)
 			continue
 		default:
-			if root, err = r.writeOutPlatform(root, &notes); err != nil {
+			root, err = r.writeOutPlatform(root, &notes)
+			if err != nil {
 				return nil, nil, err
 			}
 		}
-		if root, err = root.With(s.Path, s.Value); err != nil {
+		root, err = root.With(s.Path, s.Value)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
-	if root, err = r.writeOutPlatform(root, &notes); err != nil {
+	root, err = r.writeOutPlatform(root, &notes)
+	if err != nil {
 		return nil, nil, err
 	}
-	if root, err = apply(root, r.workloadSettings(root.Get("workloads"))); err != nil || onInferred == nil {
+	root, err = apply(root, r.workloadSettings(root.Get("workloads")))
+	if err != nil || onInferred == nil {
 		return root, notes, err
 	}
 	root, err = r.changeInferred(root, onInferred, &notes)
@@ -76,7 +80,8 @@ func (r *Request) resolve(root *yamldoc.Node) (_ *yamldoc.Node, notes []string, 
 
 func apply(root *yamldoc.Node, settings []yamldoc.Setting) (_ *yamldoc.Node, err error) {
 	for _, s := range settings {
-		if root, err = root.With(s.Path, s.Value); err != nil {
+		root, err = root.With(s.Path, s.Value)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -102,7 +107,8 @@ func (r *Request) writeOutPlatform(root *yamldoc.Node, notes *[]string) (*yamldo
 func (r *Request) changeInferred(root *yamldoc.Node, settings []yamldoc.Setting, notes *[]string) (_ *yamldoc.Node, err error) {
 	if root.Get("platform") == nil {
 		logs := r.newLogs()
-		if root, err = logs.impliedPlatform(root); err != nil {
+		root, err = logs.impliedPlatform(root)
+		if err != nil {
 			return nil, err
 		}
 		*notes = append(*notes, logs.notes...)
@@ -115,7 +121,8 @@ func (r *Request) changeInferred(root *yamldoc.Node, settings []yamldoc.Setting,
 
 func (r *Request) readPlatform(name *yamldoc.Node) (*yamldoc.Node, []string, error) {
 	n, notes, err := platform.Read(name, r.dirOf(name))
-	if path := textfile.In(r.dirOf(name), name.Text); err != nil && workload.Recognizes(path) && KindOf(path) == KindWorkload {
+	path := textfile.In(r.dirOf(name), name.Text)
+	if err != nil && workload.Recognizes(path) && KindOf(path) == KindWorkload {
 		err = badinput.Errorf(textfile.Name(path), 0, "this is a workload, not a platform; give it as --workload")
 	}
 	return n, notes, err

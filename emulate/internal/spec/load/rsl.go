@@ -13,7 +13,8 @@ import (
 // nil if the file holds something else.
 func rslScenario(path string) *yamldoc.Node {
 	const enough = 4096
-	if head, _ := textfile.Head(path, enough); !rsl.Recognizes(head) {
+	head, _ := textfile.Head(path, enough)
+	if !rsl.Recognizes(head) {
 		return nil
 	}
 	job := map[string]any{"id": textfile.Stem(path), "rsl": path}
@@ -39,10 +40,11 @@ func (r *Request) expandRSL(root *yamldoc.Node) (_ *yamldoc.Node, notes []string
 		if err != nil {
 			return nil, nil, err
 		}
-		expanded.Items[i], notes = withDefaults(job, request.Job()), append(notes, request.Notes...)
-		if job := expanded.Items[i]; job.Get("runtime") == nil && job.Get("flop") == nil {
-			return nil, nil, job.Get("components").Errorf("the request does not say how long it runs; give it a maxWallTime, or its job a runtime")
+		whole := withDefaults(job, request.Job())
+		if whole.Get("runtime") == nil && whole.Get("flop") == nil {
+			return nil, nil, whole.At("components").Errorf("the request does not say how long it runs; give it a maxWallTime, or its job a runtime")
 		}
+		expanded.Items[i], notes = whole, append(notes, request.Notes...)
 	}
 	root, err = root.With([]string{"jobs"}, &expanded)
 	return root, notes, err

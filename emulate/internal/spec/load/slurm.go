@@ -27,7 +27,8 @@ func (r *Request) writeOutSlurm(root *yamldoc.Node, settings []yamldoc.Setting) 
 	for i, s := range settings {
 		switch {
 		case s.Path[0] == "accounts":
-			if root, err = root.With(s.Path, s.Value); err != nil {
+			root, err = root.With(s.Path, s.Value)
+			if err != nil {
 				return nil, nil, nil, err
 			}
 		case s.Path[0] != "platform" || cluster == nil || i > replaced:
@@ -95,7 +96,8 @@ func overlay(base, top *yamldoc.Node) *yamldoc.Node {
 		return cmp.Or(top, base)
 	case base.Kind == yamldoc.Mapping && top.Kind == yamldoc.Mapping:
 		for _, key := range base.Keys {
-			if value := overlay(base.Get(key.Text), top.Get(key.Text)); value != nil {
+			value := overlay(base.Get(key.Text), top.Get(key.Text))
+			if value != nil {
 				top = withKey(top, key.Text, value)
 			}
 		}

@@ -50,7 +50,8 @@ func Read(name *yamldoc.Node, dir string) (n *yamldoc.Node, notes []string, err 
 		}
 		return cluster.Platform, cluster.Notes, nil
 	}
-	if n, err = yamldoc.Read(path); err == nil && n.Get("sites") == nil {
+	n, err = yamldoc.Read(path)
+	if err == nil && n.Get("sites") == nil {
 		err = n.Errorf("this is no platform: neither SimGrid's XML, nor a slurm.conf, nor YAML with the key sites")
 	}
 	return n, nil, err

@@ -80,7 +80,8 @@ func checkModifiers(event yamldoc.Place, length protocol.Duration) error {
 // addCancel plans the cancellation of a job, or of all the jobs of an array.
 func (s *Scenario) addCancel(e *Event) {
 	ids := []protocol.JobID{s.jobID(e.Cancel)}
-	if workload, name := ids[0].Split(); workload == inlineWorkload && s.jobs[name].ids != nil {
+	workload, name := ids[0].Split()
+	if workload == inlineWorkload && s.jobs[name].ids != nil {
 		ids = s.jobs[name].ids
 	}
 	e.cancelled = ids[0] // the others are submitted with it

@@ -130,7 +130,8 @@ func (e *External) check(scenario string) error {
 	case e.Listen != "" && e.Attach == "":
 		return e.At("listen").Errorf("listen is for a scheduler that attaches; a command uses its standard input and output")
 	}
-	if network, address := e.Socket(); network == "tcp" {
+	network, address := e.Socket()
+	if network == "tcp" {
 		if a, err := netip.ParseAddrPort(address); err != nil || !a.Addr().IsLoopback() {
 			return e.At("listen").Errorf("listen is %q; give a loopback address such as 127.0.0.1:7000, or unix:PATH", e.Listen)
 		}

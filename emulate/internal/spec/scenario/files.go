@@ -37,11 +37,11 @@ func (s *Scenario) checkInputs(list *yamldoc.Node, names []string) error {
 		if s.fileNames[name] != nil {
 			continue
 		}
+		// Files may have grown since it was checked, by those of the workflows.
 		var known []string
 		for _, f := range s.Files {
 			known = append(known, f.Name)
 		}
-		// The files of workflows are added last, and only a standing grid's later jobs see them.
 		if err := oneOf(list.Items[i], "file", name, known...); err != nil {
 			return err
 		}

@@ -110,9 +110,10 @@ func checkPartitions(n *yamldoc.Node, list string, sites []*Site) error {
 func refusal(sites []*Site, job *protocol.Job) (first *protocol.Reason) {
 	for _, site := range sites {
 		var reason *protocol.Reason
+		room := site.Computing().Len()
 		if site.Cluster != nil {
 			_, _, reason = site.Cluster.Resolve(*job)
-		} else if room := site.Computing().Len(); job.Nodes > room {
+		} else if job.Nodes > room {
 			reason = &protocol.Reason{Cause: protocol.TooFewNodes, Need: int64(job.Nodes), Have: int64(room)}
 		}
 		if reason == nil {

@@ -126,7 +126,8 @@ func (l *linker) holdOf(j *Job) (hold *protocol.Hold, err error) {
 	if j.Array > 0 {
 		hold.Array = protocol.NewJobID(inlineWorkload, j.ID)
 	}
-	if hold.After, err = l.link(j, "after", j.After); err != nil {
+	hold.After, err = l.link(j, "after", j.After)
+	if err != nil {
 		return nil, err
 	}
 	hold.AfterAny, err = l.link(j, "after_any", j.AfterAny)
@@ -157,13 +158,15 @@ func (l *linker) link(j *Job, key string, names []string) (ids []protocol.JobID,
 // linkJobs gives the scenario's own jobs their ids and their holds, and puts the jobs
 // of each array in its place.
 func (s *Scenario) linkJobs() (err error) {
-	if s.jobs, err = indexJobs(s.Jobs); err != nil {
+	s.jobs, err = indexJobs(s.Jobs)
+	if err != nil {
 		return err
 	}
 	l := &linker{index: s.jobs, awaited: map[protocol.JobID]bool{}}
 	for i := range s.Jobs {
 		j := &s.Jobs[i]
-		if j.resolved.Hold, err = l.holdOf(j); err != nil {
+		j.resolved.Hold, err = l.holdOf(j)
+		if err != nil {
 			return err
 		}
 		if j.resolved.Hold != nil {

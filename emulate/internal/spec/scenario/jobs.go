@@ -43,7 +43,8 @@ func (s *Scenario) checkJobs() (err error) {
 		if j.ID == "" {
 			return j.At("id").Errorf("a job needs an id")
 		}
-		if j.resolved, err = s.resolve(j); err != nil {
+		j.resolved, err = s.resolve(j)
+		if err != nil {
 			return err
 		}
 		shareNodes(s.sitesFor(&j.resolved), &j.resolved)

@@ -92,7 +92,8 @@ func (s *Scenario) resolveRequest(j *Job, job *protocol.Job) (err error) {
 		}
 	}
 	r := &protocol.Request{Flexible: j.Flexible, Priority: j.Priority, Slowdown: j.Slowdown}
-	if r.Inputs, err = s.inputs(j); err != nil {
+	r.Inputs, err = s.inputs(j)
+	if err != nil {
 		return err
 	}
 	if j.Components != nil {

@@ -68,7 +68,8 @@ func (s *Scenario) checkSites() error {
 		return err
 	}
 	s.Notes = append(s.Notes, p.Notes()...)
-	if p.Sites, err = s.pick(p.Sites); err != nil {
+	p.Sites, err = s.pick(p.Sites)
+	if err != nil {
 		return err
 	}
 	s.Links, s.sitesByName = p.Links, map[string]*Site{}

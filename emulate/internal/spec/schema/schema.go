@@ -90,7 +90,8 @@ var quantities = map[reflect.Type]string{
 
 // of follows yamldoc.Decode, for which a key without a value is as good as absent.
 func of(t reflect.Type) *Schema {
-	switch pointer := reflect.PointerTo(t); {
+	pointer := reflect.PointerTo(t)
+	switch {
 	case t == reflect.TypeFor[yamldoc.Node]():
 		return new(Schema)
 	case pointer.Implements(reflect.TypeFor[yamldoc.Decoder]()):
@@ -98,7 +99,8 @@ func of(t reflect.Type) *Schema {
 	case quantities[t] != "", pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		return &Schema{Type: []string{"string", "number", "null"}, Description: quantities[t]}
 	}
-	switch zero := reflect.Zero(t); {
+	zero := reflect.Zero(t)
+	switch {
 	case t.Kind() == reflect.Pointer:
 		return of(t.Elem())
 	case t.Kind() == reflect.Struct:

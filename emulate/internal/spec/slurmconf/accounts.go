@@ -151,7 +151,8 @@ func (d *database) addUser(a association) {
 func (d *database) describeStanding(a association, name string) mapping {
 	m := newMapping(a.from)
 	m.set("name", a.from, name)
-	switch shares := a.settings.get("Fairshare", "Share", "Shares"); {
+	shares := a.settings.get("Fairshare", "Share", "Shares")
+	switch {
 	case shares.is(unset...):
 		m.set("shares", a.from, 1)
 	case shares.is("parent", "2147483647"):

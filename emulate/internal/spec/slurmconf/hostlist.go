@@ -59,7 +59,8 @@ func expandPattern(pattern string) ([]string, error) {
 		numbers := []string{""}
 		if opened {
 			var err error
-			if numbers, err = expandRanges(ranges); err != nil {
+			numbers, err = expandRanges(ranges)
+			if err != nil {
 				return nil, err
 			}
 		}

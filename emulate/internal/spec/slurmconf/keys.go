@@ -113,7 +113,8 @@ func (k keys) knows(key string) bool {
 // be that of a newer Slurm, so it is a fault only if it looks like a slip of the pen.
 func (f *findings) checkKeys(settings record, k keys) {
 	for _, s := range settings {
-		switch role := k.role(s); {
+		role := k.role(s)
+		switch {
 		case role == Unmodelled:
 			f.notModelled(s, s.key)
 		case role == Irrelevant && !k.knows(s.key):

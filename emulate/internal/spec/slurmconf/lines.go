@@ -195,7 +195,8 @@ func (c *config) findIncluded(name string) []string {
 		if _, err := os.Stat(candidate); err == nil {
 			return []string{candidate}
 		}
-		if paths, _ := filepath.Glob(candidate); paths != nil { // a malformed pattern matches nothing
+		paths, _ := filepath.Glob(candidate)
+		if paths != nil { // a malformed pattern matches nothing
 			return paths
 		}
 	}

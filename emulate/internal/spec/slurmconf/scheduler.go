@@ -76,7 +76,8 @@ func (c *config) describeParameter(m mapping, option setting) {
 		"bf_resolution":      "slurm.backfill.resolution",
 		"bf_min_age_reserve": "slurm.backfill.reserve_after",
 	}
-	switch key := strings.ToLower(option.key); {
+	key := strings.ToLower(option.key)
+	switch {
 	case containsFold(strings.Fields(idleParameters), key):
 	case key == "sched_interval" && option.is("-1"):
 		c.notModelled(option, "sched_interval=-1")

@@ -49,7 +49,8 @@ func (im *importer) describeSettings(answer []string) (lines []string, err error
 		case "PrivateData":
 			im.notePrivacy(strings.Split(value, ","))
 		}
-		if word := im.word(key, value, slurmconf.GlobalRole(key, value)); word != "" {
+		word := im.word(key, value, slurmconf.GlobalRole(key, value))
+		if word != "" {
 			lines = append(lines, word)
 		}
 	}
@@ -159,7 +160,8 @@ func (im *importer) describeHardware(node fields) string {
 		{"Features", im.names.within("feature", cmp.Or(node.get("AvailableFeatures"), node.get("Features")))},
 		{"Weight", node.get("Weight")},
 	} {
-		if word := im.word(f.key, f.value, slurmconf.Modelled); word != "" {
+		word := im.word(f.key, f.value, slurmconf.Modelled)
+		if word != "" {
 			words = append(words, word)
 		}
 	}
@@ -172,7 +174,8 @@ func (im *importer) describePartitions(answer []string) (lines []string, err err
 		for _, f := range partition[1:] {
 			switch f.key {
 			case "Nodes":
-				if f.value, err = im.renameHosts(f.value); err != nil {
+				f.value, err = im.renameHosts(f.value)
+				if err != nil {
 					return nil, err
 				}
 			case "AllowAccounts":
@@ -180,7 +183,8 @@ func (im *importer) describePartitions(answer []string) (lines []string, err err
 			case "AllowQos", "QoS":
 				f.value = im.names.within("qos", f.value)
 			}
-			if word := im.word(f.key, f.value, slurmconf.PartitionRole(f.key, f.value)); word != "" {
+			word := im.word(f.key, f.value, slurmconf.PartitionRole(f.key, f.value))
+			if word != "" {
 				words = append(words, word)
 			}
 		}
@@ -191,7 +195,8 @@ func (im *importer) describePartitions(answer []string) (lines []string, err err
 }
 
 func (im *importer) countReservations(answer []string) ([]string, error) {
-	if n := len(linesOf(answer, "ReservationName")); n > 0 {
+	n := len(linesOf(answer, "ReservationName"))
+	if n > 0 {
 		im.note("the cluster has %s, and reservations are not modelled", units.Count(n, "reservation"))
 	}
 	return nil, nil
