@@ -83,7 +83,7 @@ func (a *application) classify(q *question) (classes []*class, pairs []protocol.
 		if q.Name == protocol.Baseline {
 			return false
 		}
-		pairs = append(pairs, a.judge(q, q.sites[x], q.sites[y], convincing))
+		pairs = append(pairs, a.assess(q, q.sites[x], q.sites[y], convincing))
 		return pairs[len(pairs)-1].Compatible
 	})
 	partition := relation.firstFit
@@ -109,9 +109,9 @@ func (a *application) classify(q *question) (classes []*class, pairs []protocol.
 	return classes, pairs
 }
 
-// judge is the paper's COMPATIBLE, and what the informed method adds to it.
+// assess is the paper's COMPATIBLE, and what the informed method adds to it.
 // Convincing is the number of shared tasks that stands in for a fingerprint.
-func (a *application) judge(q *question, x, y *site, convincing int) protocol.Pair {
+func (a *application) assess(q *question, x, y *site, convincing int) protocol.Pair {
 	e := a.evidence(x, y, q.future)
 	p := protocol.Pair{
 		A: x.Name, B: y.Name, TasksA: a.sites[x.index].Tasks, TasksB: a.sites[y.index].Tasks,

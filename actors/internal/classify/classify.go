@@ -126,7 +126,8 @@ func (c *classifier) proceed(ctx actors.Context) error {
 		if c.config.Study == nil {
 			return nil
 		}
-		if begun, err := c.iterate(ctx); !begun {
+		begun, err := c.iterate(ctx)
+		if !begun {
 			return err
 		}
 	}

@@ -10,7 +10,7 @@ func Compared(sites []string, pairs []protocol.Pair, future int, alpha float64) 
 	compatible := map[[2]string]bool{}
 	for i := range pairs {
 		p := &pairs[i]
-		judgeCompared(p, future, alpha)
+		assessCompared(p, future, alpha)
 		compatible[[2]string{p.A, p.B}] = p.Compatible
 		compatible[[2]string{p.B, p.A}] = p.Compatible
 	}
@@ -25,7 +25,7 @@ func Compared(sites []string, pairs []protocol.Pair, future int, alpha float64) 
 	return classes
 }
 
-func judgeCompared(p *protocol.Pair, future int, alpha float64) {
+func assessCompared(p *protocol.Pair, future int, alpha float64) {
 	p.Unseen = future + p.TasksA + p.TasksB - 2*p.Shared
 	e := evidence{unseen: p.Unseen, accidents: p.Accidents, shared: p.Shared}
 	p.P = e.p()

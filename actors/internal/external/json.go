@@ -44,7 +44,8 @@ func parse(line string, answer any) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// The fault may be in an element of the field, so this does not say what the field must be.
 		return fmt.Errorf("%s has a JSON %s where it needs %s", wrong.Field, wrong.Value, describe(wrong.Type))
-	} else if err != nil {
+	}
+	if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// Meta returns the metascheduler policy of a name.
+// Meta returns the metascheduler policy of a name. See protocol.MetaConfig for its prefix.
 func (l *Line) Meta(name string) policy.Meta {
 	if newPolicy, ok := actors.Lookup[policy.NewMeta](l.registry, name); ok {
 		return newPolicy(l.options)

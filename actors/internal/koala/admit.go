@@ -18,7 +18,8 @@ func (k *koala) admit(ctx actors.Context, spec *protocol.Job) (err error) {
 	reason := k.flaw(j)
 	if reason == "" {
 		k.timeTransfers(j)
-		if j.alone, err = k.place(ctx.Now(), j, j.whole(), func(s *site) int { return s.Nodes }); err != nil {
+		j.alone, err = k.place(ctx.Now(), j, j.whole(), func(s *site) int { return s.Nodes })
+		if err != nil {
 			return err
 		}
 		// Workers come and go, so no job is too wide for the real sites.
@@ -59,7 +60,7 @@ func (k *koala) flaw(j *job) string {
 		}
 	}
 	for _, name := range r.Inputs {
-		if k.files[name].Replicas == nil {
+		if !k.routes.Has(name) {
 			return "there is no file " + name
 		}
 	}
@@ -91,7 +92,8 @@ func (k *koala) whyNever(j *job) string {
 			fixed[s.Name] += c.Nodes
 			if !j.suits(s) {
 				return "its files cannot reach " + s.Name
-			} else if fixed[s.Name] > s.Nodes {
+			}
+			if fixed[s.Name] > s.Nodes {
 				return fmt.Sprintf("it needs %d nodes of %s, which has %d", fixed[s.Name], s.Name, s.Nodes)
 			}
 		}

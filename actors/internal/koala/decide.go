@@ -89,7 +89,7 @@ func (d *decision) commit() {
 		case j.growing():
 			by := j.each(func(p *part) int { return p.target - p.size })
 			d.ctx.Send(j.runner, &protocol.Grow{Job: j.ID, By: by, Asked: j.asked != nil, Why: j.why})
-			j.book()
+			j.takeTargets()
 			j.busy, j.asked = true, nil
 		case j.shrinking():
 			d.ctx.Send(j.runner, &protocol.Shrink{Job: j.ID, To: j.each(func(p *part) int { return p.target }), Why: j.why})
@@ -101,15 +101,15 @@ func (d *decision) commit() {
 	}
 }
 
-// book counts what a job is offered as its own, until it hands that back.
-func (j *job) book() {
+// takeTargets counts what a job is offered as its own, until it hands that back.
+func (j *job) takeTargets() {
 	for _, p := range j.parts {
 		p.setSize(p.target)
 	}
 }
 
 func (d *decision) launch(j *job) {
-	j.book()
+	j.takeTargets()
 	d.runners++
 	j.runner = d.ctx.Spawn(fmt.Sprintf("runner-%d", d.runners), &protocol.RunnerConfig{
 		Job: *j.Job, Placement: d.describe(d.ctx.Now(), j, nil), Settings: d.config.Runner, Past: j.past,

@@ -19,22 +19,10 @@ func (k *koala) timeTransfers(j *job) {
 	}
 }
 
-// copiesTo returns the copies that bring a job's inputs to a site, each from the
-// replica with the shortest transfer. It is false if one cannot get there.
+// copiesTo returns the copies that bring a job's inputs to a site. It is false if one
+// cannot get there.
 func (k *koala) copiesTo(j *job, s *site) (copies []protocol.Copy, ok bool) {
-	for _, name := range j.request.Inputs {
-		file := k.files[name]
-		brought := func(c protocol.Copy) bool { return c.File == name && c.To == s.Name }
-		if slices.Contains(file.Replicas, s.Name) || slices.ContainsFunc(j.past.Copies, brought) || slices.ContainsFunc(copies, brought) {
-			continue
-		}
-		best, found := k.routes.Nearest(file, s.Name)
-		if !found {
-			return nil, false
-		}
-		copies = append(copies, best)
-	}
-	return copies, true
+	return k.routes.Copies(j.request.Inputs, s.Name, j.past.Copies)
 }
 
 // describe returns a job's placement for its runner, and plans its start for when

@@ -44,7 +44,6 @@ type koala struct {
 	placement policy.Placement
 	resize    policy.Resize
 	routes    *topology.Map
-	files     map[string]protocol.File
 
 	sites       []*site
 	sitesByName map[string]*site
@@ -91,12 +90,9 @@ type site struct {
 func newKoala(ctx actors.Context, config *protocol.KoalaConfig, line *external.Line) *koala {
 	k := &koala{
 		config: config, line: line, placement: line.Placement(config.Placement), resize: line.Resize(config.Resize),
-		routes: topology.New(config.Topology), prompt: config.NoLatency && config.Poll == 0,
-		queue: queue{shapesByKey: map[string]*shape{}},
-		files: map[string]protocol.File{}, sitesByName: map[string]*site{}, jobs: map[protocol.JobID]*job{},
-	}
-	for _, f := range config.Files {
-		k.files[f.Name] = f
+		routes: topology.New(config.Topology, config.Files...), prompt: config.NoLatency && config.Poll == 0,
+		queue:       queue{shapesByKey: map[string]*shape{}},
+		sitesByName: map[string]*site{}, jobs: map[protocol.JobID]*job{},
 	}
 	for _, info := range config.Sites {
 		k.addSite(ctx, info)

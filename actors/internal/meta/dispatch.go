@@ -56,7 +56,7 @@ func (m *meta) dispatch(ctx actors.Context) error {
 		}
 		offer := m.view.Offers[plan.Offer]
 		s := m.sites[offer.Rank]
-		s.book(task, offer.Completion)
+		s.reserve(task, offer.Completion)
 		copies, _ := m.inputs.copiesTo(task, s) // the site has made an offer
 		if copies != nil {
 			waits = append(waits, m.startFetch(ctx, &fetch{task: task, site: s, copies: copies, completion: offer.Completion, why: plan.Why}))
@@ -157,7 +157,7 @@ func (m *meta) assign(ctx actors.Context, s *site, task *protocol.Job, completio
 }
 
 func (m *meta) sendAssigned(ctx actors.Context, s *site) {
-	submit := &protocol.Submit{Why: s.why, Jobs: m.assignedJobs(ctx, s), Expected: make([]protocol.Time, len(s.assigned))}
+	submit := &protocol.Submit{Why: s.why, Jobs: m.assignedJobs(ctx.Self(), s), Expected: make([]protocol.Time, len(s.assigned))}
 	for i, a := range s.assigned {
 		submit.Expected[i] = a.completion
 	}
@@ -167,7 +167,7 @@ func (m *meta) sendAssigned(ctx actors.Context, s *site) {
 
 // assignedJobs returns the tasks that a site is to be sent. Jobs are large, so those that go
 // on as they came, as all do in a class of one site, stay in the memory of their Submit.
-func (m *meta) assignedJobs(ctx actors.Context, s *site) []protocol.Job {
+func (m *meta) assignedJobs(self protocol.Address, s *site) []protocol.Job {
 	n := len(s.assigned)
 	if !s.followed && leads(s.assigned, m.submitted) {
 		jobs := m.submitted[:n:n]
@@ -178,7 +178,7 @@ func (m *meta) assignedJobs(ctx actors.Context, s *site) []protocol.Job {
 	for i, a := range s.assigned {
 		jobs[i] = *a.task
 		if s.followed {
-			jobs[i].Return = ctx.Self()
+			jobs[i].Return = self
 		}
 	}
 	return jobs

@@ -11,7 +11,6 @@ import (
 
 // inputs knows where the files are, and which tasks wait for theirs.
 type inputs struct {
-	files  map[string]protocol.File
 	routes *topology.Map
 	// fetches has those under way, and begun counts all so far.
 	fetches map[protocol.JobID]*fetch
@@ -34,14 +33,11 @@ type fetch struct {
 func byNumber(a, b *fetch) int { return cmp.Compare(a.number, b.number) }
 
 func newInputs(config *protocol.MetaConfig) inputs {
-	if config.Topology == nil {
-		return inputs{}
+	var links protocol.Topology
+	if config.Topology != nil {
+		links = *config.Topology
 	}
-	in := inputs{files: map[string]protocol.File{}, routes: topology.New(*config.Topology), fetches: map[protocol.JobID]*fetch{}}
-	for _, file := range config.Files {
-		in.files[file.Name] = file
-	}
-	return in
+	return inputs{routes: topology.New(links, config.Files...), fetches: map[protocol.JobID]*fetch{}}
 }
 
 // copiesTo returns the copies that bring a task's inputs to a site. It is false if a
@@ -50,21 +46,7 @@ func (in *inputs) copiesTo(task *protocol.Job, s *site) (copies []protocol.Copy,
 	if task.Request == nil {
 		return nil, true
 	}
-	for _, name := range task.Request.Inputs {
-		file, known := in.files[name]
-		if !known {
-			return nil, false
-		}
-		if slices.Contains(file.Replicas, s.Name) || slices.ContainsFunc(copies, func(c protocol.Copy) bool { return c.File == name }) {
-			continue
-		}
-		nearest, found := in.routes.Nearest(file, s.Name)
-		if !found {
-			return nil, false
-		}
-		copies = append(copies, nearest)
-	}
-	return copies, true
+	return in.routes.Copies(task.Request.Inputs, s.Name, nil)
 }
 
 // reach reports whether all of a task's inputs can get to a site.
@@ -121,13 +103,13 @@ func (m *meta) abandonFetch(ctx actors.Context, id protocol.JobID) *protocol.Job
 	}
 	m.inputs.endFetch(f)
 	ctx.Send(protocol.Network, &protocol.Transfer{Job: id})
-	m.outdate(f.site, f.site.outlook) // the task is booked in its forecast
+	m.outdate(f.site, f.site.outlook) // the task is counted in its forecast
 	return f.task
 }
 
-// rebookFetches counts in a site's new forecast the tasks that the site has yet to hear of.
-func (s *site) rebookFetches(now protocol.Time) {
+// reserveFetches counts in a site's new forecast the tasks that the site has yet to hear of.
+func (s *site) reserveFetches(now protocol.Time) {
 	for _, f := range s.fetches {
-		s.book(f.task, s.completion(f.task, now, max(now, f.ready)))
+		s.reserve(f.task, s.completion(f.task, now, max(now, f.ready)))
 	}
 }

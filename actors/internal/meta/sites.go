@@ -135,7 +135,7 @@ func (s *site) noteForecast(now protocol.Time, forecast *protocol.Forecast) {
 	} else if s.plain {
 		s.neverTaken = slices.MinFunc(forecast.Steps, func(a, b protocol.Step) int { return cmp.Compare(a.Free, b.Free) }).Free
 	}
-	s.rebookFetches(now)
+	s.reserveFetches(now)
 }
 
 // forecastFrom returns what the site of an outlook would answer to an inquiry now.
@@ -177,8 +177,8 @@ func (s *site) earliest(nodes int, d protocol.Duration, now protocol.Time) proto
 	return s.free.Earliest(nodes, d)
 }
 
-// book counts in the forecast the task whose completion was predicted last.
-func (s *site) book(task *protocol.Job, completion protocol.Time) {
+// reserve counts in the forecast the task whose completion was predicted last.
+func (s *site) reserve(task *protocol.Job, completion protocol.Time) {
 	s.workload = workload{}
 	switch {
 	case completion == protocol.Never:

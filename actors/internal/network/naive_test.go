@@ -151,7 +151,11 @@ func TestFilesArriveAsInANaiveNetwork(t *testing.T) {
 	arrived := 0
 	for seed := range uint64(300) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		run := randomRun(r, 2+r.IntN(4), 1+r.IntN([]int{80, 80, 400}[seed%3]))
+		most := 80
+		if seed%30 == 0 { // so that streams grow long
+			most = 600
+		}
+		run := randomRun(r, 2+r.IntN(4), 1+r.IntN(most))
 		got := arrivals(t, run, buildNetwork)
 		want := arrivals(t, run, func(config *protocol.NetworkConfig) actors.Actor {
 			return &naive{routes: topology.New(config.Topology)}

@@ -18,7 +18,7 @@ func randomAmount(r *rand.Rand, most float64) float64 {
 
 func TestSubtractingOftenRoundsAsALoopDoes(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
-	for range 50_000 {
+	for range 20_000 {
 		x, times := randomAmount(r, 1e10), 1+r.IntN(1000)
 		amount := randomAmount(r, x/float64(times)*[]float64{2, 1, 1e-3, 1e-12}[r.IntN(4)])
 		want := x

@@ -89,7 +89,8 @@ func (a *adapter) chooseLaunch() error {
 	}
 	if err := a.check("launch with", sizes, given); err != nil {
 		return err
-	} else if !vector.Within(s.Min, sizes) {
+	}
+	if !vector.Within(s.Min, sizes) {
 		return fmt.Errorf("it cannot launch with %v nodes: its components need %v", sizes, s.Min)
 	}
 	for i, p := range a.parts {

@@ -69,7 +69,8 @@ func (l *launch) proceed() {
 		l.moving = true
 		l.ctx.Send(protocol.Koala, &protocol.Move{Job: l.job.ID, Parts: refused})
 		return
-	} else if refused != nil {
+	}
+	if refused != nil {
 		l.retry()
 		if l.stopped {
 			return

@@ -132,30 +132,32 @@ type history struct{ spans []protocol.Span }
 
 // set records the nodes that the job holds of a site from now on. What it held for
 // no time leaves no mark, unless keepEmpty says that this was the job's whole run.
-func (l *history) set(now protocol.Time, site string, nodes protocol.NodeSet, keepEmpty bool) {
-	i := l.ending(site, protocol.Never)
+func (h *history) set(now protocol.Time, site string, nodes protocol.NodeSet, keepEmpty bool) {
+	i := h.ending(site, protocol.Never)
 	if i >= 0 {
-		l.spans[i].End = now
-		if l.spans[i].Start == now && !keepEmpty {
-			l.spans = slices.Delete(l.spans, i, i+1)
+		h.spans[i].End = now
+		if h.spans[i].Start == now && !keepEmpty {
+			h.spans = slices.Delete(h.spans, i, i+1)
 		}
 	}
-	i = l.ending(site, now)
-	if i >= 0 && slices.Equal(l.spans[i].Nodes, nodes) {
-		l.spans[i].End = protocol.Never
+	i = h.ending(site, now)
+	if i >= 0 && slices.Equal(h.spans[i].Nodes, nodes) {
+		h.spans[i].End = protocol.Never
 	} else if nodes != nil {
-		l.spans = append(l.spans, protocol.Span{Site: site, Nodes: nodes, Start: now, End: protocol.Never})
+		h.spans = append(h.spans, protocol.Span{Site: site, Nodes: nodes, Start: now, End: protocol.Never})
 	}
 }
 
 // ending returns the index of a site's last span if that ends at a time, or -1.
-func (l *history) ending(site string, end protocol.Time) int {
-	for i, s := range slices.Backward(l.spans) {
-		if s.Site == site && s.End == end {
-			return i
-		} else if s.Site == site {
-			break
+func (h *history) ending(site string, end protocol.Time) int {
+	for i, s := range slices.Backward(h.spans) {
+		if s.Site != site {
+			continue
 		}
+		if s.End == end {
+			return i
+		}
+		break
 	}
 	return -1
 }

@@ -29,9 +29,7 @@ func Register(r *actors.Registry) {
 		&protocol.Grow{}, &protocol.Shrink{}, &protocol.Deny{}, &protocol.Resized{}, &protocol.Cancel{},
 		&protocol.Done{}, &alarm.Ring{})
 	actors.Register(r, func(ctx actors.Context, config *protocol.RunnerConfig) (actors.Actor, error) {
-		line := external.NewLine(ctx, r)
-		runner, err := newRunner(ctx, r, line, config)
-		return line.Connect(runner), err
+		return build(ctx, r, config)
 	})
 }
 
@@ -56,33 +54,42 @@ type runner struct {
 	alarm   alarm.Alarm
 }
 
-func newRunner(ctx actors.Context, registry *actors.Registry, line *external.Line, config *protocol.RunnerConfig) (_ *runner, err error) {
-	r := &runner{ctx: ctx, job: &config.Job, settings: config.Settings, past: config.Past}
+// build returns a runner that has set out, or is about to.
+func build(ctx actors.Context, registry *actors.Registry, config *protocol.RunnerConfig) (actors.Actor, error) {
+	r := &runner{ctx: ctx, job: &config.Job, settings: config.Settings, past: config.Past, first: &config.Placement}
 	r.past.Copies, r.history.spans = slices.Clone(r.past.Copies), slices.Clone(r.past.Spans)
 	for _, p := range config.Parts {
 		r.parts = append(r.parts, &part{Part: p})
 	}
-	malleable := r.job.Request != nil && r.job.Request.Malleable != nil
-	switch {
-	case r.job.Command == nil:
+	r.launch = &launch{runner: r}
+	if r.job.Request != nil && r.job.Request.Malleable != nil {
+		return r.makeMalleable(registry)
+	}
+	if r.job.Command == nil {
 		r.app = newEmulated(r.job, r.settings, &r.past)
-	case malleable:
-		r.app = newResumable(r.job, &r.past)
-	default:
+	} else {
 		r.app = &program{job: r.job}
 	}
-	if app, ok := r.app.(adaptable); ok && malleable {
-		if r.adapter, err = newAdapter(r, registry, line, app); err != nil {
-			return nil, err
-		}
-	}
-	r.launch, r.first = &launch{runner: r}, &config.Placement
-	if r.adapter != nil {
-		// A decider may be in another process, which no constructor can wait for.
-		ctx.Send(ctx.Self(), &alarm.Ring{})
-		return r, nil
-	}
 	return r, r.proceed()
+}
+
+// makeMalleable gives a new runner an application that can adapt, and DYNACO.
+func (r *runner) makeMalleable(registry *actors.Registry) (actors.Actor, error) {
+	var app adaptable
+	if r.job.Command == nil {
+		app = newEmulated(r.job, r.settings, &r.past)
+	} else {
+		app = newResumable(r.job, &r.past)
+	}
+	line := external.NewLine(r.ctx, registry)
+	adapter, err := newAdapter(r, registry, line, app)
+	if err != nil {
+		return nil, err
+	}
+	r.app, r.adapter = app, adapter
+	// A decider may be in another process, which no constructor can wait for.
+	r.ctx.Send(r.ctx.Self(), &alarm.Ring{})
+	return line.Connect(r), nil
 }
 
 // setOut follows the placement that the runner was spawned with.

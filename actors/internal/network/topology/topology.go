@@ -1,5 +1,5 @@
-// Package topology finds the routes between sites. It knows nothing of the
-// traffic on them.
+// Package topology finds the routes between sites, and the copies that bring files
+// over them. It knows nothing of the traffic.
 package topology
 
 import (
@@ -23,17 +23,24 @@ type Route struct {
 	Latency protocol.Duration
 }
 
-// Map knows the routes of a wide area.
+// Map knows the routes of a wide area, and where its files are.
 type Map struct {
+	files    map[string]protocol.File
 	up, down map[string]*Lane   // by site
 	leaving  map[string][]*Lane // by domain or router
 	// reached holds, for a domain, the lane by which its routes enter each place.
 	reached map[string]map[string]*Lane
 }
 
-// New returns the map of t.
-func New(t protocol.Topology) *Map {
-	m := &Map{up: map[string]*Lane{}, down: map[string]*Lane{}, leaving: map[string][]*Lane{}, reached: map[string]map[string]*Lane{}}
+// New returns the map of t, with some files on its sites.
+func New(t protocol.Topology, files ...protocol.File) *Map {
+	m := &Map{
+		files: map[string]protocol.File{}, up: map[string]*Lane{}, down: map[string]*Lane{},
+		leaving: map[string][]*Lane{}, reached: map[string]map[string]*Lane{},
+	}
+	for _, file := range files {
+		m.files[file.Name] = file
+	}
 	for _, l := range t.Uplinks {
 		m.up[l.From], m.down[l.From] = lanes(l)
 	}
@@ -106,9 +113,31 @@ func (m *Map) Estimate(copies ...protocol.Copy) (longest protocol.Duration, ok b
 	return longest, true
 }
 
-// Nearest returns the copy that brings a file to a site soonest, from the first such
+// Copies returns those that bring files to a site, each from its nearest replica. A file
+// that is there already, or is among the copies that have arrived, needs none. The result
+// is false if a file is unknown, or cannot get there.
+func (m *Map) Copies(files []string, to string, arrived []protocol.Copy) (copies []protocol.Copy, ok bool) {
+	for _, name := range files {
+		file := m.files[name]
+		brings := func(c protocol.Copy) bool { return c.File == name && c.To == to }
+		if slices.Contains(file.Replicas, to) || slices.ContainsFunc(arrived, brings) || slices.ContainsFunc(copies, brings) {
+			continue
+		}
+		nearest, found := m.nearest(file, to)
+		if !found {
+			return nil, false
+		}
+		copies = append(copies, nearest)
+	}
+	return copies, true
+}
+
+// Has reports whether a file has any replica.
+func (m *Map) Has(file string) bool { return len(m.files[file].Replicas) > 0 }
+
+// nearest returns the copy that brings a file to a site soonest, from the first such
 // replica. It is false if none has a route.
-func (m *Map) Nearest(file protocol.File, to string) (best protocol.Copy, found bool) {
+func (m *Map) nearest(file protocol.File, to string) (best protocol.Copy, found bool) {
 	var shortest protocol.Duration
 	for _, replica := range file.Replicas {
 		c := protocol.Copy{File: file.Name, Bytes: file.Bytes, From: replica, To: to}
