@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/gridstage/gridstage/actors/builtin"
 	"github.com/gridstage/gridstage/emulate/internal/testkit/gridtest"
 )
@@ -37,21 +39,35 @@ func TestMain(m *testing.M) { gridtest.Main(m, builtin.Registry()) }
 //	\ the line above has no end
 //	? an exit status other than 0
 func TestAnswersAreSlurms(t *testing.T) {
+	t.Parallel()
 	paths, err := filepath.Glob("testdata/calls/*.txt")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no calls: %v", err)
 	}
+	// The calls mostly wait for a scheduler's next pass, so more files play at once than
+	// t.Parallel would allow. Recordings share one cluster, and must take turns.
+	atOnce := 8
+	if *record != "" {
+		atOnce = 1
+	}
+	var files errgroup.Group
+	files.SetLimit(atOnce)
 	for _, path := range paths {
-		t.Run(strings.TrimSuffix(filepath.Base(path), ".txt"), func(t *testing.T) {
-			if *record != "" {
-				calls := readCalls(t, path)
-				writeCalls(t, path, calls, play(t, strings.Fields(*record), calls))
-				return
-			}
-			t.Parallel()
-			expectAnswers(t, path, startStandIn(t, "--platform", "testdata/slurm.conf", "--accounts", "testdata/accounts.txt"))
+		files.Go(func() error {
+			t.Run(strings.TrimSuffix(filepath.Base(path), ".txt"), func(t *testing.T) { playFile(t, path) })
+			return nil
 		})
 	}
+	_ = files.Wait() // the subtests report for themselves
+}
+
+func playFile(t *testing.T, path string) {
+	if *record != "" {
+		calls := readCalls(t, path)
+		writeCalls(t, path, calls, play(t, strings.Fields(*record), calls))
+		return
+	}
+	expectAnswers(t, path, startStandIn(t, "--platform", "testdata/slurm.conf", "--accounts", "testdata/accounts.txt"))
 }
 
 // TestAnswersOfOurOwn covers what a healthy Slurm has no answer to: what is not modelled,
