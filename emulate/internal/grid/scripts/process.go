@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 	"github.com/gridstage/gridstage/emulate/internal/grid/worker"
-	"github.com/gridstage/gridstage/protocol"
 )
 
 // ownUmask can be read only by changing it, which is safe before anything else runs.
@@ -92,7 +90,7 @@ func (r *Runner) run(s *Script, l *Launch) (standin.Exit, error) {
 	defer r.guard.Forget(leader)
 	defer worker.SignalSession(leader, syscall.SIGKILL)
 	r.supervise(s, cmd, &files)
-	return exitOf(cmd.ProcessState), nil
+	return standin.ExitOf(cmd.ProcessState), nil
 }
 
 func removeText(l *Launch) {
@@ -176,21 +174,4 @@ func (r *Runner) supervise(s *Script, cmd *exec.Cmd, files *streams) {
 			worker.SignalSession(leader, syscall.SIGKILL)
 		}
 	}
-}
-
-func exitOf(state *os.ProcessState) standin.Exit {
-	exit := standin.Exit{
-		Code:    max(state.ExitCode(), 0),
-		UserCPU: protocol.Duration(state.UserTime().Microseconds()), SystemCPU: protocol.Duration(state.SystemTime().Microseconds()),
-	}
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		exit.Signal = int(status.Signal())
-	}
-	if usage, ok := state.SysUsage().(*syscall.Rusage); ok {
-		exit.MaxRSS = usage.Maxrss
-		if runtime.GOOS != "darwin" {
-			exit.MaxRSS *= 1024
-		}
-	}
-	return exit
 }

@@ -39,7 +39,8 @@ func (s *Site) describeAsked(record *standin.Record, job *protocol.Job, partitio
 	record.Tasks = cmp.Or(needs.Tasks, r.Tasks, job.Nodes*max(r.TasksPerNode, 1))
 	record.Memory, record.MemoryPerCPU = needs.Memory, needs.CoreMemory
 	row.Nodes, row.CPUs = job.Nodes, cmp.Or(needs.Tasks*max(needs.TaskCores, 1), job.Nodes*max(needs.Cores, 1))
-	if largest := s.largestNode(partition); needs.Tasks > 0 && needs.MaxNodes == 0 && largest > 0 {
+	largest := s.largestNode(partition)
+	if needs.Tasks > 0 && needs.MaxNodes == 0 && largest > 0 {
 		row.Nodes = max(row.Nodes, ceilDiv(row.CPUs, largest))
 	}
 	row.Memory, row.GPUs = int64(row.Nodes)*needs.Memory+int64(row.CPUs)*needs.CoreMemory, row.Nodes*needs.GPUs
@@ -113,6 +114,9 @@ func (s *Site) Start(record *standin.Record, spec *protocol.Job, nodes protocol.
 		}}
 	}
 }
+
+// FormatDate writes a date as Slurm does by default, in the local zone.
+func FormatDate(date standin.Date) string { return date.Time().Format("2006-01-02T15:04:05") }
 
 // FirstNodes returns a host list of the first n of a job's nodes.
 func FirstNodes(job *standin.Job, n int) string {

@@ -183,7 +183,8 @@ func (s *Site) needsOf(shape standin.Shape) (nodes int, _ *protocol.Needs, refus
 		}
 	}
 	tasks := cmp.Or(shape.Tasks, nodes*max(shape.TasksPerNode, 1))
-	if gpus := cmp.Or(shape.GPUs, shape.GPUsPerTask*tasks); gpus > 0 {
+	gpus := cmp.Or(shape.GPUs, shape.GPUsPerTask*tasks)
+	if gpus > 0 {
 		// GPUs are counted for each node, so the number of those must be settled now.
 		if shape.Nodes == 0 && largest.GPUs > 0 {
 			nodes = max(nodes, ceilDiv(gpus, largest.GPUs), ceilDiv(tasks*cpus, max(largest.Cores, cpus)))

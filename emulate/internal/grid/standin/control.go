@@ -97,19 +97,6 @@ type StepEnd struct {
 	Exit Exit   `msgpack:"exit"`
 }
 
-// Exit is how a process has ended, and what it and its children have used.
-type Exit struct {
-	Code   int `msgpack:"code"`
-	Signal int `msgpack:"signal"`
-	// The processor times are real, and not virtual. MaxRSS is in bytes.
-	UserCPU   protocol.Duration `msgpack:"user_cpu"`
-	SystemCPU protocol.Duration `msgpack:"system_cpu"`
-	MaxRSS    int64             `msgpack:"max_rss"`
-}
-
-// Failed reports whether the process did not succeed.
-func (e Exit) Failed() bool { return e.Code != 0 || e.Signal != 0 }
-
 // A Watch waits until a job is in another State than this, or until a Step has more than
 // Seen signals, but at most two seconds. An empty State is answered at once.
 type Watch struct {

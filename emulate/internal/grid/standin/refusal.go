@@ -1,5 +1,7 @@
 package standin
 
+import "errors"
+
 // A Refusal is the grid's no to a request that it has understood.
 type Refusal struct {
 	Code Code `msgpack:"code"`
@@ -13,6 +15,14 @@ func (r *Refusal) Error() string { return r.Why }
 
 // Code says what kind of Refusal one is, so that a command can word it as Slurm does.
 type Code string
+
+// CodeOf returns the code of a Refusal, or "" for any other error.
+func CodeOf(err error) Code {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.Code
+	}
+	return ""
+}
 
 // What is wrong with a submission or an update.
 const (

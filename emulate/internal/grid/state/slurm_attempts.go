@@ -211,7 +211,7 @@ func (s *State) stopScript(j *job, why standin.State) {
 	if s.slurm.scripts[j.ID] == 0 || script == nil || script.State != standin.Running {
 		return
 	}
-	date := s.slurm.date.Time().Format("2006-01-02T15:04:05")
+	date := slurmsite.FormatDate(s.slurm.date)
 	order := ScriptOrder{Stop: fmt.Sprintf("slurmstepd-%s: error: *** JOB %d ON %[1]s CANCELLED AT %[3]s%s ***", script.NodeList, j.ID, date, stopCauses[why])}
 	if why == standin.OutOfMemory {
 		order.Stop = fmt.Sprintf("slurmstepd-%s: error: Detected 1 oom-kill event(s) in StepId=%d.batch.", script.NodeList, j.ID)

@@ -53,7 +53,8 @@ func (s *State) row(record *standin.Record, p *outlook, q *standin.Query) standi
 		row.Reason, row.Priority = "JobHeldUser", 0
 	}
 	// The controller gives a job that was stopped the exit of its script.
-	if script := record.Step(standin.BatchStep); !q.Accounting && script != nil && script.State == standin.Cancelled && row.State != standin.NodeFail {
+	script := record.Step(standin.BatchStep)
+	if !q.Accounting && script != nil && script.State == standin.Cancelled && row.State != standin.NodeFail {
 		row.ExitCode, row.Signal = script.Exit.Code, script.Exit.Signal
 	}
 	if q.Detail {
@@ -79,7 +80,8 @@ func (s *State) slurmRow(j *job, q *standin.Query) standin.Job {
 func (s *State) ListSlurm(query *standin.Query, archived []*api.Job) *standin.Listing {
 	q, listing := *query, &standin.Listing{Now: s.slurm.date}
 	clusters, refused := s.clustersOf(&q)
-	if trouble := s.accountingTrouble(); q.Accounting {
+	if q.Accounting {
+		trouble := s.accountingTrouble()
 		if trouble.Fault == scenario.AccountingDown {
 			refused = refusal(standin.AccountingDown, "", "accounting is down")
 		}

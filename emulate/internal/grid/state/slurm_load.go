@@ -148,7 +148,8 @@ func (s *State) endBackground(j *backgroundJob, outcome *protocol.Outcome) {
 	l := &s.epoch.slurm.load
 	delete(l.open, j.tracked)
 	j.Job.Reason, j.Refused, j.tracked, j.finished = endReasons[end], outcome.State == protocol.Rejected, nil, s.now
-	if surplus := len(l.jobs) - len(l.open) - keptBackground; surplus > keptBackground {
+	surplus := len(l.jobs) - len(l.open) - keptBackground
+	if surplus > keptBackground {
 		l.jobs = slices.DeleteFunc(l.jobs, func(j *backgroundJob) bool {
 			if j.tracked != nil || surplus == 0 {
 				return false

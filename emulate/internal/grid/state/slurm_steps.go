@@ -10,7 +10,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 )
 
-// What srun does. It runs a step's tasks itself, so the state only keeps the books.
+// What srun does. It runs a step's tasks itself, so the state only records them.
 
 // abandoned is how long an interactive job outlasts an srun that has stopped watching it.
 const abandoned = 10 * time.Second

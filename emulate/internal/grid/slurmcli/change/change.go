@@ -5,8 +5,6 @@ package change
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/client"
@@ -17,16 +15,23 @@ import (
 // badOption is the status with which sbatch and srun end at an option that they cannot read.
 const badOption = 255
 
-// fail prints an error line, and returns the Exit to end with.
-func fail(c *command.Call, status int, format string, args ...any) error {
+// failOption prints an error line about an option, and returns the Exit to end with.
+func failOption(c *command.Call, format string, args ...any) error {
 	c.Errorf(format, args...)
-	return command.Exit(status)
+	return command.Exit(badOption)
 }
 
-// fatal prints the graver kind of line with which Slurm ends at some mistakes.
-func fatal(c *command.Call, format string, args ...any) error {
-	c.Infof("fatal: "+format, args...)
-	return command.Failed
+// parseLeading reads the options of sbatch or srun, which end at the first other word. It
+// answers --help and --version.
+func parseLeading(c *command.Call, syntax command.Syntax) (options command.Given, operands []string, err error) {
+	options, operands, err = syntax.Table().ParseLeading(c.Args)
+	switch {
+	case syntax.Answer(c, options):
+		return nil, nil, command.Exit(0)
+	case err != nil:
+		return nil, nil, c.BadUsage(err, badOption)
+	}
+	return options, operands, nil
 }
 
 // A session is a command's connection to the grid.
@@ -41,7 +46,7 @@ type session struct {
 func withSession(ctx context.Context, c *command.Call, do func(*session) error) error {
 	grid, err := c.Dial(ctx)
 	if err != nil {
-		return fmt.Errorf("%s: %w", sentences[standin.Unavailable], err)
+		return err
 	}
 	defer grid.Close()
 	return do(&session{Call: c, grid: grid.Slurm()})
@@ -84,12 +89,4 @@ func (s *session) control(ctx context.Context, control standin.Control, job stan
 		return refuse(notTheOwner)
 	}
 	return &refused[0].Refusal
-}
-
-// codeOf returns the code of a refusal, or "" for another error.
-func codeOf(err error) standin.Code {
-	if refusal, ok := errors.AsType[*standin.Refusal](err); ok {
-		return refusal.Code
-	}
-	return ""
 }

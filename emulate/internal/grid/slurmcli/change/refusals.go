@@ -42,7 +42,7 @@ var sentences = map[standin.Code]string{
 	standin.NotPending:         "Job is no longer pending execution",
 	standin.NotRunning:         "Job is pending execution",
 	standin.NotRequeueable:     "Requested operation is presently disabled",
-	standin.Unavailable:        "Unable to contact slurm controller (connect failure)",
+	standin.Unavailable:        command.NoController,
 	standin.AnswerLost:         "Socket timed out on send/recv operation",
 	notTheOwner:                "Invalid user id",
 	badNice:                    "Invalid --nice value",
@@ -55,7 +55,7 @@ const alreadyOver = "Job/step already completing or completed"
 func refuse(code standin.Code) error { return &standin.Refusal{Code: code, Why: sentences[code]} }
 
 // sentence returns Slurm's words for a refusal, and any other error as it is.
-func sentence(err error) string { return cmp.Or(sentences[codeOf(err)], err.Error()) }
+func sentence(err error) string { return cmp.Or(sentences[standin.CodeOf(err)], err.Error()) }
 
 // reportRefusal prints why a submission was refused, and ends with a line that begins
 // with lead. It returns other errors as they are.

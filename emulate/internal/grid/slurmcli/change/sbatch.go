@@ -39,12 +39,9 @@ func Sbatch(ctx context.Context, c *command.Call) error {
 func readSbatch(c *command.Call) (*script, command.Given, error) {
 	syntax := sbatch.syntax("[SCRIPT [ARGUMENT...]]", "Submit a script, or standard input. "+
 		"With a line such as\n#GRIDSTAGE --runtime=1:30:00 --exit=0, the job holds its nodes and does not run.")
-	line, operands, err := syntax.Table().ParseLeading(c.Args)
-	if syntax.Answer(c, line) {
-		return nil, nil, command.Exit(0)
-	}
+	line, operands, err := parseLeading(c, syntax)
 	if err != nil {
-		return nil, nil, c.BadUsage(err, badOption)
+		return nil, nil, err
 	}
 	variables := syntax.FromEnvironment(c, sbatchVariables)
 	if err := checkValues(c, slices.Concat(line, variables)); err != nil {
@@ -54,7 +51,7 @@ func readSbatch(c *command.Call) (*script, command.Given, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	wrapped := command.Given(line).Has("wrap")
+	wrapped := line.Has("wrap")
 	var directives command.Given
 	if !wrapped {
 		directives, err = script.options(c, syntax.Table())
@@ -133,7 +130,7 @@ func (s *session) awaitEnd(ctx context.Context, accepted *standin.Accepted) erro
 			break
 		}
 		_, err = s.grid.Watch(ctx, standin.Watch{Job: open.ID, State: open.State})
-		if err != nil && codeOf(err) != standin.UnknownJob {
+		if err != nil && standin.CodeOf(err) != standin.UnknownJob {
 			return err
 		}
 	}

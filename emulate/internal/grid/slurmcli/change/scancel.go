@@ -37,10 +37,10 @@ var scancelSyntax = command.Syntax{
 		{Name: "sibling", Value: "NAME", Help: command.Refused},
 		{Name: "signal", Letter: 's', Value: "SIG", Help: "send this signal to the steps, and do not cancel"},
 		{Name: "state", Letter: 't', Value: "STATE", Help: "only jobs that are PENDING, or RUNNING"},
-		{Name: "usage", Help: "the same as --help"},
+		command.UsageOption,
 		{Name: "user", Letter: 'u', Value: "USER", Help: "only jobs of this user"},
 		{Name: "verbose", Letter: 'v', Help: "say what is done, and which jobs are unknown or over"},
-		{Name: "version", Letter: 'V', Help: "print the release of Slurm that is followed"},
+		command.VersionOption,
 		{Name: "wckey", Value: "KEY", Help: command.Refused},
 	},
 }
@@ -61,12 +61,6 @@ var scancelVariables = []command.Variable{
 
 var scancelFilters = []string{"account", "me", "name", "nodelist", "partition", "qos", "reservation", "state", "user"}
 
-// stateCodes has the short names of the states that --state takes, by their long ones.
-var stateCodes = map[string]string{
-	"PENDING": "PD", "RUNNING": "R", "SUSPENDED": "S", "COMPLETING": "CG", "COMPLETED": "CD", "CANCELLED": "CA", "FAILED": "F",
-	"TIMEOUT": "TO", "NODE_FAIL": "NF", "PREEMPTED": "PR", "OUT_OF_MEMORY": "OOM", "CONFIGURING": "CF",
-}
-
 // Slurm's scancel exits with the last byte of its number for an error.
 const (
 	exitUnknownJob = 225
@@ -86,6 +80,8 @@ type cancellation struct {
 	options command.Given
 	// signal is 0 to cancel.
 	signal int
+	// state is that of --state, or empty.
+	state  standin.State
 	status int
 }
 
@@ -105,7 +101,7 @@ func Scancel(ctx context.Context, c *command.Call) error {
 	}
 	filtered := slices.ContainsFunc(scancelFilters, k.options.Has)
 	if len(targets) == 0 && !filtered {
-		return fail(c, 1, "No job identification provided")
+		return c.Failf("No job identification provided")
 	}
 	return withSession(ctx, c, func(s *session) error {
 		k.session = s
@@ -136,23 +132,13 @@ func (k *cancellation) readValues(c *command.Call) error {
 		}
 		k.signal = signal
 	}
-	if k.options.Has("state") && k.state() == "" {
+	k.state, _ = form.State(k.options.Last("state"))
+	if k.options.Has("state") && k.state == "" {
 		c.Linef("Invalid job state specified: %s", k.options.Last("state"))
 		c.Linef("Valid job states are PENDING, RUNNING, and SUSPENDED")
 		return command.Failed
 	}
 	return nil
-}
-
-// state returns the one that --state names, or "".
-func (k *cancellation) state() standin.State {
-	given := strings.ToUpper(k.options.Last("state"))
-	for name, code := range stateCodes {
-		if given == name || given == code {
-			return standin.State(name)
-		}
-	}
-	return ""
 }
 
 func readTargets(c *command.Call, operands []string) (targets []target, err error) {
@@ -166,7 +152,7 @@ func readTargets(c *command.Call, operands []string) (targets []target, err erro
 			job, jobOK := form.Job(name)
 			number, stepOK := form.Number(step)
 			if !jobOK || hasStep && !stepOK {
-				return nil, fail(c, 1, "Invalid job id %s", text)
+				return nil, c.Failf("Invalid job id %s", text)
 			}
 			t := target{text: text, job: job}
 			if hasStep {
@@ -243,11 +229,11 @@ func (k *cancellation) filter(ctx context.Context) (func(standin.Job) bool, erro
 		held, _ := hosts(job.NodeList)
 		return slices.ContainsFunc(held, func(node string) bool { return slices.Contains(nodes, node) })
 	}
-	state, has, last := k.state(), k.options.Has, k.options.Last
+	has, last := k.options.Has, k.options.Last
 	return func(job standin.Job) bool {
 		return !has("reservation") &&
 			(user == "" || job.User == user) &&
-			(state == "" || job.State == state) &&
+			(k.state == "" || job.State == k.state) &&
 			(!has("name") || job.Name == last("name")) &&
 			(!has("account") || strings.EqualFold(job.Account, last("account"))) &&
 			(!has("qos") || strings.EqualFold(job.QOS, last("qos"))) &&
@@ -270,7 +256,7 @@ func (k *cancellation) user(ctx context.Context) (string, error) {
 		// A user of the background load is known only by their jobs.
 		listing, err := k.grid.Jobs(ctx, standin.Query{Clusters: []string{"all"}, Users: []string{name}})
 		if err == nil && len(listing.Jobs) == 0 {
-			return "", fail(k.Call, 1, "Invalid user name: %s", name)
+			return "", k.Failf("Invalid user name: %s", name)
 		}
 		return name, err
 	case k.options.Has("me"):
@@ -317,7 +303,7 @@ func (k *cancellation) send(ctx context.Context, targets []target) error {
 			continue
 		}
 		err := k.control(ctx, k.controlOf(t.step), t.job)
-		if codeOf(err) == "" && err != nil {
+		if standin.CodeOf(err) == "" && err != nil {
 			return err
 		}
 		if err != nil && k.signal == 0 {

@@ -32,9 +32,9 @@ var scontrolSyntax = command.Syntax{
 		{Name: "quiet", Letter: 'Q', Help: "print no errors about jobs"},
 		{Name: "sibling", Help: command.Always},
 		{Name: "uid", Letter: 'u', Value: "UID", Help: command.Refused},
-		{Name: "usage", Help: "the same as --help"},
-		{Name: "verbose", Letter: 'v', Help: command.Ignored},
-		{Name: "version", Letter: 'V', Help: "print the release of Slurm that is followed"},
+		command.UsageOption,
+		command.VerboseOption,
+		command.VersionOption,
 	},
 }
 
@@ -203,7 +203,7 @@ func (k *controller) forEachJob(list string, act func(standin.Ref) error) (refus
 		switch {
 		case err == nil:
 			continue
-		case codeOf(err) == "":
+		case standin.CodeOf(err) == "":
 			return nil, err
 		case job.Tasks != nil:
 			refusal = k.complain("%s: %s", text, sentence(err))
@@ -228,7 +228,7 @@ func holding(action standin.Action) func(*controller, context.Context, []string)
 				switch {
 				case err != nil:
 					return err
-				case codeOf(refusal) != "":
+				case standin.CodeOf(refusal) != "":
 					outcome = k.complain("slurm_suspend error: %s", sentence(refusal))
 				case refusal != nil:
 					outcome = refusal

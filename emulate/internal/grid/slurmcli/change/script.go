@@ -35,7 +35,7 @@ func readScript(c *command.Call, options command.Given, operands []string) (*scr
 	case slices.Contains(operands[:min(len(operands), 1)], ":"):
 		return nil, command.Unsupported("heterogeneous jobs")
 	case options.Has("wrap") && len(operands) > 0:
-		return nil, fail(c, 1, "Script arguments not permitted with --wrap option")
+		return nil, c.Failf("Script arguments not permitted with --wrap option")
 	case options.Has("wrap"):
 		return &script{name: "wrap", text: []byte("#!/bin/sh\n" + options.Last("wrap") + "\n")}, nil
 	}
@@ -44,7 +44,7 @@ func readScript(c *command.Call, options command.Given, operands []string) (*scr
 		s = &script{name: filepath.Base(operands[0]), path: findScript(c, operands[0]), args: operands[1:]}
 		file, err := os.Open(s.path)
 		if err != nil {
-			return nil, fail(c, 1, "Unable to open file %s", operands[0])
+			return nil, c.Failf("Unable to open file %s", operands[0])
 		}
 		defer func() { _ = file.Close() }()
 		source = file
@@ -115,7 +115,7 @@ func (s *script) directives(c *command.Call, marks ...string) (words []string, e
 		}
 		more, open, rest := splitDirective(strings.TrimSuffix(line[len(marks[i]):], "\n"))
 		if open != 0 {
-			return nil, fatal(c, "%s: line %d: Unmatched `%c` in [%s]", s.name, number, open, rest)
+			return nil, c.Fatalf("%s: line %d: Unmatched `%c` in [%s]", s.name, number, open, rest)
 		}
 		words = append(words, more...)
 	}
@@ -177,7 +177,7 @@ func (s *script) options(c *command.Call, table getopt.Table) (command.Given, er
 	case len(stray) > 0 && (stray[0] == "hetjob" || stray[0] == "packjob"):
 		return nil, command.Unsupported("heterogeneous jobs")
 	case len(stray) > 0:
-		return nil, fail(c, badOption, "Invalid directive found in batch script: %s", stray[0])
+		return nil, failOption(c, "Invalid directive found in batch script: %s", stray[0])
 	}
 	return options, nil
 }

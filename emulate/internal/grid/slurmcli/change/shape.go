@@ -79,7 +79,7 @@ func (s *shaper) countNodes() error {
 	listed, _ := hosts(s.NodeList) // the grid refuses a list that is malformed
 	switch {
 	case s.MaxNodes > 0 && len(listed) > s.MaxNodes:
-		return fail(s.Call, 1, "invalid number of nodes (-N %d-%d)", len(listed), s.MaxNodes)
+		return s.Failf("invalid number of nodes (-N %d-%d)", len(listed), s.MaxNodes)
 	case len(listed) > 0 && len(listed) < s.Nodes:
 		return command.Unsupported("a --nodelist of fewer nodes than --nodes")
 	case len(listed) > 0:
@@ -108,7 +108,7 @@ func (s *shaper) badGres(why ...string) error {
 	for _, line := range why {
 		s.Errorf("%s", line)
 	}
-	return fail(s.Call, 1, "Invalid generic resource (gres) specification")
+	return s.Failf("Invalid generic resource (gres) specification")
 }
 
 func (s *shaper) countGPUs() error {

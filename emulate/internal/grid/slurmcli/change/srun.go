@@ -50,12 +50,9 @@ func Srun(ctx context.Context, c *command.Call) error {
 
 func readSrun(c *command.Call) (*launcher, error) {
 	syntax := srun.syntax("PROGRAM [ARGUMENT...]", "Run a program as the tasks of a step, in this job or in a new one.")
-	line, program, err := syntax.Table().ParseLeading(c.Args)
-	if syntax.Answer(c, line) {
-		return nil, command.Exit(0)
-	}
+	line, program, err := parseLeading(c, syntax)
 	if err != nil {
-		return nil, c.BadUsage(err, badOption)
+		return nil, err
 	}
 	variables := syntax.FromEnvironment(c, srunVariables)
 	if err := checkValues(c, slices.Concat(variables, line)); err != nil {
@@ -70,7 +67,7 @@ func readSrun(c *command.Call) (*launcher, error) {
 	}
 	switch {
 	case len(program) == 0 && !options.Has("test-only"):
-		return nil, fatal(c, "No command given to execute.")
+		return nil, c.Fatalf("No command given to execute.")
 	case slices.Contains(program, ":"):
 		return nil, command.Unsupported("heterogeneous jobs")
 	}
@@ -87,7 +84,7 @@ func (l *launcher) inform(format string, args ...any) {
 func (l *launcher) runInJob(ctx context.Context, id standin.ID) (err error) {
 	l.job, err = l.grid.Watch(ctx, standin.Watch{Job: id})
 	switch {
-	case err != nil && codeOf(err) == "":
+	case err != nil && standin.CodeOf(err) == "":
 		return err
 	case err != nil:
 		l.Errorf("Unable to confirm allocation for job %d: %s", id, sentence(err))

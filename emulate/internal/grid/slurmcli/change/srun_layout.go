@@ -23,9 +23,6 @@ const (
 
 // hosts returns the names in a list, which has none if it is empty.
 func hosts(list string) (names []string, ok bool) {
-	if list == "" {
-		return nil, true
-	}
 	names, err := slurmconf.Hosts(list)
 	return names, err == nil
 }
@@ -43,7 +40,7 @@ func (l *launcher) nodes() (nodes []step.Node) {
 
 // cannotCreate prints why there is no step.
 func (l *launcher) cannotCreate(why string) error {
-	return fail(l.Call, 1, "Unable to create step for job %d: %s", l.job.Job.ID, why)
+	return l.Failf("Unable to create step for job %d: %s", l.job.Job.ID, why)
 }
 
 func (l *launcher) wishOf(shape standin.Shape) step.Wish {
@@ -73,7 +70,7 @@ func (l *launcher) wishInJob() (step.Wish, error) {
 			"with the number of requested nodes %d. Ignoring --ntasks-per-node.", shape.TasksPerNode, shape.Tasks, most)
 	}
 	if wanted > len(names) {
-		return step.Wish{}, fail(l.Call, 1, "Only allocated %d nodes asked for %d", len(names), wanted)
+		return step.Wish{}, l.Failf("Only allocated %d nodes asked for %d", len(names), wanted)
 	}
 	if err := l.checkAmounts(); err != nil {
 		return step.Wish{}, err

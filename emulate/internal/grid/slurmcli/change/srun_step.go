@@ -13,6 +13,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/step"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmsite"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 	"github.com/gridstage/gridstage/emulate/internal/spec/slurmconf"
 )
@@ -36,7 +37,7 @@ func (l *launcher) runStep(ctx context.Context, wish step.Wish) error {
 		Job: job, Name: cmp.Or(l.line.Last("job-name"), filepath.Base(l.program[0])),
 		NodeList: slurmconf.HostList(layout.Names()), Nodes: len(layout), Tasks: layout.Tasks(), CPUs: layout.CPUs(),
 	})
-	if code := codeOf(err); code == standin.Finished || code == standin.NotRunning {
+	if code := standin.CodeOf(err); code == standin.Finished || code == standin.NotRunning {
 		return l.cannotCreate(alreadyOver)
 	}
 	if err != nil {
@@ -126,7 +127,7 @@ func (s *supervisor) follow(ctx context.Context, updates chan<- news) {
 
 func (s *supervisor) onNews(update news) {
 	if update.err != nil {
-		if codeOf(update.err) == "" {
+		if standin.CodeOf(update.err) == "" {
 			s.lost = update.err
 		}
 		s.abort(syscall.SIGKILL)
@@ -196,7 +197,7 @@ func (s *supervisor) abort(signal syscall.Signal) {
 func (s *supervisor) name() string { return fmt.Sprintf("%d.%d", s.id.Job, s.id.Number) }
 
 func (s *supervisor) sayCancelled() {
-	s.Linef("slurmstepd-%s: error: *** STEP %s ON %[1]s CANCELLED AT %[3]s ***", s.layout[0].Name, s.name(), printDate(s.now))
+	s.Linef("slurmstepd-%s: error: *** STEP %s ON %[1]s CANCELLED AT %[3]s ***", s.layout[0].Name, s.name(), slurmsite.FormatDate(s.now))
 }
 
 // report prints a line for the tasks of each node that have failed in the same way.

@@ -152,7 +152,7 @@ func (w crew) output(stream, pattern string, own io.Writer, t step.Task, node in
 			}
 			file, err := os.OpenFile(path, flags, 0o666)
 			if err != nil {
-				return nil, fail(w.Call, 1, "Could not open %s file: %s", stream, step.Capitalized(errors.Unwrap(err).Error()))
+				return nil, w.Failf("Could not open %s file: %s", stream, step.Capitalized(errors.Unwrap(err).Error()))
 			}
 			w.files[path] = file
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/calendar"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/form"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmsite"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -203,7 +204,7 @@ func (s *session) hasRoom(ctx context.Context, job *standin.Job) bool {
 
 // reportTrial prints the answer to --test-only.
 func (s *session) reportTrial(ctx context.Context, accepted *standin.Accepted, err error) error {
-	if code := codeOf(err); code == standin.TooMuchMemory || code == standin.TooManyCPUs {
+	if code := standin.CodeOf(err); code == standin.TooMuchMemory || code == standin.TooManyCPUs {
 		err = refuse(standin.NoSuchNodes) // a trial does not say what is lacking
 	}
 	if err != nil {
@@ -211,11 +212,9 @@ func (s *session) reportTrial(ctx context.Context, accepted *standin.Accepted, e
 	}
 	job := accepted.Trial
 	s.Infof("Job %d to start at %s using %d processors on nodes %s in partition %s",
-		job.ID, printDate(job.Start), job.CPUs, job.NodeList, job.Partition)
+		job.ID, slurmsite.FormatDate(job.Start), job.CPUs, job.NodeList, job.Partition)
 	if !s.hasRoom(ctx, job) {
 		s.Ignore("other jobs in this forecast, and they fill the partition")
 	}
 	return nil
 }
-
-func printDate(date standin.Date) string { return date.Time().Format("2006-01-02T15:04:05") }

@@ -230,7 +230,7 @@ func (k *controller) readUpdate(words []string, now standin.Date) (*update, erro
 			_, err := calendar.Parse(value, now, calendar.Future)
 			return nil, k.complain("%v\nNo changes specified", err)
 		default:
-			return nil, fail(k.Call, 1, "Invalid %s value", key.name)
+			return nil, k.Failf("Invalid %s value", key.name)
 		}
 	}
 	return u, nil

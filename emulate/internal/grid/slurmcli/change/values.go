@@ -43,13 +43,13 @@ func checkValue(c *command.Call, o getopt.Given) error {
 	switch {
 	case slices.Contains(countOptions, o.Name) && (!isNumber || n == 0),
 		(o.Name == "wait-all-nodes" || o.Name == "relative" || o.Name == "jobid") && !isNumber:
-		return fail(c, 1, `Invalid numeric value "%s" for --%s.`, o.Value, o.Name)
+		return c.Failf(`Invalid numeric value "%s" for --%s.`, o.Value, o.Name)
 	case o.Name == "nodes":
 		return checkNodes(c, o.Value)
 	case o.Name == "nice" && max(nice(o.Value), -nice(o.Value)) > highestNice:
-		return fail(c, badOption, "Invalid --nice value, out of range (+/- %d)", highestNice)
+		return failOption(c, "Invalid --nice value, out of range (+/- %d)", highestNice)
 	case o.Name == "hint" && !slices.Contains(hints, strings.ToLower(o.Value)):
-		return fail(c, 1, `unrecognized --hint argument "%s", see --hint=help`, o.Value)
+		return c.Failf(`unrecognized --hint argument "%s", see --hint=help`, o.Value)
 	case o.Name == "begin" || o.Name == "deadline":
 		_, err := calendar.Parse(o.Value, 0, calendar.Future)
 		if err == nil {
@@ -61,16 +61,16 @@ func checkValue(c *command.Call, o getopt.Given) error {
 	case wellFormed(o):
 		return nil
 	}
-	return fail(c, badOption, "Invalid --%s specification", o.Name)
+	return failOption(c, "Invalid --%s specification", o.Name)
 }
 
 func checkNodes(c *command.Call, text string) error {
 	least, most, ok := form.NodeRange(text)
 	switch {
 	case !ok:
-		return fail(c, badOption, `"%s" is not a valid node count`, text)
+		return failOption(c, `"%s" is not a valid node count`, text)
 	case most < least:
-		return fail(c, badOption, "Maximum node count %d is less than minimum node count %d", most, least)
+		return failOption(c, "Maximum node count %d is less than minimum node count %d", most, least)
 	}
 	return nil
 }
@@ -146,12 +146,12 @@ func merge(c *command.Call, directives, variables, line command.Given) (command.
 	written := slices.Concat(directives, line)
 	switch {
 	case ways(written) > 1:
-		return nil, fatal(c, "--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.")
+		return nil, c.Fatalf("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.")
 	case ways(written) == 1:
 		kept := written.Latest(memoryOptions...)
 		variables = variables.Without(slices.DeleteFunc(slices.Clone(memoryOptions), func(name string) bool { return name == kept })...)
 	case ways(variables) > 1:
-		return nil, fatal(c, "SLURM_MEM_PER_CPU, SLURM_MEM_PER_GPU, and SLURM_MEM_PER_NODE are mutually exclusive.")
+		return nil, c.Fatalf("SLURM_MEM_PER_CPU, SLURM_MEM_PER_GPU, and SLURM_MEM_PER_NODE are mutually exclusive.")
 	}
 	return slices.Concat(directives, variables, line), nil
 }

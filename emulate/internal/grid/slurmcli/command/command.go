@@ -41,11 +41,20 @@ const Failed = Exit(1)
 
 func (e Exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
-// Dial connects to the grid.
-func (c *Call) Dial(ctx context.Context) (*client.Client, error) { return client.Dial(ctx, c.Dir) }
+// NoController is what Slurm's commands say when they cannot reach it. Tools match it.
+const NoController = "Unable to contact slurm controller (connect failure)"
 
-// LookupEnv returns the value of a variable, and whether it is set.
-func (c *Call) LookupEnv(name string) (value string, set bool) {
+// Dial connects to the grid.
+func (c *Call) Dial(ctx context.Context) (*client.Client, error) {
+	grid, err := client.Dial(ctx, c.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", NoController, err)
+	}
+	return grid, nil
+}
+
+// lookupEnv returns the value of a variable, and whether it is set.
+func (c *Call) lookupEnv(name string) (value string, set bool) {
 	for _, entry := range slices.Backward(c.Environ) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
 			return value, true
@@ -56,7 +65,7 @@ func (c *Call) LookupEnv(name string) (value string, set bool) {
 
 // Getenv returns the value of a variable, or "".
 func (c *Call) Getenv(name string) string {
-	value, _ := c.LookupEnv(name)
+	value, _ := c.lookupEnv(name)
 	return value
 }
 
@@ -73,6 +82,18 @@ func (c *Call) Infof(format string, args ...any) {
 
 // Errorf prints an error line, such as "sbatch: error: ...".
 func (c *Call) Errorf(format string, args ...any) { c.Infof("error: "+format, args...) }
+
+// Failf prints an error line, and returns Failed.
+func (c *Call) Failf(format string, args ...any) error {
+	c.Errorf(format, args...)
+	return Failed
+}
+
+// Fatalf prints the graver kind of line with which Slurm ends at some mistakes, and returns Failed.
+func (c *Call) Fatalf(format string, args ...any) error {
+	c.Infof("fatal: "+format, args...)
+	return Failed
+}
 
 // BadUsage prints an error of package getopt, and returns the status to end with.
 func (c *Call) BadUsage(err error, status int) error {

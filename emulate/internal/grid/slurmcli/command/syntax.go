@@ -29,6 +29,15 @@ const (
 	Always = "always"
 )
 
+// These options mean the same in each command that has them. A table has them where Slurm's has.
+var (
+	UsageOption   = Option{Name: "usage", Help: "the same as --help"}
+	VerboseOption = Option{Name: "verbose", Letter: 'v', Help: Ignored}
+	VersionOption = Option{Name: "version", Letter: 'V', Help: "print the release of Slurm that is followed"}
+	JSONOption    = Option{Name: "json", Help: Refused}
+	YAMLOption    = Option{Name: "yaml", Help: Refused}
+)
+
 // A Syntax describes the command line of a command.
 type Syntax struct {
 	// Operands is what follows the options in the help's first line.
@@ -170,7 +179,7 @@ type Variable struct{ Name, Option string }
 // FromEnvironment returns the options that the variables which are set stand for.
 func (s Syntax) FromEnvironment(c *Call, variables []Variable) (options Given) {
 	for _, v := range variables {
-		value, set := c.LookupEnv(v.Name)
+		value, set := c.lookupEnv(v.Name)
 		if set && (s.Option(v.Option).Value != "" || switchesOn(value)) {
 			options = append(options, getopt.Given{Name: v.Option, Value: value, HasValue: value != ""})
 		}

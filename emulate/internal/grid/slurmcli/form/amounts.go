@@ -23,8 +23,8 @@ func Number(text string) (n int, ok bool) {
 	return int(parsed), err == nil
 }
 
-// Count reads a Number that may end in k or m, for 1024 and its square.
-func Count(text string) (n int, ok bool) {
+// scaledNumber reads a Number that may end in k or m, for 1024 and its square.
+func scaledNumber(text string) (n int, ok bool) {
 	digits, factor := strings.ToLower(text), 1
 	if rest, found := strings.CutSuffix(digits, "k"); found {
 		digits, factor = rest, 1<<10
@@ -96,7 +96,7 @@ func Memory(text string) (bytes int64, ok bool) {
 // left out is 1, and a MAX that is left out is -1.
 func NodeRange(text string) (least, most int, ok bool) {
 	first, second, isRange := strings.Cut(text, "-")
-	least, ok = Count(first)
+	least, ok = scaledNumber(first)
 	if !isRange {
 		return least, least, ok
 	}
@@ -106,7 +106,7 @@ func NodeRange(text string) (least, most int, ok bool) {
 	if second == "" {
 		return least, -1, ok
 	}
-	most, mostOK := Count(second)
+	most, mostOK := scaledNumber(second)
 	return least, most, ok && mostOK
 }
 
@@ -114,10 +114,10 @@ func NodeRange(text string) (least, most int, ok bool) {
 func GPUs(text string) (n int, kind string, ok bool) {
 	kind, count, hasBoth := strings.Cut(text, ":")
 	if hasBoth {
-		n, ok = Count(count)
+		n, ok = scaledNumber(count)
 		return n, kind, ok
 	}
-	if n, ok := Count(text); ok {
+	if n, ok := scaledNumber(text); ok {
 		return n, "", true
 	}
 	return 1, kind, kind != ""

@@ -15,10 +15,10 @@ func TestHugeValuesDoNotWrapAround(t *testing.T) {
 	if bytes, ok := Memory("9000000000T"); ok {
 		t.Errorf("the memory is %d", bytes)
 	}
-	if n, ok := Count("2000000m"); ok {
+	if n, ok := scaledNumber("2000000m"); ok {
 		t.Errorf("the count is %d", n)
 	}
-	if indexes, ok := Indexes("0-2000000000"); ok {
+	if indexes, ok := indexList("0-2000000000"); ok {
 		t.Errorf("there are %d indexes", len(indexes))
 	}
 }

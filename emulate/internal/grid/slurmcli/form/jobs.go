@@ -11,9 +11,9 @@ import (
 // highestIndex is the most that any MaxArraySize allows.
 const highestIndex = 4_000_000
 
-// Indexes reads a list such as 1,4-6,10-20:5, which may be in brackets. It returns them
+// indexList reads a list such as 1,4-6,10-20:5, which may be in brackets. It returns them
 // ascending, each once.
-func Indexes(text string) (indexes []int, ok bool) {
+func indexList(text string) (indexes []int, ok bool) {
 	text = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
 	for item := range strings.SplitSeq(text, ",") {
 		first, last, stride, ok := indexRange(item)
@@ -43,14 +43,14 @@ func indexRange(text string) (first, last, stride int, ok bool) {
 	return first, last, stride, firstOK && lastOK && strideOK && first <= last && last <= highestIndex && stride > 0
 }
 
-// Array reads Indexes that may be followed by %N, the most that may run at once. As in
+// Array reads an indexList that may be followed by %N, the most that may run at once. As in
 // Slurm, anything else after % is no limit.
 func Array(text string) (indexes []int, throttle int, ok bool) {
 	list, limit, _ := strings.Cut(strings.TrimSuffix(text, "]"), "%")
 	if n, ok := Number(limit); ok {
 		throttle = n
 	}
-	indexes, ok = Indexes(list)
+	indexes, ok = indexList(list)
 	return indexes, throttle, ok
 }
 

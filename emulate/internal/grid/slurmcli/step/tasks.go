@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -16,7 +15,6 @@ import (
 	"unicode"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
-	"github.com/gridstage/gridstage/protocol"
 )
 
 // lingering is how long output is still passed on from the children of a task that has ended.
@@ -99,25 +97,7 @@ func (g *Group) wait(t Task, process *exec.Cmd) standin.Exit {
 			lines.finish()
 		}
 	}
-	return exitOf(process.ProcessState)
-}
-
-func exitOf(state *os.ProcessState) standin.Exit {
-	exit := standin.Exit{
-		Code:      max(state.ExitCode(), 0),
-		UserCPU:   protocol.Seconds(state.UserTime().Seconds()),
-		SystemCPU: protocol.Seconds(state.SystemTime().Seconds()),
-	}
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		exit.Signal = int(status.Signal())
-	}
-	if usage, ok := state.SysUsage().(*syscall.Rusage); ok {
-		exit.MaxRSS = usage.Maxrss
-		if runtime.GOOS != "darwin" { // which alone counts bytes
-			exit.MaxRSS <<= 10
-		}
-	}
-	return exit
+	return standin.ExitOf(process.ProcessState)
 }
 
 func (t Task) start() (*exec.Cmd, error) {

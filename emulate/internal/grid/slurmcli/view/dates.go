@@ -7,6 +7,7 @@ import (
 	"github.com/ncruces/go-strftime"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmsite"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 )
 
@@ -34,7 +35,7 @@ func (s dateStyle) print(date standin.Date, none string) string {
 	case date == 0:
 		return none
 	case s.format == "":
-		return date.Time().Format("2006-01-02T15:04:05")
+		return slurmsite.FormatDate(date)
 	case s.format == "relative":
 		return date.Time().Format(relativeLayout(date.Time(), s.now.Time()))
 	}

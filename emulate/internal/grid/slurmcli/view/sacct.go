@@ -58,15 +58,15 @@ var sacctSyntax = command.Syntax{
 		{Name: "truncate", Letter: 'T', Help: "cut starts and ends to -S and -E"},
 		{Name: "uid", Means: "user"},
 		{Name: "use-local-uid", Help: command.Always},
-		{Name: "usage", Help: "the same"},
+		command.UsageOption,
 		{Name: "user", Letter: 'u', Value: "LIST", Help: "only the jobs of these users"},
-		{Name: "verbose", Letter: 'v', Help: command.Ignored},
-		{Name: "version", Letter: 'V', Help: "print the release of Slurm that is followed"},
+		command.VerboseOption,
+		command.VersionOption,
 		{Name: "wckeys", Letter: 'W', Value: "LIST", Help: command.Refused},
 		{Name: "whole-hetjob", Value: "[yes|no]", Help: command.Always},
 		{Name: "associations", Letter: 'x', Value: "LIST", Help: command.Refused},
-		{Name: "json", Help: command.Refused},
-		{Name: "yaml", Help: command.Refused},
+		command.JSONOption,
+		command.YAMLOption,
 	},
 }
 
@@ -139,14 +139,13 @@ func (f *accountingFilter) fetch(ctx context.Context, s *session, overview *stan
 		return &standin.Listing{}, nil
 	}
 	listing, err := s.jobs(ctx, query)
-	if isRefusal(err, standin.AccountingDown) {
+	if standin.CodeOf(err) == standin.AccountingDown {
 		return nil, s.NoDatabase(overview, "Problem talking to the database")
 	} else if err != nil {
 		return nil, err
 	}
 	if strangers := withoutJobs(f.strangers, listing.Jobs); len(strangers) > 0 {
-		s.Errorf("Invalid user id: %s", strangers[0])
-		return nil, command.Failed
+		return nil, s.Failf("Invalid user id: %s", strangers[0])
 	}
 	return listing, nil
 }
@@ -166,11 +165,9 @@ func sacctFormat(c *command.Call, options command.Given) (columns[entry], error)
 		name, size, hasSize := strings.Cut(item, "%")
 		switch {
 		case strings.EqualFold(name, "AllocGRES"):
-			c.Infof("fatal: AllocGRES has been removed, please use AllocTRES")
-			return nil, command.Failed
+			return nil, c.Fatalf("AllocGRES has been removed, please use AllocTRES")
 		case strings.EqualFold(name, "ReqGRES"):
-			c.Infof("fatal: ReqGRES has been removed, please use ReqTRES")
-			return nil, command.Failed
+			return nil, c.Fatalf("ReqGRES has been removed, please use ReqTRES")
 		case command.Abbreviates(name, "ALL", 1):
 			for _, column := range sacctColumns() {
 				expanded = append(expanded, column.title+pick(hasSize, "%"+size, ""))
@@ -181,8 +178,7 @@ func sacctFormat(c *command.Call, options command.Given) (columns[entry], error)
 	}
 	chosen, unknown := sacctColumns().choose(expanded)
 	if unknown != "" {
-		c.Errorf("Invalid field requested: \"%s\"", unknown)
-		return nil, command.Failed
+		return nil, c.Failf("Invalid field requested: \"%s\"", unknown)
 	}
 	return chosen, nil
 }
@@ -194,8 +190,7 @@ func sacctUnit(c *command.Call, options command.Given) (sizeUnit, error) {
 		return 0, nil
 	case letter == "" || !strings.Contains(sizeLetters, letter[:1]):
 		c.Errorf("Invalid unit type '%.1s'. Possible options are '%s'", options.Last("units"), sizeLetters)
-		c.Infof("fatal: Invalid unit type")
-		return 0, command.Failed
+		return 0, c.Fatalf("Invalid unit type")
 	}
 	return sizeUnit(letter[0]), nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/calendar"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/form"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -58,10 +59,9 @@ func newAccountingFilter(s *session, options command.Given, overview *standin.Ov
 		f.users = []string{overview.Owner.User}
 	}
 	var unknown string
-	f.states, unknown = parseStates(items(options, "state"))
+	f.states, unknown = form.States(items(options, "state"))
 	if unknown != "" {
-		s.Infof("fatal: unrecognized job state value '%s'", unknown)
-		return nil, command.Failed
+		return nil, s.Fatalf("unrecognized job state value '%s'", unknown)
 	}
 	if err := f.checkQOS(s, overview); err != nil {
 		return nil, err
@@ -85,11 +85,9 @@ func (f *accountingFilter) parseJobs(s *session, words []string) error {
 		case ok:
 			f.jobs = append(f.jobs, job)
 		case job.id != 0:
-			s.Infof("fatal: Bad job array element specified: %d", job.id)
-			return command.Failed
+			return s.Fatalf("Bad job array element specified: %d", job.id)
 		default:
-			s.Infof("fatal: Bad job/step specified: %s", word)
-			return command.Failed
+			return s.Fatalf("Bad job/step specified: %s", word)
 		}
 	}
 	return nil
@@ -104,8 +102,7 @@ func (f *accountingFilter) checkQOS(s *session, overview *standin.Overview) erro
 	for _, name := range f.qos {
 		if !hasFold(known, name) {
 			s.Errorf("You gave a bad qos '%s'. Valid QOS's are %s", name, strings.Join(slices.Compact(known), ","))
-			s.Infof("fatal: problem processing qos list")
-			return command.Failed
+			return s.Fatalf("problem processing qos list")
 		}
 	}
 	return nil
@@ -134,8 +131,7 @@ func (f *accountingFilter) parseWindow(s *session, options command.Given, now st
 		return err
 	}
 	if f.from > f.until {
-		s.Errorf("Start time (%s) requested is after end time (%s).", s.dates.print(f.from, ""), s.dates.print(f.until, ""))
-		return command.Failed
+		return s.Failf("Start time (%s) requested is after end time (%s).", s.dates.print(f.from, ""), s.dates.print(f.until, ""))
 	}
 	if f.until == now {
 		f.until = forever // a fast clock is far beyond now by the time that the jobs are listed

@@ -23,8 +23,8 @@ var sacctmgrSyntax = command.Syntax{
 		{Name: "quiet", Letter: 'Q', Help: command.Always},
 		{Name: "readonly", Letter: 'r', Help: command.Always},
 		{Name: "associations", Letter: 's', Help: "a line for each association of a user or an account"},
-		{Name: "verbose", Letter: 'v', Help: command.Ignored},
-		{Name: "version", Letter: 'V', Help: "print the release of Slurm that is followed"},
+		command.VerboseOption,
+		command.VersionOption,
 	},
 }
 

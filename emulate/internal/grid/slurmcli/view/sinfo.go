@@ -38,11 +38,11 @@ var sinfoSyntax = command.Syntax{
 		{Name: "sort", Letter: 'S', Value: "LETTERS", Help: "the order, such as P,-t"},
 		{Name: "states", Letter: 't', Value: "LIST", Help: "only the nodes in these states"},
 		{Name: "reservation", Letter: 'T', Help: "reservations, of which there are none"},
-		{Name: "usage", Help: "the same"},
-		{Name: "verbose", Letter: 'v', Help: command.Ignored},
-		{Name: "version", Letter: 'V', Help: "print the release of Slurm that is followed"},
-		{Name: "json", Help: command.Refused},
-		{Name: "yaml", Help: command.Refused},
+		command.UsageOption,
+		command.VerboseOption,
+		command.VersionOption,
+		command.JSONOption,
+		command.YAMLOption,
 	},
 }
 
@@ -255,8 +255,7 @@ func (q *sinfo) sort(c *command.Call, rows []*nodeGroup) error {
 	list := strings.ReplaceAll(cmp.Or(q.options.Last("sort"), pick(q.options.Has("Node"), "N", "#P,-t")), "#P", "#")
 	order, unknown := append(nodeFields(), configuredOrder).ordering(list)
 	if unknown != "" {
-		c.Errorf("Invalid sort specification: %s", unknown)
-		return command.Failed
+		return c.Failf("Invalid sort specification: %s", unknown)
 	}
 	order.sort(rows)
 	return nil

@@ -5,11 +5,9 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
-	"time"
 
-	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/form"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 )
 
@@ -49,13 +47,13 @@ var squeueSyntax = command.Syntax{
 		{Name: "start", Help: "pending jobs, by when they should start"},
 		{Name: "steps", Letter: 's', Value: "[LIST]", Help: "running steps in place of jobs"},
 		{Name: "states", Letter: 't', Value: "LIST", Help: "only the jobs in these states, or all"},
-		{Name: "usage", Help: "the same"},
+		command.UsageOption,
 		{Name: "user", Letter: 'u', Value: "LIST", Help: "only the jobs of these users"},
 		{Name: "users", Means: "user"},
-		{Name: "verbose", Letter: 'v', Help: command.Ignored},
-		{Name: "version", Letter: 'V', Help: "print the release of Slurm that is followed"},
-		{Name: "json", Help: command.Refused},
-		{Name: "yaml", Help: command.Refused},
+		command.VerboseOption,
+		command.VersionOption,
+		command.JSONOption,
+		command.YAMLOption,
 	},
 }
 
@@ -95,28 +93,6 @@ func Squeue(ctx context.Context, c *command.Call) error {
 	})
 }
 
-// iterate calls list once, or as --iterate says until it fails.
-func (s *session) iterate(ctx context.Context, options command.Given, list func() error) error {
-	if !options.Has("iterate") {
-		return list()
-	}
-	pause, err := strconv.Atoi(options.Last("iterate"))
-	if err != nil || pause <= 0 {
-		s.Errorf("--iterate=%s\n", options.Last("iterate"))
-		return command.Failed
-	}
-	for {
-		if err := list(); err != nil {
-			return err
-		}
-		s.line("")
-		s.flush()
-		if err := api.Sleep(ctx, time.Duration(pause)*time.Second); err != nil {
-			return err
-		}
-	}
-}
-
 func parseSqueue(c *command.Call) (*squeue, error) {
 	options, operands, err := squeueSyntax.Parse(c)
 	if err != nil {
@@ -131,20 +107,17 @@ func parseSqueue(c *command.Call) (*squeue, error) {
 	}
 	q.nodes, err = parseHostSet(options.Last("nodelist"))
 	if err != nil {
-		c.Errorf("Invalid node name %s", options.Last("nodelist"))
-		return nil, command.Failed
+		return nil, c.Failf("Invalid node name %s", options.Last("nodelist"))
 	}
 	switch {
 	case options.Has("format") && options.Has("Format"):
-		c.Errorf("-O (--Format) is incompatible with -o (--format)")
-		return nil, command.Failed
+		return nil, c.Failf("-O (--Format) is incompatible with -o (--format)")
 	case options.Has("format") && options.Has("long"):
-		c.Infof("fatal: Options -o(--format) and -l(--long) are mutually exclusive. Please remove one and retry.")
-		return nil, command.Failed
+		return nil, c.Fatalf("Options -o(--format) and -l(--long) are mutually exclusive. Please remove one and retry.")
 	case options.Has("steps"):
-		return q, q.showSteps(c)
+		return q, q.prepareSteps(c)
 	}
-	return q, q.showJobs(c)
+	return q, q.prepareJobs(c)
 }
 
 // parseJobs reads the list of --jobs or --steps, which may also be the only operand.
@@ -154,14 +127,12 @@ func (q *squeue) parseJobs(c *command.Call, operands []string) error {
 		list, operands = operands[0], operands[1:]
 	}
 	if len(operands) > 0 {
-		c.Errorf("Unrecognized option: %s", operands[0])
-		return command.Failed
+		return c.Failf("Unrecognized option: %s", operands[0])
 	}
 	for _, text := range splitList(list) {
 		job, ok := parseSelector(text)
 		if !ok {
-			c.Errorf("Invalid job id: %s", text)
-			return command.Failed
+			return c.Failf("Invalid job id: %s", text)
 		}
 		q.jobs = append(q.jobs, job)
 	}
@@ -174,10 +145,10 @@ func (q *squeue) parseStates(c *command.Call) error {
 	case hasFold(words, "all"):
 	case len(words) > 0:
 		var unknown string
-		q.states, unknown = parseStates(words)
+		q.states, unknown = form.States(words)
 		if unknown != "" {
 			c.Errorf("Invalid job state specified: %s", unknown)
-			c.Errorf("Valid job states include: %s\n", stateNames())
+			c.Errorf("Valid job states include: %s\n", form.StateNames())
 			return command.Failed
 		}
 	case q.options.Has("start"):
@@ -215,8 +186,7 @@ func squeueLayout[R any](c *command.Call, options command.Given, table fields[R]
 func squeueOrdering[R any](c *command.Call, options command.Given, table fields[R], standard string) (ordering[R], error) {
 	order, unknown := table.ordering(cmp.Or(options.Last("sort"), standard))
 	if unknown != "" {
-		c.Errorf("Invalid sort specification: %s", unknown)
-		return nil, command.Failed
+		return nil, c.Failf("Invalid sort specification: %s", unknown)
 	}
 	return order, nil
 }
@@ -278,8 +248,7 @@ func (q *squeue) checkNodes(s *session, cluster *standin.Cluster) error {
 		delete(unknown, node.Name)
 	}
 	if len(unknown) > 0 {
-		s.Errorf("Invalid node name %s", slices.Min(slices.Collect(maps.Keys(unknown))))
-		return command.Failed
+		return s.Failf("Invalid node name %s", slices.Min(slices.Collect(maps.Keys(unknown))))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/form"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 )
 
@@ -24,8 +25,8 @@ type queueStyle struct {
 	longestTasks, longestID int
 }
 
-// showJobs sets q up to print jobs.
-func (q *squeue) showJobs(c *command.Call) error {
+// prepareJobs sets q up to print jobs.
+func (q *squeue) prepareJobs(c *command.Call) error {
 	format, sort := "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R", "P,t,-p"
 	switch {
 	case q.options.Has("start"):
@@ -172,7 +173,7 @@ func jobFields() fields[queued] {
 		jobText(0, "Cluster", "CLUSTER", 0, func(j queued) string { return j.Cluster }),
 
 		// How far it has come.
-		jobText('t', "StateCompact", "ST", 0, func(j queued) string { return stateCode(j.State) }),
+		jobText('t', "StateCompact", "ST", 0, func(j queued) string { return form.StateCode(j.State) }),
 		jobText('T', "State", "STATE", 0, func(j queued) string { return string(j.State) }),
 		jobText('r', "Reason", "REASON", 0, queued.reason),
 		jobText('R', "ReasonList", "NODELIST(REASON)", whole|wholeTitle, queued.nodesOrReason),

@@ -14,8 +14,8 @@ type runningStep struct {
 	dates dateStyle
 }
 
-// showSteps sets q up to print steps.
-func (q *squeue) showSteps(c *command.Call) error {
+// prepareSteps sets q up to print steps.
+func (q *squeue) prepareSteps(c *command.Call) error {
 	layout := squeueLayout(c, q.options, stepFields(), "job step", "%.15i %.8j %.9P %.8u %.9M %N")
 	order, err := squeueOrdering(c, q.options, stepFields(), "P,i")
 	if err != nil {

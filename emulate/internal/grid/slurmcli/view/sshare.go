@@ -24,10 +24,10 @@ var sshareSyntax = command.Syntax{
 		{Name: "parsable2", Letter: 'P', Help: "the same, with no | after the last"},
 		{Name: "users", Letter: 'u', Value: "LIST", Help: "only these users"},
 		{Name: "Users", Letter: 'U', Help: "users without the lines of their accounts"},
-		{Name: "verbose", Letter: 'v', Help: command.Ignored},
-		{Name: "version", Letter: 'V', Help: "print the release of Slurm that is followed"},
+		command.VerboseOption,
+		command.VersionOption,
 		{Name: "help", Help: "print this list"},
-		{Name: "usage", Help: "the same"},
+		command.UsageOption,
 	},
 }
 
@@ -49,8 +49,7 @@ func Sshare(ctx context.Context, c *command.Call) error {
 	}
 	chosen, unknown := shareColumns().choose(format)
 	if unknown != "" {
-		c.Errorf("Invalid field requested: \"%s\"", unknown)
-		return command.Failed
+		return c.Failf("Invalid field requested: \"%s\"", unknown)
 	}
 	return withSession(ctx, c, func(s *session) error {
 		overview, err := s.overview(ctx)

@@ -7,13 +7,15 @@ package view
 import (
 	"bufio"
 	"context"
-	"errors"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/client"
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/form"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
 )
 
@@ -64,10 +66,25 @@ func (s *session) jobs(ctx context.Context, query standin.Query) (*standin.Listi
 	return listing, err
 }
 
-// isRefusal reports whether err is the grid's refusal with that code.
-func isRefusal(err error, code standin.Code) bool {
-	refusal, ok := errors.AsType[*standin.Refusal](err)
-	return ok && refusal.Code == code
+// iterate calls list once, or as --iterate says until it fails.
+func (s *session) iterate(ctx context.Context, options command.Given, list func() error) error {
+	if !options.Has("iterate") {
+		return list()
+	}
+	pause, ok := form.Number(options.Last("iterate"))
+	if !ok || pause == 0 {
+		return s.Failf("--iterate=%s\n", options.Last("iterate"))
+	}
+	for {
+		if err := list(); err != nil {
+			return err
+		}
+		s.line("")
+		s.flush()
+		if err := api.Sleep(ctx, time.Duration(pause)*time.Second); err != nil {
+			return err
+		}
+	}
 }
 
 // setting returns the value of a key of the cluster's slurm.conf, or "".

@@ -1,4 +1,4 @@
-package view
+package form
 
 import (
 	"strings"
@@ -19,7 +19,8 @@ var jobStates = []struct {
 	{"SIGNALING", "SI"}, {"SPECIAL_EXIT", "SE"}, {"STAGE_OUT", "SO"}, {"STOPPED", "ST"},
 }
 
-func stateCode(state standin.State) string {
+// StateCode returns the short name of a state, such as PD.
+func StateCode(state standin.State) string {
 	for _, s := range jobStates {
 		if s.state == state {
 			return s.code
@@ -28,22 +29,30 @@ func stateCode(state standin.State) string {
 	return string(state)
 }
 
-// parseStates reads names and codes of states, or else returns the first word that is neither.
-func parseStates(words []string) (states []standin.State, unknown string) {
-	for i, word := range words {
-		for _, s := range jobStates {
-			if strings.EqualFold(word, string(s.state)) || strings.EqualFold(word, s.code) {
-				states = append(states, s.state)
-			}
+// State reads the name or the code of one, in whichever case.
+func State(text string) (state standin.State, ok bool) {
+	for _, s := range jobStates {
+		if strings.EqualFold(text, string(s.state)) || strings.EqualFold(text, s.code) {
+			return s.state, true
 		}
-		if len(states) == i {
+	}
+	return "", false
+}
+
+// States reads several, or else returns the first word that is none.
+func States(words []string) (states []standin.State, unknown string) {
+	for _, word := range words {
+		state, ok := State(word)
+		if !ok {
 			return nil, word
 		}
+		states = append(states, state)
 	}
 	return states, ""
 }
 
-func stateNames() string {
+// StateNames lists all states, with commas.
+func StateNames() string {
 	var names []string
 	for _, s := range jobStates {
 		names = append(names, string(s.state))
