@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
@@ -281,9 +282,14 @@ func (s *State) amend(j *job) {
 // tellHolder must follow the submissions of an instant.
 func (s *State) tellHolder() {
 	e := &s.epoch.slurm
-	for _, in := range s.epoch.inputs {
-		if m, ok := in.Message.(*protocol.Submit); ok {
-			abridge(m.Jobs)
+	for i, in := range slices.Backward(s.epoch.inputs) {
+		m, ok := in.Message.(*protocol.Submit)
+		if !ok {
+			continue
+		}
+		abridge(m.Jobs)
+		if names := s.taskNames(m.Jobs); names.Jobs != nil {
+			s.epoch.inputs = slices.Insert(s.epoch.inputs, i, Input{At: in.At, From: protocol.Users, To: protocol.Record, Message: names})
 		}
 	}
 	if e.began != nil {
@@ -306,6 +312,20 @@ func (s *State) tellHolder() {
 		}
 	}
 	e.began, e.amended, e.cancelled = nil, nil, nil
+}
+
+// taskNames returns the ids, such as 7_3, under which users know those of some jobs that are
+// in arrays. The trace has no other record of them.
+func (s *State) taskNames(jobs []protocol.Job) *protocol.Numbered {
+	names := new(protocol.Numbered)
+	for i := range jobs {
+		j := s.activeJob(jobs[i].ID)
+		if j != nil && j.Slurm != nil && j.Slurm.Job.Array != 0 {
+			name := protocol.NewJobID(api.Workload, fmt.Sprintf("%d_%d", j.Slurm.Job.Array, j.Slurm.Job.Task))
+			names.Jobs, names.As = append(names.Jobs, jobs[i].ID), append(names.As, name)
+		}
+	}
+	return names
 }
 
 // isRecent reports whether the controller still knows a job. MinJobAge must have passed by
