@@ -25,14 +25,23 @@ func Files(record *standin.Record) (stdin, stdout, stderr string) {
 	if r.Output == "" && record.Job.Array != 0 {
 		output = "slurm-%A_%a.out"
 	}
+	script := Task{Step: standin.BatchStep, Node: FirstNodes(&record.Job, 1)}
 	path := func(pattern string) string {
-		name := Expand(pattern, &record.Job, Task{Step: standin.BatchStep, Node: FirstNodes(&record.Job, 1)})
+		name := Expand(pattern, &record.Job, script)
 		if filepath.IsAbs(name) {
 			return name
 		}
 		return strings.TrimSuffix(r.Dir, "/") + "/" + name
 	}
-	return path(cmp.Or(r.Input, os.DevNull)), path(output), path(cmp.Or(r.Error, output))
+	stdin, stdout = os.DevNull, path(output)
+	stderr = stdout
+	if r.Input != "" {
+		stdin = path(r.Input)
+	}
+	if r.Error != "" {
+		stderr = path(r.Error)
+	}
+	return stdin, stdout, stderr
 }
 
 var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%\d*.`) })

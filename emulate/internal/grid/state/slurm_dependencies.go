@@ -1,8 +1,10 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
@@ -14,20 +16,25 @@ import (
 
 // jobsOf returns those that a reference names, of the stand-in's that are not archived.
 func (s *State) jobsOf(ref standin.Ref) (jobs []*job) {
-	for _, j := range s.jobs.inOrder[s.jobs.search(api.ID(ref.ID)):] {
-		if j.Slurm == nil || j.Slurm.Refused {
-			break
-		}
-		row := &j.Slurm.Job
-		if row.ID != ref.ID && (row.Array == 0 || row.Array != ref.ID) {
-			break
-		}
-		if ref.Tasks == nil || row.Array == ref.ID && slices.Contains(ref.Tasks, row.Task) {
-			jobs = append(jobs, j)
+	rest := s.jobs.inOrder[s.jobs.search(api.ID(ref.ID)):]
+	// The tasks of an array follow each other, by ascending index.
+	whole := rest[:sort.Search(len(rest), func(i int) bool {
+		record := rest[i].Slurm
+		return record == nil || record.Refused || record.Job.ID != ref.ID && (record.Job.Array == 0 || record.Job.Array != ref.ID)
+	})]
+	if ref.Tasks == nil {
+		return slices.Clone(whole)
+	}
+	for _, task := range slices.Compact(slices.Sorted(slices.Values(ref.Tasks))) {
+		i, found := slices.BinarySearchFunc(whole, task, compareTask)
+		if found && whole[i].Slurm.Job.Array == ref.ID {
+			jobs = append(jobs, whole[i])
 		}
 	}
 	return jobs
 }
+
+func compareTask(j *job, task int) int { return cmp.Compare(j.Slurm.Job.Task, task) }
 
 // checkDependencies refuses those that would have a job wait for itself.
 func (s *State) checkDependencies(id api.ID, after standin.Dependencies) *standin.Refusal {
@@ -110,7 +117,7 @@ func (s *State) correspond(record *standin.Record, awaits []standin.IDs) []stand
 		var ids standin.IDs
 		for _, run := range awaits[i] {
 			jobs := s.jobs.inOrder[s.jobs.search(api.ID(run[0])):s.jobs.search(api.ID(run[1])+1)]
-			at, found := slices.BinarySearchFunc(jobs, record.Job.Task, func(j *job, task int) int { return j.Slurm.Job.Task - task })
+			at, found := slices.BinarySearchFunc(jobs, record.Job.Task, compareTask)
 			if jobs[0].Slurm.Job.Array == 0 {
 				ids.Add(run[0])
 			} else if found {

@@ -15,11 +15,8 @@ import (
 
 // What squeue, sacct and sinfo are told.
 
-// These keep a listing within a message.
-const (
-	briefRows    = 30_000
-	detailedRows = 1_000
-)
+// listingBytes keeps a listing within a message, even if its last job is a large one.
+const listingBytes = api.MaxMessage / 2
 
 // firstPriority is the one from which Slurm counts down, where jobs go by their arrival.
 const firstPriority = 1<<32 - 1<<16
@@ -90,12 +87,14 @@ func (s *State) ListSlurm(query *standin.Query, archived []*api.Job) *standin.Li
 	if refused != nil {
 		return &standin.Listing{Refusal: refused}
 	}
-	most := briefRows
-	if q.Detail {
-		most = detailedRows
-	}
 	if len(q.IDs) == 0 && len(q.Names) == 0 { // then most open jobs are likely to be listed
-		listing.Jobs = make([]standin.Job, 0, min(most, len(s.jobs.inOrder)+len(s.epoch.slurm.load.open)))
+		most := listingBytes / standin.LeastJobSize(q.Detail)
+		listing.Jobs = make([]standin.Job, 0, min(most+1, len(s.jobs.inOrder)+len(s.epoch.slurm.load.open)))
+	}
+	size := 0
+	add := func(row standin.Job) {
+		listing.Jobs = append(listing.Jobs, row)
+		size += row.Size()
 	}
 	wanted := func(record *standin.Record, finished api.Stamp) bool {
 		row := &record.Job
@@ -109,17 +108,17 @@ func (s *State) ListSlurm(query *standin.Query, archived []*api.Job) *standin.Li
 		if !q.Accounting && !row.State.Open() && !s.isRecent(row.End, finished) {
 			return false
 		}
-		listing.More = len(listing.Jobs) == most
+		listing.More = size >= listingBytes
 		return !listing.More
 	}
 	for _, j := range s.withArchived(archived) {
 		if !listing.More && j.Slurm != nil && wanted(j.Slurm, j.Finished) {
-			listing.Jobs = append(listing.Jobs, s.slurmRow(j, &q))
+			add(s.slurmRow(j, &q))
 		}
 	}
 	for _, j := range s.epoch.slurm.load.jobs {
 		if !listing.More && wanted(&j.Record, j.finished) {
-			listing.Jobs = append(listing.Jobs, s.backgroundRow(j, &q))
+			add(s.backgroundRow(j, &q))
 		}
 	}
 	return listing
