@@ -48,6 +48,31 @@ func (f *streams) open(l *Launch) (err error) {
 	return err
 }
 
+// openPatience is how long a script that is stopped still waits for its files.
+const openPatience = time.Second
+
+// openStreams returns streams that must be closed, even with an error. A named pipe opens only
+// when its other end does, which must not keep a job that is stopped on its nodes.
+func openStreams(stopping context.Context, l *Launch) (*streams, error) {
+	files, opened := new(streams), make(chan error, 1)
+	go func() { opened <- files.open(l) }()
+	select {
+	case err := <-opened:
+		return files, err
+	case <-stopping.Done():
+	}
+	select {
+	case err := <-opened:
+		return files, err
+	case <-time.After(openPatience):
+	}
+	go func() {
+		<-opened
+		files.close()
+	}()
+	return new(streams), errors.New("it was stopped while it waited for one of its files to open")
+}
+
 func (f *streams) close() {
 	for _, file := range []*os.File{f.in, f.out, f.err} {
 		_ = file.Close() // it may be nil, or the same as another
@@ -65,16 +90,16 @@ func (l *Launch) errorLine(format string, args ...any) string {
 
 // run runs a script in a session of its own, and leaves none of that session behind.
 func (r *Runner) run(s *Script, l *Launch) (standin.Exit, error) {
-	var files streams
+	files, err := openStreams(s.stopping, l)
 	defer files.close()
-	if err := files.open(l); err != nil {
+	if err != nil {
 		return standin.Exit{Signal: cannotOpen}, err
 	}
 	if s.stopping.Err() != nil {
 		files.notify(context.Cause(s.stopping).Error())
 		return standin.Exit{Signal: int(syscall.SIGTERM)}, nil
 	}
-	cmd, err := r.start(l, &files)
+	cmd, err := r.start(l, files)
 	if failure, ok := errors.AsType[*os.PathError](err); ok && failure.Op == "fork/exec" && errors.Is(err, syscall.ENOENT) {
 		line, _, _ := strings.Cut(string(l.Text), "\n")
 		files.notify(l.errorLine("execve(): bad interpreter(%s): No such file or directory", strings.TrimPrefix(line, "#!")))
@@ -89,7 +114,7 @@ func (r *Runner) run(s *Script, l *Launch) (standin.Exit, error) {
 	defer removeText(l)
 	defer r.guard.Forget(leader)
 	defer worker.SignalSession(leader, syscall.SIGKILL)
-	r.supervise(s, cmd, &files)
+	r.supervise(s, cmd, files)
 	return standin.ExitOf(cmd.ProcessState), nil
 }
 

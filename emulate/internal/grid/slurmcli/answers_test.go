@@ -25,6 +25,8 @@ var record = flag.String("record", "", "record the answers anew, through this `c
 
 var patience = flag.Duration("patience", time.Minute, "how long a call awaits a condition")
 
+var recordedCluster = []string{"--platform", "testdata/slurm.conf", "--accounts", "testdata/accounts.txt"}
+
 func TestMain(m *testing.M) { gridtest.Main(m, builtin.Registry()) }
 
 // TestAnswersAreSlurms plays each file in testdata/calls against a stand-in of its own,
@@ -67,7 +69,7 @@ func playFile(t *testing.T, path string) {
 		writeCalls(t, path, calls, play(t, strings.Fields(*record), calls))
 		return
 	}
-	expectAnswers(t, path, startStandIn(t, "--platform", "testdata/slurm.conf", "--accounts", "testdata/accounts.txt"))
+	expectAnswers(t, path, startStandIn(t, recordedCluster...))
 }
 
 // TestAnswersOfOurOwn covers what a healthy Slurm has no answer to: what is not modelled,
@@ -81,6 +83,12 @@ func TestAnswersOfOurOwn(t *testing.T) {
 func TestAnswersWithTypesOfGPUs(t *testing.T) {
 	t.Parallel()
 	expectAnswers(t, "testdata/types.txt", startStandIn(t, "--platform", "testdata/types.conf"))
+}
+
+// TestAnswersAtTheEdges has the cluster of the recordings, and calls of which there are none.
+func TestAnswersAtTheEdges(t *testing.T) {
+	t.Parallel()
+	expectAnswers(t, "testdata/edges.txt", startStandIn(t, recordedCluster...))
 }
 
 func expectAnswers(t *testing.T, path string, through []string) {

@@ -34,6 +34,9 @@ var (
 	namedHours  = map[string]int{"midnight": 0, "elevenses": 11, "noon": 12, "fika": 15, "teatime": 16}
 )
 
+// farthest is in seconds from now. It keeps dates far from overflowing.
+const farthest = 1 << 32
+
 // Parse reads a date such as now+2hours, tomorrow, 16:30, 01/20-08:00 or 2030-01-20T12:34:56.
 // One that is relative to now stays so.
 func Parse(text string, now standin.Date, tense Tense) (standin.Moment, error) {
@@ -43,7 +46,8 @@ func Parse(text string, now standin.Date, tense Tense) (standin.Moment, error) {
 		if m == nil || unitSeconds[strings.TrimSuffix(m[3], "s")] == 0 || m[3] == "s" {
 			return standin.Moment{}, invalid(text, min(len("now+"), len(text)))
 		}
-		return standin.Moment{In: protocol.Seconds(float64(number(m[1]+m[2])) * float64(unitSeconds[strings.TrimSuffix(m[3], "s")]))}, nil
+		seconds := number(m[1]+m[2]) * unitSeconds[strings.TrimSuffix(m[3], "s")]
+		return standin.Moment{In: protocol.Duration(max(-farthest, min(seconds, farthest))) * protocol.Second}, nil
 	}
 	r := reader{now: now.Time(), tense: tense}
 	for rest != "" {

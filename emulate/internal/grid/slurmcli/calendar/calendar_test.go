@@ -55,3 +55,12 @@ func TestErrorsAreSlurms(t *testing.T) {
 		}
 	}
 }
+
+func TestFarDatesDoNotWrapAround(t *testing.T) {
+	for text, want := range map[string]int{"now+999999999weeks": 2166, "now-999999999weeks": 1894} {
+		moment, err := Parse(text, now, Future)
+		if got := moment.From(now).Time().Year(); err != nil || got != want {
+			t.Errorf("%s is in %d and %v, and should be in %d", text, got, err, want)
+		}
+	}
+}

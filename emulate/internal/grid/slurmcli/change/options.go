@@ -49,7 +49,7 @@ var jobOptions = []struct {
 	{both, command.Option{Name: "constraint", Letter: 'C', Value: "FEATURES", Help: "take only nodes with these, such as a&b or a|b"}},
 	{both, command.Option{Name: "core-spec", Letter: 'S', Value: "VALUE", Help: command.Refused}},
 	{both, command.Option{Name: "cores-per-socket", Value: "VALUE", Help: command.Refused}},
-	{srun, command.Option{Name: "cpu-bind", Value: "HOW", Help: "only checked, since no task is bound to a CPU"}},
+	{srun, command.Option{Name: "cpu-bind", Value: "HOW", Help: "accepted, though no task is bound to a CPU"}},
 	{srun, command.Option{Name: "cpu_bind", Means: "cpu-bind"}},
 	{both, command.Option{Name: "cpu-freq", Value: "VALUE", Help: command.Ignored}},
 	{both, command.Option{Name: "cpus-per-gpu", Value: "N", Help: "CPUs for each GPU"}},

@@ -106,26 +106,23 @@ func announce(c *command.Call, options command.Given, job *standin.Accepted) {
 	}
 }
 
-// awaitEnd waits until a job, or all of an array, has ended. It returns the highest exit
-// code, where a signal counts as 1.
+// awaitEnd waits until a job, or all of an array, has ended. It returns the highest status.
 func (s *session) awaitEnd(ctx context.Context, accepted *standin.Accepted) error {
 	query := standin.Query{Clusters: []string{accepted.Cluster}, IDs: []standin.ID{accepted.ID}}
+	// A job that is requeued has a new status at the next look.
 	statuses := map[standin.ID]int{}
-	note := func(jobs []standin.Job) (open *standin.Job) {
-		for _, job := range jobs {
-			statuses[job.ID] = max(job.ExitCode, min(job.Signal, 1))
-			if job.State.Open() {
-				open = &job
-			}
-		}
-		return open
-	}
 	for {
 		listing, err := s.grid.Jobs(ctx, query)
 		if err != nil {
 			return err
 		}
-		open := note(listing.Jobs)
+		var open *standin.Job
+		for i, job := range listing.Jobs {
+			statuses[job.ID] = waitStatusOf(job)
+			if job.State.Open() {
+				open = &listing.Jobs[i]
+			}
+		}
 		if open == nil {
 			break
 		}
@@ -134,14 +131,20 @@ func (s *session) awaitEnd(ctx context.Context, accepted *standin.Accepted) erro
 			return err
 		}
 	}
-	// On a fast clock the controller may forget a job between two looks. Accounting does not.
-	query.Accounting = true
-	if listing, err := s.grid.Jobs(ctx, query); err == nil {
-		note(listing.Jobs)
-	}
 	worst := 0
 	for _, status := range statuses {
 		worst = max(worst, status)
 	}
+	// On a fast clock the controller may forget a job between two looks. Accounting does not,
+	// but only the controller has the exit of a script that was stopped.
+	query.Accounting = true
+	if listing, err := s.grid.Jobs(ctx, query); err == nil {
+		for _, job := range listing.Jobs {
+			worst = max(worst, waitStatusOf(job))
+		}
+	}
 	return command.Exit(worst)
 }
+
+// waitStatusOf returns a job's exit code, where a signal counts as 1.
+func waitStatusOf(job standin.Job) int { return max(job.ExitCode, min(job.Signal, 1)) }

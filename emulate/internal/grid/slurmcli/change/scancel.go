@@ -3,6 +3,7 @@ package change
 import (
 	"bufio"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -131,6 +132,9 @@ func (k *cancellation) readValues(c *command.Call) error {
 			return command.Failed
 		}
 		k.signal = signal
+	}
+	if _, ok := hosts(k.options.Last("nodelist")); !ok {
+		return c.Failf("Invalid node name %s", k.options.Last("nodelist"))
 	}
 	k.state, _ = form.State(k.options.Last("state"))
 	if k.options.Has("state") && k.state == "" {
@@ -303,10 +307,14 @@ func (k *cancellation) send(ctx context.Context, targets []target) error {
 			continue
 		}
 		err := k.control(ctx, k.controlOf(t.step), t.job)
-		if standin.CodeOf(err) == "" && err != nil {
+		refusal, refused := errors.AsType[*standin.Refusal](err)
+		switch {
+		case err == nil:
+		case !refused:
 			return err
-		}
-		if err != nil && k.signal == 0 {
+		case k.signal != 0:
+			k.report(t, refusal)
+		default:
 			k.Errorf("Kill job error on job step id %d: %s", t.job.ID, sentence(err))
 			k.status = exitUnknownJob
 		}
@@ -347,7 +355,7 @@ func (k *cancellation) report(t target, refusal *standin.Refusal) {
 	switch refusal.Code {
 	case standin.Denied:
 		k.status = exitDenied
-	case standin.Finished, standin.UnknownJob:
+	case standin.Finished, standin.UnknownJob, standin.UnknownStep:
 		if !k.options.Has("verbose") {
 			return
 		}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/google/shlex"
@@ -120,6 +121,9 @@ func (k *controller) converse(ctx context.Context) (outcome error) {
 		k.Printf("scontrol: ")
 		more := lines.Scan()
 		k.Printf("%s\n", lines.Text())
+		if err := lines.Err(); err != nil {
+			return fmt.Errorf("read standard input: %w", err)
+		}
 		words, err := shlex.Split(lines.Text())
 		if !more || len(words) > 0 && (command.Abbreviates(words[0], "quit", 4) || command.Abbreviates(words[0], "exit", 1)) {
 			return outcome
@@ -191,10 +195,20 @@ func (k *controller) deny(_ context.Context, words []string) error {
 	return k.complain("%s for job %s", sentences[standin.Denied], words[0])
 }
 
+// splitJobs splits a list of jobs. An empty one, as from a script's variable that is not set,
+// gives an empty id, which is refused.
+func splitJobs(list string) []string {
+	jobs := form.SplitJobs(list)
+	if len(jobs) == 0 {
+		return []string{""}
+	}
+	return jobs
+}
+
 // forEachJob acts on each job of a list, and reports the refusals. It returns the last of
 // those, or the first error of another kind.
-func (k *controller) forEachJob(list string, act func(standin.Ref) error) (refusal, err error) {
-	for _, text := range form.SplitJobs(list) {
+func (k *controller) forEachJob(list []string, act func(standin.Ref) error) (refusal, err error) {
+	for _, text := range list {
 		job, ok := form.Job(text)
 		err := refuse(standin.UnknownJob)
 		if ok {
@@ -240,27 +254,27 @@ func holding(action standin.Action) func(*controller, context.Context, []string)
 }
 
 // jobsMeant returns the list of jobs that JOBS, JobId=JOBS or Name=NAME stands for.
-func (k *controller) jobsMeant(ctx context.Context, s *session, word string) (string, error) {
+func (k *controller) jobsMeant(ctx context.Context, s *session, word string) ([]string, error) {
 	key, value, hasKey := strings.Cut(word, "=")
 	switch {
 	case hasKey && command.Abbreviates(key, "jobid", 3):
-		return value, nil
+		return splitJobs(value), nil
 	case !hasKey || !strings.EqualFold(key, "name") && !strings.EqualFold(key, "jobname"):
-		return word, nil
+		return splitJobs(word), nil
 	}
 	clusters, err := s.clusters(ctx, k.Cluster)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	listing, err := s.grid.Jobs(ctx, standin.Query{Clusters: clusters, Names: []string{value}, Open: true})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	var ids []string
 	for _, job := range listing.Jobs {
 		ids = append(ids, targetOf(job).text)
 	}
-	return strings.Join(ids, ","), nil
+	return ids, nil
 }
 
 // requeueing returns the verb requeue or requeuehold.
@@ -282,7 +296,7 @@ func requeueing(action standin.Action) func(*controller, context.Context, []stri
 
 // applyTo is forEachJob for a verb that has no more to say.
 func (k *controller) applyTo(list string, act func(standin.Ref) error) error {
-	refusal, err := k.forEachJob(list, act)
+	refusal, err := k.forEachJob(splitJobs(list), act)
 	if refusal != nil {
 		return command.Failed
 	}

@@ -77,6 +77,7 @@ func (s *shaper) readNodeFile() error {
 func (s *shaper) countNodes() error {
 	s.Nodes, s.MaxNodes, _ = form.NodeRange(cmp.Or(s.options.Last("nodes"), "0"))
 	listed, _ := hosts(s.NodeList) // the grid refuses a list that is malformed
+	listed = withoutRepeats(listed)
 	switch {
 	case s.MaxNodes > 0 && len(listed) > s.MaxNodes:
 		return s.Failf("invalid number of nodes (-N %d-%d)", len(listed), s.MaxNodes)
@@ -101,6 +102,16 @@ func (s *shaper) countNodes() error {
 	}
 	s.MaxNodes = min(s.MaxNodes, s.Tasks)
 	return nil
+}
+
+// withoutRepeats keeps the first of each name. A file of hosts often has a line for each CPU.
+func withoutRepeats(names []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(names, func(name string) bool {
+		repeated := seen[name]
+		seen[name] = true
+		return repeated
+	})
 }
 
 // badGres prints why the GPUs that are asked for make no sense.

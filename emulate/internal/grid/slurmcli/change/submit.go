@@ -42,7 +42,8 @@ func (s *session) submissionOf(ctx context.Context, options command.Given, shape
 	if options.Has("overcommit") { // a node's tasks share the CPUs of one
 		job.Tasks, job.TasksPerNode = max(shape.Nodes, 1), 0
 	}
-	if options.Has("no-kill") && options.Last("no-kill") == "" && max(shape.MaxNodes, shape.Nodes) > 1 {
+	noKill := options.Has("no-kill") && !slices.Contains([]string{"off", "no"}, strings.ToLower(options.Last("no-kill")))
+	if noKill && max(shape.MaxNodes, shape.Nodes) > 1 {
 		return job, command.Unsupported("--no-kill for a job on several nodes")
 	}
 	if options.Has("time") {

@@ -57,7 +57,7 @@ func updateKeys() []updateKey {
 		{"MinMemoryNode", 10, resizing(form.Memory, func(s *standin.Shape, n int64) { s.Memory, s.MemoryPerCPU, s.AllMemory = n, 0, n == 0 })},
 		{"MinMemoryCPU", 10, resizing(form.Memory, func(s *standin.Shape, n int64) { s.Memory, s.MemoryPerCPU, s.AllMemory = 0, n, false })},
 		{"Features", 1, resizing(form.Features, func(s *standin.Shape, terms []string) { s.Features = terms })},
-		{"Gres", 2, resizing(gpusOfGres, func(s *standin.Shape, n int) { s.GPUs, s.GPUsPerNode, s.GPUsPerTask = 0, n, 0 })},
+		{"Gres", 2, (*update).setGres},
 		{"ExcNodeList", 3, resizing(anyText, func(s *standin.Shape, hosts string) { s.Exclude = hosts })},
 		{"ReqNodeList", 8, resizing(anyText, func(s *standin.Shape, hosts string) { s.NodeList = hosts })},
 		{"Contiguous", 3, nil},
@@ -91,11 +91,6 @@ func setNumber(field **int, value string) bool {
 
 func anyText(text string) (string, bool) { return text, true }
 
-func gpusOfGres(text string) (int, bool) {
-	gpus, _, ok := form.Gres(text)
-	return gpus, ok || text == ""
-}
-
 // resizing returns the setter of a key that changes a job's resources.
 func resizing[T any](read func(string) (T, bool), apply func(*standin.Shape, T)) func(*update, string) bool {
 	return func(u *update, text string) bool {
@@ -109,6 +104,12 @@ func (u *update) setNodes(text string) bool {
 	least, most, ok := form.NodeRange(text)
 	u.reshape = append(u.reshape, func(s *standin.Shape) { s.Nodes, s.MaxNodes = least, most })
 	return ok && least <= most
+}
+
+func (u *update) setGres(text string) bool {
+	gpus, kind, ok := form.Gres(text)
+	u.reshape = append(u.reshape, func(s *standin.Shape) { s.GPUs, s.GPUsPerNode, s.GPUsPerTask, s.GPUType = 0, gpus, 0, kind })
+	return ok || text == ""
 }
 
 // setLimit takes a limit, or with a sign what to add to the present one.

@@ -21,7 +21,9 @@ var (
 	countOptions  = []string{
 		"ntasks", "cpus-per-task", "ntasks-per-node", "mincpus", "cpus-per-gpu", "ntasks-per-gpu", "ntasks-per-core", "threads-per-core",
 	}
-	mailTypes = strings.Fields("none begin end fail requeue all invalid_depend stage_out array_tasks " +
+	// numberOptions may be zero. Only the --wait of srun has a value.
+	numberOptions = []string{"wait-all-nodes", "relative", "jobid", "wait"}
+	mailTypes     = strings.Fields("none begin end fail requeue all invalid_depend stage_out array_tasks " +
 		"time_limit time_limit_90 time_limit_80 time_limit_50")
 	hints         = []string{"compute_bound", "memory_bound", "multithread", "nomultithread"}
 	distributions = []string{"", "*", "block", "cyclic", "fcyclic", "plane", "arbitrary", "pack", "nopack"}
@@ -42,7 +44,7 @@ func checkValue(c *command.Call, o getopt.Given) error {
 	n, isNumber := form.Number(o.Value)
 	switch {
 	case slices.Contains(countOptions, o.Name) && (!isNumber || n == 0),
-		(o.Name == "wait-all-nodes" || o.Name == "relative" || o.Name == "jobid") && !isNumber:
+		slices.Contains(numberOptions, o.Name) && !isNumber && (o.Name != "wait" || o.HasValue):
 		return c.Failf(`Invalid numeric value "%s" for --%s.`, o.Value, o.Name)
 	case o.Name == "nodes":
 		return checkNodes(c, o.Value)

@@ -54,7 +54,7 @@ func (s Syntax) Table() (table getopt.Table) {
 	for _, o := range s.Options {
 		value := o.Value
 		if o.Means != "" {
-			value = s.Option(o.Means).Value
+			value = s.option(o.Means).Value
 		}
 		arg := getopt.None
 		if strings.HasPrefix(value, "[") {
@@ -67,8 +67,8 @@ func (s Syntax) Table() (table getopt.Table) {
 	return table
 }
 
-// Option returns the option of a name, or the zero Option.
-func (s Syntax) Option(name string) Option {
+// option returns the one of a name, or the zero Option.
+func (s Syntax) option(name string) Option {
 	i := slices.IndexFunc(s.Options, func(o Option) bool { return o.Name == name })
 	if i < 0 {
 		return Option{}
@@ -180,8 +180,12 @@ type Variable struct{ Name, Option string }
 func (s Syntax) FromEnvironment(c *Call, variables []Variable) (options Given) {
 	for _, v := range variables {
 		value, set := c.lookupEnv(v.Name)
-		if set && (s.Option(v.Option).Value != "" || switchesOn(value)) {
+		switch {
+		case !set:
+		case s.option(v.Option).Value != "":
 			options = append(options, getopt.Given{Name: v.Option, Value: value, HasValue: value != ""})
+		case switchesOn(value):
+			options = append(options, getopt.Given{Name: v.Option})
 		}
 	}
 	return options

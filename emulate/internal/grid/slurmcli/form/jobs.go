@@ -11,13 +11,16 @@ import (
 // highestIndex is the most that any MaxArraySize allows.
 const highestIndex = 4_000_000
 
+// mostIndexes keeps a list of them within a message to the grid.
+const mostIndexes = 1 << 20
+
 // indexList reads a list such as 1,4-6,10-20:5, which may be in brackets. It returns them
 // ascending, each once.
 func indexList(text string) (indexes []int, ok bool) {
 	text = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
 	for item := range strings.SplitSeq(text, ",") {
 		first, last, stride, ok := indexRange(item)
-		if !ok || len(indexes) > highestIndex {
+		if !ok || len(indexes)+(last-first)/stride >= mostIndexes {
 			return nil, false
 		}
 		for i := first; i <= last; i += stride {

@@ -106,6 +106,9 @@ func (w Wish) lay(nodes []Node, free func(node int) int) Layout {
 	return nil
 }
 
+// mostCrowded is how many tasks may share the CPUs of a node. It is Slurm's default for MaxTasksPerNode.
+const mostCrowded = 512
+
 // deal gives tasks to the nodes in turn, while they have room. It returns how many each
 // gets, or nil if some are left over.
 func (w Wish) deal(nodes []int, room func(node int) int) []int {
@@ -114,12 +117,12 @@ func (w Wish) deal(nodes []int, room func(node int) int) []int {
 	for left > 0 {
 		before := left
 		for j, i := range nodes {
-			if left > 0 && (crowd || counts[j] < room(i)) {
+			if left > 0 && (counts[j] < room(i) || crowd && counts[j] < mostCrowded) {
 				counts[j]++
 				left--
 			}
 		}
-		if left == before && !w.Overcommit {
+		if left == before && (crowd || !w.Overcommit) {
 			return nil
 		}
 		crowd = crowd || left == before

@@ -70,6 +70,15 @@ func TestAStepIsLaidOutWheneverItFits(t *testing.T) {
 	})
 }
 
+func TestOvercommittingHasABound(t *testing.T) {
+	nodes := []Node{{Name: "a", CPUs: 1}, {Name: "b", CPUs: 4}}
+	for tasks, want := range map[int]int{1024: 1024, 1025: 0, 1<<31 - 1: 0} {
+		if got := (Wish{Nodes: 2, Tasks: tasks, Overcommit: true}).Lay(nodes).Tasks(); got != want {
+			t.Errorf("of %d tasks, %d are laid out, and %d should be", tasks, got, want)
+		}
+	}
+}
+
 func TestLabelsGoBeforeLinesHoweverTheyAreWritten(t *testing.T) {
 	var got strings.Builder
 	stream := &labeller{to: &got, label: "1: "}

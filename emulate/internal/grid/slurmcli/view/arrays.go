@@ -7,6 +7,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/command"
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
+	"github.com/gridstage/gridstage/protocol"
 )
 
 // A record is a job as Slurm keeps it. The tasks of an array share one until they start,
@@ -21,12 +22,16 @@ type record struct {
 
 // fold returns the records of jobs, which keep their order. Tasks that have never started
 // share a record if they are in one partition and one state, and ended together if at all.
+// A hold, or another name or limit, sets a pending task apart from the rest.
 func fold(jobs []*standin.Job, selected selectors) []record {
 	type key struct {
 		array     standin.ID
 		partition string
 		state     standin.State
 		end       standin.Date
+		held      bool
+		name      string
+		limit     protocol.Duration
 	}
 	places := map[key]int{}
 	records := make([]record, 0, len(jobs))
@@ -35,7 +40,10 @@ func fold(jobs []*standin.Job, selected selectors) []record {
 			records = append(records, record{Job: j})
 			continue
 		}
-		k := key{j.Array, j.Partition, j.State, j.End}
+		k := key{array: j.Array, partition: j.Partition, state: j.State, end: j.End}
+		if j.State == standin.Pending {
+			k.held, k.name, k.limit = j.Reason == "JobHeldUser", j.Name, j.Limit
+		}
 		i, found := places[k]
 		if !found {
 			i = len(records)

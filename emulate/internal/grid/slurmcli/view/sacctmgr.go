@@ -44,12 +44,15 @@ type entity struct {
 	rows func(*standin.Cluster) []managed
 }
 
-const accountLimits = "MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS"
+const (
+	accountLimits       = "MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS"
+	accountFormat       = "Account,Description,Organization"
+	accountAssociations = "Cluster,ParentName,User,Share,Priority,GrpJobs,GrpNodes,GrpCPUs,GrpMem,GrpSubmit,GrpWall,GrpCPUMins," + accountLimits
+)
 
 var entities = []entity{
-	{name: "Accounts", least: 2, key: "Accounts", format: "Account,Description,Organization", rows: accountRows,
-		withAssociations: "Cluster,ParentName,User,Share,Priority,GrpJobs,GrpNodes,GrpCPUs,GrpMem,GrpSubmit,GrpWall,GrpCPUMins," + accountLimits},
-	{name: "Acct", least: 4, key: "Accounts", format: "Account,Description,Organization", rows: accountRows},
+	{name: "Accounts", least: 2, key: "Accounts", format: accountFormat, withAssociations: accountAssociations, rows: accountRows},
+	{name: "Acct", least: 4, key: "Accounts", format: accountFormat, withAssociations: accountAssociations, rows: accountRows},
 	{name: "Associations", least: 2, key: "IDs", rows: associationRows,
 		format: "Cluster,Account,User,Partition,Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES," +
 			"MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins"},
