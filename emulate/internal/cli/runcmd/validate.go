@@ -16,6 +16,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/spec/platform"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/emulate/internal/spec/workload"
 )
 
@@ -108,6 +109,8 @@ func examine(a *app.App, r load.Request) (*contents, error) {
 	}
 	switch {
 	case r.Scenario != "":
+	case r.Workload == "" && r.Accounts != nil: // a cluster without jobs, as the stand-in takes it
+		r.Policy = scenario.SlurmPolicy
 	case r.Workload == "" && r.Settings == nil:
 		return examinePlatform(r.Platform)
 	case r.Platform == "" && r.Nodes == 0:
