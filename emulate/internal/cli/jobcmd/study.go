@@ -2,9 +2,7 @@ package jobcmd
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -188,57 +186,4 @@ func summarize(conn connect.Connection, jobs []api.Job) {
 		terminal.Say(conn.Err, "the classes differ on %d of %s", differ, units.Count(compared, "task"))
 	}
 	warn(conn, warnings)
-}
-
-// withRuns puts in the place of each task the runs that stand for it.
-func withRuns(conn connect.Connection, jobs []api.Job) (all []api.Job, err error) {
-	for _, j := range jobs {
-		if len(j.Findings) == 0 {
-			all = append(all, j)
-		}
-		for _, f := range j.Findings {
-			runs, err := conn.Get(conn.Ctx, f.Run)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, runs...)
-		}
-	}
-	return all, nil
-}
-
-// byClass reports whether the results of tasks need a folder for each class.
-func byClass(jobs []api.Job) bool {
-	var first []string
-	for i := range jobs {
-		for _, f := range jobs[i].Findings {
-			if first == nil {
-				first = f.Sites
-			}
-			if f.Goal == protocol.AllResults || !slices.ContainsFunc(f.Sites, func(site string) bool { return slices.Contains(first, site) }) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// fetchFindings writes a task's results in dir/folder, or with apart in dir/class-NAME/folder.
-func fetchFindings(conn connect.Connection, task *api.Job, dir, folder string, apart, force bool) error {
-	runs, err := withRuns(conn, []api.Job{*task})
-	if err != nil {
-		return err
-	}
-	var errs []error
-	for i, f := range task.Findings {
-		into := filepath.Join(dir, folder)
-		if apart {
-			into = filepath.Join(dir, "class-"+filepath.Base(f.Class), folder)
-		}
-		errs = append(errs, fetch(conn, &runs[i], into, force))
-		if f.Doubt != "" {
-			terminal.Say(conn.Err, "the result of job %s in class %s is IN DOUBT because %s", jobTitle(task), f.Class, f.Doubt)
-		}
-	}
-	return errors.Join(errs...)
 }

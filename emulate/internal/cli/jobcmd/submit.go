@@ -61,6 +61,11 @@ func Submit(a *app.App) *cobra.Command {
 			return errors.New("give one file of jobs, or a command after --")
 		},
 	}
+	f.register(cmd)
+	return connect.OnGrid(cmd, func(conn connect.Connection, args []string) error { return f.run(a, cmd, conn, args) })
+}
+
+func (f *submitFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.to, "to", "meta", "the `scheduler`: meta, koala, a real site's name, or several sites with commas")
 	flags.IntVar(&f.job.Nodes, "nodes", 1, "start `N` processes, each with cores of its own")
@@ -84,39 +89,44 @@ func Submit(a *app.App) *cobra.Command {
 	flags.BoolVar(&f.rerunChanged, "rerun-changed", false, "replace the batch's jobs whose command or inputs differ, and cancel those under way; without it they are an error")
 	flags.BoolVar(&f.wait, "wait", false, "wait for the end, and exit with the status of the first job that did not succeed")
 	f.study.register(cmd)
-	return connect.OnGrid(cmd, func(conn connect.Connection, args []string) (err error) {
-		var submission client.Submission
-		if cmd.ArgsLenAtDash() == 0 {
-			submission.Jobs, err = f.commandJobs(cmd, args)
-			submission.Items = f.each != ""
-			links := client.Links(f.after, f.afterAny, f.inputFrom)
-			for i := range submission.Jobs {
-				submission.Jobs[i].After = links
-			}
-		} else if i := slices.IndexFunc(commandFlags, flags.Changed); i >= 0 {
-			err = badinput.Errorf("--"+commandFlags[i], 0, "this flag is for a command after --; a file says it for each job")
-		} else {
-			var notes []string
-			submission, notes, err = conn.ReadJobs(conn.Ctx, args[0], a.Registry)
-			for _, note := range notes {
-				terminal.Say(conn.Err, "%s", note)
-			}
+}
+
+func (f *submitFlags) run(a *app.App, cmd *cobra.Command, conn connect.Connection, args []string) error {
+	submission, err := f.submission(a, cmd, conn, args)
+	if err != nil {
+		return err
+	}
+	if f.rerunChanged && f.batch == "" {
+		return badinput.Errorf("--rerun-changed", 0, "this flag is for a batch; give its --name")
+	}
+	submission.Batch, submission.RerunChanged = f.batch, f.rerunChanged
+	if submission.Plan, err = f.study.parse(cmd, args); err != nil {
+		return err
+	}
+	if f.study.dryRun {
+		return predict(conn, submission)
+	}
+	return submit(conn, submission, f.wait)
+}
+
+// submission returns the jobs of the command after --, or else those of the file.
+func (f *submitFlags) submission(a *app.App, cmd *cobra.Command, conn connect.Connection, args []string) (client.Submission, error) {
+	if cmd.ArgsLenAtDash() == 0 {
+		jobs, err := f.commandJobs(cmd, args)
+		links := client.Links(f.after, f.afterAny, f.inputFrom)
+		for i := range jobs {
+			jobs[i].After = links
 		}
-		if err != nil {
-			return err
-		}
-		if f.rerunChanged && f.batch == "" {
-			return badinput.Errorf("--rerun-changed", 0, "this flag is for a batch; give its --name")
-		}
-		submission.Batch, submission.RerunChanged = f.batch, f.rerunChanged
-		if submission.Plan, err = f.study.parse(cmd, args); err != nil {
-			return err
-		}
-		if f.study.dryRun {
-			return predict(conn, submission)
-		}
-		return submit(conn, submission, f.wait)
-	})
+		return client.Submission{Jobs: jobs, Items: f.each != ""}, err
+	}
+	if i := slices.IndexFunc(commandFlags, cmd.Flags().Changed); i >= 0 {
+		return client.Submission{}, badinput.Errorf("--"+commandFlags[i], 0, "this flag is for a command after --; a file says it for each job")
+	}
+	submission, notes, err := conn.ReadJobs(conn.Ctx, args[0], a.Registry)
+	for _, note := range notes {
+		terminal.Say(conn.Err, "%s", note)
+	}
+	return submission, err
 }
 
 func (f *submitFlags) commandJobs(cmd *cobra.Command, args []string) (_ []client.Job, err error) {
