@@ -76,12 +76,31 @@ func (p *Plan) Run(ctx context.Context, o Options) (tally Tally, err error) {
 		run, parallel = jobs.await, awaited
 	}
 
+	err = runAll(ctx, pending, parallel, &o, run, func(point *Point) error {
+		if point.result.Summary == nil {
+			tally.Failed++
+		} else {
+			tally.Done++
+		}
+		if o.Progress != nil {
+			o.Progress(tally.Done + tally.Failed)
+		}
+		return json.NewEncoder(journal).Encode(point.result)
+	})
+	return tally, errors.Join(err, p.writeTables(o.Out), journal.Close())
+}
+
+// A pointRunner runs one point, here or on a grid.
+type pointRunner func(context.Context, *Point, *Options) (outcome, error)
+
+// runAll gives each point its result, and then calls ended, for one point at a time.
+func runAll(ctx context.Context, points []*Point, parallel int, o *Options, run pointRunner, ended func(*Point) error) error {
 	var mu sync.Mutex
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(parallel)
-	for _, point := range pending {
+	for _, point := range points {
 		group.Go(func() error {
-			result, err := run(running, point, &o)
+			result, err := run(running, point, o)
 			if err == nil && o.Keep {
 				err = point.markKept(o.Out)
 			}
@@ -90,24 +109,21 @@ func (p *Plan) Run(ctx context.Context, o Options) (tally Tally, err error) {
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			point.result = record{
-				Version: journalVersion, Identity: point.identity(), Program: point.origin.program, Schedulers: point.origin.schedulers,
-				WorkerRelease: result.workerRelease, Summary: result.summary,
-			}
-			if err != nil {
-				point.result.Summary, point.result.Error = nil, err.Error()
-				tally.Failed++
-			} else {
-				tally.Done++
-			}
-			if o.Progress != nil {
-				o.Progress(tally.Done + tally.Failed)
-			}
-			return json.NewEncoder(journal).Encode(point.result)
+			point.setResult(result, err)
+			return ended(point)
 		})
 	}
-	err = group.Wait()
-	return tally, errors.Join(err, p.writeTables(o.Out), journal.Close())
+	return group.Wait()
+}
+
+func (p *Point) setResult(result outcome, err error) {
+	p.result = record{
+		Version: journalVersion, Identity: p.identity(), Program: p.origin.program, Schedulers: p.origin.schedulers,
+		WorkerRelease: result.workerRelease, Summary: result.summary,
+	}
+	if err != nil {
+		p.result.Summary, p.result.Error = nil, err.Error()
+	}
 }
 
 // An outcome is what running a point gives.
