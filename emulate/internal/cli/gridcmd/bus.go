@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridstage/gridstage/bus"
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/cli/app"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/grid/server"
@@ -28,6 +29,9 @@ func Bus(a *app.App) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if check != "" {
 				return checkBus(check)
+			}
+			if config.Dir == "" {
+				return badinput.Errorf("--dir", 0, "name a folder")
 			}
 			if config.TokenFile == "" {
 				config.TokenFile = filepath.Join(config.Dir, "bus.token")

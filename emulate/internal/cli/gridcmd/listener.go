@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/cli/connect"
+	"github.com/gridstage/gridstage/emulate/internal/cli/option"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/token"
@@ -50,8 +50,8 @@ func printCertificate(conn connect.Connection) error {
 }
 
 func printListener(conn connect.Connection, address string) error {
-	if _, _, err := net.SplitHostPort(address); err != nil && address != "" {
-		return badinput.Errorf("--address", 0, "give HOST:PORT, not %q", address)
+	if err := option.CheckHostPort("--address", address); err != nil {
+		return err
 	}
 	text, err := api.Listen.Call(conn.Ctx, conn.Conn, &api.None{})
 	if err != nil {

@@ -3,7 +3,6 @@ package gridcmd
 import (
 	"cmp"
 	"errors"
-	"net"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -70,8 +69,8 @@ func Token() *cobra.Command {
 }
 
 func printToken(conn connect.Connection, grant api.Grant, address string) error {
-	if _, _, err := net.SplitHostPort(address); err != nil && address != "" {
-		return badinput.Errorf("--address", 0, "give HOST:PORT, not %q", address)
+	if err := option.CheckHostPort("--address", address); err != nil {
+		return err
 	}
 	text, err := api.Issue.Call(conn.Ctx, conn.Conn, &grant)
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package gridcmd holds the commands that keep a grid up and show its state: up,
-// down, prune, bus, token, listener, inject, status, sites and tail.
+// Package gridcmd holds the commands that keep a grid up and show its state: up, slurm up,
+// down, prune, bus, token, listener, inject, drain, undrain, status, sites and tail.
 package gridcmd
 
 import (
@@ -87,7 +87,7 @@ func (f *upFlags) register(a *app.App, cmd *cobra.Command) {
 	flags.Var((*option.ByteSize)(&c.SegmentSize), "segment-size", "begin a new epoch and trace after this much of messages")
 	flags.IntVar(&c.KeepSegments, "keep-segments", server.DefaultKeepSegments, "keep the traces of the last `N` epochs")
 	flags.BoolVar(&f.inContainer, "in-container", false, "print the address and the commands that work outside this Docker container")
-	upWithHosts(a, cmd, c)
+	registerRemote(a, cmd, c)
 }
 
 // A chooser completes a request for a grid's scenario, and returns the settings to remember.
@@ -162,7 +162,7 @@ func (f *upFlags) greet(cmd *cobra.Command, address string) {
 	}
 	terminal.Say(cmd.ErrOrStderr(), "the grid is up on %s, with %s of %s; to add a worker:\n"+
 		"  %s token --grid %s --site NAME > worker.token\n  gridstage worker --join @worker.token",
-		address, units.Count(len(c.Scenario.Sites), "emulated site"), c.Scenario.Name, program, c.Dir)
+		address, units.Count(len(c.Scenario.Sites), "emulated site"), c.Scenario.Name, program, terminal.ShellWord(c.Dir))
 }
 
 // Down returns the down command.
@@ -200,7 +200,8 @@ func Prune() *cobra.Command {
 	return cmd
 }
 
-func upWithHosts(a *app.App, cmd *cobra.Command, config *server.Config) {
+// registerRemote adds --remote, and has the grid leave those actors to hosts.
+func registerRemote(a *app.App, cmd *cobra.Command, config *server.Config) {
 	var f option.Remote
 	f.Register(cmd)
 	config.Launcher = func(conn *bus.Conn, grid string, local pool.Launcher) (pool.Launcher, error) {

@@ -46,14 +46,11 @@ func Compose(a *app.App) *cobra.Command {
 // givenFlags returns the flags of the command line, but for some, to pass them on.
 func givenFlags(cmd *cobra.Command, except ...string) (args []string) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
+		if slices.Contains(except, flag.Name) {
+			return
 		}
-		for _, value := range values {
-			if !slices.Contains(except, flag.Name) {
-				args = append(args, "--"+flag.Name+"="+value)
-			}
+		for _, value := range option.Values(flag) {
+			args = append(args, "--"+flag.Name+"="+value)
 		}
 	})
 	return args

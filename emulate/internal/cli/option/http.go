@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -52,8 +51,8 @@ func (f *HTTP) serve(cmd *cobra.Command, pacer *clock.Pacer, config dashboard.Co
 		}
 		return nil, nil
 	}
-	if _, _, err := net.SplitHostPort(f.advertise); err != nil && f.advertise != "" {
-		return nil, badinput.Errorf("--http-advertise", 0, "give HOST:PORT, not %q", f.advertise)
+	if err := CheckHostPort("--http-advertise", f.advertise); err != nil {
+		return nil, err
 	}
 	if flag := cmd.Flags().Lookup("stay"); flag != nil && !flag.Changed {
 		// A script must get its command back.

@@ -2,8 +2,12 @@ package option
 
 import (
 	"fmt"
+	"net"
 	"time"
 
+	"github.com/spf13/pflag"
+
+	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/protocol"
@@ -67,4 +71,20 @@ func (t *Time) Set(text string) error {
 	d, err := units.ParseDuration(text)
 	*t = Time(d)
 	return err
+}
+
+// Values returns each value that a flag was given, in a form that sets it again.
+func Values(flag *pflag.Flag) []string {
+	if list, ok := flag.Value.(pflag.SliceValue); ok {
+		return list.GetSlice()
+	}
+	return []string{flag.Value.String()}
+}
+
+// CheckHostPort returns bad input unless a flag's value is empty or a HOST:PORT.
+func CheckHostPort(flag, address string) error {
+	if _, _, err := net.SplitHostPort(address); err != nil && address != "" {
+		return badinput.Errorf(flag, 0, "give HOST:PORT, not %q", address)
+	}
+	return nil
 }

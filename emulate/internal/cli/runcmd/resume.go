@@ -41,12 +41,8 @@ func scenarioFlags(cmd *cobra.Command) map[string][]string {
 	known, given := new(cobra.Command), map[string][]string{}
 	new(option.Scenario).Register(known)
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if known.Flags().Lookup(flag.Name) == nil {
-			return
-		}
-		given[flag.Name] = []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			given[flag.Name] = list.GetSlice()
+		if known.Flags().Lookup(flag.Name) != nil {
+			given[flag.Name] = option.Values(flag)
 		}
 	})
 	return given

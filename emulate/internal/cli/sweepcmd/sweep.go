@@ -85,7 +85,7 @@ func runSweep(a *app.App, cmd *cobra.Command, args []string, f *sweepFlags) erro
 	tally, err := plan.Run(cmd.Context(), f.options)
 	bar.Close()
 	if errors.Is(err, app.ErrInterrupted) {
-		return fmt.Errorf("%w after %d of %d points; run it again with --out %s to resume", err, tally.Done, len(plan.Points), f.options.Out)
+		return fmt.Errorf("%w after %d of %d points; run it again with --out %s to resume", err, tally.Done, len(plan.Points), terminal.ShellWord(f.options.Out))
 	} else if err != nil {
 		return err
 	}
@@ -110,12 +110,14 @@ func planSweep(a *app.App, cmd *cobra.Command, args []string, f *sweepFlags) (*s
 		return nil, badinput.Errorf("--parallel", 0, "give 1 or more, not %d", f.options.Parallel)
 	}
 	request, err := f.scenario.Parse(cmd, args)
-	axes := make([]sweep.Axis, len(f.vary))
-	for i := 0; i < len(axes) && err == nil; i++ {
-		axes[i], err = sweep.ParseAxis(f.vary[i])
-	}
 	if err != nil {
 		return nil, err
+	}
+	axes := make([]sweep.Axis, len(f.vary))
+	for i, text := range f.vary {
+		if axes[i], err = sweep.ParseAxis(text); err != nil {
+			return nil, err
+		}
 	}
 	plan, err := sweep.NewPlan(request, axes, f.repeat, a.Registry)
 	if err == nil && cmd.Flags().Changed("baseline") {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -41,7 +40,8 @@ func PrintJSON(w io.Writer, value any) error {
 
 // ShellWord quotes text, if it needs that to be one word for a shell.
 func ShellWord(text string) string {
-	if regexp.MustCompile(`^[\w./:=@+-]+$`).MatchString(text) {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./:=@+-"
+	if text != "" && strings.Trim(text, plain) == "" {
 		return text
 	}
 	return shell.Quote(text)

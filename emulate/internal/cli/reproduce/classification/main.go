@@ -34,6 +34,10 @@ func main() {
 	out := flag.String("out", "runs/classification", "the `folder` for the sweeps and the figures")
 	iterations := flag.Int("iterations", 100, "the iterations of each point; fewer give a quick look")
 	flag.Parse()
+	if flag.NArg() > 0 {
+		fmt.Fprintf(os.Stderr, "unexpected argument %q; name the folder with -out\n", flag.Arg(0))
+		os.Exit(2)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	claims, err := reproduce(ctx, *out, *iterations, os.Stderr)
 	stop()
