@@ -98,7 +98,7 @@ func (t *tables) writeAllocations(job *endedJob) error {
 		w.Time(span.End)
 		w.Text(span.Nodes.String())
 		w.Text(workload)
-		if IsWhole(span.Share) {
+		if isWhole(span.Share) {
 			w.Blank(3)
 		} else {
 			w.Int(span.Share.Cores)

@@ -35,7 +35,7 @@ func UsageOf(nodes protocol.NodeSet, share *protocol.Resources, groups []protoco
 }
 
 func usageOfNode(share *protocol.Resources, has protocol.Resources) Usage {
-	if IsWhole(share) || has == (protocol.Resources{}) {
+	if isWhole(share) || has == (protocol.Resources{}) {
 		return Usage{Nodes: 1, Cores: float64(has.Cores), Memory: float64(has.Memory), GPUs: float64(has.GPUs)}
 	}
 	u := Usage{
@@ -55,8 +55,8 @@ func usageOfNode(share *protocol.Resources, has protocol.Resources) Usage {
 	return u
 }
 
-// IsWhole reports whether the share of a span stands for whole nodes.
-func IsWhole(share *protocol.Resources) bool { return share == nil || share.Cores == 0 }
+// isWhole reports whether the share of a span stands for whole nodes.
+func isWhole(share *protocol.Resources) bool { return share == nil || share.Cores == 0 }
 
 // overlap is a.Intersect(b).Len(), and allocates nothing.
 func overlap(a, b protocol.NodeSet) int {

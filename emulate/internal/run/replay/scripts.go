@@ -42,7 +42,7 @@ func (all scripts) read(e *protocol.Envelope, msg protocol.Message) bool {
 		}
 	case *protocol.Done:
 		for _, exit := range m.Exits {
-			if s := all[exit.Job]; s != nil && s.run.Attempt == exit.Attempt {
+			if s := all[exit.Job]; s != nil && s.run != nil && s.run.Attempt == exit.Attempt {
 				s.exited = &attempt{e.Time.Sub(s.since), exit}
 			}
 		}

@@ -72,14 +72,8 @@ type packer struct {
 	number, submit        int // of the last job
 }
 
-// put adds what binary.AppendVarint would. An append in place stores no pointer,
-// which makes it much cheaper while the collector runs.
 func (p *packer) put(column, value int) {
-	data, rest := &p.columns[column], uint64(value<<1^value>>63)
-	for ; rest >= 0x80; rest >>= 7 {
-		*data = append(*data, byte(rest)|0x80)
-	}
-	*data = append(*data, byte(rest))
+	p.columns[column] = binary.AppendVarint(p.columns[column], int64(value))
 }
 
 func (p *packer) ticks(seconds float64) int { return int(math.Round(seconds / p.Tick)) }
