@@ -3,6 +3,7 @@ package compose_test
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"net/http"
 	"os/exec"
 	"path/filepath"
@@ -189,20 +190,42 @@ func testScalingDown(p *project, user string) {
 	}
 }
 
-var forty = flag.Bool("forty", false, "generate the file of 40 sites, which takes 86 containers and some minutes")
+var (
+	forty = flag.Bool("forty", false, "generate the file of 40 sites, which takes 86 containers and some minutes")
+	huge  = flag.Bool("huge", false, "generate the file of 10,000 sites in three containers, which takes some minutes")
+)
+
+// hugeScenario writes 10,000 sites with 100,000 jobs of their own users.
+func hugeScenario(t *testing.T) (path string) {
+	var text strings.Builder
+	text.WriteString(`
+workloads:
+  - name: local
+    generate: {jobs: 100000, every: 100ms, mix: [{to: local, nodes: 1, max_nodes: 16, runtime: 10m, walltime: 20m, spread: 8}]}
+platform:
+  sites:
+`)
+	for i := range 10_000 {
+		fmt.Fprintf(&text, "    - {name: s%d, nodes: 32}\n", i)
+	}
+	return gridtest.Write(t, "huge.yaml", text.String())
+}
 
 func testGeneratedFile(t *testing.T, e *engine) {
-	scenario, sites := []string{"malleable", "--limit", "20"}, 5
-	if *forty {
-		scenario, sites = []string{"grid5000", "--limit", "50"}, 40
+	scenario, layout, hosts := []string{"malleable", "--limit", "20"}, "actor", 2*5
+	switch {
+	case *forty:
+		scenario, hosts = []string{"grid5000", "--limit", "50"}, 2*40
+	case *huge:
+		scenario, layout, hosts = []string{hugeScenario(t)}, "3", 3
 	}
-	p := e.project(t, gridtest.Write(t, "compose.yaml", gridstage(t, append([]string{"compose", "--containers", "actor"}, scenario...)...)))
+	p := e.project(t, gridtest.Write(t, "compose.yaml", gridstage(t, append([]string{"compose", "--containers", layout}, scenario...)...)))
 	t.Setenv("GRIDSTAGE_STAY", "true")
 	p.run("up", "--detach")
 	p.printed(`(the dashboard stays up)`)
 	testDashboardLink(p)
 	clock, dir := p.container("clock"), p.TempDir()
-	if n := len(p.containers("")); n < 2*sites+2 {
+	if n := len(p.containers("")); n < hosts+2 {
 		p.Errorf("there are only %d containers", n)
 	}
 	docker(p.T, "stop", "--time", "120", clock)
