@@ -32,7 +32,6 @@ func (c *core) Play(_ context.Context, w *Window) (*Reply, error) {
 }
 
 func (c *core) recycle(reply *Reply) {
-	clear(reply.Sends)
 	reply.Reset()
 	select {
 	case c.spare <- reply:

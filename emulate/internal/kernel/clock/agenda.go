@@ -49,6 +49,7 @@ func (a *Agenda) Next() (protocol.Time, int) {
 func (a *Agenda) Take() []protocol.Envelope {
 	a.now, a.step = a.Next()
 	step := a.next
+	clear(a.taken) // or the longest step would keep its messages in memory
 	a.next = a.taken[:0]
 	for first := a.later.peek(); first != nil && first.Time == a.now && first.Step == a.step; first = a.later.peek() {
 		step = append(step, first.Envelope)

@@ -128,6 +128,8 @@ func (c *Clock) Step(ctx context.Context) error {
 	if err := c.play(ctx, stage, ports); err != nil {
 		return err
 	}
+	clear(c.onStage) // or a large step would stay in memory
+	c.onStage = c.onStage[:0]
 	if c.effects.Failure != nil {
 		return c.effects.Failure
 	}

@@ -36,6 +36,7 @@ type Effects struct {
 
 // Reset empties e and keeps its memory.
 func (e *Effects) Reset() {
+	clear(e.Sends)
 	e.Sends, e.Withdrawn, e.Settling, e.Stopped, e.Failure = e.Sends[:0], e.Withdrawn[:0], e.Settling[:0], e.Stopped[:0], nil
 }
 
