@@ -26,6 +26,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
 	"github.com/gridstage/gridstage/emulate/internal/process/remote"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
 	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
@@ -208,6 +209,7 @@ func registerRemote(a *app.App, cmd *cobra.Command, config *server.Config) {
 		if err := f.Check(config.Processes == 0); err != nil || len(f.Actors) == 0 {
 			return local, err
 		}
+		f.NoteUnmatched(cmd, config.Scenario, compile.Options{Standing: true})
 		// It calls the roll for as long as this program runs.
 		return remote.NewLauncher(remote.Link{Conn: conn, Grid: grid, Release: version.String()}, f.Actors, local, a.Log)
 	}

@@ -4,7 +4,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/process/remote"
+	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
+	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
+	"github.com/gridstage/gridstage/protocol"
 )
 
 // Remote is --remote: the actors that wait for a host.
@@ -21,4 +25,19 @@ func (f *Remote) Check(processEach bool) error {
 		return badinput.Errorf("--remote", 0, "a host gives each actor a process; leave out --processes")
 	}
 	return remote.Actors(f.Actors).Check("--remote")
+}
+
+// NoteUnmatched says which patterns name none of a scenario's actors. That is no error,
+// since a real site may join later.
+func (f *Remote) NoteUnmatched(cmd *cobra.Command, s *scenario.Scenario, o compile.Options) {
+	if len(f.Actors) == 0 {
+		return
+	}
+	var cast []protocol.Address
+	for _, member := range compile.Scenario(s, o).Cast() {
+		cast = append(cast, member.Address)
+	}
+	for _, pattern := range remote.Actors(f.Actors).Unmatched(cast) {
+		terminal.Say(cmd.ErrOrStderr(), "--remote %s matches none of the actors that the scenario begins with", pattern)
+	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/kernel/clock"
 	"github.com/gridstage/gridstage/emulate/internal/process/pool"
 	"github.com/gridstage/gridstage/emulate/internal/run/engine"
+	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
 	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 )
 
@@ -93,6 +94,7 @@ func run(a *app.App, cmd *cobra.Command, args []string, f *runFlags) error {
 	for _, note := range s.Notes {
 		terminal.Say(cmd.ErrOrStderr(), "%s", note)
 	}
+	f.remote.NoteUnmatched(cmd, s, compile.Options{})
 	options := engine.Options{
 		Trace: !f.noTrace, Processes: int(f.processes), Cores: runtime.GOMAXPROCS(0), Bus: endpoint, Remote: f.remote.Actors,
 		Pacer: clock.NewPacer(s.Pace()), Log: a.Log,

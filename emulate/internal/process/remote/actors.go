@@ -29,6 +29,15 @@ func (s Actors) Check(flag string) error {
 // Has reports whether an actor is in the set.
 func (s Actors) Has(a protocol.Address) bool { return s.exactness(a) > 0 }
 
+// Unmatched returns the patterns that name none of some actors, and none of their children.
+func (s Actors) Unmatched(actors []protocol.Address) []string {
+	return slices.DeleteFunc(slices.Clone(s), func(pattern string) bool {
+		return pattern == Spawned || slices.ContainsFunc(actors, func(a protocol.Address) bool {
+			return Actors{pattern}.Has(a) || strings.HasPrefix(pattern, string(a.Child("")))
+		})
+	})
+}
+
 // exactness is 0 for an actor outside the set, and the higher the more exactly the
 // set names it.
 func (s Actors) exactness(a protocol.Address) int {

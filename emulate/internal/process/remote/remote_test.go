@@ -127,6 +127,14 @@ func TestPatterns(t *testing.T) {
 	}
 }
 
+func TestPatternsThatMatchNothing(t *testing.T) {
+	patterns := remote.Actors{"batch/lyon", "batch/lion", "*/lyon", "*/lion", "koala/*", "classifier/*", "spawned"}
+	got := patterns.Unmatched([]protocol.Address{"koala", "site/lyon", "batch/lyon"})
+	if want := []string{"batch/lion", "*/lion", "classifier/*"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestPlacement(t *testing.T) {
 	t.Parallel()
 	g, local := newGrid(t, 0), &machine{}
