@@ -81,6 +81,14 @@ limits:
 	}
 }
 
+func TestATableWithNoRowIsNamed(t *testing.T) {
+	inFolder(t, "f", "Account|ParentName|User\n")
+	_, notes, err := ReadAccounts(nil, "f")
+	if err != nil || !slices.Equal(notes, []string{"f:1: the table has no row under this header"}) {
+		t.Errorf("got %v and %q", err, notes)
+	}
+}
+
 func TestWrongAccountsGetTheirPlaceAndCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                    "f: it is empty",

@@ -117,7 +117,8 @@ func joinLines(file, text string) []setting {
 	var joined strings.Builder
 	first := 1
 	for i, line := range strings.Split(text+"\n", "\n") {
-		line, continued := strings.CutSuffix(strings.TrimRight(withoutComment(line), " \t\r"), `\`)
+		line = strings.ReplaceAll(withoutComment(line), "\u00a0", " ") // as a copy from a web page has them
+		line, continued := strings.CutSuffix(strings.TrimRight(line, " \t"), `\`)
 		joined.WriteString(line)
 		if !continued {
 			lines = append(lines, setting{text: strings.TrimSpace(joined.String()), file: file, line: first})

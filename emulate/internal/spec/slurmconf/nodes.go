@@ -88,6 +88,9 @@ func (c *config) addNodes(line record) {
 	if len(names) == 0 {
 		c.fail(line[0], "NodeName names no node")
 	}
+	if strings.Contains(line[0].text, "=") {
+		c.fail(line[0], "%.60q has a setting among the names of nodes; end the names with a space, outside any quotes", line[0].text)
+	}
 	if len(c.nodes)+len(names) > maxHosts {
 		c.fail(line[0], "the cluster has more than %d nodes", maxHosts)
 		return

@@ -23,17 +23,21 @@ func (d *database) readFile(file, text string) {
 	case dumpLine().MatchString(lines[0].text):
 		d.readDump(lines)
 	case containsFold(columns, "Account") && containsFold(columns, "User") && !containsFold(columns, "JobID"):
-		d.readAssociations(d.readTable(columns, lines[1:]))
+		d.readAssociations(d.readTable(columns, lines))
 	case containsFold(columns, "Name") && len(columns) > 1:
-		d.qos = append(d.qos, d.readTable(columns, lines[1:])...)
+		d.qos = append(d.qos, d.readTable(columns, lines)...)
 	default:
 		d.fail(lines[0], "this is not the output of `sacctmgr dump`, `sacctmgr -P show assoc` or `sacctmgr -P show qos`")
 	}
 }
 
+// readTable returns the rows under the first line, which names the columns.
 func (d *database) readTable(columns []string, lines []setting) []record {
+	if len(lines) == 1 {
+		d.note(lines[0], "the table has no row under this header")
+	}
 	var rows []record
-	for _, line := range lines {
+	for _, line := range lines[1:] {
 		cells := strings.Split(line.text, "|")
 		if len(cells) != len(columns) {
 			d.fail(line, "it has %d fields, and the first line names %d", len(cells), len(columns))

@@ -34,7 +34,7 @@ type Cluster struct {
 }
 
 var (
-	beginsWithInclude = lazy(`(?i)\A(\s*#.*\n)*\s*include +[^\s:]`)
+	beginsWithInclude = lazy(`(?i)\A(\s*#.*\n)*\s*include +[^\s:]\S*[ \t]*(#|\n|$)`)
 	beginsWithSetting = lazy(`\A(\s*#.*\n)*\s*\w+ *=`)
 	describesNodes    = lazy(`(?im)^NodeName=`)
 )

@@ -197,6 +197,8 @@ func TestAWrongLineGetsItsPlaceAndCause(t *testing.T) {
 		"PartitionName=p Nodes=n1 Default=may": "must be YES or NO",
 		"PartitionName=p Nodes=n1 Shared=some": "must be NO, EXCLUSIVE",
 		"NodeSet=s Featur=ib":                  `did you mean "Feature"`,
+		`NodeName="m CPUs=4"`:                  "has a setting among the names",
+		"NodeName=m\u00a0CPUs=few":             "CPUs must be a whole number",
 		"DownNodes=x":                          "no NodeName line defines",
 		"SchedulerType=sched/magic":            "must be one of sched/backfill",
 		"SchedulerParameters=bf_interval=soon": "bf_interval must be a whole number",
@@ -233,7 +235,7 @@ func TestRecognizes(t *testing.T) {
 			t.Errorf("%q is not taken for a slurm.conf", text)
 		}
 	}
-	for _, text := range []string{"", "sites: [{name: a=b}]", "<?xml version='1.0'?>", "; Version=2", "&(count=4)", "include: x", "# a=b\nseed: 1", "JobID|User", "sep=;\nid;runtime", "N=2 jobs\nid,runtime"} {
+	for _, text := range []string{"", "sites: [{name: a=b}]", "<?xml version='1.0'?>", "; Version=2", "&(count=4)", "include: x", "# a=b\nseed: 1", "JobID|User", "sep=;\nid;runtime", "N=2 jobs\nid,runtime", "Include all jobs\nid,runtime"} {
 		if Recognizes([]byte(text)) {
 			t.Errorf("%q is taken for a slurm.conf", text)
 		}

@@ -35,7 +35,8 @@ func recognize(text *lines) (format, error) {
 		return format{}, badinput.Errorf(text.name, 0, "it is empty")
 	case content[0] == '<':
 		return format{}, badinput.Errorf(text.name, 0, "this is XML, not a workload; give a SimGrid platform as --platform")
-	case content[0] == '{' || strings.Contains(content, `"subtime"`) && strings.Contains(content, `"jobs"`):
+	// JSON may be meant though a comment comes first, and its readers then say what is wrong.
+	case content[0] == '{', hasKey(content, "subtime") && hasKey(content, "jobs"), hasKey(content, "schemaVersion") && hasKey(content, "workflow"):
 		return jsonFormat(content), nil
 	}
 	headLines := strings.Split(head, "\n")
@@ -66,10 +67,12 @@ func refuseOWF(_ *lines, p *pass) error {
 	return p.errorf(0, "this is a trace of OAR in its own format (OWF), whose fields are not those of SWF; export it as SWF")
 }
 
+func hasKey(json, key string) bool { return strings.Contains(json, `"`+key+`"`) }
+
 // jsonFormat goes by the keys in the beginning of a text. Batsim's reader is the one
 // that refuses what nobody reads.
 func jsonFormat(head string) format {
-	has := func(key string) bool { return strings.Contains(head, `"`+key+`"`) }
+	has := func(key string) bool { return hasKey(head, key) }
 	switch {
 	case has("subtime") || has("nb_res") || has("profiles"):
 	case has("workflow") && (has("schemaVersion") || has("specification") || has("execution")):

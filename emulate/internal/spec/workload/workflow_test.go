@@ -25,6 +25,7 @@ func workflowReadings() []reading {
 		{name: "twice", text: with(`{"id": "c"}`, `{"id": "a"}`), fault: `log:5: task "a" is already defined on line 3`},
 		{name: "not run", text: with(`{"id": "b", "runtimeInSeconds": 2}, `, ""), fault: `log:4: task "b" has no run time`},
 		{name: "run twice", text: with(`{"id": "c", "runtime`, `{"id": "a", "runtime`), fault: `log:7: the execution already has task "a" on line 6`},
+		{name: "comment", text: "// ours\n" + diamond, fault: "log:1: this is not valid JSON"},
 		{name: "old", text: `{"schemaVersion": "1.4", "workflow": {"tasks": []}}`, fault: "older than 1.5"},
 	}
 }
