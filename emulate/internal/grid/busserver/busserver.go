@@ -64,6 +64,9 @@ type Server struct {
 // Open starts a server.
 func Open(config Config) (_ *Server, err error) {
 	s := &Server{config: config, clients: map[string][]uint64{}, conns: map[string]*nats.Conn{}}
+	if err := checkAdvertised(config.Advertise); err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return nil, badinput.Wrap(err)
 	}
@@ -110,19 +113,6 @@ func (s *Server) start() error {
 	return kept.save(s.config.Dir)
 }
 
-// listenAddress keeps the last port when any will do, so that old tokens hold.
-func listenAddress(given, last string) (host string, port int, err error) {
-	host, digits, err := net.SplitHostPort(cmp.Or(given, last, "127.0.0.1:0"))
-	if _, lastPort, _ := net.SplitHostPort(last); digits == "0" && lastPort != "" {
-		digits = lastPort
-	}
-	n, badPort := strconv.ParseUint(digits, 10, 16)
-	if err != nil || badPort != nil {
-		return "", 0, badinput.Errorf("--listen", 0, "give HOST:PORT, such as 0.0.0.0:7422, not %q", given)
-	}
-	return cmp.Or(host, "0.0.0.0"), cmp.Or(int(n), server.RANDOM_PORT), nil
-}
-
 func (s *Server) serve(host string, port int) error {
 	tlsConfig, err := s.secrets.tls()
 	if err != nil {
@@ -158,39 +148,6 @@ func (s *Server) serve(host string, port int) error {
 	}
 	s.store.watch(s.nats)
 	return nil
-}
-
-// urls returns how to reach a listener from this machine, and from any.
-func urls(host, port, advertise string) (local, public string) {
-	url := func(host string) string { return "tls://" + net.JoinHostPort(host, port) }
-	local, public = url(host), url(host)
-	if net.ParseIP(host).IsUnspecified() {
-		local = url("127.0.0.1")
-		// We cannot know which name a client can use, so it tries them in turn.
-		var all []string
-		addresses, _ := net.InterfaceAddrs()
-		for _, a := range addresses {
-			if ip, ok := a.(*net.IPNet); ok && ip.IP.To4() != nil && ip.IP.IsGlobalUnicast() {
-				all = append(all, url(ip.IP.String()))
-			}
-		}
-		if name, err := os.Hostname(); err == nil {
-			all = append(all, url(name))
-		}
-		public = strings.Join(append(all, local), ",")
-	}
-	if advertise == "" {
-		return local, public
-	}
-	all := strings.Split(advertise, ",")
-	for i, address := range all {
-		if _, _, err := net.SplitHostPort(address); err == nil {
-			all[i] = "tls://" + address
-		} else {
-			all[i] = url(address)
-		}
-	}
-	return local, strings.Join(all, ",")
 }
 
 // Grid returns the id of the grid, which is not secret.

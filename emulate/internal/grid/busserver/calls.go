@@ -14,6 +14,12 @@ import (
 // ownID logs in the grid's own connection to an account, on which it takes calls.
 const ownID = "calls"
 
+// connect returns a connection of the grid's own to an account.
+func (s *Server) connect(account string) (*nats.Conn, error) {
+	return nats.Connect("", nats.InProcessServer(s.nats), nats.Name(account), nats.Token(s.secrets.password(ownID)),
+		nats.Timeout(slow), nats.MaxReconnects(-1), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+}
+
 // Handler answers a call. Each runs in a goroutine of its own. An answer that is
 // given to respond before the server is closed still leaves.
 type Handler func(caller api.Grant, method string, request []byte, respond func([]byte))
@@ -38,8 +44,7 @@ func (s *Server) listenFor(grant api.Grant) error {
 	if handler == nil || !makesCalls(grant) || s.conns[account] != nil {
 		return nil
 	}
-	conn, err := nats.Connect("", nats.InProcessServer(s.nats), nats.Name(account), nats.Token(s.secrets.password(ownID)),
-		nats.Timeout(slow), nats.MaxReconnects(-1), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+	conn, err := s.connect(account)
 	if err != nil {
 		return err
 	}

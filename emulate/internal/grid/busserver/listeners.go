@@ -31,8 +31,7 @@ type Outlet struct {
 
 // OpenOutlet returns the server's one Outlet.
 func (s *Server) OpenOutlet() (*Outlet, error) {
-	conn, err := nats.Connect("", nats.InProcessServer(s.nats), nats.Name(listenersAccount), nats.Token(s.secrets.password(ownID)),
-		nats.Timeout(slow), nats.MaxReconnects(-1), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+	conn, err := s.connect(listenersAccount)
 	if err != nil {
 		return nil, err
 	}
