@@ -46,7 +46,7 @@ func (c *Cache) Read(ctx context.Context, blob api.Blob, fetch Fetch, use func(i
 		return use(blob.Reader(0, func(name string) ([]byte, error) { return fetch(ctx, name) }))
 	}
 	defer c.release(e)
-	return use(blob.Reader(0, func(name string) ([]byte, error) { return e.chunk(ctx, name, fetch) }))
+	return use(&reader{ctx: ctx, entry: e, fetch: fetch, chunks: blob.Chunks, buffer: make([]byte, api.ChunkSize)})
 }
 
 // acquire returns the blob's entry, which stays until it is released, or nil.

@@ -85,6 +85,35 @@ func TestDamageIsFetchedAgain(t *testing.T) {
 	in.expectFetches(t, 4)
 }
 
+func discard(r io.Reader) error {
+	_, err := io.Copy(io.Discard, r)
+	return err
+}
+
+func TestAWrongChunkIsNeitherUsedNorKept(t *testing.T) {
+	c, in := New(t.TempDir(), api.ChunkSize), newInput(1, 1)
+	wrong := func(context.Context, string) ([]byte, error) { return []byte("wrong"), nil }
+	if err := c.Read(t.Context(), in.blob, wrong, discard); err == nil || len(c.Largest(9)) > 0 {
+		t.Errorf("got %v, and the cache offers %v", err, c.Largest(9))
+	}
+	in.read(t, c)
+}
+
+func TestACancelledJobStopsCopyingFromTheCache(t *testing.T) {
+	c, in := New(t.TempDir(), 2*api.ChunkSize), newInput(1, 2)
+	in.read(t, c)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	err := c.Read(ctx, in.blob, in.fetch, func(r io.Reader) error {
+		_, _ = r.Read(make([]byte, 1))
+		cancel()
+		return discard(r)
+	})
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestTheLeastRecentlyUsedGoes(t *testing.T) {
 	c := New(t.TempDir(), 4*api.ChunkSize)
 	shared, old, fresh, huge := newInput(1, 2), newInput(2, 2), newInput(3, 1), newInput(4, 5)

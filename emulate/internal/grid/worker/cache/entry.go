@@ -2,6 +2,8 @@ package cache
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"os"
 	"sync"
 
@@ -35,35 +37,69 @@ func newEntry(key string, blob api.Blob, file *os.File) *entry {
 	return e
 }
 
+// A reader goes through an entry's blob. It hashes each chunk once, and has one buffer for all.
+type reader struct {
+	ctx   context.Context
+	entry *entry
+	fetch Fetch
+	// chunks are those still to come after unread.
+	chunks         []string
+	buffer, unread []byte
+}
+
+func (r *reader) Read(p []byte) (n int, err error) {
+	for len(r.unread) == 0 {
+		if len(r.chunks) == 0 {
+			return 0, io.EOF
+		}
+		if r.unread, err = r.chunk(r.chunks[0]); err != nil {
+			return 0, err
+		}
+		r.chunks = r.chunks[1:]
+	}
+	n = copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
+}
+
 // chunk returns one from the file, or fetches it if it is missing or damaged.
-func (e *entry) chunk(ctx context.Context, name string, fetch Fetch) ([]byte, error) {
-	if data, ok := e.load(name); ok {
+func (r *reader) chunk(name string) ([]byte, error) {
+	if err := r.ctx.Err(); err != nil {
+		return nil, err
+	}
+	e := r.entry
+	if data, ok := e.load(name, r.buffer); ok {
 		return data, nil
 	}
 	select {
 	case e.fetching <- struct{}{}:
 		defer func() { <-e.fetching }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	case <-r.ctx.Done():
+		return nil, r.ctx.Err()
 	}
-	if data, ok := e.load(name); ok {
+	if data, ok := e.load(name, r.buffer); ok {
 		return data, nil // another reader has fetched it meanwhile
 	}
-	data, err := fetch(ctx, name)
-	if err == nil {
-		e.store(name, data)
+	data, err := r.fetch(r.ctx, name)
+	if err != nil {
+		return nil, err
 	}
-	return data, err
+	if api.ChunkName(data) != name {
+		return nil, fmt.Errorf("the stored chunk %s does not match its checksum", name)
+	}
+	e.store(name, data)
+	return data, nil
 }
 
-func (e *entry) load(name string) ([]byte, bool) {
+// load reads a chunk into a buffer, and reports whether it is there and sound.
+func (e *entry) load(name string, buffer []byte) ([]byte, bool) {
 	e.mu.Lock()
 	length, stored := e.lengths[name]
 	e.mu.Unlock()
 	if !stored {
 		return nil, false
 	}
-	data := make([]byte, length)
+	data := buffer[:length]
 	_, err := e.file.ReadAt(data, e.offsets[name])
 	return data, err == nil && api.ChunkName(data) == name
 }
