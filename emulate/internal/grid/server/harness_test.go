@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"io"
 	"net"
 	"os"
@@ -25,6 +26,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// These tests mostly wait, so they need not take turns at the processors.
+	_ = flag.Set("test.parallel", "6")
 	r := builtin.Registry()
 	actors.Provide[policy.NewMeta](r, "fragile", func(policy.Options) policy.Meta { return fragile{} })
 	gridtest.Main(m, r)

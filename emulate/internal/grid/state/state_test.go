@@ -2,6 +2,7 @@ package state_test
 
 import (
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// Histories make much garbage and keep almost nothing. The limit is for the other tests.
+	debug.SetGCPercent(1000)
+	debug.SetMemoryLimit(512 << 20)
 	r := builtin.Registry()
 	actors.Provide[policy.NewMeta](r, "touchy", func(policy.Options) policy.Meta { return touchy{} })
 	gridtest.Main(m, r)

@@ -89,13 +89,17 @@ func Shared(t testing.TB, name string) string {
 }
 
 // Eventually waits until a condition holds. Its deadline only ends a test that
-// has failed, so it is far away.
+// has failed, so it is far away. The longer it has waited the less often it looks,
+// since many conditions start a program.
 func Eventually(t TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	const shortestPause, longestPause = 10 * time.Millisecond, 100 * time.Millisecond
+	for began := time.Now(); !holds(); {
+		waited := time.Since(began)
+		if waited > 3*time.Minute {
 			t.Fatalf("gave up waiting until %s", what)
 		}
+		time.Sleep(min(max(waited/10, shortestPause), longestPause))
 	}
 }
 

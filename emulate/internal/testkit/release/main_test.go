@@ -2,6 +2,7 @@ package release_test
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math"
 	"reflect"
@@ -15,7 +16,11 @@ import (
 
 const today = release.Today
 
-func TestMain(m *testing.M) { gridtest.Main(m, builtin.Registry()) }
+func TestMain(m *testing.M) {
+	// The tests of grids mostly wait, so they need not take turns at the processors.
+	_ = flag.Set("test.parallel", "8")
+	gridtest.Main(m, builtin.Registry())
+}
 
 func eachRelease(t *testing.T, test func(*testing.T, release.Release)) {
 	t.Parallel()
