@@ -1,6 +1,8 @@
 package state
 
 import (
+	"cmp"
+
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/observe/jobstate"
 	"github.com/gridstage/gridstage/protocol"
@@ -8,33 +10,6 @@ import (
 
 // What the actors decide. Nothing here answers within the instant: all goes back as an
 // input of a later one. So a replay needs no stand-in for a State.
-
-// addressed has what to do with the messages that are meant for the world, and that
-// say more than what happened to a job.
-var addressed = map[string]func(*State, *protocol.Envelope) error{}
-
-func init() {
-	handle((*State).hearSuspend)
-	handle((*State).hearSetAside)
-	handle((*State).hearObservations)
-	handle((*State).hearDoubted)
-	handle((*State).hearDelivered)
-	handle((*State).hearWarned)
-	handle((*State).hearTrouble)
-}
-
-func handle[M any, P interface {
-	*M
-	protocol.Message
-}](hear func(*State, protocol.Address, P)) {
-	addressed[P(nil).Kind()] = func(s *State, e *protocol.Envelope) error {
-		m, err := protocol.Open[M, P](e)
-		if err == nil {
-			hear(s, e.From, m)
-		}
-		return err
-	}
-}
 
 func (s *State) observe(step []protocol.Envelope) error {
 	for i := range step {
@@ -51,13 +26,40 @@ func (s *State) observe(step []protocol.Envelope) error {
 		if e.To != protocol.Workers && e.To != protocol.Users && e.To != protocol.Record {
 			continue
 		}
-		if hear := addressed[e.Kind]; hear != nil {
-			if err := hear(s, e); err != nil {
-				return err
-			}
+		if err := s.hearAddressed(e); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// hearAddressed takes the messages that are meant for the world, and that say more
+// than what happened to a job.
+func (s *State) hearAddressed(e *protocol.Envelope) error {
+	return cmp.Or(
+		ifKind(e, s.hearSuspend),
+		ifKind(e, s.hearSetAside),
+		ifKind(e, s.hearObservations),
+		ifKind(e, s.hearDoubted),
+		ifKind(e, s.hearDelivered),
+		ifKind(e, s.hearWarned),
+		ifKind(e, s.hearTrouble),
+	)
+}
+
+// ifKind opens a message for hear, if it is of the kind that hear takes.
+func ifKind[M any, P interface {
+	*M
+	protocol.Message
+}](e *protocol.Envelope, hear func(protocol.Address, P)) error {
+	if e.Kind != P(nil).Kind() {
+		return nil
+	}
+	m, err := protocol.Open[M, P](e)
+	if err == nil {
+		hear(e.From, m)
+	}
+	return err
 }
 
 // activeJob returns the open job that the actors know by a name, or nil.
