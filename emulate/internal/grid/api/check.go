@@ -42,7 +42,7 @@ func PlainBatch(batch string) string { return batch[strings.Index(batch, ":")+1:
 
 // These bound the jobs that one job waits for, and that all of a submission do.
 const (
-	MaxAfter        = 50_000
+	maxAfter        = 50_000
 	MaxDependencies = 1_000_000
 )
 
@@ -59,7 +59,7 @@ func (s *Submission) Check() error {
 		r := &s.Jobs[i]
 		dependencies += len(r.After)
 		switch {
-		case len(r.After) > MaxAfter || dependencies > MaxDependencies:
+		case len(r.After) > maxAfter || dependencies > MaxDependencies:
 			return r.Errorf("too many jobs wait for too many others; put one job between the two stages")
 		case slices.ContainsFunc(r.After, func(d Dependency) bool { return d.Earlier < 0 || d.Earlier > i }):
 			return r.Errorf("it waits for a job that does not come before it")
@@ -112,10 +112,10 @@ func CheckCommand(c *protocol.Command) error {
 	return CheckEnv(c.Env)
 }
 
-// MaxGPUs and MaxMemory bound those of a worker, and so of a process.
+// MaxGPUs and maxMemory bound those of a worker, and so of a process.
 const (
 	MaxGPUs   = 1024
-	MaxMemory = 1 << 50
+	maxMemory = 1 << 50
 )
 
 // CheckNeeds says why no worker could give a command what it asks for.
@@ -132,7 +132,7 @@ func CheckNeeds(job *protocol.Job) error {
 		return fmt.Errorf("a process can have from 1 to %d cores, not %d", MaxSlots, n.Cores)
 	case n.GPUs < 0 || n.GPUs > MaxGPUs:
 		return fmt.Errorf("a process can have from 0 to %d GPUs, not %d", MaxGPUs, n.GPUs)
-	case n.Memory != 0 && (n.Memory < 1<<20 || n.Memory > MaxMemory):
+	case n.Memory != 0 && (n.Memory < 1<<20 || n.Memory > maxMemory):
 		return errors.New("the memory of a process is from 1MiB to 1PiB; write it with its unit, such as 4GiB")
 	case slices.ContainsFunc(n.Features, func(f string) bool { return f == "" || strings.ContainsAny(f, "@, ") }):
 		return errors.New("a feature is a word without @, commas or spaces; give several one by one")

@@ -5,7 +5,7 @@ const MaxFenceValues = MaxMessage / 2
 
 // Fence is a worker's call by which the ranks of an MPI program find each other. It
 // answers when all have come as far, or after a while. It may be repeated.
-var Fence = Method[Arrival, Passage]("fence")
+var Fence = Method[Arrival, FenceState]("fence")
 
 // Arrival says how far a rank has come.
 type Arrival struct {
@@ -16,8 +16,8 @@ type Arrival struct {
 	Values map[string]string `msgpack:"values"`
 }
 
-// Passage has the Values of all ranks, once the fence is Open.
-type Passage struct {
+// FenceState has the Values of all ranks, once the fence is Open.
+type FenceState struct {
 	Open   bool              `msgpack:"open"`
 	Values map[string]string `msgpack:"values"`
 }

@@ -162,7 +162,8 @@ func (c *Client) Wait(ctx context.Context, ids []api.ID) ([]api.Job, error) {
 	return c.Get(ctx, ids...)
 }
 
-// Cancel ends jobs. Those that run take a moment to stop.
+// Cancel ends jobs. Those that run take a moment to stop. The last go first, so that
+// none of them starts in the place of one that has been cancelled.
 func (c *Client) Cancel(ctx context.Context, ids []api.ID) (err error) {
 	for len(ids) > 0 && err == nil {
 		split := max(0, len(ids)-selectionSize)

@@ -10,8 +10,6 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-func init() { allow(anyUser, api.ListBackground, (*grid).listBackground) }
-
 // listedBackground is the most background jobs that an answer has.
 const listedBackground = 10_000
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -99,8 +100,8 @@ func (g *grid) requireInputs(ctx context.Context, s *api.Submission) error {
 	if repeated {
 		return nil
 	}
-	if err := g.journal.fullness(); err != nil {
-		return fmt.Errorf("the grid takes no jobs just now, because %w", err)
+	if err := g.roomForJobs(); err != nil {
+		return err
 	}
 	for i := range s.Jobs {
 		for _, input := range s.Jobs[i].Inputs {
@@ -110,6 +111,11 @@ func (g *grid) requireInputs(ctx context.Context, s *api.Submission) error {
 		}
 	}
 	return nil
+}
+
+// openBlob reads one for the grid itself.
+func (g *grid) openBlob(ctx context.Context, blob api.Blob) io.Reader {
+	return blob.Reader(0, func(name string) ([]byte, error) { return g.ledger.GetChunk(ctx, name) })
 }
 
 func (g *grid) getChunk(ctx context.Context, caller api.Grant, c *api.Chunk) (*api.Chunk, error) {

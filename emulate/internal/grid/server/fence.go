@@ -23,7 +23,7 @@ type meeting struct {
 }
 
 // fence takes a rank's values, and answers with everybody's when all have come as far.
-func (g *grid) fence(ctx context.Context, caller api.Grant, a *api.Arrival) (*api.Passage, error) {
+func (g *grid) fence(ctx context.Context, caller api.Grant, a *api.Arrival) (*api.FenceState, error) {
 	ctx, cancel := context.WithTimeout(ctx, api.Heartbeat)
 	defer cancel()
 	g.mu.Lock()
@@ -43,10 +43,10 @@ func (g *grid) fence(ctx context.Context, caller api.Grant, a *api.Arrival) (*ap
 	}
 	for slices.Min(m.fences) < a.Fences {
 		if !g.await(ctx, &m.arrived) {
-			return &api.Passage{}, nil
+			return &api.FenceState{}, nil
 		}
 	}
-	return &api.Passage{Open: true, Values: maps.Clone(m.values)}, nil
+	return &api.FenceState{Open: true, Values: maps.Clone(m.values)}, nil
 }
 
 func isWorkerOf(caller api.Grant, worker string) bool {

@@ -16,8 +16,6 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-func init() { allow(users, api.Inject, (*grid).inject) }
-
 const (
 	// eventSource names an injected event in errors.
 	eventSource = "the event"

@@ -15,11 +15,6 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-func init() {
-	allow(users, api.Listen, (*grid).issueListener)
-	allow(users, api.GetCertificate, (*grid).certificate)
-}
-
 func (g *grid) issueListener(_ context.Context, caller api.Grant, _ *api.None) (*string, error) {
 	t, err := g.access.Issue(api.Grant{Role: token.Listener, Parent: caller.ID})
 	return new(t.Text()), err

@@ -32,6 +32,14 @@ func (g *grid) roomForChunk(ctx context.Context) error {
 	return nil
 }
 
+// roomForJobs returns an error while the journal can store no change.
+func (g *grid) roomForJobs() error {
+	if err := g.journal.fullness(); err != nil {
+		return fmt.Errorf("the grid takes no jobs just now, because %w", err)
+	}
+	return nil
+}
+
 // shortage says why no command should be dispatched, or returns "". It does not wait.
 func (g *grid) shortage() string {
 	if low := disk.Low(g.Dir, g.MinFree); low != "" {

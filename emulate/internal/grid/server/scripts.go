@@ -146,7 +146,7 @@ func (g *grid) launchOf(j *api.Job) (*scripts.Launch, error) {
 	var inputs [2][]byte
 	for i, blob := range j.Inputs {
 		var err error
-		inputs[i], err = io.ReadAll(blob.Reader(0, func(name string) ([]byte, error) { return g.ledger.GetChunk(g.life, name) }))
+		inputs[i], err = io.ReadAll(g.openBlob(g.life, blob))
 		if err != nil {
 			return nil, err
 		}

@@ -42,7 +42,7 @@ func TestOnlyAGoodTokenGetsIn(t *testing.T) {
 	_, secret, _ := strings.Cut(good.Endpoint.Token, ".")
 	for what, password := range map[string]string{
 		"no token": "", "a wrong one": good.ID + ".00", "another grid's": foreign.Endpoint.Token,
-		"a user's secret as the owner's": "owner." + secret, "a user's secret as the grid's": "desk." + secret,
+		"a user's secret as the owner's": "owner." + secret, "a user's secret as the grid's": "calls." + secret,
 	} {
 		bad := good
 		bad.Endpoint.Token = password

@@ -107,7 +107,8 @@ var errDown = errors.New("the grid was taken down")
 
 type grid struct {
 	Config
-	plan *compile.Plan
+	plan  *compile.Plan
+	calls callTable
 	// access is the NATS server through which users and workers call.
 	access  *busserver.Server
 	ledger  *ledger.Ledger
@@ -159,6 +160,9 @@ type grid struct {
 // Up runs a grid until ctx ends or a user takes it down. Commands go on running
 // on their workers, and the next Up adopts them.
 func Up(ctx context.Context, config Config) error {
+	if err := config.checkTokenFiles(); err != nil {
+		return err
+	}
 	g := newGrid(config)
 	g.life, g.stop = context.WithCancelCause(ctx)
 	defer g.stop(nil)
@@ -175,7 +179,7 @@ func newGrid(c Config) *grid {
 	c.KeepSegments = cmp.Or(c.KeepSegments, DefaultKeepSegments)
 	plan, started := compile.Scenario(c.Scenario, compile.Options{Standing: true}), api.Now()
 	return &grid{
-		Config: c, plan: plan, started: started, wake: make(chan struct{}, 1),
+		Config: c, plan: plan, calls: newCallTable(), started: started, wake: make(chan struct{}, 1),
 		journal: journal{wanted: make(chan struct{}, 1)}, uploads: newUploads(), load: newBackground(),
 		state: state.New(plan, c.Grace, started), orders: map[string]*signal{},
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,16 +23,6 @@ import (
 // The calls of the stand-in for Slurm. Its scripts run as whoever started the grid, so
 // no other token may make them.
 
-func init() {
-	allowSlurm(api.SlurmSubmit, (*grid).submitSlurm)
-	allowSlurm(api.SlurmControl, (*grid).controlSlurm)
-	allowSlurm(api.SlurmJobs, (*grid).listSlurm)
-	allowSlurm(api.SlurmOverview, (*grid).overview)
-	allowSlurm(api.SlurmStartStep, (*grid).startStep)
-	allowSlurm(api.SlurmEndStep, (*grid).endStep)
-	allowSlurm(api.SlurmWatch, (*grid).watchSlurm)
-}
-
 const (
 	// watchPatience is how long a Watch waits for news.
 	watchPatience = 2 * time.Second
@@ -45,8 +34,8 @@ const (
 
 var errNoStandIn = errors.New("this grid is no stand-in for Slurm; gridstage slurm up starts one")
 
-func allowSlurm[Q, A any](method api.Method[Q, A], serve func(*grid, context.Context, *Q) (*A, error)) {
-	allow([]token.Role{token.Owner}, method, func(g *grid, ctx context.Context, _ api.Grant, request *Q) (*A, error) {
+func allowSlurm[Q, A any](t callTable, method api.Method[Q, A], serve func(*grid, context.Context, *Q) (*A, error), how storing) {
+	allow(t, []token.Role{token.Owner}, method, func(g *grid, ctx context.Context, _ api.Grant, request *Q) (*A, error) {
 		if g.standIn == nil {
 			return nil, errNoStandIn
 		}
@@ -56,7 +45,7 @@ func allowSlurm[Q, A any](method api.Method[Q, A], serve func(*grid, context.Con
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
-	})
+	}, how)
 }
 
 // lockAtPresent takes g.mu, and brings the state's calendar up to the clock.
@@ -126,8 +115,8 @@ func (g *grid) storeScript(ctx context.Context, s *standin.Submission) (blobs []
 	if s.Emulated != nil || s.Interactive {
 		return nil, nil
 	}
-	if err := g.journal.fullness(); err != nil {
-		return nil, fmt.Errorf("the grid takes no jobs just now, because %w", err)
+	if err := g.roomForJobs(); err != nil {
+		return nil, err
 	}
 	const inlined = 2048 // in all the records together
 	for _, data := range [][]byte{s.Script, []byte(strings.Join(s.Env, "\x00"))} {

@@ -134,8 +134,7 @@ func (g *grid) awaitedBy(ctx context.Context, caller api.Grant, s *api.Submissio
 }
 
 func (g *grid) readSubmission(ctx context.Context, blob *api.Blob) (*api.Submission, error) {
-	r := blob.Reader(0, func(name string) ([]byte, error) { return g.ledger.GetChunk(ctx, name) })
-	data, err := io.ReadAll(io.LimitReader(r, maxSubmission+1))
+	data, err := io.ReadAll(io.LimitReader(g.openBlob(ctx, *blob), maxSubmission+1))
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,19 @@ func ParseTokenFile(text string) (TokenFile, error) {
 	return TokenFile{}, badinput.Errorf("--write-token", 0, "give user=FILE, host=FILE or site:NAME=FILE, not %q", text)
 }
 
+// checkTokenFiles refuses a slip before the start has cost the grid an epoch.
+func (c *Config) checkTokenFiles() error {
+	for _, file := range c.TokenFiles {
+		if file.Role != token.Worker {
+			continue
+		}
+		if err := c.Scenario.CheckRealSite("--write-token", file.Site); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (f TokenFile) label() string {
 	return strings.TrimSuffix(string(f.Role)+":"+f.Site, ":") + "=" + f.Path
 }

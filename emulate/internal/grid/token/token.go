@@ -29,6 +29,8 @@ const (
 	Host Role = "host"
 	// Bus reaches the ledger and the files.
 	Bus Role = "bus"
+	// Listener can only read the actors' messages, which it does with any NATS client.
+	Listener Role = "listener"
 )
 
 // Whose completes "This is ... token".

@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/gridstage/gridstage/emulate/internal/compare"
 	"github.com/gridstage/gridstage/emulate/internal/grid/bundle"
@@ -64,11 +63,5 @@ func (p *part) copyStdout(to *os.Root) error {
 // confine makes a filter, which is the user's code as much as the job is, run
 // inside the wrapper and see nothing of the worker's own environment.
 func (p *part) confine(filter []string) []string {
-	var path string
-	for _, pair := range p.environment() {
-		if strings.HasPrefix(pair, "PATH=") {
-			path = pair
-		}
-	}
-	return slices.Concat([]string{"/usr/bin/env", "-i", path}, p.worker.Wrap, filter)
+	return slices.Concat([]string{"/usr/bin/env", "-i", "PATH=" + pathIn(p.environment())}, p.worker.Wrap, filter)
 }

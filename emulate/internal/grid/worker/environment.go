@@ -51,6 +51,16 @@ func (p *part) variables(gpus []string) []string {
 	return slices.Concat(defaults, p.worker.Env, p.task.Command.Env, p.malleableEnv(), facts)
 }
 
+// pathIn returns the PATH that a process with these variables has.
+func pathIn(env []string) (path string) {
+	for _, pair := range env {
+		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
+			path = value
+		}
+	}
+	return path
+}
+
 func (p *part) cores() int { return min(max(p.task.Cores, 1), p.worker.Slots) }
 
 // gpus returns the names that the job's GPUs have on this machine.

@@ -89,15 +89,15 @@ func (f *fences) pass(own map[string]string) (map[string]string, error) {
 	arrival := &api.Arrival{Part: f.part, Fences: f.reached, Values: own}
 	for {
 		link := f.conn.Link()
-		passage, err := api.Fence.Call(f.running, f.conn, arrival)
+		fence, err := api.Fence.Call(f.running, f.conn, arrival)
 		if err != nil {
 			return nil, err
 		}
-		if passage.Open {
+		if fence.Open {
 			ctx, cancel := context.WithCancel(f.running)
 			f.stopRepeating = cancel
 			go f.repeat(ctx, link, arrival)
-			return passage.Values, nil
+			return fence.Values, nil
 		}
 	}
 }

@@ -186,12 +186,7 @@ func lookPath(name string, env []string, dir string) (string, error) {
 	if strings.Contains(name, "/") {
 		return name, nil
 	}
-	var search string
-	for _, pair := range env {
-		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
-			search = value
-		}
-	}
+	search := pathIn(env)
 	for _, folder := range filepath.SplitList(search) {
 		if !filepath.IsAbs(folder) {
 			folder = filepath.Join(dir, folder)
