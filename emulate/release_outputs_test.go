@@ -47,6 +47,10 @@ func outputsOf(t *testing.T, program release.Program) []string {
 	s.readers()
 	s.dashboard()
 	s.grid()
+	if _, err := s.Try(program, "slurm", "up", "--help"); err == nil { // the first release has neither
+		s.lab()
+		s.standIn()
+	}
 	slices.Sort(s.lines)
 	return slices.Compact(s.lines)
 }
@@ -145,7 +149,7 @@ func (s *survey) fields(source, text string) {
 
 var (
 	// keyedByData matches the objects whose keys are not ours.
-	keyedByData = regexp.MustCompile(`^\.(workloads|ended)$`)
+	keyedByData = regexp.MustCompile(`^(\.workloads|\.ended|\[\]\.states)$`)
 	// opaque matches the objects whose content is listed elsewhere, or comes and goes.
 	opaque = regexp.MustCompile(`^\.(body|summary|queues|traceEvents\[\]\.args)$`)
 )
@@ -269,4 +273,33 @@ func (s *survey) grid() {
 	tail.Kill()
 	events := tail.Log()
 	s.fields("tail --json", events[:strings.LastIndex(events, "\n")+1])
+}
+
+// lab brings out the fields of needs, drains, omissions and totals. It uses the grid that is up.
+func (s *survey) lab() {
+	s.Worker(s.program, s.run("token", "--site", "c"), "--gpus", "1", "--feature", "fast")
+	s.run("submit", "--wait", "--to", "c", "--gpus", "1", "--memory", "100MB", "--output", "out", "--", "sh", "-c", "mkdir out; ln -s nowhere out/link")
+	s.run("drain", "c")
+	s.fields("status --json", s.run("status", "--json"))
+	s.fields("jobs --json", s.run("jobs", "--json"))
+	s.fields("jobs --summary --json", s.run("jobs", "--summary", "--json"))
+}
+
+// standIn notes the commands that a stand-in for Slurm has. What those print is Slurm's
+// to define, and grid/slurmcli holds it to a real Slurm's answers.
+func (s *survey) standIn() {
+	up := s.Start(s.program, "slurm", "up", "--dir", "slurm", "--min-free", "0", "--set", "jobs=[{id: A, runtime: 100h}]")
+	defer up.Kill()
+	up.Await("is up")
+	commands, err := os.ReadDir(s.Path("slurm", "bin"))
+	s.must(err)
+	for _, command := range commands {
+		s.note("file slurm up bin/%s", command.Name())
+	}
+	var jobs string
+	gridtest.Eventually(s.t, "the background job is listed", func() bool {
+		jobs = s.run("jobs", "--grid", "slurm", "--all", "--json")
+		return strings.Contains(jobs, `"background"`)
+	})
+	s.fields("jobs --json", jobs)
 }

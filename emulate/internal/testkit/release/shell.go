@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -54,7 +55,9 @@ func (s *Shell) Read(name ...string) string {
 
 func (s *Shell) command(ctx context.Context, p Program, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, string(p), args...)
-	cmd.Dir, cmd.Env = s.Dir, append(os.Environ(), "GRIDSTAGE_GRID=grid")
+	// A worker could offer no more GPUs than that variable names.
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "CUDA_VISIBLE_DEVICES=") })
+	cmd.Dir, cmd.Env = s.Dir, append(env, "GRIDSTAGE_GRID=grid")
 	return cmd
 }
 
