@@ -54,15 +54,19 @@ const openPatience = time.Second
 // openStreams returns streams that must be closed, even with an error. A named pipe opens only
 // when its other end does, which must not keep a job that is stopped on its nodes.
 func openStreams(stopping context.Context, l *Launch) (*streams, error) {
-	files, opened := new(streams), make(chan error, 1)
-	go func() { opened <- files.open(l) }()
+	files, opened := new(streams), make(chan struct{})
+	var err error
+	go func() {
+		defer close(opened)
+		err = files.open(l)
+	}()
 	select {
-	case err := <-opened:
+	case <-opened:
 		return files, err
 	case <-stopping.Done():
 	}
 	select {
-	case err := <-opened:
+	case <-opened:
 		return files, err
 	case <-time.After(openPatience):
 	}
