@@ -52,7 +52,7 @@ func BenchmarkDeepQueue(b *testing.B) {
 		site string
 		jobs int
 	}{
-		{"fcfs", 10_000}, {"easy", 10_000}, {"easy-by-nodes", 2000}, {"easy-shared", 2000}, {"slurm-shared", 1000},
+		{"fcfs", 10_000}, {"easy", 10_000}, {"easy-by-nodes", 2000}, {"easy-shared", 2000}, {"easy-ordered", 10_000}, {"slurm-shared", 1000},
 		{"conservative", 2000}, {"conservative-depth", 10_000}, {"conservative-by-nodes", 500}, {"conservative-shared", 300},
 	} {
 		for _, jobs := range []int{c.jobs / 10, c.jobs} {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"container/heap"
 	"slices"
+
+	"github.com/gridstage/gridstage/actors/internal/batch/shortlist"
 )
 
 // The queue is in order of priority, and then of arrival. The policy plans for its
@@ -118,15 +120,9 @@ func (b *batch) dequeue(j *job) {
 }
 
 // removePlanned takes a job out of the view's queue, and returns the index that it had.
-// It closes the gap from the nearer end.
 func (b *batch) removePlanned(j *job) int {
-	queue, i := b.view.Queue, b.indexOf(j)
-	if i >= len(queue)/2 {
-		b.view.Queue = slices.Delete(queue, i, i+1)
-		return i
-	}
-	copy(queue[1:], queue[:i])
-	queue[0], b.view.Queue = nil, queue[1:]
+	i := b.indexOf(j)
+	b.view.Queue = shortlist.Without(b.view.Queue, i)
 	return i
 }
 

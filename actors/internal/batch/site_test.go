@@ -53,12 +53,24 @@ type site struct {
 	open  int // jobs that have not ended
 	// schedule has a line for each start.
 	schedule []string
+	// waits has the reasons, with their times.
+	waits []timedWait
+}
+
+type timedWait struct {
+	at protocol.Time
+	protocol.Wait
 }
 
 func newSite(t testing.TB, config *protocol.BatchConfig) *site {
 	s := &site{t: t}
 	r := builtin.Registry()
 	actors.Provide[policy.NewOrder](r, "unchanged", func(policy.BatchOptions) policy.Order { return unchanged{} })
+	// The policies know nothing of this order, and so have it sort the whole queue each time.
+	shortestFirst, _ := actors.Lookup[policy.NewOrder](r, "shortest-first")
+	actors.Provide[policy.NewOrder](r, "shortest-first-disguised", func(o policy.BatchOptions) policy.Order {
+		return struct{ policy.Order }{shortestFirst(o)}
+	})
 	batch, err := r.Build(s, config)
 	if err != nil {
 		t.Fatal(err)
@@ -112,6 +124,10 @@ func (s *site) Send(_ protocol.Address, msg protocol.Message) {
 			s.schedule = append(s.schedule, fmt.Sprint(run.Job, " at ", s.now, " on ", run.Nodes))
 			exit := protocol.Exit{Job: run.Job, Attempt: run.Attempt, State: protocol.Succeeded}
 			s.SendAt(s.now.Add(run.Runtime), s.Self(), &protocol.Done{Exits: []protocol.Exit{exit}})
+		}
+	case *protocol.Waiting:
+		for _, w := range m.Jobs {
+			s.waits = append(s.waits, timedWait{s.now, w})
 		}
 	case *protocol.Ended:
 		s.open -= len(m.Outcomes)

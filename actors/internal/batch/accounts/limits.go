@@ -143,6 +143,14 @@ func (l *Limits) Check(job *policy.BatchJob) *protocol.Reason {
 	return nil
 }
 
+// Exhausted reports whether the running jobs leave nothing for any job of some terms.
+func (l *Limits) Exhausted(terms *protocol.Terms) bool {
+	smallest := usage{jobs: 1, nodes: 1}
+	return l.boundsRunning && slices.ContainsFunc(l.rulesOf(terms), func(r rule) bool {
+		return r.decision == l.decision && r.check(r.running.plus(smallest)) != nil
+	})
+}
+
 // Start implements policy.Admit.
 func (l *Limits) Start(job *policy.BatchJob, shares []protocol.Share) {
 	rules := l.rulesOf(job.Terms)

@@ -11,8 +11,8 @@ import (
 // Register makes fcfs, easy and conservative, which r must have, use the parts of
 // their options.
 func Register(r *actors.Registry) {
-	takeOver(r, "fcfs", func(s *scheduler) policy.Batch { return fcfs{s} })
-	takeOver(r, "easy", newEasy)
+	takeOver(r, "fcfs", func(s *scheduler) policy.Batch { return withDeep(s, fcfs{s}, false) })
+	takeOver(r, "easy", func(s *scheduler) policy.Batch { return withDeep(s, newEasy(s), true) })
 	takeOver(r, "conservative", func(s *scheduler) policy.Batch { return &conservative{scheduler: s} })
 }
 

@@ -65,9 +65,7 @@ func (e *easy) backfillOld(queue []*policy.BatchJob) []*policy.BatchJob {
 	}
 	// The head is among these, and does not fit.
 	for job := range e.index.Fitting(queue[:old], e.space.Fits) {
-		slot, _ := e.space.Fit(job)
-		e.space.Take(slot)
-		e.start(slot, startedBackfilled)
+		e.startBehindHead(job)
 	}
 	return queue[old:]
 }
@@ -83,13 +81,11 @@ func (e *easy) backfill(head *policy.BatchJob, queue []*policy.BatchJob) (waitin
 		if !e.stillAdmits(job) {
 			continue
 		}
-		slot, fits := e.space.Fit(job)
-		if !fits {
+		if !e.space.Fits(job) {
 			e.waiting = append(e.waiting, job)
 			continue
 		}
-		e.space.Take(slot)
-		e.start(slot, startedBackfilled)
+		e.startBehindHead(job)
 		if !e.admits(head) {
 			break
 		}
@@ -107,10 +103,17 @@ func (e *easy) explainAll(head pool.Slot, waiting, unseen []*policy.BatchJob) {
 	e.explainBehind(head.Job, unseen, 1+len(waiting))
 }
 
+// startBehindHead starts a job that fits beside the head's reservation.
+func (s *scheduler) startBehindHead(job *policy.BatchJob) {
+	slot, _ := s.space.Fit(job)
+	s.space.Take(slot)
+	s.start(slot, startedBackfilled)
+}
+
 // whyNotBefore explains why a job cannot pass the head.
-func (e *easy) whyNotBefore(head, job *policy.BatchJob) *protocol.Reason {
-	reason := e.space.WhyNot(job)
-	if reason.Cause == protocol.WouldDelay && len(e.view.Reserved) == 0 {
+func (s *scheduler) whyNotBefore(head, job *policy.BatchJob) *protocol.Reason {
+	reason := s.space.WhyNot(job)
+	if reason.Cause == protocol.WouldDelay && len(s.view.Reserved) == 0 {
 		reason.Name = string(head.ID)
 	}
 	return reason

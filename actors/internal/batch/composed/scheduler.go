@@ -5,10 +5,14 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gridstage/gridstage/actors/internal/batch/parts"
 	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
 )
+
+// noDepth is the depth of a policy that plans for all the jobs that it is given.
+const noDepth = math.MaxInt
 
 // A scheduler is what the three policies have in common: it asks the parts, and
 // writes the plan.
@@ -40,7 +44,7 @@ func newScheduler(options policy.BatchOptions) *scheduler {
 	s := &scheduler{
 		Parts:       *options.Parts,
 		space:       new(counted),
-		depth:       math.MaxInt,
+		depth:       noDepth,
 		unexplained: map[*policy.BatchJob]bool{},
 		limited:     map[*policy.BatchJob]bool{},
 	}
@@ -65,16 +69,15 @@ func newScheduler(options policy.BatchOptions) *scheduler {
 // OrdersQueue implements policy.Composed.
 func (s *scheduler) OrdersQueue() bool { return s.ordersQueue }
 
-// begin opens a decision, and returns the jobs that may start, in their order.
-func (s *scheduler) begin(v *policy.BatchView) []*policy.BatchJob {
+// open begins a plan, and notes which jobs have come and gone.
+func (s *scheduler) open(v *policy.BatchView) {
 	// What is left behind in a list would keep jobs that have ended.
 	clear(s.plan.Start)
 	clear(s.plan.Wait)
-	clear(s.queue)
+	s.queue = slices.Delete(s.queue, 0, len(s.queue))
 	s.view, s.plan = v, policy.BatchPlan{Start: s.plan.Start[:0], Wait: s.plan.Wait[:0], Wake: protocol.Never}
 	for _, job := range v.Cancelled {
-		delete(s.unexplained, job)
-		delete(s.limited, job)
+		s.forget(job)
 	}
 	if len(v.Queue) == 0 {
 		s.head = nil
@@ -82,10 +85,15 @@ func (s *scheduler) begin(v *policy.BatchView) []*policy.BatchJob {
 	for _, job := range v.Queue[len(v.Queue)-v.Arrived:] {
 		s.unexplained[job] = true
 	}
+}
+
+// begin opens a decision, and returns the jobs that may start, in their order.
+func (s *scheduler) begin(v *policy.BatchView) []*policy.BatchJob {
+	s.open(v)
 	if !s.ordersQueue {
 		return v.Queue
 	}
-	s.queue = append(s.queue[:0], v.Queue...)
+	s.queue = append(s.queue, v.Queue...)
 	if !slices.IsSortedFunc(s.queue, s.byStanding) {
 		slices.SortStableFunc(s.queue, s.byStanding)
 	}
@@ -113,30 +121,27 @@ func (s *scheduler) beginAfresh(v *policy.BatchView) []*policy.BatchJob {
 
 // byStanding is the default order. It puts a job before those that it may preempt.
 func (s *scheduler) byStanding(a, b *policy.BatchJob) int {
-	order := cmp.Compare(tier(b), tier(a))
+	order := cmp.Compare(parts.Tier(b), parts.Tier(a))
 	if order == 0 && s.qosRanks != nil {
 		order = cmp.Compare(s.qosRanks[b.Terms.QOS], s.qosRanks[a.Terms.QOS])
 	}
 	return cmp.Or(order, cmp.Compare(b.Spec.Priority, a.Spec.Priority))
 }
 
-func tier(job *policy.BatchJob) int {
-	if job.Partition == nil {
-		return 0
+// limitOf returns why a job is not admitted, or nil if it is.
+func (s *scheduler) limitOf(job *policy.BatchJob) *protocol.Reason {
+	if s.Admit == nil {
+		return nil
 	}
-	return job.Partition.Tier
+	return s.Admit.Check(job)
 }
 
 // admits reports whether a job may start, and explains it when that changes.
 func (s *scheduler) admits(job *policy.BatchJob) bool {
-	if s.Admit == nil {
-		return true
-	}
-	reason := s.Admit.Check(job)
+	reason := s.limitOf(job)
 	switch {
 	case reason != nil && !s.limited[job]:
-		s.limited[job] = true
-		s.explain(policy.Wait{Job: job, Reason: reason})
+		s.explainLimited(job, reason)
 	case reason == nil && s.limited[job]:
 		delete(s.limited, job)
 		s.unexplained[job] = true
@@ -153,21 +158,29 @@ func (s *scheduler) stillAdmits(job *policy.BatchJob) bool {
 // returns the queue from that one on.
 func (s *scheduler) startHeads(queue []*policy.BatchJob) []*policy.BatchJob {
 	for i, job := range queue {
-		if !s.stillAdmits(job) {
-			continue
-		}
-		slot, fits := s.space.Fit(job)
-		if fits {
-			s.space.Take(slot)
-			s.start(slot, startedFirst)
-		} else if s.Preempt == nil || !s.startByPreempting(job, s.space.(*pool.Timeline)) {
-			if job != s.head {
-				s.head, s.unexplained[job] = job, true
-			}
+		if s.stillAdmits(job) && !s.startFirst(job) {
 			return queue[i:]
 		}
 	}
 	return nil
+}
+
+// startFirst starts the first admitted job, if need be by preempting others. If that
+// fails, the job is the head.
+func (s *scheduler) startFirst(job *policy.BatchJob) (started bool) {
+	slot, fits := s.space.Fit(job)
+	if fits {
+		s.space.Take(slot)
+		s.start(slot, startedFirst)
+		return true
+	}
+	if s.Preempt != nil && s.startByPreempting(job, s.space.(*pool.Timeline)) {
+		return true
+	}
+	if job != s.head {
+		s.head, s.unexplained[job] = job, true
+	}
+	return false
 }
 
 // startByPreempting starts a job if running jobs can make way for it on a timeline
@@ -189,7 +202,7 @@ func (s *scheduler) startByPreempting(job *policy.BatchJob, free *pool.Timeline)
 }
 
 func (s *scheduler) start(slot pool.Slot, why string) {
-	delete(s.unexplained, slot.Job)
+	s.forget(slot.Job)
 	s.plan.Start = append(s.plan.Start, policy.Start{Job: slot.Job, Shares: slot.Shares, Why: why, Score: s.score(slot.Job)})
 	if s.Admit != nil {
 		s.Admit.Start(slot.Job, slot.Shares)
@@ -197,9 +210,20 @@ func (s *scheduler) start(slot pool.Slot, why string) {
 }
 
 func (s *scheduler) explain(w policy.Wait) {
-	delete(s.unexplained, w.Job)
+	s.forget(w.Job)
 	w.Score = s.score(w.Job)
 	s.plan.Wait = append(s.plan.Wait, w)
+}
+
+// forget drops what is noted about a job's reasons.
+func (s *scheduler) forget(job *policy.BatchJob) {
+	delete(s.unexplained, job)
+	delete(s.limited, job)
+}
+
+func (s *scheduler) explainLimited(job *policy.BatchJob, limit *protocol.Reason) {
+	s.explain(policy.Wait{Job: job, Reason: limit})
+	s.limited[job] = true
 }
 
 // explainReserved gives the reason of a job with a reservation, if it is owed one.
@@ -218,13 +242,17 @@ func (s *scheduler) explainReserved(slot pool.Slot, ahead int) {
 // that are owed one are mostly at the back.
 func (s *scheduler) explainBehind(head *policy.BatchJob, jobs []*policy.BatchJob, ahead int) {
 	first := len(s.plan.Wait)
-	reason := &protocol.Reason{Cause: protocol.Behind, Name: string(head.ID)}
+	reason := behind(head)
 	for i := len(jobs) - 1; i >= 0 && len(s.unexplained) > 0; i-- {
 		if s.unexplained[jobs[i]] {
 			s.explain(policy.Wait{Job: jobs[i], Reason: reason, Ahead: ahead + i})
 		}
 	}
 	slices.Reverse(s.plan.Wait[first:])
+}
+
+func behind(head *policy.BatchJob) *protocol.Reason {
+	return &protocol.Reason{Cause: protocol.Behind, Name: string(head.ID)}
 }
 
 func (s *scheduler) score(job *policy.BatchJob) *protocol.Score {

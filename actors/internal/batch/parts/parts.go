@@ -24,8 +24,14 @@ type shortestFirst struct{}
 
 func (shortestFirst) Sort(_ *policy.BatchView, jobs []*policy.BatchJob) {
 	slices.SortStableFunc(jobs, func(a, b *policy.BatchJob) int {
-		return cmp.Or(cmp.Compare(tier(b), tier(a)), cmp.Compare(b.Spec.Priority, a.Spec.Priority), cmp.Compare(a.Estimate, b.Estimate))
+		return cmp.Or(cmp.Compare(Tier(b), Tier(a)), cmp.Compare(b.Spec.Priority, a.Spec.Priority), cmp.Compare(a.Estimate, b.Estimate))
 	})
+}
+
+// IsShortestFirst reports whether an order is that part.
+func IsShortestFirst(order policy.Order) bool {
+	_, is := order.(shortestFirst)
+	return is
 }
 
 // bestFit takes the nodes with the fewest free GPUs and then cores, which keeps the
@@ -45,7 +51,8 @@ func (leastLoaded) Sort(_ *policy.BatchJob, rooms []policy.Room) {
 	slices.SortStableFunc(rooms, func(a, b policy.Room) int { return cmp.Compare(b.Free.Cores, a.Free.Cores) })
 }
 
-func tier(job *policy.BatchJob) int {
+// Tier returns that of a job's partition, or zero if it has none.
+func Tier(job *policy.BatchJob) int {
 	if job.Partition == nil {
 		return 0
 	}

@@ -27,7 +27,7 @@ func preemptByPriority(o policy.BatchOptions) policy.Preempt {
 	return byRank(o, func(job *policy.BatchJob) int { return job.Spec.Priority })
 }
 
-func preemptByPartition(o policy.BatchOptions) policy.Preempt { return byRank(o, tier) }
+func preemptByPartition(o policy.BatchOptions) policy.Preempt { return byRank(o, Tier) }
 
 func preemptByQOS(o policy.BatchOptions) policy.Preempt {
 	book := accounts.NewBook(o.Site.Accounting)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/gridstage/gridstage/actors/internal/batch/parts"
 	"github.com/gridstage/gridstage/actors/internal/batch/slurm/multifactor"
 	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/protocol"
@@ -93,12 +94,10 @@ func (q *queue) update(view *policy.BatchView) {
 func (q *queue) add(jobs []*policy.BatchJob) {
 	for _, job := range jobs {
 		q.arrivals++
-		e := &entry{BatchJob: job}
-		e.rank = rank{preempts: len(q.qos[job.Terms.QOS].Preempts), priority: int64(job.Spec.Priority), submit: job.Submit, arrival: q.arrivals}
-		if job.Partition != nil {
-			e.tier = job.Partition.Tier
-		}
-		q.entries = append(q.entries, e)
+		q.entries = append(q.entries, &entry{BatchJob: job, rank: rank{
+			preempts: len(q.qos[job.Terms.QOS].Preempts), tier: parts.Tier(job), priority: int64(job.Spec.Priority),
+			submit: job.Submit, arrival: q.arrivals,
+		}})
 	}
 }
 
