@@ -142,11 +142,16 @@ func (b *batch) occupy(j *job, p placement, s policy.Start) protocol.Run {
 	return run
 }
 
-func (b *batch) insertRunning(j *policy.BatchJob) {
-	i, _ := slices.BinarySearchFunc(b.view.Running, j.End, func(r *policy.BatchJob, end protocol.Time) int {
-		return cmp.Or(cmp.Compare(r.End, end), -1) // after all that end then
+// endingBy counts the running jobs that are expected to end no later than a time.
+func endingBy(running []*policy.BatchJob, end protocol.Time) int {
+	n, _ := slices.BinarySearchFunc(running, end, func(r *policy.BatchJob, end protocol.Time) int {
+		return cmp.Or(cmp.Compare(r.End, end), -1)
 	})
-	b.view.Running = slices.Insert(b.view.Running, i, j)
+	return n
+}
+
+func (b *batch) insertRunning(j *policy.BatchJob) {
+	b.view.Running = slices.Insert(b.view.Running, endingBy(b.view.Running, j.End), j)
 	b.noneOverdue = min(b.noneOverdue, j.End)
 }
 
@@ -189,8 +194,10 @@ func (b *batch) extendOverdue() {
 		j := v.Running[0]
 		overrun := v.Now.Sub(j.Start) - j.Estimate
 		j.End = v.Now.Add(max(overrun, protocol.Second))
-		v.Running[0], v.Running = nil, v.Running[1:]
-		b.insertRunning(j)
+		// Its new end is mostly near, so few jobs have to move up.
+		before := endingBy(v.Running[1:], j.End)
+		copy(v.Running, v.Running[1:1+before])
+		v.Running[before] = j
 		v.Disturbed = true
 	}
 	b.noneOverdue = protocol.Never

@@ -3,7 +3,8 @@ package bynodes
 import "github.com/gridstage/gridstage/protocol"
 
 // These are the operations of protocol.NodeSet, but they append their result to a set
-// that is used again. A search through many spans needs that.
+// that is used again. NodeSet's own allocate for each span that a search or a change goes
+// through, and with them a deep queue takes twice as long.
 
 func appendUnion(to, a, b protocol.NodeSet) protocol.NodeSet {
 	for len(a)+len(b) > 0 {

@@ -2,6 +2,7 @@ package composed
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/gridstage/gridstage/actors/internal/batch/accounts"
@@ -117,7 +118,7 @@ func (d *deep) isAdmitted(job *policy.BatchJob) bool { return d.limitOf(job) == 
 // startFromFront starts the first admitted jobs until one does not fit. That is the head,
 // which it returns without a reservation. The slot is zero if no such job is left.
 func (d *deep) startFromFront() pool.Slot {
-	admitted := shortlist.Filter{Open: d.isOpen, Admits: d.isAdmitted, Fits: func(*policy.BatchJob) bool { return true }}
+	admitted := shortlist.Filter{Open: d.isOpen, Admits: d.isAdmitted, Fits: func(*policy.BatchJob) bool { return true }, Widest: math.MaxInt}
 	for {
 		job := d.jobs.First(admitted)
 		if job == nil {
@@ -133,11 +134,10 @@ func (d *deep) startFromFront() pool.Slot {
 // backfill starts the jobs that fit now, until it has passed over as many as the depth
 // allows or the head is no longer admitted.
 func (d *deep) backfill(head *policy.BatchJob) {
-	mayStart := shortlist.Filter{Open: d.isOpen, Admits: d.isAdmitted, Fits: d.space.Fits}
 	// Of the jobs before next, so many were admitted and passed over.
 	next, passed := d.jobs.Ahead(head), 0
 	for d.isAdmitted(head) {
-		job := d.jobs.First(mayStart)
+		job := d.jobs.First(shortlist.Filter{Open: d.isOpen, Admits: d.isAdmitted, Fits: d.space.Fits, Widest: d.space.Widest()})
 		if job == nil {
 			return
 		}

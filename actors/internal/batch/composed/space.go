@@ -12,6 +12,7 @@ import (
 type space interface {
 	Reset(*policy.BatchView)
 	Advance(now protocol.Time)
+	Widest() int
 	Fits(*policy.BatchJob) bool
 	Fit(*policy.BatchJob) (pool.Slot, bool)
 	Earliest(*policy.BatchJob) pool.Slot
@@ -36,6 +37,8 @@ func (c *counted) Give(s pool.Slot)          { c.free.Give(s.Start, s.End, s.Job
 func (*counted) Holds(pool.Slot) bool { return false }
 
 func (*counted) Suits(*policy.BatchJob, []protocol.Share) bool { return true }
+
+func (c *counted) Widest() int { return c.free.First().Free }
 
 func (c *counted) Fits(job *policy.BatchJob) bool { return c.free.Fits(job.Nodes, job.Estimate) }
 

@@ -148,13 +148,9 @@ func (t *Timeline) Holds(s Slot) bool {
 	return s.Start >= t.now && s.Start != protocol.Never
 }
 
-// Rooms returns the nodes that have room for a job during its estimate, if it starts
-// at a time. They ascend, and the next call of any method overwrites them.
-func (t *Timeline) Rooms(job *policy.BatchJob, at protocol.Time) []policy.Room {
-	return t.gather(job, at, false)
-}
-
-// gather is Rooms, which may stop as soon as they hold the job.
+// gather returns the nodes that have room for a job during its estimate, if it starts at
+// a time. It may stop as soon as they hold the job. They ascend, and the next call of any
+// method overwrites them.
 func (t *Timeline) gather(job *policy.BatchJob, at protocol.Time, stopEarly bool) []policy.Room {
 	count := len(t.nodes)
 	if at == t.now {
@@ -214,10 +210,15 @@ func (t *Timeline) Suits(job *policy.BatchJob, shares []protocol.Share) bool {
 	return false
 }
 
+// Widest returns a number of nodes beyond which no job fits now.
+func (t *Timeline) Widest() int {
+	t.findOpen()
+	return len(t.open)
+}
+
 // Fits reports whether a job can start now.
 func (t *Timeline) Fits(job *policy.BatchJob) bool {
-	t.findOpen()
-	if len(t.open) < job.Nodes || t.misfits.cover(job) {
+	if t.Widest() < job.Nodes || t.misfits.cover(job) {
 		return false
 	}
 	if enough(job, t.gather(job, t.now, true)) == nil {

@@ -31,7 +31,13 @@ type Key [4]int64
 type group[K comparable] struct {
 	terms protocol.Terms
 	kinds []K
-	trees []*node
+	trees []tree
+}
+
+// A tree has the jobs of one kind. Width is the number of nodes that each asks for.
+type tree struct {
+	width int
+	root  *node
 }
 
 // NewQueue returns an empty queue. Jobs of the same key stay in order of arrival.
@@ -44,9 +50,6 @@ func NewQueue[K comparable](keyOf func(*policy.BatchJob) Key, kindOf func(*polic
 		byTerms: map[protocol.Terms]*group[K]{},
 	}
 }
-
-// Len returns the number of jobs.
-func (q *Queue[K]) Len() int { return len(q.sorted) }
 
 // At returns the job that has i others before it.
 func (q *Queue[K]) At(i int) *policy.BatchJob { return q.sorted[i].job }
@@ -71,7 +74,7 @@ func (q *Queue[K]) Add(jobs []*policy.BatchJob) {
 	slices.SortFunc(added, compare)
 	for _, n := range added {
 		g, kind := q.treeOf(n.job)
-		g.trees[kind] = insert(g.trees[kind], n)
+		g.trees[kind].root = insert(g.trees[kind].root, n)
 	}
 	// Merging from the back moves each old job only once.
 	old := len(q.sorted)
@@ -86,8 +89,8 @@ func (q *Queue[K]) Add(jobs []*policy.BatchJob) {
 // Drop forgets a job of the queue.
 func (q *Queue[K]) Drop(job *policy.BatchJob) {
 	g, kind := q.treeOf(job)
-	g.trees[kind] = remove(g.trees[kind], q.nodes[job])
-	if g.trees[kind] == nil {
+	g.trees[kind].root = remove(g.trees[kind].root, q.nodes[job])
+	if g.trees[kind].root == nil {
 		g.kinds, g.trees = slices.Delete(g.kinds, kind, kind+1), slices.Delete(g.trees, kind, kind+1)
 	}
 	if len(g.trees) == 0 {
@@ -118,18 +121,19 @@ func (q *Queue[K]) treeOf(job *policy.BatchJob) (*group[K], int) {
 	}
 	i := slices.Index(g.kinds, kind)
 	if i < 0 {
-		i, g.kinds, g.trees = len(g.kinds), append(g.kinds, kind), append(g.trees, nil)
+		i, g.kinds, g.trees = len(g.kinds), append(g.kinds, kind), append(g.trees, tree{width: job.Nodes})
 	}
 	return g, i
 }
 
-// A Filter says which jobs a search wants: those that pass all three tests.
+// A Filter says which jobs a search wants: those that it admits and that fit.
 type Filter struct {
-	// Open is only a shortcut. It reports false if Admits would for all jobs of some terms.
-	Open func(*protocol.Terms) bool
 	// Admits gives one answer for all jobs of the same terms and kind.
-	Admits func(*policy.BatchJob) bool
-	Fits   func(*policy.BatchJob) bool
+	Admits, Fits func(*policy.BatchJob) bool
+	// The rest are shortcuts. No job is admitted whose terms are not Open, and none fits
+	// that asks for more nodes than Widest.
+	Open   func(*protocol.Terms) bool
+	Widest int
 }
 
 // First returns the first job that passes a filter, or nil.
@@ -143,13 +147,9 @@ func (q *Queue[K]) First(f Filter) *policy.BatchJob {
 		if !f.Open(&g.terms) {
 			continue
 		}
-		for _, tree := range g.trees {
-			if best != nil && compare(best, tree.first) < 0 || !passes(tree.shortest) {
-				continue
-			}
-			found := tree.firstFitting(f.Fits)
-			if best == nil || compare(found, best) < 0 {
-				best = found
+		for _, t := range g.trees {
+			if t.width <= f.Widest && earlier(t.root.first, best) != best && passes(t.root.shortest) {
+				best = t.root.firstFitting(f.Fits, best)
 			}
 		}
 	}

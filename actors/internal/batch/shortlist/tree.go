@@ -29,43 +29,43 @@ func compare(a, b *node) int {
 }
 
 // insert returns a tree with one more node.
-func insert(tree, n *node) *node {
+func insert(root, n *node) *node {
 	switch {
-	case tree == nil || n.weight > tree.weight:
-		n.left, n.right = split(tree, n)
+	case root == nil || n.weight > root.weight:
+		n.left, n.right = split(root, n)
 		return n.refresh()
-	case compare(n, tree) < 0:
-		tree.left = insert(tree.left, n)
+	case compare(n, root) < 0:
+		root.left = insert(root.left, n)
 	default:
-		tree.right = insert(tree.right, n)
+		root.right = insert(root.right, n)
 	}
-	return tree.refresh()
+	return root.refresh()
 }
 
 // remove returns a tree without one of its nodes.
-func remove(tree, n *node) *node {
+func remove(root, n *node) *node {
 	switch {
-	case tree == n:
+	case root == n:
 		return join(n.left, n.right)
-	case compare(n, tree) < 0:
-		tree.left = remove(tree.left, n)
+	case compare(n, root) < 0:
+		root.left = remove(root.left, n)
 	default:
-		tree.right = remove(tree.right, n)
+		root.right = remove(root.right, n)
 	}
-	return tree.refresh()
+	return root.refresh()
 }
 
 // split divides a tree at the place of a node that is not in it.
-func split(tree, at *node) (before, after *node) {
+func split(root, at *node) (before, after *node) {
 	switch {
-	case tree == nil:
+	case root == nil:
 		return nil, nil
-	case compare(at, tree) < 0:
-		before, tree.left = split(tree.left, at)
-		return before, tree.refresh()
+	case compare(at, root) < 0:
+		before, root.left = split(root.left, at)
+		return before, root.refresh()
 	}
-	tree.right, after = split(tree.right, at)
-	return tree.refresh(), after
+	root.right, after = split(root.right, at)
+	return root.refresh(), after
 }
 
 // join undoes split.
@@ -98,19 +98,30 @@ func (n *node) refresh() *node {
 	return n
 }
 
-// firstFitting returns the first node of a tree whose job fits. The shortest job must fit.
-func (n *node) firstFitting(fits func(*policy.BatchJob) bool) *node {
+// firstFitting returns the first node of a tree whose job fits, unless the best so far is
+// before that. Then it returns the best, which may be nil. The tree's shortest job must fit.
+func (n *node) firstFitting(fits func(*policy.BatchJob) bool, best *node) *node {
 	if n.first == n.shortest || fits(n.first.job) {
-		return n.first
+		return earlier(n.first, best)
 	}
 	for {
 		switch {
 		case n.left != nil && (n.left.shortest == n.shortest || fits(n.left.shortest.job)):
 			n = n.left
+		case earlier(n, best) == best:
+			return best
 		case n == n.shortest || fits(n.job):
 			return n
 		default:
 			n = n.right
 		}
 	}
+}
+
+// earlier returns the first of two nodes. The second may be nil.
+func earlier(a, b *node) *node {
+	if b == nil || compare(a, b) < 0 {
+		return a
+	}
+	return b
 }
