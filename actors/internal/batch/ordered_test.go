@@ -43,13 +43,9 @@ func drawOrderedSite(r *rand.Rand) *protocol.BatchConfig {
 	return config
 }
 
-// playOrdered brings a flood, and then a trickle of jobs and cancellations while a node
-// fails and returns. A second flood finds the queue nearly or quite drained.
-func playOrdered(t *testing.T, config *protocol.BatchConfig, seed uint64) *site {
-	s, r := newSite(t, config), rand.New(rand.NewPCG(seed, 1))
-	sometime := func() protocol.Time { return protocol.Time(protocol.Duration(1+r.IntN(2000)) * protocol.Minute) }
-	const flood, trickle = 270, 60
-	jobs := drawJobs(r, "", 2*flood+trickle, 8)
+// drawRankedJobs returns jobs of several users and priorities for such a site.
+func drawRankedJobs(r *rand.Rand, config *protocol.BatchConfig, n int) []protocol.Job {
+	jobs := drawJobs(r, "", n, 8)
 	for i := range jobs {
 		job := &jobs[i]
 		job.Walltime = (job.Walltime/protocol.Hour + 1) * protocol.Hour / 2 // so that many are equal
@@ -59,6 +55,16 @@ func playOrdered(t *testing.T, config *protocol.BatchConfig, seed uint64) *site 
 			job.Terms.Partition = config.Cluster.Partitions[r.IntN(2)].Name
 		}
 	}
+	return jobs
+}
+
+// playOrdered brings a flood, and then a trickle of jobs and cancellations while a node
+// fails and returns. A second flood finds the queue nearly or quite drained.
+func playOrdered(t *rapid.T, config *protocol.BatchConfig, seed uint64) *site {
+	s, r := newSite(t, config), rand.New(rand.NewPCG(seed, 1))
+	sometime := func() protocol.Time { return protocol.Time(protocol.Duration(1+r.IntN(2000)) * protocol.Minute) }
+	const flood, trickle = 270, 60
+	jobs := drawRankedJobs(r, config, 2*flood+trickle)
 	s.SendAt(0, s.Self(), &protocol.Submit{Jobs: jobs[:flood]})
 	s.SendAt(2*sometime(), s.Self(), &protocol.Submit{Jobs: jobs[flood : 2*flood]})
 	for i := 2 * flood; i < len(jobs); i++ {
@@ -73,15 +79,15 @@ func playOrdered(t *testing.T, config *protocol.BatchConfig, seed uint64) *site 
 }
 
 func TestKeepingADeepQueueSortedAgainstSortingItEachTime(t *testing.T) {
-	rapid.Check(t, func(rt *rapid.T) {
-		seed := rapid.Uint64().Draw(rt, "seed")
+	rapid.Check(t, func(t *rapid.T) {
+		seed := rapid.Uint64().Draw(t, "seed")
 		config := drawOrderedSite(rand.New(rand.NewPCG(seed, 0)))
 		naive := *config
 		naive.Order = map[string]string{"": "unchanged", "shortest-first": "shortest-first-disguised"}[config.Order]
 		got, want := playOrdered(t, config, seed), playOrdered(t, &naive, seed)
-		mustBeSame(rt, "start", got.schedule, want.schedule)
+		mustBeSame(t, "start", got.schedule, want.schedule)
 		if config.Accounting.Limits == nil {
-			mustBeSame(rt, "wait", got.waits, want.waits)
+			mustBeSame(t, "wait", got.waits, want.waits)
 		}
 	})
 }

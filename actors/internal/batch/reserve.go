@@ -29,10 +29,26 @@ func (b *batch) setReservations(claims []claim) {
 // staysFree reports whether the running jobs and the advance reservations leave
 // room for a claim. Queued jobs do not count: they make way.
 func (b *batch) staysFree(c claim) bool {
-	free := timeline.Unplanned(&b.view, nil)
+	free := timeline.Unplanned(b.wholeNodeView(), nil)
 	start, end := c.span(b.view.Now)
 	free.Advance(start)
 	return free.Fits(c.Nodes, end.Sub(start))
+}
+
+// wholeNodeView returns a view whose running jobs can be counted by their nodes. Of the jobs
+// that share a node, it gives that node to the last to end.
+func (b *batch) wholeNodeView() *policy.BatchView {
+	if b.config.Cluster == nil {
+		return &b.view
+	}
+	v := b.view
+	v.Running = make([]*policy.BatchJob, len(b.view.Running))
+	var heldLonger protocol.NodeSet
+	for i, job := range slices.Backward(b.view.Running) {
+		v.Running[i] = &policy.BatchJob{Nodes: job.Held.Minus(heldLonger).Len(), End: job.End}
+		heldLonger = heldLonger.Union(job.Held)
+	}
+	return &v
 }
 
 // redeem grants the advance reservations that are due, ahead of the site's queue.

@@ -4,7 +4,6 @@ import (
 	"container/heap"
 	"fmt"
 	"math/rand/v2"
-	"testing"
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/builtin"
@@ -46,7 +45,7 @@ func drawJobs(r *rand.Rand, prefix string, n, widest int) []protocol.Job {
 // actor's Context, and keeps no message that it has delivered.
 type site struct {
 	actors.Context
-	t     testing.TB
+	t     failer
 	batch actors.Actor
 	now   protocol.Time
 	due   agenda
@@ -55,6 +54,10 @@ type site struct {
 	schedule []string
 	// waits has the reasons, with their times.
 	waits []timedWait
+	// listen, if set, gets all that the batch system sends.
+	listen func(protocol.Message)
+	// unsettled says that it has asked to be woken.
+	unsettled bool
 }
 
 type timedWait struct {
@@ -62,7 +65,10 @@ type timedWait struct {
 	protocol.Wait
 }
 
-func newSite(t testing.TB, config *protocol.BatchConfig) *site {
+// A failer is a test, a benchmark or one random trial.
+type failer interface{ Fatalf(string, ...any) }
+
+func newSite(t failer, config *protocol.BatchConfig) *site {
 	s := &site{t: t}
 	r := builtin.Registry()
 	actors.Provide[policy.NewOrder](r, "unchanged", func(policy.BatchOptions) policy.Order { return unchanged{} })
@@ -73,7 +79,7 @@ func newSite(t testing.TB, config *protocol.BatchConfig) *site {
 	})
 	batch, err := r.Build(s, config)
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("%v", err)
 	}
 	s.batch = batch
 	return s
@@ -84,17 +90,33 @@ type unchanged struct{}
 func (unchanged) Sort(*policy.BatchView, []*policy.BatchJob) {}
 
 func (s *site) send(msg protocol.Message) {
-	if m, ok := msg.(*protocol.Submit); ok {
+	from := protocol.Operator
+	switch m := msg.(type) {
+	case *protocol.Submit:
 		s.open += len(m.Jobs)
+	case *protocol.Claim: // each grid job has a runner of its own
+		from = protocol.Address(m.Job)
+	case *protocol.Release:
+		from = protocol.Address(m.Job)
 	}
-	if err := s.batch.Receive(s, protocol.Operator, msg); err != nil {
-		s.t.Fatal(err)
+	if err := s.batch.Receive(s, from, msg); err != nil {
+		s.t.Fatalf("at %v: %v", s.now, err)
+	}
+}
+
+func (s *site) settle() {
+	for steps := 0; s.unsettled; steps++ {
+		if steps == 1000 {
+			s.t.Fatalf("the instant %v does not settle", s.now)
+		}
+		s.unsettled = false
+		s.send(&protocol.Settled{})
 	}
 }
 
 // playAll plays until nothing is due.
 func (s *site) playAll() {
-	for s.send(&protocol.Settled{}); len(s.due) > 0; s.send(&protocol.Settled{}) {
+	for s.settle(); len(s.due) > 0; s.settle() {
 		for s.now = s.due[0].at; len(s.due) > 0 && s.due[0].at == s.now; {
 			s.send(heap.Pop(&s.due).(delivery).msg)
 		}
@@ -107,7 +129,7 @@ func (s *site) playAll() {
 func (s *site) Now() protocol.Time   { return s.now }
 func (*site) Self() protocol.Address { return protocol.BatchAddress("a") }
 func (*site) Rand() *rand.Rand       { return nil }
-func (*site) Settle(actors.Level)    {}
+func (s *site) Settle(actors.Level)  { s.unsettled = true }
 
 // Withdraw lets an alarm ring all the same, which does no harm.
 func (*site) Withdraw(actors.Ticket) {}
@@ -118,6 +140,9 @@ func (s *site) SendAt(at protocol.Time, _ protocol.Address, msg protocol.Message
 }
 
 func (s *site) Send(_ protocol.Address, msg protocol.Message) {
+	if s.listen != nil {
+		s.listen(msg)
+	}
 	switch m := msg.(type) {
 	case *protocol.Start:
 		for _, run := range m.Runs {
