@@ -86,7 +86,7 @@ func (b *batch) resolve(j *job) (refusal string) {
 		j.spec.Nodes, j.spec.Needs = slots.Count(j.submitted), nil
 	}
 	if config.Accounting != nil {
-		j.spec.Terms = new(b.book.Complete(*j.terms()))
+		j.spec.Terms = new(b.directory.Complete(*j.terms()))
 	}
 	if config.Cluster == nil {
 		if j.spec.Nodes > config.Nodes.Len() && !config.Elastic {

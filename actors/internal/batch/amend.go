@@ -28,7 +28,7 @@ func (b *batch) evict(ctx actors.Context, m *protocol.Evict) {
 
 // fateOf returns what becomes of a running job if it is preempted.
 func (b *batch) fateOf(j *job) protocol.Fate {
-	fate := b.book.Fate(j.BatchJob)
+	fate := b.directory.Fate(j.BatchJob)
 	if script := j.submitted.Script; fate != protocol.FateSpare && script != nil && !script.Requeue {
 		return protocol.FateCancel
 	}

@@ -21,7 +21,7 @@ func newBatch(ctx actors.Context, r *actors.Registry, config *protocol.BatchConf
 		registry: r,
 		line:     external.NewLine(ctx, r),
 		site:     protocol.SiteAddress(config.Site),
-		limits:   accounts.NewLimits(accounts.NewBook(config.Accounting), config),
+		limits:   accounts.NewLimits(accounts.NewDirectory(config.Accounting), config),
 		view:     policy.BatchView{Free: config.Nodes},
 		jobs:     map[protocol.JobID]*job{},
 		nodes:    config.Nodes,
@@ -49,7 +49,7 @@ func (b *batch) assemble(ctx actors.Context, config *protocol.BatchConfig) error
 	if hasParts || config.Cluster != nil {
 		options.Parts = &parts
 	}
-	b.config, b.book, b.policy = config, accounts.NewBook(config.Accounting), b.line.Batch(config.Policy, options)
+	b.config, b.directory, b.policy = config, accounts.NewDirectory(config.Accounting), b.line.Batch(config.Policy, options)
 
 	composed, isComposed := b.policy.(policy.Composed)
 	if hasParts && !isComposed {
@@ -66,10 +66,10 @@ func (b *batch) assemble(ctx actors.Context, config *protocol.BatchConfig) error
 // withAccounts charges a real site's past usage to the accounts that its jobs would
 // have now. A standing grid knows only what those jobs have named.
 func withAccounts(config *protocol.BatchConfig) *protocol.BatchConfig {
-	completed, book := *config, accounts.NewBook(config.Accounting)
+	completed, directory := *config, accounts.NewDirectory(config.Accounting)
 	completed.Usage = nil
 	for _, past := range config.Usage {
-		terms := book.Complete(protocol.Terms{User: past.User, Account: past.Account, QOS: past.QOS})
+		terms := directory.Complete(protocol.Terms{User: past.User, Account: past.Account, QOS: past.QOS})
 		past.Account, past.QOS = terms.Account, terms.QOS
 		completed.Usage = append(completed.Usage, past)
 	}

@@ -28,13 +28,13 @@ func Register(r *actors.Registry) {
 }
 
 type batch struct {
-	registry *actors.Registry
-	line     *external.Line
-	config   *protocol.BatchConfig
-	site     protocol.Address
-	policy   policy.Batch
-	book     *accounts.Book
-	limits   *accounts.Limits // nil if there are none
+	registry  *actors.Registry
+	line      *external.Line
+	config    *protocol.BatchConfig
+	site      protocol.Address
+	policy    policy.Batch
+	directory *accounts.Directory
+	limits    *accounts.Limits // nil if there are none
 	// showsAll says that the policy orders the queue, and so gets all of it.
 	showsAll bool
 	// perNode says that the view has Nodes, and running jobs have Shares.

@@ -15,9 +15,9 @@ import (
 //
 // A job is admitted by the least that it can hold, and counted by what it gets.
 type Limits struct {
-	book    *Book
-	limits  []protocol.Limit
-	cluster *protocol.Cluster
+	directory *Directory
+	limits    []protocol.Limit
+	cluster   *protocol.Cluster
 
 	counters map[counterKey]*counter
 	rules    map[protocol.Terms][]rule
@@ -59,12 +59,12 @@ func (u usage) plus(other usage) usage {
 }
 
 // NewLimits returns the limits of a site, or nil if it has none.
-func NewLimits(book *Book, site *protocol.BatchConfig) *Limits {
+func NewLimits(directory *Directory, site *protocol.BatchConfig) *Limits {
 	if site.Accounting == nil || len(site.Accounting.Limits) == 0 {
 		return nil
 	}
 	return &Limits{
-		book: book, limits: site.Accounting.Limits, cluster: site.Cluster,
+		directory: directory, limits: site.Accounting.Limits, cluster: site.Cluster,
 		counters: map[counterKey]*counter{}, rules: map[protocol.Terms][]rule{},
 		boundsRunning: slices.ContainsFunc(site.Accounting.Limits, func(l protocol.Limit) bool {
 			return l.Per != protocol.PerJob && (l.Jobs != 0 || l.Nodes != 0 || l.Resources != protocol.Resources{})
@@ -242,7 +242,7 @@ func (l *Limits) rulesOf(terms *protocol.Terms) []rule {
 		return rules
 	}
 	var selected []rule
-	lineage := l.book.lineage(terms.Account)
+	lineage := l.directory.lineage(terms.Account)
 	for i, limit := range l.limits {
 		if selects(limit.Terms, terms, lineage) {
 			selected = append(selected, rule{limit, l.counter(i, terms)})

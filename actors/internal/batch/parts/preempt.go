@@ -12,7 +12,7 @@ import (
 // A preempt offers the jobs of the lowest rank first, and among those the one that
 // started last, which loses the least work.
 type preempt struct {
-	book *accounts.Book
+	directory *accounts.Directory
 	// may reports whether a job may preempt another.
 	may  func(job, victim *policy.BatchJob) bool
 	rank func(*policy.BatchJob) int
@@ -20,7 +20,7 @@ type preempt struct {
 
 func byRank(o policy.BatchOptions, rank func(*policy.BatchJob) int) preempt {
 	may := func(job, victim *policy.BatchJob) bool { return rank(job) > rank(victim) }
-	return preempt{book: accounts.NewBook(o.Site.Accounting), may: may, rank: rank}
+	return preempt{directory: accounts.NewDirectory(o.Site.Accounting), may: may, rank: rank}
 }
 
 func preemptByPriority(o policy.BatchOptions) policy.Preempt {
@@ -30,19 +30,19 @@ func preemptByPriority(o policy.BatchOptions) policy.Preempt {
 func preemptByPartition(o policy.BatchOptions) policy.Preempt { return byRank(o, Tier) }
 
 func preemptByQOS(o policy.BatchOptions) policy.Preempt {
-	book := accounts.NewBook(o.Site.Accounting)
+	directory := accounts.NewDirectory(o.Site.Accounting)
 	return preempt{
-		book: book,
+		directory: directory,
 		may: func(job, victim *policy.BatchJob) bool {
-			return job.Terms.QOS != victim.Terms.QOS && slices.Contains(book.QOS(job.Terms.QOS).Preempts, victim.Terms.QOS)
+			return job.Terms.QOS != victim.Terms.QOS && slices.Contains(directory.QOS(job.Terms.QOS).Preempts, victim.Terms.QOS)
 		},
-		rank: func(job *policy.BatchJob) int { return book.QOS(job.Terms.QOS).Priority },
+		rank: func(job *policy.BatchJob) int { return directory.QOS(job.Terms.QOS).Priority },
 	}
 }
 
 func (p preempt) Victims(v *policy.BatchView, job *policy.BatchJob) (victims []*policy.BatchJob) {
 	for _, running := range v.Running {
-		if !running.Claimed && p.may(job, running) && p.book.Fate(running) != protocol.FateSpare {
+		if !running.Claimed && p.may(job, running) && p.directory.Fate(running) != protocol.FateSpare {
 			victims = append(victims, running)
 		}
 	}

@@ -109,7 +109,7 @@ func (s *scheduler) run(due passes) {
 	}
 	if len(s.plan.Start) > 0 {
 		s.queue.dropStarted()
-		s.timers.stirred = true
+		s.timers.dirty = true
 	}
 }
 

@@ -24,15 +24,15 @@ type timers struct {
 	quick, full, backfill protocol.Time
 	// quiet is the time until which no quick pass follows the last main pass.
 	quiet protocol.Time
-	// stirred is set when something has happened since the last backfilling pass.
+	// dirty is set when something has happened since the last backfilling pass.
 	// If nothing has for a whole interval, the next pass is overdue.
-	stirred, overdue bool
+	dirty, overdue bool
 	// resting is set while no queued job has room, so that passes would be in vain.
 	resting bool
 }
 
 func newTimers(settings *protocol.Slurm) timers {
-	t := timers{settings: settings, quick: protocol.Never, backfill: protocol.Never, stirred: true}
+	t := timers{settings: settings, quick: protocol.Never, backfill: protocol.Never, dirty: true}
 	first := func(period protocol.Duration) protocol.Time {
 		return firstTick.Add(period - settings.Uptime%period)
 	}
@@ -50,15 +50,15 @@ func (t *timers) notice(now protocol.Time) {
 	if t.overdue {
 		t.backfill = seen
 	}
-	t.stirred, t.resting, t.overdue = true, false, false
+	t.dirty, t.resting, t.overdue = true, false, false
 }
 
 // ring returns the passes that are due now, and sets the timers for the next.
 func (t *timers) ring(now protocol.Time, empty bool) passes {
 	// With no job queued, backfilling keeps its beat only while something happens in each interval.
 	if empty && t.backfill <= now {
-		t.overdue = !t.stirred || t.backfill.Add(t.settings.Backfill.Interval) <= now
-		t.stirred = false
+		t.overdue = !t.dirty || t.backfill.Add(t.settings.Backfill.Interval) <= now
+		t.dirty = false
 	}
 	due := passes{
 		quick:    t.quick <= now,
@@ -69,7 +69,7 @@ func (t *timers) ring(now protocol.Time, empty bool) passes {
 		t.quick, t.quiet = protocol.Never, now.Add(t.settings.Delay)
 	}
 	if due.backfill {
-		t.stirred = false
+		t.dirty = false
 	}
 	if empty {
 		return passes{}

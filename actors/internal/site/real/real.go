@@ -69,7 +69,7 @@ func (s *site) Receive(ctx actors.Context, from protocol.Address, msg protocol.M
 	case *protocol.NodesChanged: // as the traces of the first release have it
 		s.changeNodes(ctx, m)
 	case *protocol.Outlived:
-		s.judgeOutlived(ctx, m)
+		s.endOutlived(ctx, m)
 	default:
 		return actors.Unexpected(msg)
 	}
@@ -115,9 +115,9 @@ func (s *site) changeNodes(ctx actors.Context, m *protocol.NodesChanged) {
 	ctx.Send(s.batch, m)
 }
 
-// judgeOutlived does for an attempt of an earlier epoch what its batch system or
+// endOutlived does for an attempt of an earlier epoch what its batch system or
 // runner would have done.
-func (s *site) judgeOutlived(ctx actors.Context, m *protocol.Outlived) {
+func (s *site) endOutlived(ctx actors.Context, m *protocol.Outlived) {
 	job, exit := m.Job, m.Exit
 	var past protocol.Past
 	if job.Past != nil {
