@@ -60,7 +60,7 @@ func drawRankedJobs(r *rand.Rand, config *protocol.BatchConfig, n int) []protoco
 
 // playOrdered brings a flood, and then a trickle of jobs and cancellations while a node
 // fails and returns. A second flood finds the queue nearly or quite drained.
-func playOrdered(t *rapid.T, config *protocol.BatchConfig, seed uint64) *site {
+func playOrdered(t failer, config *protocol.BatchConfig, seed uint64) *site {
 	s, r := newSite(t, config), rand.New(rand.NewPCG(seed, 1))
 	sometime := func() protocol.Time { return protocol.Time(protocol.Duration(1+r.IntN(2000)) * protocol.Minute) }
 	const flood, trickle = 270, 60

@@ -120,6 +120,7 @@ func (s *scheduler) beginAfresh(v *policy.BatchView) []*policy.BatchJob {
 }
 
 // byStanding is the default order. It puts a job before those that it may preempt.
+// deep.keyOf must agree with it.
 func (s *scheduler) byStanding(a, b *policy.BatchJob) int {
 	order := cmp.Compare(parts.Tier(b), parts.Tier(a))
 	if order == 0 && s.qosRanks != nil {

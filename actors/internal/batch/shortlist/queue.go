@@ -9,7 +9,7 @@ import (
 )
 
 // Queue keeps jobs in an order that does not change while they wait. Unlike an Index, it
-// takes a job in at any place.
+// takes a job in at any place, for which it pays with a node for each job and slower trees.
 type Queue[K comparable] struct {
 	keyOf  func(*policy.BatchJob) Key
 	kindOf func(*policy.BatchJob) (protocol.Terms, K)
