@@ -86,6 +86,25 @@ jobs:
 		"1 job from ahead of it in the queue started: job B (2 nodes).", "started first: job D (1 node at 3s).", "It took over from job D.")
 }
 
+func TestJobsThatStartAsItArrivesAreNotAheadOfIt(t *testing.T) {
+	out := gridtest.Run(t, gridtest.Parse(t, `
+platform: {sites: [{name: a, nodes: 1}]}
+jobs: [{id: A, runtime: 10s}, {id: B, runtime: 10s}, {id: C, runtime: 10s}]`), engine.Options{Trace: true})
+	mustTell(t, "C", []string{out.Trace()}, "1 job ahead of it", "held by job A", "1 job from ahead of it in the queue started: job B (1 node).")
+}
+
+func TestTheDependencyThatEndedLastIsNamed(t *testing.T) {
+	out := gridtest.Run(t, gridtest.Parse(t, `
+platform: {sites: [{name: a, nodes: 4}]}
+jobs:
+  - {id: short, runtime: 1m}
+  - {id: long, runtime: 1h}
+  - {id: middling, runtime: 5m}
+  - {id: merge, runtime: 1m, after: [short, long], after_any: [middling], delay: 1m}`), engine.Options{Trace: true})
+	mustTell(t, "merge", []string{out.Trace()}, "job short had to end first, as one of the 3 jobs that it depended on.",
+		"Of the 3 jobs that it depended on, job long ended last, at 1h.", "After 1h 1m nothing held it")
+}
+
 func TestNames(t *testing.T) {
 	for name, want := range map[string]string{
 		"wid": `no job "wid"`,

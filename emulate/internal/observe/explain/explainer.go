@@ -49,7 +49,8 @@ type epoch struct {
 
 	stay     *stay     // nil unless the job is in a batch system's queue
 	lastWait *lastWait // nil until a scheduler has said why it waits now
-	freed    map[string]*freed
+	dependencies
+	freed map[string]*freed
 	// ceded holds by site the nodes that the job gave up while it ran, and that no
 	// job has taken since.
 	ceded      map[string]protocol.NodeSet
@@ -202,6 +203,8 @@ func (x *explainer) noteOther(e *jobstate.Event) {
 		x.otherStarted(e)
 	case jobstate.Released:
 		x.noteFreed(e)
+	case jobstate.Ended:
+		x.otherEnded(e.Job.ID)
 	}
 	if task := e.Job.Task; task != nil && task.ID == x.id || x.runs[x.numbering.public(e.Job.ID)] {
 		x.tellRun(e)

@@ -35,6 +35,7 @@ func (x *explainer) open(job *jobstate.Job) {
 func (x *explainer) submitted(e *jobstate.Event) {
 	known, ended, newEpoch := x.job != nil, x.outcome != nil, x.unannounced
 	x.open(e.Job)
+	x.dependencies = dependenciesOf(e.Job.Hold)
 	to := scheduler(e.To)
 	switch {
 	case !known && e.To == protocol.Holder && e.Job.Hold == nil:
@@ -64,6 +65,9 @@ func (x *explainer) outlived(e *jobstate.Event) {
 
 func (x *explainer) sent(e *jobstate.Event) {
 	x.dequeue()
+	if e.From == protocol.Holder {
+		x.sayLastDependency()
+	}
 	switch {
 	case e.From == protocol.Holder && e.Job.Submit == x.now:
 		x.say("Nothing held it, and it went to %s.", scheduler(e.To))

@@ -99,6 +99,7 @@ func (x *explainer) otherStarted(e *jobstate.Event) {
 	case s.later[h.job]:
 		delete(s.later, h.job)
 		s.passed = append(s.passed, h)
+	case x.now == s.since: // it had its nodes before the wait began, and is named as their holder
 	case e.Job.Attempt == 1: // a retry has gone to the back of the queue
 		s.ahead = append(s.ahead, h)
 	}
@@ -128,6 +129,9 @@ func (x *explainer) waiting(w *protocol.Wait) {
 		reason = string(r.Cause) + " " + r.Name
 		if r.Cause == protocol.NotBefore {
 			why = "it was held until " + x.at(protocol.Time(r.Have))
+		}
+		if r.Cause == protocol.Dependency && len(x.awaited) > 1 {
+			why += ", as one of the " + units.Count(len(x.awaited), "job") + " that it depended on"
 		}
 	}
 	lead, changed := "It waited", true
