@@ -83,8 +83,19 @@ func printRuntime(w io.Writer, r engine.Runtime) {
 }
 
 func printWaits(w io.Writer, s *results.Summary) {
+	switch {
+	case s.OverNoJob() && s.WarmUpJobs > 0:
+		terminal.Say(w, "  wait         unknown: no job started but those of the warm-up (%s), which do not count", units.Count(s.WarmUpJobs, "job"))
+		return
+	case s.OverNoJob():
+		terminal.Say(w, "  wait         unknown: no job started")
+		return
+	}
 	terminal.Say(w, "  wait         mean %s, longest %s; median %s, 90%% within %s",
 		seconds(s.MeanWait), seconds(s.MaxWait), seconds(s.MedianWait), seconds(s.P90Wait))
+	if s.WarmUpJobs > 0 {
+		terminal.Say(w, "               these leave out a warm-up of %s", units.Count(s.WarmUpJobs, "job"))
+	}
 }
 
 func printUtilization(w io.Writer, s *results.Summary) {

@@ -1,6 +1,7 @@
 package sweepcmd
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
+	"github.com/gridstage/gridstage/emulate/internal/observe/results"
 	"github.com/gridstage/gridstage/emulate/internal/run/sweep"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -72,7 +74,7 @@ func printResult(w io.Writer, plan *sweep.Plan) {
 	for _, row := range rows[:min(len(rows), maxRows)] {
 		cells := slices.Clone(row.Values)
 		for i, c := range columns {
-			cells = append(cells, c.show(row.Means[c.figure]))
+			cells = append(cells, c.showMean(&row))
 			if i == 0 && compared {
 				cells = append(cells, c.showDifference(&row))
 			}
@@ -107,6 +109,7 @@ func notesOn(plan *sweep.Plan, rows []sweep.Combination) (notes []string) {
 	if len(plan.Combinations) > 1 && len(plan.Axes) > 1 {
 		notes = append(notes, fmt.Sprintf("Each difference is from %s, with the other settings the same.", plan.Baseline()))
 	}
+	notes = append(notes, notesOnGaps(plan, rows)...)
 	flat := 0
 	for _, row := range rows {
 		if row.NoSpread() {
@@ -124,6 +127,42 @@ func notesOn(plan *sweep.Plan, rows []sweep.Combination) (notes []string) {
 	return notes
 }
 
+// notesOnGaps says which jobs the means leave out, and why a cell has no number.
+func notesOnGaps(plan *sweep.Plan, rows []sweep.Combination) (notes []string) {
+	if n := pointsOverNoJob(plan); n > 0 {
+		notes = append(notes, fmt.Sprintf("In %d of %s no job started after the warm-up. Their waits and slowdowns count as 0, which says nothing.",
+			n, units.Count(len(plan.Points), "point")))
+	} else if slices.ContainsFunc(rows, func(row sweep.Combination) bool { return row.Means["warm_up_jobs"].Mean > 0 }) {
+		notes = append(notes, "Waits and slowdowns leave out the jobs of the warm-up.")
+	}
+	if slices.ContainsFunc(rows, func(row sweep.Combination) bool { return row.Differences["jobs"].N == 0 }) {
+		notes = append(notes, "Differences are taken seed by seed, so a row whose runs pair with none of its baseline's has none.")
+	}
+	return notes
+}
+
+func pointsOverNoJob(plan *sweep.Plan) (n int) {
+	for _, point := range plan.Points {
+		var means results.Means
+		if summary, err := point.Summary(); err == nil && json.Unmarshal(summary, &means) == nil && means.OverNoJob() {
+			n++
+		}
+	}
+	return n
+}
+
+// isUnknown reports whether the column is a mean over jobs, and the row has none that counts.
+func (c column) isUnknown(row *sweep.Combination) bool {
+	return (c.figure == "mean_wait" || c.figure == "mean_bounded_slowdown") && row.Means["mean_bounded_slowdown"].Mean == 0
+}
+
+func (c column) showMean(row *sweep.Combination) string {
+	if c.isUnknown(row) {
+		return "-"
+	}
+	return c.show(row.Means[c.figure])
+}
+
 func (c column) show(e sweep.Estimate) string {
 	switch {
 	case e.N == 0:
@@ -137,6 +176,9 @@ func (c column) show(e sweep.Estimate) string {
 func (c column) showDifference(row *sweep.Combination) string {
 	if row.IsBaseline {
 		return "baseline"
+	}
+	if c.isUnknown(row) {
+		return "-"
 	}
 	difference := row.Differences[c.figure]
 	text := c.show(difference)

@@ -124,7 +124,7 @@ func (d diagnosis) pooledPartitions() string {
 	if d.log.evidence.onlyQueues == d.recorded.Jobs {
 		return fmt.Sprintf("the log's jobs were in %d queues, whose priorities and limits this run lacks", partitions)
 	}
-	return fmt.Sprintf("the log's jobs queued for %d partitions, and here they share all nodes; give --partitions, or the cluster's slurm.conf", partitions)
+	return fmt.Sprintf("the log's jobs queued for %d partitions, and here they share all nodes; give either --partitions or, as --platform, the cluster's slurm.conf", partitions)
 }
 
 func (d diagnosis) ignoredResources() string {

@@ -85,6 +85,9 @@ type Means struct {
 	P99Wait    float64 `json:"p99_wait"`
 }
 
+// OverNoJob reports whether no job counts in the means, which are then all 0.
+func (m Means) OverNoJob() bool { return m.MeanBoundedSlowdown == 0 } // that of a job is 1 or more
+
 // WorkloadSummary is the part of a Summary that one workload has by itself.
 type WorkloadSummary struct {
 	Jobs      int     `json:"jobs"`

@@ -4,6 +4,7 @@
 package sweep
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -110,7 +111,26 @@ func NewPlan(base load.Request, axes []Axis, repeat int, registry *actors.Regist
 			return nil, err
 		}
 	}
+	p.noteSharedSeeds()
 	return p, nil
+}
+
+// noteSharedSeeds warns if the repetitions of one varied seed reach another.
+func (p *Plan) noteSharedSeeds() {
+	axis := slices.Index(p.keys(), "seed")
+	if axis < 0 {
+		return
+	}
+	valueOf := map[uint64]string{}
+	for _, point := range p.Points {
+		value := point.Values[axis]
+		if other, taken := valueOf[point.Seed]; taken && other != value {
+			p.Notes = append(p.Notes, fmt.Sprintf("seed=%s and seed=%s share the run with seed %d, because --repeat goes on with the next seeds; "+
+				"give only --repeat, or seeds that are %d or more apart", other, value, point.Seed, p.Repeat))
+			return
+		}
+		valueOf[point.Seed] = value
+	}
 }
 
 func (p *Plan) add(request load.Request, values []string) error {

@@ -128,6 +128,9 @@ func (r *run) notes() (notes []string) {
 	if r.summary.Partial {
 		notes = append(notes, "The run did not come to its end. It left "+units.Count(r.summary.Unfinished, "job")+" unfinished, which no figure here counts.")
 	}
+	if r.started && r.summary.OverNoJob() {
+		notes = append(notes, "Every job that started was in the warm-up, so there are no waits, responses or slowdowns to give.")
+	}
 	if r.summary.Skipped > 0 {
 		notes = append(notes, "The run skipped "+units.Count(r.summary.Skipped, "row")+" of its workload files. The command gridstage validate says why.")
 	}
@@ -151,7 +154,7 @@ func (r *run) tiles() []tile {
 		{"Mean response", duration(s.MeanResponse), "submission to end"},
 		{"Mean slowdown", amount(s.MeanBoundedSlowdown), "bounded at 10 s"},
 	}
-	if s.MeanBoundedSlowdown == 0 { // no job started, and a mean of none is not 0
+	if s.OverNoJob() { // a mean of none is not 0
 		tiles = tiles[:3]
 	} else if s.Version > 0 {
 		tiles = slices.Insert(tiles, 4, tile{"Median wait", duration(s.MedianWait), "90% within " + duration(s.P90Wait)})

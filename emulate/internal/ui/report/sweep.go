@@ -31,19 +31,11 @@ func ofSweep(dir string) (*Report, error) {
 		return nil, err
 	}
 	report := &Report{Title: "Sweep " + filepath.Base(dir)}
-	points, failed, cause := 0, 0, ""
-	in := openRows(filepath.Join(dir, results.SweepFile))
-	for fault := in.field("error"); in.next(); points++ {
-		if text := in.text(fault); text != "" {
-			failed, cause = failed+1, cmp.Or(cause, text)
-		}
-	}
-	if err := in.close(); err != nil {
+	points, notes, err := readPoints(filepath.Join(dir, results.SweepFile))
+	if err != nil {
 		return nil, err
 	}
-	if failed > 0 {
-		report.Notes = append(report.Notes, fmt.Sprintf("This page leaves out %s that failed. The first: %s", units.Count(failed, "point"), clip(cause)))
-	}
+	report.Notes = notes
 	report.Subtitle = units.Count(points, "point")
 	if len(s.combinations) == 0 {
 		report.Notes = append(report.Notes, "No point has a result.")
@@ -55,6 +47,28 @@ func ofSweep(dir string) (*Report, error) {
 	report.Notes = append(report.Notes, s.notes()...)
 	report.Sections = s.sections()
 	return report, nil
+}
+
+// readPoints counts the rows of sweep.csv, and warns of those that mislead.
+func readPoints(path string) (points int, notes []string, err error) {
+	failed, overNoJob, cause := 0, 0, ""
+	in := openRows(path)
+	fault, slowdown := in.field("error"), in.laterField("mean_bounded_slowdown") // it is missing if all failed
+	for ; in.next(); points++ {
+		if text := in.text(fault); text != "" {
+			failed, cause = failed+1, cmp.Or(cause, text)
+		} else if in.optional(slowdown) == 0 {
+			overNoJob++
+		}
+	}
+	if failed > 0 {
+		notes = append(notes, fmt.Sprintf("This page leaves out %s that failed. The first: %s", units.Count(failed, "point"), clip(cause)))
+	}
+	if overNoJob > 0 {
+		notes = append(notes, fmt.Sprintf("In %d of %s no job started after the warm-up. Their waits, responses and slowdowns count as 0, which says nothing.",
+			overNoJob, units.Count(points, "point")))
+	}
+	return points, notes, in.close()
 }
 
 func (s *swept) notes() (notes []string) {
