@@ -96,6 +96,9 @@ func newRoot(a *app.App) *cobra.Command {
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			err := errors.Join(cmd.ValidateRequiredFlags(), plainGroupError(cmd.ValidateFlagGroups()))
 			a.Log, a.Accepted = logging.New(level), err == nil
+			if a.Accepted && !cmd.DisableFlagParsing {
+				sayReplacedFlags(cmd, os.Args[1:])
+			}
 			return err
 		},
 	}

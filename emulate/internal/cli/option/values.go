@@ -3,7 +3,10 @@ package option
 import (
 	"fmt"
 	"net"
+	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/spf13/pflag"
 
@@ -83,8 +86,20 @@ func Values(flag *pflag.Flag) []string {
 
 // CheckHostPort returns bad input unless a flag's value is empty or a HOST:PORT.
 func CheckHostPort(flag, address string) error {
-	if _, _, err := net.SplitHostPort(address); err != nil && address != "" {
+	host, port, err := net.SplitHostPort(address)
+	if err == nil && port != "" { // without one, the protocol has a default
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if address != "" && (err != nil || strings.ContainsFunc(host, unicode.IsSpace)) {
 		return badinput.Errorf(flag, 0, "give HOST:PORT, not %q", address)
 	}
 	return nil
+}
+
+// JobName returns an id without the apostrophe by which jobs.csv hides it from a spreadsheet.
+func JobName(text string) string {
+	if len(text) > 1 && text[0] == '\'' && strings.ContainsAny(text[1:2], "=+-@") {
+		return text[1:]
+	}
+	return text
 }

@@ -100,6 +100,7 @@ func replayTrace(a *app.App, cmd *cobra.Command, path string, f *replayFlags) er
 	if cmd.Flags().Changed("at") && f.sets == nil {
 		return badinput.Errorf("--at", 0, "say with --set what changes at that time; to stop there, give --until")
 	}
+	f.stop.Job = option.JobName(f.stop.Job)
 	tracecmd.SayUnknownKinds(a, cmd, "--until-kind", f.stop.Kind)
 	recording, err := replay.Open(path, a.Registry)
 	if err != nil {

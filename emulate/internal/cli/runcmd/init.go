@@ -35,14 +35,21 @@ func Init() *cobra.Command {
 			if err := os.WriteFile(path, text, 0o666); err != nil {
 				return err
 			}
-			command := "run " + path
-			if args[0] == "standing" { // it has no jobs of its own
-				command = "up " + path + " --dir grid"
-			}
-			terminal.Say(cmd.OutOrStdout(), "Wrote %s. Run it with: gridstage %s", path, command)
+			terminal.Say(cmd.OutOrStdout(), "Wrote %s. Run it with: gridstage %s", path, commandFor(args[0], path))
 			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "replace the file if it exists")
 	return cmd
+}
+
+// commandFor returns the command that suits a built-in scenario. Some have no jobs, or no end.
+func commandFor(name, path string) string {
+	switch name {
+	case "standing", "endless":
+		return "up " + path + " --dir grid"
+	case "cluster":
+		return "slurm up " + path + " --dir slurm"
+	}
+	return "run " + path
 }

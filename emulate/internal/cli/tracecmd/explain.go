@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
+	"github.com/gridstage/gridstage/emulate/internal/cli/option"
 	"github.com/gridstage/gridstage/emulate/internal/cli/terminal"
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/kernel/trace"
@@ -34,7 +35,7 @@ gives a summary of its jobs. TRACE may also be the folder of a standing grid tha
   gridstage explain --grid mygrid 17`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			story, err := source.story(cmd, args[:len(args)-1], args[len(args)-1])
+			story, err := source.story(cmd, args[:len(args)-1], option.JobName(args[len(args)-1]))
 			if err != nil {
 				return err
 			}

@@ -70,6 +70,7 @@ func (s *selection) use(cmd *cobra.Command, args []string, consume func(trace.Me
 	if s.from > s.to {
 		return badinput.Errorf("--from", 0, "%v is after --to %v", protocol.Time(s.from), protocol.Time(s.to))
 	}
+	s.Job = option.JobName(s.Job)
 	paths, release, err := s.source.open(cmd, args)
 	if err != nil {
 		return err

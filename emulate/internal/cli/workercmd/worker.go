@@ -120,8 +120,8 @@ func (f *workerFlags) parseOffer(flags *pflag.FlagSet) error {
 		return badinput.Errorf("--memory", 0, "give a size of at least 1MB with its unit, such as 64GB")
 	}
 	for _, feature := range c.Features {
-		if feature == "" || strings.ContainsAny(feature, ", \t\n") {
-			return badinput.Errorf("--feature", 0, "give one word, and repeat the flag for more, not %q", feature)
+		if feature == "" || strings.ContainsAny(feature, "@, \t\n") {
+			return badinput.Errorf("--feature", 0, "give one word without @, and repeat the flag for more, not %q", feature)
 		}
 	}
 	if !slices.Contains([]string{"", worker.Docker, worker.Podman, worker.Apptainer}, c.Containers) {
@@ -131,8 +131,8 @@ func (f *workerFlags) parseOffer(flags *pflag.FlagSet) error {
 	if !flags.Changed("gpus") {
 		return nil
 	}
-	if f.gpus < 0 || f.gpus > api.MaxSlots {
-		return badinput.Errorf("--gpus", 0, "give from 0 to %d, not %d", api.MaxSlots, f.gpus)
+	if f.gpus < 0 || f.gpus > api.MaxGPUs {
+		return badinput.Errorf("--gpus", 0, "give from 0 to %d, not %d", api.MaxGPUs, f.gpus)
 	}
 	if visible, set := os.LookupEnv("CUDA_VISIBLE_DEVICES"); set && f.gpus > len(c.GPUs) {
 		return badinput.Errorf("--gpus", 0, "CUDA_VISIBLE_DEVICES is %q, which has fewer than %d", visible, f.gpus)
