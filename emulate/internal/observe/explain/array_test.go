@@ -27,6 +27,7 @@ jobs:
 			"30m  Its job work_1 was killed", "3h  The last to end was job work_5.")
 	}
 	mustTell(t, "work_5", traces, "Job jobs!work_5 waited 2h")
+	mustTell(t, "work_0", traces, "was held", "It was let go at once, and went to site a.")
 	mustTell(t, "plain", traces, "Job jobs!plain waited")
 }
 

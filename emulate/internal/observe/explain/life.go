@@ -69,6 +69,8 @@ func (x *explainer) sent(e *jobstate.Event) {
 		x.sayLastDependency()
 	}
 	switch {
+	case e.From == protocol.Holder && e.Job.Submit == x.now && e.Job.Hold != nil:
+		x.say("It was let go at once, and went to %s.", scheduler(e.To))
 	case e.From == protocol.Holder && e.Job.Submit == x.now:
 		x.say("Nothing held it, and it went to %s.", scheduler(e.To))
 	case e.From == protocol.Holder:
