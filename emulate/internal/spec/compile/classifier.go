@@ -1,46 +1,39 @@
 package compile
 
 import (
-	"slices"
-
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// uses reports whether a study uses a part of the informed method.
-func uses(c *scenario.Study, part string) bool {
-	return c.Method == protocol.Informed && slices.Contains(c.Parts, part)
-}
-
 func method(c *scenario.Study) protocol.Method {
 	m := protocol.Method{Name: c.Method, Goal: c.Goal, Alpha: c.Alpha, Site: c.Site, Oracle: c.Oracle}
-	if uses(c, "replication") {
+	if c.Uses("replication") {
 		m.Parts.Budget = c.Budget
 	}
-	if uses(c, "fingerprints") {
+	if c.Uses("fingerprints") {
 		m.Parts.Fingerprints, m.Parts.Audit = true, c.Audit
 	}
-	if uses(c, "agreement") {
+	if c.Uses("agreement") {
 		m.Parts.Agreement, m.Parts.Audit = true, c.Audit
 	}
-	if uses(c, "review") {
+	if c.Uses("review") {
 		m.Parts.Review, m.Parts.Target = true, c.Target
 	}
-	if uses(c, "repeats") {
+	if c.Uses("repeats") {
 		m.Parts.Repeats = c.Repeats
 	}
-	m.Parts.Fewest = uses(c, "partition")
+	m.Parts.Fewest = c.Uses("partition")
 	return m
 }
 
 func classifier(s *scenario.Scenario) Member {
 	c := s.Study
 	config := &protocol.ClassifierConfig{
-		Sites: s.SiteInfos(), Policy: s.MetaPolicy(), Upgrades: uses(c, "upgrades"),
+		Sites: s.SiteInfos(), Policy: s.MetaPolicy(), Upgrades: c.Uses("upgrades"),
 		Study: &protocol.Study{Method: method(c), Iterations: c.Iterations, Tasks: c.Tasks, Task: c.Task.Job(), Pause: c.Pause},
 	}
 	// By default a fingerprint gives the domain away.
-	if !uses(c, "fingerprints") {
+	if !c.Uses("fingerprints") {
 		for i := range config.Sites {
 			config.Sites[i].Fingerprint = ""
 		}

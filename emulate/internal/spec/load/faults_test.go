@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/builtin"
+	"github.com/gridstage/gridstage/actors/policy"
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/spec/load"
 )
@@ -91,6 +93,32 @@ func TestAFaultIsNamedWithItsFileAndLine(t *testing.T) {
 		}
 		if _, err := load.Scenario(load.Request{Scenario: path}, builtin.Registry()); !badinput.Is(err) || !strings.HasPrefix(err.Error(), path+":"+want) {
 			t.Errorf("%s\ngives %v\nwant  %s", text, err, want)
+		}
+	}
+}
+
+type plainPolicy struct{}
+
+func (plainPolicy) Decide(*policy.BatchView) policy.BatchPlan { return policy.BatchPlan{} }
+
+func TestOnlyAPolicyMadeOfPartsMayBeGivenAny(t *testing.T) {
+	registry := builtin.Registry()
+	actors.Provide[policy.NewBatch](registry, "plain", func(policy.BatchOptions) policy.Batch { return plainPolicy{} })
+	for batch, want := range map[string]string{
+		"{policy: plain}":                         "",
+		"{policy: plain, place: best-fit}":        `2: policy "plain" is not made of parts, so it cannot obey batch.place`,
+		"{policy: fcfs, place: best-fit}":         "",
+		"{policy: easy, preempt: priority}":       "",
+		"{reserve: nodes, order: shortest-first}": "",
+		"{policy: slurm, order: multifactor}":     "",
+	} {
+		path := filepath.Join(t.TempDir(), "s.yaml")
+		if err := os.WriteFile(path, []byte("platform: {sites: [{name: a, nodes: 4}]}\nbatch: "+batch), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		_, err := load.Scenario(load.Request{Scenario: path}, registry)
+		if want == "" && err != nil || want != "" && (!badinput.Is(err) || !strings.HasPrefix(err.Error(), path+":"+want)) {
+			t.Errorf("%s gives %v, want %q", batch, err, want)
 		}
 	}
 }

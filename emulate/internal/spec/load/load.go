@@ -16,6 +16,7 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
+	"github.com/gridstage/gridstage/emulate/internal/spec/compile"
 	"github.com/gridstage/gridstage/emulate/internal/spec/scenario"
 )
 
@@ -47,7 +48,7 @@ func Scenario(r Request, registry *actors.Registry) (*scenario.Scenario, error) 
 			return nil, err
 		}
 	}
-	s, err := scenario.Check(scenario.Document{
+	s, err := check(scenario.Document{
 		Name: name, Root: root, Notes: slices.Concat(notes, ignored, logs.notes), Conf: r.conf, ScanLog: logs.scanToRun,
 	}, registry)
 	if fault, ok := errors.AsType[*badinput.Error](err); ok && r.Scenario == "" && fault.File == defaultScenario && (r.Platform != "" || r.Nodes > 0) {
@@ -72,7 +73,19 @@ func Restore(name string, text []byte, settings []yamldoc.Setting, registry *act
 	if err != nil {
 		return nil, err
 	}
-	return scenario.Check(scenario.Document{Name: name, Root: root}, registry)
+	return check(scenario.Document{Name: name, Root: root}, registry)
+}
+
+// check returns the scenario of a document, if it is sound and its policies can obey it.
+func check(doc scenario.Document, registry *actors.Registry) (*scenario.Scenario, error) {
+	s, err := scenario.Check(doc, registry)
+	if err != nil {
+		return nil, err
+	}
+	if err := compile.CheckPolicies(s); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // open returns the name and the document of the scenario, before any flag changes it.

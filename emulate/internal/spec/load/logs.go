@@ -33,7 +33,7 @@ func Log(r Request, registry *actors.Registry) (*workload.Log, error) {
 			return nil, err
 		}
 	}
-	s, err := scenario.Check(scenario.Document{Name: textfile.Stem(r.Workload), Root: root, ScanLog: logs.scanToRun}, registry)
+	s, err := check(scenario.Document{Name: textfile.Stem(r.Workload), Root: root, ScanLog: logs.scanToRun}, registry)
 	if err != nil {
 		return nil, err
 	}

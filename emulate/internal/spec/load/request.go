@@ -128,14 +128,15 @@ func (r *Request) readPlatform(name *yamldoc.Node) (*yamldoc.Node, []string, err
 	return n, notes, err
 }
 
-// workloadSettings returns what the flags say about each of the workloads.
+// workloadSettings returns what the flags say about each of the workloads, but for
+// the keys that a setting has given.
 func (r *Request) workloadSettings(workloads *yamldoc.Node) (settings []yamldoc.Setting) {
 	if workloads == nil || workloads.Kind != yamldoc.List {
 		return nil
 	}
 	for i, w := range workloads.Items {
 		set := func(key string, given bool, value any) {
-			if given {
+			if given && !r.hasSet(w.Get(key)) {
 				settings = append(settings, yamldoc.Setting{Path: []string{"workloads", strconv.Itoa(i), key}, Value: yamldoc.From("--"+key, value)})
 			}
 		}
@@ -144,6 +145,11 @@ func (r *Request) workloadSettings(workloads *yamldoc.Node) (settings []yamldoc.
 		set("partitions", r.Partitions && w.Get("file") != nil, true)
 	}
 	return settings
+}
+
+// hasSet reports whether a value, which may be nil, comes from one of the settings.
+func (r *Request) hasSet(value *yamldoc.Node) bool {
+	return value != nil && slices.ContainsFunc(r.Settings, func(s yamldoc.Setting) bool { return s.Value.File == value.File })
 }
 
 func (r *Request) flagSettings() (settings []yamldoc.Setting) {

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/base/textfile"
@@ -56,7 +55,7 @@ func (r *Request) readRSL(n *yamldoc.Node) (*rsl.Request, error) {
 		return nil, n.Errorf("rsl must be the name of a file, or a request in quotes")
 	}
 	if rsl.Recognizes([]byte(n.Text)) {
-		return rsl.Parse(fmt.Sprintf("%s:%d: rsl", n.File, n.Line), []byte(n.Text))
+		return rsl.Parse(n.Errorf("rsl").Error(), []byte(n.Text))
 	}
 	path := textfile.In(r.dirOf(n), n.Text)
 	text, err := textfile.ReadAll(path, rsl.MaxSize)

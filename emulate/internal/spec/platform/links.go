@@ -4,9 +4,9 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 )
 
-// Notes names the domains that the links leave apart. That may be meant, but it is
+// noteApart names the domains that the links leave apart. That may be meant, but it is
 // also all that shows of a misspelt end, which becomes a router.
-func (p *Platform) Notes() []string {
+func (p *Platform) noteApart() []string {
 	if len(p.Links) == 0 {
 		return nil
 	}

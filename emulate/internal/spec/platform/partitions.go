@@ -66,6 +66,27 @@ func (p *Partition) check(groups []string) error {
 	return CheckFate(p.At("preempted"), p.Preempted)
 }
 
+// noteStrayGroups names the groups that lie in none of a site's partitions, if it has any.
+func (s *Site) noteStrayGroups() []string {
+	var stray []string
+	for _, g := range s.Groups {
+		holds := func(p Partition) bool { return p.Groups == nil || slices.Contains(p.Groups, g.Name) }
+		if g.Nodes > 0 && !slices.ContainsFunc(s.Partitions, holds) {
+			stray = append(stray, g.Name)
+		}
+	}
+	if stray == nil || len(s.Partitions) == 0 {
+		return nil
+	}
+	users := "only a job that names no partition"
+	if slices.ContainsFunc(s.Partitions, func(p Partition) bool { return p.Default }) {
+		users = "no job"
+	}
+	note := s.At("groups").Errorf("%s can use the nodes of %s, which are in no partition; add them to platform.sites.%s.partitions.NAME.groups",
+		users, badinput.List(stray), s.Name)
+	return []string{note.Error()}
+}
+
 // CheckFate returns bad input at n unless fate is empty or can befall a preempted job.
 func CheckFate(n *yamldoc.Node, fate protocol.Fate) error {
 	known := []string{string(protocol.FateRequeue), string(protocol.FateCancel), string(protocol.FateSpare)}

@@ -98,6 +98,15 @@ func Decode(n *yamldoc.Node) (*Platform, error) {
 	return p, nil
 }
 
+// Notes names what a sound platform has that may not be meant.
+func (p *Platform) Notes() []string {
+	notes := p.noteApart()
+	for i := range p.Sites {
+		notes = append(notes, p.Sites[i].noteStrayGroups()...)
+	}
+	return notes
+}
+
 func (s *Site) complete() error {
 	if err := CheckName(s.At("name"), "site", s.Name); err != nil {
 		return err

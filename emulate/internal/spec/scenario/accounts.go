@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/gridstage/gridstage/emulate/internal/base/units"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/emulate/internal/spec/platform"
 	"github.com/gridstage/gridstage/protocol"
@@ -40,29 +38,6 @@ type User struct {
 type QOS struct {
 	yamldoc.Place
 	protocol.QOS
-}
-
-// Limit has the keys of protocol.Limit.
-type Limit struct {
-	yamldoc.Place
-	protocol.Limit
-	// Name is only for --set to find the limit by.
-	Name string `yaml:"name"`
-	// These hide the message's fields, to take a hint and a unit.
-	Cores  int         `yaml:"cores" hint:"cpu cpus"`
-	Memory MemoryBound `yaml:"memory" hint:"mem"`
-}
-
-// MemoryBound is a size, or -1 to allow none.
-type MemoryBound units.Bytes
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (b *MemoryBound) UnmarshalText(text []byte) error {
-	if string(text) == "-1" {
-		*b = -1
-		return nil
-	}
-	return (*units.Bytes)(b).UnmarshalText(text)
 }
 
 // AccountingMessage returns the keys as a batch system takes them, or nil if none is set.
@@ -157,17 +132,4 @@ func (a *Accounting) checkQOS() error {
 		}
 	}
 	return preempts.checkAcyclic("QOS", "preempts")
-}
-
-func (l *Limit) check() error {
-	bounds := []string{"jobs", "nodes", "cores", "memory", "gpus", "submitted", "walltime"}
-	switch {
-	case !slices.ContainsFunc(bounds, l.Has):
-		return l.At("").Errorf("the limit bounds nothing; give it one of %s", strings.Join(bounds, ", "))
-	case min(l.Jobs, l.Nodes, l.Cores, l.GPUs, l.Submitted) < -1:
-		return l.At("").Errorf("a bound is a positive number, 0 for no bound, or -1 to allow none")
-	case l.Per == "":
-		return nil
-	}
-	return oneOf(l.At("per"), "scope of a limit", string(l.Per), string(protocol.PerJob), string(protocol.PerUser), string(protocol.PerAccount))
 }

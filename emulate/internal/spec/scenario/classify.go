@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/gridstage/gridstage/actors"
 	"github.com/gridstage/gridstage/actors/policy"
@@ -98,8 +99,42 @@ func (s *Scenario) checkClassify() error {
 			return err
 		}
 	}
+	s.noteUnusedParts()
 	s.addNumerics()
 	return s.spoilFingerprints()
+}
+
+// noteUnusedParts tells of the settings that differ from their defaults, and that are for
+// a method or a part which the study does not use.
+func (s *Scenario) noteUnusedParts() {
+	c, usual := s.Study, defaultStudy()
+	faults := c.Fingerprints.Wrong + c.Fingerprints.TooFine + c.Fingerprints.Missing
+	for _, setting := range []struct {
+		key     string
+		changed bool
+		// parts are those that read the setting, or nil for the method itself.
+		parts []string
+	}{
+		{"parts", !slices.Equal(c.Parts, usual.Parts), nil},
+		{"budget", c.Budget != usual.Budget, []string{"replication"}},
+		{"audit", c.Audit != usual.Audit, []string{"fingerprints", "agreement"}},
+		{"target", c.Target != usual.Target, []string{"review"}},
+		{"repeats", c.Repeats != usual.Repeats, []string{"repeats"}},
+		{"fingerprints", faults > 0, []string{"fingerprints"}},
+	} {
+		switch {
+		case !setting.changed:
+		case c.Method != protocol.Informed:
+			s.note(c.At(setting.key), "classify.%s is ignored, since classify.method is not informed", setting.key)
+		case setting.parts != nil && !slices.ContainsFunc(setting.parts, c.Uses):
+			s.note(c.At(setting.key), "classify.%s is ignored, since classify.parts lacks %s", setting.key, strings.Join(setting.parts, " and "))
+		}
+	}
+}
+
+// Uses reports whether the study uses a part of the informed method.
+func (c *Study) Uses(part string) bool {
+	return c.Method == protocol.Informed && slices.Contains(c.Parts, part)
 }
 
 func (c *Study) checkNames(r *actors.Registry) error {

@@ -2,10 +2,8 @@ package scenario
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
-	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/yamldoc"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -39,6 +37,8 @@ func shareNodes(sites []*Site, job *protocol.Job) {
 func (s *Scenario) checkFit() error {
 	const named = 5
 	s.noteIdleLimits()
+	s.noteZeroBounds()
+	s.noteUnstatedResources()
 	misfits, noted := 0, map[*yamldoc.Node]bool{}
 	for i := range s.Jobs {
 		j := &s.Jobs[i]
@@ -72,21 +72,6 @@ func partitionNames(sites []*Site) (names []string) {
 		}
 	}
 	return names
-}
-
-// noteIdleLimits names the limits on a partition that no site has. They are no fault,
-// since a dump of Slurm's accounts keeps those of partitions that are gone.
-func (s *Scenario) noteIdleLimits() {
-	known, noted := partitionNames(s.Sites), map[string]bool{"": true}
-	for _, site := range s.Sites {
-		for i := range site.Batch.Limits {
-			l := &site.Batch.Limits[i]
-			if known != nil && !noted[l.Partition] && !slices.Contains(known, l.Partition) {
-				noted[l.Partition] = true
-				s.note(l.At("partition"), "the limit holds back no job: %s", badinput.Unknown("partition", l.Partition, known))
-			}
-		}
-	}
 }
 
 // checkPartitions refuses a list such as "a,b", written at n, with a partition that none of the sites has.

@@ -38,6 +38,7 @@ type Job struct {
 }
 
 func (s *Scenario) checkJobs() (err error) {
+	s.noteKoalaByPriority()
 	for i := range s.Jobs {
 		j := &s.Jobs[i]
 		if j.ID == "" {

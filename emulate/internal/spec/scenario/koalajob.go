@@ -75,6 +75,19 @@ func (s *Scenario) impliesKoala(j *Job) bool {
 		!slices.ContainsFunc(s.Sites, (*Site).alwaysShares)
 }
 
+// noteKoalaByPriority names the first job that only its priority sends to KOALA. It must
+// come before the jobs are resolved, which gives them their `to`.
+func (s *Scenario) noteKoalaByPriority() {
+	for i := range s.Jobs {
+		j := &s.Jobs[i]
+		if j.To == "" && j.koalaKey() == "" && s.impliesKoala(j) {
+			s.note(j.At("priority"), "a job with a priority and no to goes to KOALA, so no batch system orders or preempts by that priority; "+
+				"give it to: %s for that, or else to: koala", s.Sites[0].Name)
+			return
+		}
+	}
+}
+
 // resolveRequest completes a job for KOALA.
 func (s *Scenario) resolveRequest(j *Job, job *protocol.Job) (err error) {
 	switch {

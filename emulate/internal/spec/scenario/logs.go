@@ -156,6 +156,10 @@ func (s *Scenario) readLog(w *Workload, scan LogScanner) error {
 	// KOALA claims whole nodes.
 	options.Shared = w.To != toKoala && !slices.ContainsFunc(sites, func(site *Site) bool { return !site.hasCores() })
 	options.Slurm = !slices.ContainsFunc(sites, func(site *Site) bool { return site.Batch.Policy != SlurmPolicy })
+	if options.Shared && options.Unit == workload.UnitCPU {
+		options.Unit = ""
+		s.note(w.At("unit"), "the unit is ignored, since the sites have cores, and each job takes those that it asked for")
+	}
 	whole, err := scan(w, options)
 	if err != nil {
 		return err
@@ -190,6 +194,10 @@ func (s *Scenario) routePartitions(log *workload.Log) (err error) {
 			to = names.Name(to)
 		}
 		p.To, err = s.destination(&yamldoc.Node{File: log.Name, Line: p.Line}, to)
+		if err != nil && slices.Contains(partitionNames(s.Sites), p.Name) {
+			return badinput.Errorf(log.Name, p.Line, "%q is a partition of the platform and no site; "+
+				"leave out --partitions, or the workload's key partitions, and its jobs go to that partition", p.Name)
+		}
 		if err != nil {
 			return err
 		}

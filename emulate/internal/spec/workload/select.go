@@ -21,7 +21,7 @@ type Selection struct {
 	// Resample, if set, returns the source from which users' weeks are drawn. It must
 	// give the same numbers each time.
 	Resample func() *rand.Rand
-	// Limit, if positive, takes only the first jobs that are left.
+	// Limit, if positive, takes only the first jobs that are left in the window.
 	Limit int
 }
 
@@ -172,7 +172,8 @@ func (l *Log) selected(found *findings, next sink) error {
 	return unlessEnough(err)
 }
 
-// A limiter passes on jobs until it has its limit, or its sink has enough.
+// A limiter passes on jobs until it has its limit, or its sink has enough. The jobs
+// that are carried into a window do not count.
 type limiter struct {
 	next         sink
 	limit, taken int
@@ -183,9 +184,9 @@ func (l *limiter) take(e *Entry) error {
 	if l.err != nil {
 		return l.err
 	}
+	l.taken += oneIf(!e.Job.WarmUp)
 	l.err = l.next(e)
-	l.taken++
-	if l.err == nil && l.taken == l.limit {
+	if l.err == nil && l.limit > 0 && l.taken == l.limit {
 		l.err = errEnough
 	}
 	return l.err

@@ -26,7 +26,7 @@ func TestSelections(t *testing.T) {
 		{name: "no starts", text: "id,submit,runtime\na,0,50\nb,20,1\n", Selection: Selection{From: at(20)}, jobs: "a 0s 1 30s/0s, b 0s 1 1s/0s", says: "no start times for 1"},
 		{name: "keep", text: log, Selection: Selection{Keep: &Filter{Users: []string{"ann"}, MaxWidth: 1}}, jobs: "a 0s 1 100s/100s, e 200s 1 5s/9s", says: "leave out 3 jobs"},
 		{name: "drop and limit", text: log, Selection: Selection{Drop: &Filter{MinRuntime: protocol.Minute}, Limit: 2}, jobs: "b 10s 2 5s/9s, d 100s 8 5s/9s"},
-		{name: "a limit among the carried", text: log, Selection: Selection{From: at(100), Limit: 1}, jobs: "c 0s 4 30s/130s"},
+		{name: "a limit counts none of the carried", text: log, Selection: Selection{From: at(100), Limit: 1}, jobs: "c 0s 4 30s/130s, b 0s 2 5s/9s, d 0s 8 5s/9s"},
 		{name: "beyond the end", text: log, Selection: Selection{From: at(201)}, fault: "submissions go from 0s to 3m 20s"},
 	})
 }
