@@ -33,6 +33,8 @@ func TestWhatAHeaderMayHold(t *testing.T) {
 		"if a.b, err = f(); err != nil":  true,
 		"if v, ok = m[k]; ok":            true,
 		"switch v, ok = x.(T); ":         true,
+		"if v, ok := m[k]; ok":           true,
+		"if v := a.b; done":              false,
 		"if m[k] = v; v.Real()":          false,
 		"if n++; n > 1":                  false,
 		"if f(); done":                   false,
@@ -58,6 +60,9 @@ func hiddenStatements(file *ast.File) (hidden []ast.Stmt) {
 		switch n := n.(type) {
 		case *ast.IfStmt:
 			header = n.Init
+			if declaresOnlyForBody(n) {
+				hidden = append(hidden, header)
+			}
 		case *ast.SwitchStmt:
 			header = n.Init
 		case *ast.TypeSwitchStmt:
@@ -85,6 +90,22 @@ func suitsHeader(statement ast.Stmt) bool {
 		return len(assignment.Lhs) == 2 && len(assignment.Rhs) == 1
 	}
 	return false
+}
+
+// declaresOnlyForBody reports whether a header declares variables of which its
+// condition uses none.
+func declaresOnlyForBody(statement *ast.IfStmt) bool {
+	assignment, ok := statement.Init.(*ast.AssignStmt)
+	if !ok || assignment.Tok != token.DEFINE {
+		return false
+	}
+	for n := range ast.Preorder(statement.Cond) {
+		used, ok := n.(*ast.Ident)
+		if ok && slices.ContainsFunc(assignment.Lhs, func(e ast.Expr) bool { return e.(*ast.Ident).Name == used.Name }) {
+			return false
+		}
+	}
+	return true
 }
 
 func isErr(e ast.Expr) bool {
