@@ -109,8 +109,8 @@ type Outlived struct {
 	Exit Exit `msgpack:"exit"`
 }
 
-// Numbered records the id under which users know a job that an actor has made up,
-// such as the classifier's run of a task.
+// Numbered records the id under which users know a job, where that is not its own: for
+// the classifier's run of a task, or for a task of an array in the stand-in for Slurm.
 type Numbered struct {
 	Jobs []JobID `msgpack:"jobs"`
 	// As has an id for each of the Jobs.

@@ -30,6 +30,11 @@ func (d *Digest) String() string { return hex.EncodeToString(d.hash.Sum(nil)) }
 // appendFlat appends a sealed message in the form that is hashed. Unlike a record, it
 // depends on no other message.
 func appendFlat(b []byte, e *protocol.Envelope) []byte {
+	return append(appendFlatHead(b, e), e.Body...)
+}
+
+// appendFlatHead appends all of the flat form but the body.
+func appendFlatHead(b []byte, e *protocol.Envelope) []byte {
 	b = binary.AppendUvarint(b, uint64(e.Time))
 	b = binary.AppendUvarint(b, uint64(e.Step))
 	b = appendString(b, string(e.From))
@@ -40,7 +45,7 @@ func appendFlat(b []byte, e *protocol.Envelope) []byte {
 	if e.Spawn {
 		word |= 1
 	}
-	return append(binary.AppendUvarint(b, word), e.Body...)
+	return binary.AppendUvarint(b, word)
 }
 
 func appendString(b []byte, s string) []byte {

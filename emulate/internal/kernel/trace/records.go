@@ -24,6 +24,7 @@ type recordWriter struct {
 }
 
 // convert returns the records of a block of flat messages. They hold until the next call.
+// If the last message lacks its body, so does the last record.
 func (w *recordWriter) convert(flat []byte) []byte {
 	w.data, w.seqs = slices.Grow(w.data[:0], len(flat)), w.seqs[:0]
 	w.indexes = make(map[string]int, len(w.indexes))

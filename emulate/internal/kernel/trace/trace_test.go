@@ -119,9 +119,16 @@ func TestAWriterKeepsNoRoomForAHugeMessage(t *testing.T) {
 	}
 	data, err := os.ReadFile(path)
 	must(t, err)
-	got, _, err := read(t, path, data, 0)
+	got, r, err := read(t, path, data, 0)
 	if err != nil || !equal(got, all) {
-		t.Errorf("read %d messages: %v", len(got), err)
+		t.Fatalf("read %d messages: %v", len(got), err)
+	}
+	digest := NewDigest()
+	for i := range all {
+		digest.Add(&all[i])
+	}
+	if r.Footer.Digest != digest.String() {
+		t.Errorf("the digest is %s, want %s", r.Footer.Digest, digest)
 	}
 }
 
@@ -183,7 +190,7 @@ func TestEveryFlippedBitIsReportedWithItsPlace(t *testing.T) {
 func block(head blockHead, data []byte) []byte {
 	w, _ := Create(os.DevNull, header)
 	defer func() { _ = w.Close(nil) }()
-	_ = w.writeBlock(head, data) // the null device takes anything
+	_ = w.writeBlock(head, data, nil) // the null device takes anything
 	return slices.Clone(w.block)
 }
 

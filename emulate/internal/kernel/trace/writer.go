@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -84,10 +85,15 @@ func (w *Writer) Observe(step []protocol.Envelope) error {
 			w.first = e.Time
 			w.filling = slices.Grow(w.filling, blockTarget+blockTarget/8)
 		}
-		w.filling = appendFlat(w.filling, e)
 		w.messages++
+		if len(e.Body) > blockTarget {
+			w.filling = appendFlatHead(w.filling, e)
+			w.endBlock(e.Body)
+			continue
+		}
+		w.filling = appendFlat(w.filling, e)
 		if len(w.filling) >= blockTarget {
-			w.endBlock()
+			w.endBlock(nil)
 		}
 	}
 	return w.err
@@ -95,28 +101,30 @@ func (w *Writer) Observe(step []protocol.Envelope) error {
 
 // Flush hands the messages so far to the operating system, as a whole block.
 func (w *Writer) Flush() error {
-	w.endBlock()
+	w.endBlock(nil)
 	w.fail(w.writer.Wait())
 	return w.err
 }
 
 // endBlock waits for the block that is being written, and begins to write the next.
-func (w *Writer) endBlock() {
+// Tail is the body of its last message, if that is too large to be copied.
+func (w *Writer) endBlock(tail []byte) {
 	w.fail(w.writer.Wait())
 	if w.err == nil && len(w.filling) > 0 {
 		head := blockHead{Type: messagesBlock, First: w.first, Last: w.last}
 		w.handedOver, w.filling = w.filling, w.handedOver
-		w.writer.Go(func() error { return w.writeMessages(head) })
+		w.writer.Go(func() error { return w.writeMessages(head, tail) })
 	}
 	w.filling = w.filling[:0]
 }
 
 // writeMessages writes the block that has been handed over.
-func (w *Writer) writeMessages(head blockHead) error {
+func (w *Writer) writeMessages(head blockHead, tail []byte) error {
 	w.digest.hash.Write(w.handedOver)
-	err := w.writeBlock(head, w.records.convert(w.handedOver))
-	if len(w.handedOver) > 2*blockTarget { // one huge message must not cost memory for good
-		w.handedOver, w.records.data, w.block = nil, nil, nil
+	w.digest.hash.Write(tail)
+	err := w.writeBlock(head, w.records.convert(w.handedOver), tail)
+	if tail != nil { // one huge message must not cost memory for good
+		w.block = nil
 	}
 	return err
 }
@@ -160,14 +168,16 @@ func (w *Writer) writeValue(blockType byte, value any) {
 	data, err := protocol.Encode(value)
 	w.fail(err)
 	if w.Flush() == nil {
-		w.fail(w.writeBlock(blockHead{Type: blockType}, data))
+		w.fail(w.writeBlock(blockHead{Type: blockType}, data, nil))
 	}
 }
 
-func (w *Writer) writeBlock(head blockHead, data []byte) error {
-	w.block = w.zstd.EncodeAll(data, append(w.block[:0], make([]byte, headSize)...))
+func (w *Writer) writeBlock(head blockHead, data, tail []byte) error {
+	if err := w.compress(data, tail); err != nil {
+		return err
+	}
 	payload := w.block[headSize:]
-	if max(len(data), len(payload)) > maxBlock {
+	if max(len(data)+len(tail), len(payload)) > maxBlock {
 		return fmt.Errorf("a message is larger than %d MiB", maxBlock>>20)
 	}
 	head.Size, head.Checksum = uint32(len(payload)), checksum(payload)
@@ -177,6 +187,23 @@ func (w *Writer) writeBlock(head blockHead, data []byte) error {
 	}
 	binary.BigEndian.PutUint32(w.block[n:], checksum(w.block[:n]))
 	_, err = w.file.Write(w.block)
+	return err
+}
+
+// compress fills w.block with room for a head, and one frame of data and tail.
+func (w *Writer) compress(data, tail []byte) error {
+	w.block = append(w.block[:0], make([]byte, headSize)...)
+	if tail == nil {
+		w.block = w.zstd.EncodeAll(data, w.block)
+		return nil
+	}
+	out := bytes.NewBuffer(w.block)
+	w.zstd.ResetContentSize(out, int64(len(data)+len(tail)))
+	_, dataErr := w.zstd.Write(data)
+	_, tailErr := w.zstd.Write(tail)
+	err := errors.Join(dataErr, tailErr, w.zstd.Close())
+	w.zstd.Reset(nil)
+	w.block = out.Bytes()
 	return err
 }
 
