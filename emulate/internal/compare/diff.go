@@ -110,7 +110,7 @@ func (d *differ) walk(file string, a, b position) (err error) {
 	default:
 		found := Difference{File: file, Format: a.format}
 		d.located++
-		if d.located <= maxLocated && !d.a.once && !d.b.once {
+		if d.located <= maxLocated && d.a.canReadAgain() && d.b.canReadAgain() {
 			err = found.locate(d.a.pieces(a.route), d.b.pieces(b.route))
 		}
 		d.found = append(d.found, found)

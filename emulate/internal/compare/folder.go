@@ -19,13 +19,16 @@ func (r *result) open(use func(content) error) error {
 	if err != nil {
 		return badinput.Wrap(err)
 	}
-	if !info.IsDir() {
-		r.once = !info.Mode().IsRegular()
-		f, err := os.Open(r.path)
+	whole := file{shown: r.path, path: filepath.Base(r.path)}
+	switch {
+	case info.Mode().IsRegular():
+		disk, err := os.Open(r.path)
 		if err != nil {
 			return badinput.Wrap(err)
 		}
-		return r.openFile(f, file{shown: r.path, path: filepath.Base(r.path)}, use)
+		return r.openFile(disk, whole, use)
+	case !info.IsDir():
+		return r.openPipe(whole, use)
 	}
 	root, err := os.OpenRoot(r.path)
 	if err != nil {

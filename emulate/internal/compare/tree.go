@@ -19,8 +19,8 @@ type result struct {
 	ctx   context.Context
 	rules *ruleSet
 	path  string
-	// once is set for a pipe, which cannot be read again.
-	once bool
+	// pipe is set once a result that is a pipe has been opened.
+	pipe *pipeCopy
 }
 
 // content is what a file turns out to hold: members, or else pieces. Either can

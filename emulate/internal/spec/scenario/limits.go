@@ -102,3 +102,16 @@ func (s *Scenario) noteUnstatedResources() {
 		}
 	}
 }
+
+// noteUnlimitedKoala tells a scenario with limits and with jobs for KOALA that the two do not meet.
+func (s *Scenario) noteUnlimitedKoala() {
+	if !s.SubmitsTo(protocol.Koala) {
+		return
+	}
+	for _, site := range s.Sites {
+		if len(site.Batch.Limits) > 0 {
+			s.note(site.Batch.Limits[0].At(""), "limits do not bind KOALA's jobs, which claim their nodes past the queue")
+			return
+		}
+	}
+}

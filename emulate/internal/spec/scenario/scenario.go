@@ -141,6 +141,7 @@ func Check(doc Document, registry *actors.Registry) (*Scenario, error) {
 	if err := s.checkHolder(); err != nil {
 		return nil, err
 	}
+	s.noteUnlimitedKoala()
 	s.addWorkflowFiles()
 	return s, nil
 }
