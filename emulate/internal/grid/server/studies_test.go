@@ -96,7 +96,7 @@ func TestRealVariability(t *testing.T) {
 	g.site("c")
 	g.site("d", "--env", withoutFMA)
 	// Each run's gzip header gets a time of its own.
-	program := sines + ` > $1 && touch -d @$((1000000000 + GRIDSTAGE_JOB)) $1 && gzip $1`
+	program := sines + ` > $1 && touch -d @$((1000000000 + GRIDSTAGE_JOB)) $1 && gzip -1 $1`
 	const tasks = 14
 
 	all := g.study("all", tasks, program, "--goal", "c1", "--output", "{}.gz", "--wait")

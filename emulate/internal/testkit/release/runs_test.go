@@ -21,7 +21,10 @@ func TestTheCasesOfAReleaseKeepTheirSchedules(t *testing.T) {
 			t.Fatalf("the release has no cases: %v", err)
 		}
 		for _, path := range cases {
-			t.Run(filepath.Base(path), func(t *testing.T) { runBoth(t, r, path) })
+			t.Run(filepath.Base(path), func(t *testing.T) {
+				t.Parallel()
+				runBoth(t, r, path)
+			})
 		}
 	})
 }
@@ -42,6 +45,7 @@ func TestTheRunsOfAReleaseOpenWhole(t *testing.T) {
 			"python":           {python, "--policy", "python-easy"},
 		} {
 			t.Run(name, func(t *testing.T) {
+				t.Parallel()
 				if _, err := exec.LookPath("python3"); err != nil && name == "python" {
 					t.Skip("this scheduler needs python3")
 				}

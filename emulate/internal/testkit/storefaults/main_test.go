@@ -108,17 +108,19 @@ func (g *grid) mustSay(text string, parts ...string) {
 	}
 }
 
-// until looks a few times a second, since most conditions take a command.
+// until looks a few times a second, and less often in a long wait, since most conditions take a command.
 func (g *grid) until(what string, holds func() bool) {
 	g.Helper()
-	pace := time.NewTicker(200 * time.Millisecond)
-	defer pace.Stop()
+	began := time.Now()
 	gridtest.Eventually(g.T, what, func() bool {
 		if g.up != nil && g.up.Exited() {
 			g.Fatalf("up has exited before %s", what)
 		}
-		<-pace.C
-		return holds()
+		if holds() {
+			return true
+		}
+		time.Sleep(min(max(time.Since(began)/8, 200*time.Millisecond), time.Second))
+		return false
 	})
 }
 
