@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/protocol"
 )
 
 func TestLacking(t *testing.T) {
@@ -30,5 +31,23 @@ func TestThePilotIsTheExample(t *testing.T) {
 	example, err := os.ReadFile("../../../../examples/slurm/pilot.sbatch")
 	if _, body, _ := strings.Cut(pilotScript, "\n"); err != nil || !strings.HasSuffix(string(example), body) {
 		t.Errorf("pilot.sh is not the end of the example: %v", err)
+	}
+}
+
+func TestTheOptionsGiveAPilotsLifetime(t *testing.T) {
+	for options, want := range map[string]protocol.Duration{
+		"":                          0,
+		"--time-min=5 --tmp 9":      0,
+		"--time=10":                 9 * protocol.Minute,
+		"--mem 1G --time 12:00:00":  12*protocol.Hour - 2*protocol.Minute,
+		"-t 1-0":                    protocol.Day - 2*protocol.Minute,
+		"--time=5 -t10":             9 * protocol.Minute,
+		"--time=5 --time=UNLIMITED": 0,
+	} {
+		var s slurm
+		s.noteLimit(timeOption(strings.Fields(options)))
+		if s.lifetime != want {
+			t.Errorf("%q gives %v, want %v", options, s.lifetime, want)
+		}
 	}
 }

@@ -93,7 +93,7 @@ func (k *keeper) look(ctx context.Context) error {
 	}
 	asking, cancel := context.WithTimeout(ctx, callPatience)
 	defer cancel()
-	demand, err := api.AskDemand.Call(asking, k.conn, &api.None{})
+	demand, err := api.AskDemand.Call(asking, k.conn, &api.DemandQuery{Lifetime: k.slurm.lifetime})
 	if errors.Is(err, context.DeadlineExceeded) {
 		k.note("the grid does not answer; no pilot is submitted until it does")
 		return nil
@@ -121,10 +121,13 @@ func (k *keeper) hear(d api.Demand) {
 	}
 	if d.Waiting == 0 {
 		k.misfires = backoff{}
+	}
+	if d.Waiting+d.TooLong == 0 {
 		clear(k.told)
 	}
-	if d.Untimed > 0 {
-		k.note("some jobs wait with no --walltime, and a pilot that has a time limit takes none of those")
+	if d.TooLong > 0 {
+		k.note(fmt.Sprintf("some jobs wait with no --walltime or with %s or more, which no pilot has time for; none is submitted for those",
+			units.Human(k.slurm.lifetime)))
 	}
 	k.demand = d
 }
@@ -143,7 +146,7 @@ func (k *keeper) adjust(ctx context.Context) error {
 		}
 	}
 	if k.demand.Waiting == 0 && len(pending) > 0 {
-		k.Say("no job waits; withdrawing %s", units.Count(len(pending), "pilot"))
+		k.Say("no job waits that a pilot could take; withdrawing %s", units.Count(len(pending), "pilot"))
 		return k.slurm.withdraw(ctx, pending)
 	}
 	if k.misfires.active() {

@@ -15,6 +15,9 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/base/badinput"
 	"github.com/gridstage/gridstage/emulate/internal/base/disk"
 	"github.com/gridstage/gridstage/emulate/internal/base/shell"
+	"github.com/gridstage/gridstage/emulate/internal/grid/slurmcli/form"
+	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
+	"github.com/gridstage/gridstage/protocol"
 )
 
 // pilotScript is examples/slurm/pilot.sbatch, without its wishes for an allocation.
@@ -34,11 +37,16 @@ type slurm struct {
 	lock *os.File
 	// sbatch are the arguments that submit a pilot.
 	sbatch []string
+	// lifetime is that of a pilot's workers, or 0 if it is not limited. It goes by the
+	// options until Slurm has given a pilot its time limit.
+	lifetime protocol.Duration
 }
 
 type pilot struct {
 	id      string
 	pending bool
+	// limit is its time limit, as squeue prints it.
+	limit string
 	// reason is Slurm's for the wait.
 	reason string
 }
@@ -78,7 +86,36 @@ func openSlurm(c Config) (*slurm, error) {
 		c.SbatchOptions,
 		[]string{"--parsable", "--job-name=" + s.name, script, tokenFile, "--idle-exit", fmt.Sprintf("%.3f", c.IdleExit.Seconds())},
 		c.WorkerFlags)
+	s.noteLimit(timeOption(c.SbatchOptions))
 	return s, nil
+}
+
+// timeOption returns the value of the last --time among options of sbatch, or "".
+func timeOption(options []string) (limit string) {
+	for i, option := range options {
+		switch {
+		case (option == "--time" || option == "-t") && i+1 < len(options):
+			limit = options[i+1]
+		case strings.HasPrefix(option, "--time="):
+			limit = strings.TrimPrefix(option, "--time=")
+		case strings.HasPrefix(option, "-t"):
+			limit = strings.TrimPrefix(option, "-t")
+		}
+	}
+	return limit
+}
+
+// noteLimit takes a pilot's time limit, less the margin that pilot.sh keeps. It passes
+// over what is no limit at all, such as NOT_SET.
+func (s *slurm) noteLimit(text string) {
+	limit, ok := form.Limit(text)
+	switch {
+	case !ok:
+	case limit == standin.NoLimit:
+		s.lifetime = 0
+	default:
+		s.lifetime = limit - min(limit/10, 2*protocol.Minute)
+	}
 }
 
 func (s *slurm) close() { _ = s.lock.Close() }
@@ -87,16 +124,16 @@ func (s *slurm) log(id string) string { return filepath.Join(s.dir, id+".log") }
 
 // list returns the pilots that have not ended, unless options of squeue say otherwise.
 func (s *slurm) list(ctx context.Context, options ...string) (pilots []pilot, err error) {
-	out, err := run(ctx, "squeue", append(options, "--me", "--all", "--noheader", "--name="+s.name, "--format=%i|%T|%r")...)
+	out, err := run(ctx, "squeue", append(options, "--me", "--all", "--noheader", "--name="+s.name, "--format=%i|%T|%l|%r")...)
 	if err != nil {
 		return nil, err
 	}
 	for line := range strings.Lines(out) {
-		fields := strings.SplitN(strings.TrimSpace(line), "|", 3)
-		if len(fields) != 3 {
+		fields := strings.SplitN(strings.TrimSpace(line), "|", 4)
+		if len(fields) != 4 {
 			return nil, fmt.Errorf("squeue printed %.80q, which is no job", line)
 		}
-		pilots = append(pilots, pilot{id: fields[0], pending: fields[1] == "PENDING", reason: fields[2]})
+		pilots = append(pilots, pilot{id: fields[0], pending: fields[1] == "PENDING", limit: fields[2], reason: fields[3]})
 	}
 	return pilots, nil
 }
@@ -114,8 +151,12 @@ func (s *slurm) submit(ctx context.Context) (string, error) {
 		return "", badinput.Errorf("", 0, "with these options sbatch prints %.80q, and no job's id", out)
 	}
 	all, err := s.list(ctx, "--states=all")
-	if err != nil || slices.ContainsFunc(all, func(p pilot) bool { return p.id == id }) {
+	if err != nil {
 		return id, err
+	}
+	if i := slices.IndexFunc(all, func(p pilot) bool { return p.id == id }); i >= 0 {
+		s.noteLimit(all[i].limit)
+		return id, nil
 	}
 	job := []string{id}
 	if cluster != "" {

@@ -6,8 +6,8 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 )
 
-func (g *grid) demand(_ context.Context, caller api.Grant, _ *api.None) (*api.Demand, error) {
+func (g *grid) demand(_ context.Context, caller api.Grant, q *api.DemandQuery) (*api.Demand, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.state.Demand(api.Now(), caller.Site), nil
+	return g.state.Demand(api.Now(), caller.Site, q.Lifetime), nil
 }

@@ -4,18 +4,22 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
+	"github.com/gridstage/gridstage/protocol"
 )
 
-// Demand compares the commands that wait for a site with its workers.
-func (s *State) Demand(now api.Stamp, site string) *api.Demand {
+// Demand compares the commands that wait for a site with its workers. Lifetime is
+// as in api.DemandQuery.
+func (s *State) Demand(now api.Stamp, site string, lifetime protocol.Duration) *api.Demand {
 	d := new(api.Demand)
 	for _, j := range s.jobs.inOrder {
-		if waitsFor(j.Job, site, now) && s.paused == "" {
-			slots := j.Spec.Nodes * j.Each().Cores
+		if !waitsFor(j.Job, site, now) || s.paused != "" {
+			continue
+		}
+		slots, walltime := j.Spec.Nodes*j.Each().Cores, j.Spec.Walltime
+		if lifetime == 0 || j.Resumable() || 0 < walltime && walltime < lifetime {
 			d.Waiting += slots
-			if j.Spec.Walltime == 0 && !j.Resumable() {
-				d.Untimed += slots
-			}
+		} else {
+			d.TooLong += slots
 		}
 	}
 	for _, w := range s.workers.list {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/emulate/internal/grid/token"
+	"github.com/gridstage/gridstage/protocol"
 )
 
 // dial connects with a new token of a worker.
@@ -43,9 +44,11 @@ func TestDemandIsWhatCouldStartAtTheSite(t *testing.T) {
 	for _, flags := range []string{"--nodes 2 --cores 3 --walltime 1m", "--to cluster", "--to lab", "--after 1"} {
 		l.run(strings.Fields("submit " + flags + " -- true")...)
 	}
-	got, err := api.AskDemand.Call(t.Context(), conn, &api.None{})
-	l.must(err)
-	if want := (api.Demand{Waiting: 7, Untimed: 1}); *got != want {
-		t.Errorf("got %+v, want %+v", *got, want)
+	for lifetime, want := range map[protocol.Duration]api.Demand{0: {Waiting: 7}, protocol.Hour: {Waiting: 6, TooLong: 1}, protocol.Minute: {TooLong: 7}} {
+		got, err := api.AskDemand.Call(t.Context(), conn, &api.DemandQuery{Lifetime: lifetime})
+		l.must(err)
+		if *got != want {
+			t.Errorf("for a lifetime of %v got %+v, want %+v", lifetime, *got, want)
+		}
 	}
 }

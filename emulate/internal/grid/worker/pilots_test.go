@@ -78,3 +78,22 @@ func TestPilotsThatDieArePutOff(t *testing.T) {
 	l.run("cancel", id)
 	l.awaitNoPilot()
 }
+
+func TestNoPilotIsKeptForJobsThatNoneCouldTake(t *testing.T) {
+	t.Parallel()
+	const note = "with no --walltime or with 9m or more"
+	// With no option, it is the first pilot that shows the partition's limit.
+	for submitted, options := range [][]string{{"--time=10"}, nil} {
+		l := newCluster(t)
+		l.write("full", "")
+		l.run("submit", "--", "true")
+		l.run("submit", "--walltime", "1h", "--", "true")
+		keeper := l.start(note, append([]string{"pilots", "--join", "@lab.token", "--max", "1", "--interval", "0.1s", "--"}, options...)...)
+		l.awaitNoPilot()
+		l.run("submit", "--nodes", "3", "--walltime", "1m", "--", "true")
+		l.awaitLine(keeper, "since jobs wait for 3 slots")
+		if got := l.read(keeper.log); strings.Count(got, "submitted pilot") != submitted+1 || strings.Count(got, note) != 1 {
+			t.Errorf("with %q it said\n%s", options, got)
+		}
+	}
+}
