@@ -128,9 +128,11 @@ func (s *State) workersNamed(name string) (ids []protocol.WorkerID) {
 	return ids
 }
 
-// drain also ends the setting aside of the workers that it undrains.
+// drain also asks malleable commands to leave the workers that it drains, and ends the
+// setting aside of those that it undrains.
 func (s *State) drain(d api.Drain) {
 	s.storeDrain(d)
+	s.suspendOnDrained()
 	action := "drain"
 	if d.Undo {
 		action = "undrain"

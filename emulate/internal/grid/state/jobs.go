@@ -33,7 +33,9 @@ type stay struct {
 	awaited bool
 	// launch is set from the first Launch of an attempt until the actors have its end.
 	launch *launch
-	slurm  slurmStay
+	// idleSaves counts the latest attempts of a malleable command that have got nowhere.
+	idleSaves int
+	slurm     slurmStay
 }
 
 // A launch is an attempt as the actors know it. They count attempts by themselves.

@@ -1,6 +1,10 @@
 package state
 
 import (
+	"bytes"
+	"fmt"
+	"slices"
+
 	"github.com/gridstage/gridstage/emulate/internal/grid/api"
 	"github.com/gridstage/gridstage/protocol"
 )
@@ -8,6 +12,13 @@ import (
 // A malleable command is resized between two attempts. The state that one saves
 // is in the ledger before the next begins, and until then the job is simply queued.
 // So a resize adds nothing from which a restart would have to recover.
+
+const (
+	// An attempt that lasts less than briefAttempt, and unasked saves the very state that
+	// it began with, has got nowhere. maxIdleSaves of them in a row fail the job.
+	briefAttempt = 5 * protocol.Second
+	maxIdleSaves = 10
+)
 
 // suspend asks the processes of a malleable command, if it has any, to save their state.
 func (s *State) suspend(j *job) {
@@ -17,6 +28,18 @@ func (s *State) suspend(j *job) {
 	s.edit(j)
 	j.Suspending = true
 	s.alert(j)
+}
+
+// suspendOnDrained is for the malleable commands that have a process on a drained worker.
+func (s *State) suspendOnDrained() {
+	for _, w := range s.workers.list {
+		if s.whyDrained(w) == "" {
+			continue
+		}
+		for _, id := range w.assigned() {
+			s.suspend(w.parts[id])
+		}
+	}
 }
 
 func hasSaved(p api.Part) bool { return p.Result.Saved != nil }
@@ -33,8 +56,23 @@ func (s *State) keepSaved(j *job) {
 		}
 		saved = append(saved, *part.Result)
 	}
+	if !j.Suspending && slices.EqualFunc(j.Saved, saved, gotNowhere) {
+		j.idleSaves++
+	} else {
+		j.idleSaves = 0
+	}
+	if j.idleSaves >= maxIdleSaves {
+		s.conclude(j, failure(fmt.Sprintf("it exited with status 75 at once and unasked %d times in a row, with no change to its saved state", j.idleSaves)))
+		return
+	}
 	s.edit(j)
 	j.Saved = saved
 	s.reportExit(j, api.Verdict{State: protocol.Suspended, Reason: why})
 	s.requeue(j, why)
+}
+
+// gotNowhere compares what one rank has saved in two attempts.
+func gotNowhere(before, after api.Result) bool {
+	return after.Spent-before.Spent < briefAttempt &&
+		bytes.Equal(before.Saved.Inline, after.Saved.Inline) && slices.Equal(before.Saved.Chunks, after.Saved.Chunks)
 }
