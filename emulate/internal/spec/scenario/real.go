@@ -58,16 +58,21 @@ func (s *Scenario) resolveReal(j *Job, job *protocol.Job) error {
 
 // A Resolver checks the jobs that users submit to a standing grid. Unlike a
 // scenario's own jobs, those may have a command, and may name a real site.
-type Resolver struct{ grid Scenario }
+type Resolver struct {
+	grid Scenario
+	real []*Site
+}
 
 // NewResolver returns the resolver of a standing grid that has these real sites.
 func NewResolver(s *Scenario, realSites []string) *Resolver {
 	grid := *s
 	grid.standing, grid.sitesByName, grid.destinations = true, maps.Clone(s.sitesByName), map[protocol.Address]bool{}
+	r := &Resolver{grid: grid}
 	for _, name := range realSites {
-		grid.sitesByName[name] = s.RealSite(name)
+		site := s.RealSite(name)
+		r.grid.sitesByName[name], r.real = site, append(r.real, site)
 	}
-	return &Resolver{grid}
+	return r
 }
 
 // Resolve checks a job, and returns it as a message has it, but without an ID or
@@ -75,6 +80,10 @@ func NewResolver(s *Scenario, realSites []string) *Resolver {
 func (r *Resolver) Resolve(j *Job) (protocol.Job, error) {
 	if key := j.firstOf([]string{"delay", "not_before", "array", "throttle"}); key != "" {
 		return protocol.Job{}, j.At(key).Errorf("a job in a submitted file cannot have %s, which is for the jobs that a scenario lists", key)
+	}
+	r.grid.offered = r.grid.Sites
+	if j.isReal() {
+		r.grid.offered = r.real
 	}
 	if !j.isReal() || !strings.Contains(j.To, ",") {
 		return r.grid.resolve(j)

@@ -75,8 +75,10 @@ type Scenario struct {
 	Conf     Conf
 
 	root *yamldoc.Node
-	// standing is set only in the private copy of a Resolver.
+	// standing is set only in the private copy of a Resolver, and offered is what that
+	// suggests for a site that the job at hand has misspelt.
 	standing     bool
+	offered      []*Site
 	sitesByName  map[string]*Site
 	fileNames    yamldoc.Names
 	fastest      units.Speed

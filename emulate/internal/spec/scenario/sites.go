@@ -116,7 +116,11 @@ func (s *Scenario) site(n *yamldoc.Node, name string, others ...string) (*Site, 
 	if site := s.sitesByName[name]; site != nil {
 		return site, nil
 	}
-	for _, site := range s.Sites {
+	offered := s.Sites
+	if s.standing {
+		offered = s.offered
+	}
+	for _, site := range offered {
 		others = append(others, site.Name)
 	}
 	return nil, n.Errorf("%s", badinput.Unknown("site", name, others))
