@@ -100,6 +100,17 @@ func TestABusWithKeysAndSmallMessages(t *testing.T) {
 	}
 }
 
+func TestAnIdleGridSaysThatItsBusHasGone(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, &natsserver.Options{Username: "grid", Password: "of-the-test"})
+	address := s.Addr().String()
+	g := newGrid(t, "--bus", "nats://grid:of-the-test@"+address)
+	s.Shutdown()
+	want := "the bus at nats://" + address + " is out of reach"
+	g.until("status names the bus", func() bool { return g.status().Paused == want })
+	g.refuses(want, "drain", g.token(token.Worker, "lab").Site)
+}
+
 func TestASecondClockFencesTheFirstOff(t *testing.T) {
 	t.Parallel()
 	shell := &testGrid{T: t, dir: gridtest.TempDir(t)}

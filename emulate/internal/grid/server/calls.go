@@ -180,7 +180,7 @@ func despiteTrouble(g *grid, serve func() (any, error)) (any, error) {
 			}
 			return answer, err
 		case <-tick:
-			if err := g.ledger.Outage(readPatience); err != nil {
+			if err := g.storeOutage(readPatience); err != nil {
 				return nil, err
 			}
 		}

@@ -119,7 +119,24 @@ func (g *grid) commitWithin(patience time.Duration) error {
 }
 
 // storeTrouble says why changes are not being stored, or returns nil.
-func (g *grid) storeTrouble() error { return cmp.Or(g.storeFullness(), g.ledger.Outage(briefOutage)) }
+func (g *grid) storeTrouble() error { return cmp.Or(g.storeFullness(), g.storeOutage(briefOutage)) }
+
+// storeOutage says why the ledger has kept failing for longer than least, or returns nil.
+func (g *grid) storeOutage(least time.Duration) error {
+	err := g.ledger.Outage(least)
+	if err == nil || g.Bus.URL == "" {
+		return err
+	}
+	return cmp.Or(g.busLoss(), fmt.Errorf("%w (the bus is at %s)", err, g.Bus))
+}
+
+// busLoss returns an error while there is no connection to the bus, even if nothing needs one.
+func (g *grid) busLoss() error {
+	if g.Bus.URL == "" || g.storeConn.NATS().IsConnected() {
+		return nil
+	}
+	return fmt.Errorf("the bus at %s is out of reach", g.Bus)
+}
 
 // storeFullness returns the ledger.ErrFull that holds changes up, or nil.
 func (g *grid) storeFullness() error {

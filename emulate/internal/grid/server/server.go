@@ -110,9 +110,11 @@ type grid struct {
 	plan  *compile.Plan
 	calls callTable
 	// access is the NATS server through which users and workers call.
-	access  *busserver.Server
-	ledger  *ledger.Ledger
-	watcher Watcher
+	access *busserver.Server
+	ledger *ledger.Ledger
+	// storeConn is the ledger's connection.
+	storeConn *bus.Conn
+	watcher   Watcher
 	// launcher starts the actors' processes.
 	launcher pool.Launcher
 	// load and publisher observe the actors, and do not need mu.
@@ -200,7 +202,8 @@ func (g *grid) up() (err error) {
 	defer store.Close()
 	defer rounds.Close()
 	defer g.closeStandIn()
-	if err := g.recover(store); err != nil {
+	g.storeConn = store
+	if err := g.recover(); err != nil {
 		return err
 	}
 	g.launcher = pool.Children{Bus: g.roundsEndpoint(), LogLevel: min(g.Log.Level(), zap.FatalLevel)}
@@ -234,8 +237,8 @@ func (g *grid) up() (err error) {
 }
 
 // recover reads the ledger, and takes it over from any earlier clock.
-func (g *grid) recover(store *bus.Conn) (err error) {
-	g.ledger, err = ledger.Open(g.life, store.NATS(), ledger.Config{
+func (g *grid) recover() (err error) {
+	g.ledger, err = ledger.Open(g.life, g.storeConn.NATS(), ledger.Config{
 		Grid: g.access.Grid(), Replicas: g.Replicas, MaxBytes: g.MaxBytes,
 		Reserve: g.Bus.URL != "", Blocked: g.access.StoreFailure, Log: g.Log,
 	}, func(c *ledger.Change) { g.apply(state.Restored{Change: c}) })

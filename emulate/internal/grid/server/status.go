@@ -36,7 +36,7 @@ func (g *grid) status() *api.Status {
 		s.Lost = append(s.Lost, loss.Text)
 	}
 	var trouble string
-	if err := g.storeTrouble(); err != nil {
+	if err := cmp.Or(g.busLoss(), g.storeTrouble()); err != nil {
 		trouble = err.Error()
 	}
 
