@@ -111,6 +111,9 @@ func (f *jobsFlags) run(conn connect.Connection, names []string) error {
 	if err != nil {
 		return err
 	}
+	if f.summary && len(names) == 0 {
+		rows = withoutReplaced(rows)
+	}
 	unfiltered := totalsOf(rows)
 	rows = slices.DeleteFunc(rows, f.only.leavesOut)
 	switch {

@@ -61,6 +61,19 @@ type total struct {
 	fullBatch  string
 }
 
+// withoutReplaced leaves each batch the latest job of each of its items, as its name would.
+// The rows ascend by id.
+func withoutReplaced(rows []jobRow) []jobRow {
+	isItem := func(r jobRow) bool { return r.fullBatch != "" && r.Task == "" }
+	latest := map[[2]string]string{}
+	for _, r := range rows {
+		if isItem(r) {
+			latest[[2]string{r.fullBatch, r.Name}] = r.ID
+		}
+	}
+	return slices.DeleteFunc(rows, func(r jobRow) bool { return isItem(r) && latest[[2]string{r.fullBatch, r.Name}] != r.ID })
+}
+
 // totalsOf counts a task and not its runs, but adds up what the runs have used.
 func totalsOf(rows []jobRow) []*total {
 	totals, byName := []*total{}, map[[2]string]*total{}
