@@ -69,6 +69,9 @@ func (g *grid) accept(ctx context.Context, caller api.Grant, s *api.Submission) 
 	}
 	accepted := &api.Accepted{Jobs: earlier.reused}
 	if _, repeated := g.state.Receipt(s.Nonce); !repeated {
+		if err := checkLimits(&g.Scenario.Batch.Accounting, s, earlier.reused); err != nil {
+			return nil, err
+		}
 		var study *api.Study
 		if study, accepted.Notes, err = g.state.DraftStudy(api.Now(), s, earlier.reused); err != nil {
 			return nil, err

@@ -146,6 +146,13 @@ func TestAPipelineIsMendedByRequeue(t *testing.T) {
 		t.Errorf("the last job prints %q", got)
 	}
 	g.run("jobs", "--wait", "one", "two")
+	// The jobs that were replaced no longer count for their batch.
+	if all, named := g.run("jobs", "--summary"), g.run("jobs", "--summary", "one", "two"); strings.Count(all, " 2 succeeded\n") != 2 || strings.Count(named, " 2 succeeded") != 2 {
+		t.Errorf("the summary is\n%s\nand by name\n%s", all, named)
+	}
+	if got := g.run("jobs", "--summary", "--state", "failed", "--json"); got != "[]" {
+		t.Errorf("the batches with failed jobs are %s", got)
+	}
 }
 
 func TestOutputsOfOneNameAreAllReceived(t *testing.T) {
@@ -165,5 +172,21 @@ func TestOutputsOfOneNameAreAllReceived(t *testing.T) {
 		if got := g.run("logs", strings.TrimSpace(id)); got != want || strings.Contains(said, "such as job-1") == (want == "0\n1") {
 			t.Errorf("with %q the job prints %q, want %q; submit says %q", args, got, want, said)
 		}
+	}
+}
+
+func TestKoalaIsNoWayAroundALimit(t *testing.T) {
+	t.Parallel()
+	g := newGrid(t, "--set", "batch.accounts=[{name: science}, {name: physics, parent: science, users: [{name: bob}]}]",
+		"--set", "batch.limits=[{user: ann, cores: 2}, {account: science, jobs: 1}]")
+	ann, bob, carl := g.user("ann"), g.user("bob"), g.user("carl")
+	g.write("malleable.yaml", "[{command: [echo], malleable: {max: 4}}]")
+	g.write("emulated.yaml", "[{to: koala, runtime: 1}]")
+	toKoala := []string{"submit", "--to", "koala", "--nodes", "4", "--", "true"}
+	for _, args := range [][]string{ann(toKoala...), bob(toKoala...), ann("submit", "malleable.yaml")} {
+		g.refuses("KOALA would not heed it", args...)
+	}
+	for _, args := range [][]string{carl(toKoala...), ann("submit", "--", "true"), ann("submit", "emulated.yaml")} {
+		g.run(args...)
 	}
 }
