@@ -56,8 +56,8 @@ func (s *Shell) Read(name ...string) string {
 func (s *Shell) command(ctx context.Context, p Program, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, string(p), args...)
 	// A worker could offer no more GPUs than that variable names.
-	env := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "CUDA_VISIBLE_DEVICES=") })
-	cmd.Dir, cmd.Env = s.Dir, append(env, "GRIDSTAGE_GRID=grid")
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "CUDA_VISIBLE_DEVICES=") })
+	cmd.Dir, cmd.Env = s.Dir, append(cmd.Env, "GRIDSTAGE_GRID=grid")
 	return cmd
 }
 
