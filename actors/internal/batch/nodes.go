@@ -39,7 +39,7 @@ func (b *batch) changeNodes(ctx actors.Context, m *protocol.NodesChanged) {
 		if lost == nil {
 			continue
 		}
-		j, why := b.jobs[r.ID], whyLost(lost)
+		j, why := b.jobs[r.ID], "node "+lost.String()+" failed"
 		b.kill(ctx, j, why)
 		switch {
 		case j.spec.Script != nil && j.spec.Script.Requeue:
@@ -51,13 +51,6 @@ func (b *batch) changeNodes(ctx actors.Context, m *protocol.NodesChanged) {
 		}
 	}
 	b.held.nodesChanged = true
-}
-
-func whyLost(failed protocol.NodeSet) string {
-	if failed.Len() == 1 {
-		return "node " + failed.String() + " failed"
-	}
-	return "nodes " + failed.String() + " failed"
 }
 
 // changeLeases keeps the leases of the working nodes, the first to end first.
