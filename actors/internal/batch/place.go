@@ -149,7 +149,9 @@ func (b *batch) checkShares(j *job, shares []protocol.Share) error {
 // takeNodes marks what a job or a claim now holds as busy.
 func (b *batch) takeNodes(j *policy.BatchJob, p placement) {
 	j.Held, j.Shares = p.nodes, p.shares
-	b.view.Free = b.view.Free.Minus(p.nodes)
+	if p.nodes != nil { // Minus would copy the set, which may have thousands of ranges
+		b.view.Free = b.view.Free.Minus(p.nodes)
+	}
 	b.addFree(p.shares, -1)
 }
 
