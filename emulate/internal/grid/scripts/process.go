@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/gridstage/gridstage/emulate/internal/grid/standin"
-	"github.com/gridstage/gridstage/emulate/internal/grid/worker"
 )
 
 // ownUmask can be read only by changing it, which is safe before anything else runs.
@@ -117,8 +116,7 @@ func (r *Runner) run(s *Script, l *Launch) (standin.Exit, error) {
 	defer r.processes.Done()
 	defer removeText(l)
 	defer r.guard.Forget(leader)
-	defer worker.SignalSession(leader, syscall.SIGKILL)
-	r.supervise(s, cmd, files)
+	r.supervise(s, cmd, files).signal(syscall.SIGKILL)
 	return standin.ExitOf(cmd.ProcessState), nil
 }
 
@@ -167,40 +165,42 @@ func writeText(l *Launch) error {
 	return os.WriteFile(l.Path, l.Text, 0o700)
 }
 
-// supervise passes signals on until the script has exited.
-func (r *Runner) supervise(s *Script, cmd *exec.Cmd, files *streams) {
+// supervise passes signals on until the script has exited. It returns the sessions in which
+// the script may have left processes.
+func (r *Runner) supervise(s *Script, cmd *exec.Cmd, files *streams) sessions {
 	exited := make(chan struct{})
 	go func() {
 		_ = cmd.Wait() // its state says more
 		close(exited)
 	}()
-	leader, stopping, closing := cmd.Process.Pid, s.stopping.Done(), r.life.Done()
+	// Other sessions are remembered only once the script is to end, since their numbers may be used again.
+	known, stopping, closing := sessions{cmd.Process.Pid}, s.stopping.Done(), r.life.Done()
 	var overdue <-chan time.Time
 	for {
 		select {
 		case <-exited:
-			return
+			return known
 		case sent := <-s.signals:
 			if sent.all {
-				worker.SignalSession(leader, sent.number)
+				known.withDescendants().signal(sent.number)
 			} else {
 				_ = cmd.Process.Signal(sent.number) // it may have just exited
 			}
 		case <-stopping:
 			why, _ := errors.AsType[stop](context.Cause(s.stopping))
 			files.notify(why.notice)
-			stopping, overdue = nil, time.After(r.killWait)
+			known, stopping, overdue = known.withDescendants(), nil, time.After(r.killWait)
 			if why.kill {
-				worker.SignalSession(leader, syscall.SIGKILL)
+				known.signal(syscall.SIGKILL)
 			} else {
-				worker.SignalSession(leader, syscall.SIGCONT)
-				worker.SignalSession(leader, syscall.SIGTERM)
+				known.signal(syscall.SIGCONT)
+				known.signal(syscall.SIGTERM)
 			}
 		case <-overdue:
-			worker.SignalSession(leader, syscall.SIGKILL)
+			known.withDescendants().signal(syscall.SIGKILL)
 		case <-closing:
 			closing = nil
-			worker.SignalSession(leader, syscall.SIGKILL)
+			known.withDescendants().signal(syscall.SIGKILL)
 		}
 	}
 }
