@@ -15,9 +15,10 @@ import (
 
 const (
 	// An attempt that lasts less than briefAttempt, and unasked saves the very state that
-	// it began with, has got nowhere. maxIdleSaves of them in a row fail the job.
-	briefAttempt = 5 * protocol.Second
-	maxIdleSaves = 10
+	// it began with, has got nowhere. maxIdleSaves of them in a row fail the job. The
+	// bounds leave alone a program that keeps its progress somewhere else.
+	briefAttempt = 100 * protocol.Millisecond
+	maxIdleSaves = 1000
 )
 
 // suspend asks the processes of a malleable command, if it has any, to save their state.

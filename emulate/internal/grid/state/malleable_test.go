@@ -51,14 +51,14 @@ func TestAMalleableCommandFailsOnlyIfItGetsNowhere(t *testing.T) {
 		want     protocol.State
 		attempts int
 	}{
-		"the same state at once":      {false, protocol.Millisecond, protocol.Failed, 11},
-		"a new state at once":         {true, protocol.Millisecond, api.Running, 31},
-		"a state that lies elsewhere": {false, protocol.Minute, api.Running, 31},
+		"the same state at once":      {false, protocol.Millisecond, protocol.Failed, 1001},
+		"a new state at once":         {true, protocol.Millisecond, api.Running, 1011},
+		"a state that lies elsewhere": {false, protocol.Second, api.Running, 1011},
 	} {
 		w := worldOf(t, "")
 		m := w.addWorker("a", 1, 0)
 		id := w.add(malleable(1))[0]
-		for round := range 30 {
+		for round := range 1010 {
 			saved := &api.Blob{Inline: []byte{0}}
 			if c.changes {
 				saved.Inline[0] = byte(round)
