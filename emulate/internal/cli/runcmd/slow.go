@@ -84,8 +84,7 @@ func (a *depthAdviser) follow(e *protocol.Envelope) error {
 		}
 		delete(a.unbounded, e.To)
 		delete(a.deep, e.To)
-		// The first plans for one job, and the second has depths of its own.
-		if config.Depth == 0 && config.Policy != "fcfs" && config.Policy != "slurm" {
+		if depthWouldHelp(config) {
 			a.unbounded[e.To] = config.Site
 		}
 	case e.Kind == waitingKind:
@@ -102,6 +101,17 @@ func (a *depthAdviser) follow(e *protocol.Envelope) error {
 		return a.countStarts(e)
 	}
 	return nil
+}
+
+func depthWouldHelp(config *protocol.BatchConfig) bool {
+	switch config.Policy {
+	case "fcfs", "slurm": // the first plans for one job, and the second has depths of its own
+		return false
+	case "easy": // whose time goes into ordering and admitting all jobs, if it has to
+		hasLimits := config.Accounting != nil && len(config.Accounting.Limits) > 0
+		return config.Depth == 0 && config.Order == "" && config.Admit == "" && !hasLimits
+	}
+	return config.Depth == 0
 }
 
 func (a *depthAdviser) countStarts(e *protocol.Envelope) error {

@@ -15,7 +15,7 @@ import (
 func TestSlowRunNamesDepthOnce(t *testing.T) {
 	const ms = time.Millisecond
 	for name, c := range map[string]struct {
-		policy        string
+		policy, order string
 		depth, queued int
 		speed         float64
 		perStart      time.Duration
@@ -27,6 +27,8 @@ func TestSlowRunNamesDepthOnce(t *testing.T) {
 		"soon short":       {policy: "conservative", queued: 600, perStart: 20 * ms},
 		"bounded":          {policy: "conservative", depth: 500, queued: 9000, perStart: 10 * ms},
 		"held back":        {policy: "conservative", queued: 9000, speed: 100, perStart: 10 * ms},
+		"plain EASY":       {policy: "easy", queued: 9000, perStart: 10 * ms, want: "site a plans for all"},
+		"EASY that sorts":  {policy: "easy", order: "multifactor", queued: 9000, perStart: 10 * ms},
 		"depth is no help": {policy: "slurm", queued: 9000, perStart: 10 * ms},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -38,7 +40,7 @@ func TestSlowRunNamesDepthOnce(t *testing.T) {
 						t.Fatal(err)
 					}
 				}
-				observe(protocol.Operator, batch, &protocol.BatchConfig{Site: "a", Policy: c.policy, Depth: c.depth})
+				observe(protocol.Operator, batch, &protocol.BatchConfig{Site: "a", Policy: c.policy, Order: c.order, Depth: c.depth})
 				observe(batch, protocol.Record, &protocol.Waiting{Jobs: []protocol.Wait{{Ahead: c.queued - 1}}})
 				for range c.queued {
 					time.Sleep(c.perStart) // on synctest's clock
