@@ -173,7 +173,7 @@ func TestAWriteThatWasGivenUpIsNotTakenForAnotherClocks(t *testing.T) {
 	}
 }
 
-// The record is written out by hand, so that a change of names cannot pass.
+// The record is spelled out, so that a change of names cannot pass.
 func TestVersionOneIsReadAndANewerOneRefused(t *testing.T) {
 	type m = map[string]any
 	conn := connect(t)

@@ -55,6 +55,45 @@ func fold(jobs []*standin.Job, selected selectors) []record {
 	return records
 }
 
+// joinPending does as squeue does, which gives one line to an array's pending records of
+// one partition and name. That line has the fields of the largest, and the reasons of all.
+func joinPending(records []record) []record {
+	type key struct {
+		array           standin.ID
+		partition, name string
+	}
+	places := map[key]int{}
+	joined := make([]record, 0, len(records))
+	for _, r := range records {
+		if r.tasks == nil || r.State != standin.Pending {
+			joined = append(joined, r)
+			continue
+		}
+		k := key{r.Array, r.Partition, r.Name}
+		i, found := places[k]
+		if found {
+			joined[i] = join(joined[i], r)
+		} else {
+			places[k] = len(joined)
+			joined = append(joined, r)
+		}
+	}
+	return joined
+}
+
+func join(a, b record) record {
+	if len(b.tasks) > len(a.tasks) {
+		a, b = b, a
+	}
+	job := *a.Job
+	for reason := range strings.SplitSeq(b.Reason, ",") {
+		if !slices.Contains(strings.Split(job.Reason, ","), reason) {
+			job.Reason += "," + reason
+		}
+	}
+	return record{Job: &job, tasks: slices.Concat(a.tasks, b.tasks), some: a.some}
+}
+
 // absorbCancelled does as accounting does, which never hears of pending tasks that are
 // cancelled before the rest of their array. They stay in the list of those that outlast them,
 // until the next start leaves them out.

@@ -71,7 +71,7 @@ func (q *squeue) records(jobs []*standin.Job) []record {
 	if q.options.Has("array") {
 		return unfolded(jobs)
 	}
-	records := fold(jobs, q.jobs)
+	records := joinPending(fold(jobs, q.jobs))
 	for i, r := range records {
 		if len(r.tasks) == 1 && r.some {
 			records[i].tasks = nil
