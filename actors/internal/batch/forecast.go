@@ -36,11 +36,15 @@ func (b *batch) estimatedDuration(j *job) protocol.Duration {
 }
 
 // answerInquiry predicts the free nodes by the jobs' durations or estimates, with each
-// planned job at its earliest fit. The backlog follows as if it filled the site.
+// planned job at its earliest fit. Those beyond the depth follow as if they filled the site.
 func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address, inquiry *protocol.Inquiry) {
 	duration, backlog := b.expectedDuration, b.backlog.nodeSeconds
 	if inquiry.Estimates {
 		duration, backlog = b.estimatedDuration, b.estimatedBacklog()
+	}
+	for _, queued := range b.view.Queue[len(b.forecastJobs()):] {
+		j := b.jobs[queued.ID]
+		backlog += float64(duration(j).Seconds() * b.nodesUsed(j))
 	}
 	backlogTime := protocol.Seconds(backlog / float64(max(b.working().Len(), 1)))
 	if b.config.Cluster == nil {
@@ -58,6 +62,20 @@ func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address, inquiry
 	} else {
 		b.informed[i] = asker
 	}
+}
+
+// forecastJobs returns the queued jobs that a forecast plans one by one. A policy that
+// orders the queue sees more than the site's depth.
+func (b *batch) forecastJobs() []*policy.BatchJob {
+	if b.config.Depth == 0 {
+		return b.view.Queue
+	}
+	return b.view.Queue[:min(len(b.view.Queue), b.config.Depth)]
+}
+
+// hasJobsBeyondDepth reports whether a forecast has more queued jobs than forecastJobs.
+func (b *batch) hasJobsBeyondDepth() bool {
+	return b.backlog.len() > 0 || len(b.forecastJobs()) < len(b.view.Queue)
 }
 
 // leftByRunning returns the free nodes if no queued job starts.
@@ -81,13 +99,13 @@ func (b *batch) forecastCounts(now protocol.Time, duration durationOf, backlogTi
 		free.Take(r.Start, r.End, r.Nodes)
 	}
 	lastStart := now
-	for _, queued := range b.view.Queue {
+	for _, queued := range b.forecastJobs() {
 		start := free.Reserve(queued.Nodes, duration(b.jobs[queued.ID]))
 		if start != protocol.Never {
 			lastStart = max(lastStart, start)
 		}
 	}
-	if b.backlog.len() > 0 {
+	if b.hasJobsBeyondDepth() {
 		free.Take(lastStart, lastStart.Add(backlogTime), b.working().Len())
 	}
 	return free.Profile()
@@ -103,7 +121,7 @@ func (b *batch) forecastNodes(now protocol.Time, duration durationOf, backlogTim
 		busy = slot.AppendSpans(busy, "")
 	}
 	lastStart := now
-	for _, queued := range b.view.Queue {
+	for _, queued := range b.forecastJobs() {
 		expected := *queued
 		expected.Estimate = max(duration(b.jobs[queued.ID]), protocol.Microsecond)
 		slot := free.Earliest(&expected)
@@ -112,7 +130,7 @@ func (b *batch) forecastNodes(now protocol.Time, duration durationOf, backlogTim
 			busy, lastStart = slot.AppendSpans(busy, ""), max(lastStart, slot.Start)
 		}
 	}
-	if b.backlog.len() > 0 {
+	if b.hasJobsBeyondDepth() {
 		busy = append(busy, protocol.Span{Nodes: b.working(), Start: lastStart, End: lastStart.Add(backlogTime)})
 	}
 	return busy
@@ -153,7 +171,7 @@ func (b *batch) outdateForecasts(ctx actors.Context) {
 // fitsOutlook reports whether an Outlook can say all that a forecast goes by.
 func (b *batch) fitsOutlook() bool {
 	v := &b.view
-	return b.config.Cluster == nil && len(v.Reserved) == 0 && b.backlog.len() == 0 && len(v.Running)+len(v.Queue) <= jobsPerOutlook
+	return b.config.Cluster == nil && len(v.Reserved) == 0 && !b.hasJobsBeyondDepth() && len(v.Running)+len(v.Queue) <= jobsPerOutlook
 }
 
 func (b *batch) outlook(now protocol.Time, estimates bool) *tidings.Outlook {

@@ -22,9 +22,10 @@ const (
 )
 
 var (
-	configKind  = new(protocol.BatchConfig).Kind()
-	waitingKind = new(protocol.Waiting).Kind()
-	startKind   = new(protocol.Start).Kind()
+	configKind   = new(protocol.BatchConfig).Kind()
+	waitingKind  = new(protocol.Waiting).Kind()
+	startKind    = new(protocol.Start).Kind()
+	forecastKind = new(protocol.Forecast).Kind()
 )
 
 // A depthAdviser says once that a deep queue makes the run slow. It only observes, so
@@ -34,10 +35,9 @@ type depthAdviser struct {
 	pacer *clock.Pacer
 	said  bool
 
-	// unbounded has the names of the sites that a depth would make faster. Deep has the
-	// lengths of their queues that are deep. Both are by batch system.
-	unbounded map[protocol.Address]string
-	deep      map[protocol.Address]int
+	// sites, and the lengths of those queues that are deep, are by batch system.
+	sites map[protocol.Address]*site
+	deep  map[protocol.Address]int
 
 	// spent and starts count only while some queue is deep.
 	lastStep time.Time
@@ -46,7 +46,7 @@ type depthAdviser struct {
 }
 
 func newDepthAdviser(out io.Writer, pacer *clock.Pacer) *depthAdviser {
-	return &depthAdviser{out: out, pacer: pacer, unbounded: map[protocol.Address]string{}, deep: map[protocol.Address]int{}}
+	return &depthAdviser{out: out, pacer: pacer, sites: map[protocol.Address]*site{}, deep: map[protocol.Address]int{}}
 }
 
 // Observe implements engine.Observer.
@@ -82,18 +82,17 @@ func (a *depthAdviser) follow(e *protocol.Envelope) error {
 		if err != nil {
 			return err
 		}
-		delete(a.unbounded, e.To)
+		a.sites[e.To] = &site{BatchConfig: config}
 		delete(a.deep, e.To)
-		if depthWouldHelp(config) {
-			a.unbounded[e.To] = config.Site
-		}
+	case e.Kind == forecastKind && a.sites[e.From] != nil:
+		a.sites[e.From].forecasts = true
 	case e.Kind == waitingKind:
 		m, err := protocol.Open[protocol.Waiting](e)
 		if err != nil {
 			return err
 		}
 		for i := range m.Jobs {
-			if m.Jobs[i].Ahead >= deepQueue && a.unbounded[e.From] != "" {
+			if m.Jobs[i].Ahead >= deepQueue && a.sites[e.From].mayBeSlow() {
 				a.deep[e.From] = m.Jobs[i].Ahead + 1
 			}
 		}
@@ -101,17 +100,6 @@ func (a *depthAdviser) follow(e *protocol.Envelope) error {
 		return a.countStarts(e)
 	}
 	return nil
-}
-
-func depthWouldHelp(config *protocol.BatchConfig) bool {
-	switch config.Policy {
-	case "fcfs", "slurm": // the first plans for one job, and the second has depths of its own
-		return false
-	case "easy": // whose time goes into ordering and admitting all jobs, if it has to
-		hasLimits := config.Accounting != nil && len(config.Accounting.Limits) > 0
-		return config.Depth == 0 && config.Order == "" && config.Admit == "" && !hasLimits
-	}
-	return config.Depth == 0
 }
 
 func (a *depthAdviser) countStarts(e *protocol.Envelope) error {
@@ -135,6 +123,40 @@ func (a *depthAdviser) advise() {
 		}
 	}
 	a.said = true
-	terminal.Say(a.out, "this run is slow because site %s plans for all its %d or so queued jobs; "+
-		"--set batch.depth=200 plans only for the first, which may change the schedule", a.unbounded[deepest], a.deep[deepest])
+	s := a.sites[deepest]
+	if s.depthWouldHelp() {
+		terminal.Say(a.out, "this run is slow because site %s plans for all its %d or so queued jobs; "+
+			"--set batch.depth=200 plans only for the first, which may change the schedule", s.Site, a.deep[deepest])
+		return
+	}
+	terminal.Say(a.out, "this run is slow because site %s goes through all its %d or so queued jobs again and again; "+
+		"batch.depth does not bound that under its policy, so submit fewer jobs or give it more nodes", s.Site, a.deep[deepest])
+}
+
+// A site is what decides the cost of a deep queue.
+type site struct {
+	*protocol.BatchConfig
+	// forecasts says that it plans its queue for a metascheduler too.
+	forecasts bool
+}
+
+// mayBeSlow is false for nil, which is what an actor that is no batch system has.
+func (s *site) mayBeSlow() bool { return s != nil && (s.depthWouldHelp() || s.seesAll()) }
+
+// seesAll reports whether its policy orders or admits all jobs, whatever the depth.
+func (s *site) seesAll() bool {
+	hasLimits := s.Accounting != nil && len(s.Accounting.Limits) > 0
+	return s.Policy == "slurm" || s.Order != "" || s.Admit != "" || hasLimits
+}
+
+func (s *site) depthWouldHelp() bool {
+	switch {
+	case s.Depth > 0:
+		return false
+	case s.forecasts:
+		return true
+	case s.Policy == "fcfs", s.Policy == "slurm": // the first plans for one job, and the second has depths of its own
+		return false
+	}
+	return s.Policy != "easy" || !s.seesAll()
 }

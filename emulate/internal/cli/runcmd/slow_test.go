@@ -17,19 +17,22 @@ func TestSlowRunNamesDepthOnce(t *testing.T) {
 	for name, c := range map[string]struct {
 		policy, order string
 		depth, queued int
+		forecasts     bool
 		speed         float64
 		perStart      time.Duration
 		want          string
 	}{
-		"deep and slow":    {policy: "conservative", queued: 9000, perStart: 10 * ms, want: "site a plans for all its 8500 or so queued jobs"},
-		"deep and quick":   {policy: "easy", queued: 20_000, perStart: ms / 2},
-		"short and slow":   {policy: "conservative", queued: 400, perStart: 100 * ms},
-		"soon short":       {policy: "conservative", queued: 600, perStart: 20 * ms},
-		"bounded":          {policy: "conservative", depth: 500, queued: 9000, perStart: 10 * ms},
-		"held back":        {policy: "conservative", queued: 9000, speed: 100, perStart: 10 * ms},
-		"plain EASY":       {policy: "easy", queued: 9000, perStart: 10 * ms, want: "site a plans for all"},
-		"EASY that sorts":  {policy: "easy", order: "multifactor", queued: 9000, perStart: 10 * ms},
-		"depth is no help": {policy: "slurm", queued: 9000, perStart: 10 * ms},
+		"deep and slow":      {policy: "conservative", queued: 9000, perStart: 10 * ms, want: "site a plans for all its 8500 or so queued jobs"},
+		"deep and quick":     {policy: "easy", queued: 20_000, perStart: ms / 2},
+		"short and slow":     {policy: "conservative", queued: 400, perStart: 100 * ms},
+		"soon short":         {policy: "conservative", queued: 600, perStart: 20 * ms},
+		"bounded":            {policy: "conservative", depth: 500, queued: 9000, perStart: 10 * ms},
+		"held back":          {policy: "conservative", queued: 9000, speed: 100, perStart: 10 * ms},
+		"plain EASY":         {policy: "easy", queued: 9000, perStart: 10 * ms, want: "site a plans for all"},
+		"EASY that sorts":    {policy: "easy", order: "multifactor", queued: 9000, perStart: 10 * ms, want: "batch.depth does not bound"},
+		"bounded, but sorts": {policy: "fcfs", order: "multifactor", depth: 200, queued: 9000, perStart: 10 * ms, want: "batch.depth does not bound"},
+		"forecasts":          {policy: "fcfs", forecasts: true, queued: 9000, perStart: 10 * ms, want: "site a plans for all"},
+		"depth is no help":   {policy: "slurm", queued: 9000, perStart: 10 * ms, want: "batch.depth does not bound"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -41,6 +44,9 @@ func TestSlowRunNamesDepthOnce(t *testing.T) {
 					}
 				}
 				observe(protocol.Operator, batch, &protocol.BatchConfig{Site: "a", Policy: c.policy, Order: c.order, Depth: c.depth})
+				if c.forecasts {
+					observe(batch, protocol.Meta, &protocol.Forecast{})
+				}
 				observe(batch, protocol.Record, &protocol.Waiting{Jobs: []protocol.Wait{{Ahead: c.queued - 1}}})
 				for range c.queued {
 					time.Sleep(c.perStart) // on synctest's clock
