@@ -76,7 +76,7 @@ func Write(w io.Writer, s *scenario.Scenario, o Options) (err error) {
 			f.Inputs = append(f.Inputs, path)
 		}
 	}
-	t, err := template.New("").Funcs(template.FuncMap{"quote": quote, "join": strings.Join}).Parse(layout)
+	t, err := template.New("").Funcs(template.FuncMap{"quote": quote}).Parse(layout)
 	if err != nil {
 		return err
 	}

@@ -26,6 +26,14 @@ type host struct {
 	Takes   []string
 }
 
+// Lists returns what the host takes as values of --remote. Linux refuses an argument of over 128 KiB.
+func (h host) Lists() (lists []string) {
+	for some := range slices.Chunk(h.Takes, 500) {
+		lists = append(lists, strings.Join(some, ","))
+	}
+	return lists
+}
+
 // hosts divides a cast, and the actors that it will spawn, among services. Sources stay
 // beside the clock, which reads their files.
 func hosts(s *scenario.Scenario, cast []compile.Member, containers string) ([]host, error) {

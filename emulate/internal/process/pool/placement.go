@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"context"
 	"slices"
 	"syscall"
 	"time"
@@ -27,6 +28,8 @@ type Choosy interface {
 	Suits(p Process, a protocol.Address) bool
 	// Alike reports whether two actors would be started in the same places.
 	Alike(a, b protocol.Address) bool
+	// Await returns when there is a place for an actor. Until then, Alike may err about it.
+	Await(ctx context.Context, a protocol.Address) error
 }
 
 // ceiling returns the most processes to run, for a limit as Config has it. It
@@ -40,6 +43,32 @@ func ceiling(limit int) int {
 		return limit
 	}
 	return int(max(1, min(uint64(limit), files.Cur/2/filesPerProcess)))
+}
+
+// awaitPlaces waits until a choosy launcher has a place for each actor that a step spawns, if
+// some will share processes. An actor could otherwise join a process on the wrong machine.
+func (p *Pool) awaitPlaces(ctx context.Context, step []protocol.Envelope) error {
+	choosy, isChoosy := p.config.Launcher.(Choosy)
+	if !isChoosy {
+		return nil
+	}
+	var newcomers []protocol.Address
+	for i := range step {
+		if step[i].Spawn {
+			newcomers = append(newcomers, step[i].To)
+		}
+	}
+	if len(p.members)+len(newcomers) <= p.ceiling {
+		return nil
+	}
+	defer p.unplaced.Store(nil)
+	for _, a := range newcomers {
+		p.unplaced.Store(&Wait{Actor: a, Since: time.Now()})
+		if err := choosy.Await(ctx, a); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // place returns the group for a new actor. It prefers that of its home, then a process whose

@@ -87,6 +87,7 @@ type Pool struct {
 	retiring           sync.WaitGroup
 	historyMu          sync.Mutex
 	launches, restarts atomic.Int64
+	unplaced           atomic.Pointer[Wait] // the new actor for which there is no place yet
 }
 
 // New returns a pool, which starts processes as actors are spawned.
@@ -121,6 +122,9 @@ type Wait struct {
 func (p *Pool) Waiting() (waits []Wait) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if wait := p.unplaced.Load(); wait != nil {
+		waits = append(waits, *wait)
+	}
 	for _, g := range p.groups {
 		waits = g.awaited.append(waits)
 	}
@@ -141,6 +145,9 @@ func (p *Pool) Close() {
 
 // Play implements clock.Stage. The processes work at the same time.
 func (p *Pool) Play(ctx context.Context, round *clock.Round, effects *clock.Effects) error {
+	if err := p.awaitPlaces(ctx, round.Envelopes); err != nil {
+		return err
+	}
 	return p.stage.Play(ctx, round, effects)
 }
 

@@ -353,6 +353,8 @@ func (c *choosy) Launch(ctx context.Context, a pool.Assignment) (pool.Process, e
 
 func (c *choosy) Suits(p pool.Process, a protocol.Address) bool { return c.roles[p] == a.Role() }
 
+func (*choosy) Await(context.Context, protocol.Address) error { return nil }
+
 func (*choosy) Alike(a, b protocol.Address) bool { return a.Role() == b.Role() }
 
 func TestAnIdleProcessIsReusedOnlyForActorsThatItSuits(t *testing.T) {

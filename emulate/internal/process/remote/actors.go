@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -26,36 +27,73 @@ func (s Actors) Check(flag string) error {
 	return nil
 }
 
-// Has reports whether an actor is in the set.
-func (s Actors) Has(a protocol.Address) bool { return s.exactness(a) > 0 }
+// String lists the patterns, or the first of many.
+func (s Actors) String() string {
+	const most = 10
+	if len(s) > most {
+		return fmt.Sprintf("%v and %d more", []string(s[:most]), len(s)-most)
+	}
+	return fmt.Sprint([]string(s))
+}
 
 // Unmatched returns the patterns that name none of some actors, and none of their children.
 func (s Actors) Unmatched(actors []protocol.Address) []string {
+	exists := map[protocol.Address]bool{}
+	for _, a := range actors {
+		exists[a] = true
+	}
 	return slices.DeleteFunc(slices.Clone(s), func(pattern string) bool {
-		return pattern == Spawned || slices.ContainsFunc(actors, func(a protocol.Address) bool {
-			return Actors{pattern}.Has(a) || strings.HasPrefix(pattern, string(a.Child("")))
+		if pattern == Spawned || exists[protocol.Address(pattern)] {
+			return true
+		}
+		matcher := Actors{pattern}.Matcher()
+		return slices.ContainsFunc(actors, func(a protocol.Address) bool {
+			return matcher.Has(a) || strings.HasPrefix(pattern, string(a.Child("")))
 		})
 	})
 }
 
+// A Matcher tells whether an actor is in a set. The set may name thousands in full.
+type Matcher struct {
+	patterns map[string]bool
+	globs    []string // flattened, and without "*"
+}
+
+// Matcher returns the set's matcher.
+func (s Actors) Matcher() Matcher {
+	m := Matcher{patterns: map[string]bool{}}
+	for _, pattern := range s {
+		m.patterns[pattern] = true
+		if pattern != "*" && strings.ContainsAny(pattern, `*?[\`) {
+			m.globs = append(m.globs, flatten(pattern))
+		}
+	}
+	return m
+}
+
+// Has reports whether an actor is in the set.
+func (m Matcher) Has(a protocol.Address) bool { return m.exactness(a) > 0 }
+
 // exactness is 0 for an actor outside the set, and the higher the more exactly the
 // set names it.
-func (s Actors) exactness(a protocol.Address) int {
-	flat := func(text string) string { return strings.ReplaceAll(text, "/", "\x00") }
-	narrower := func(pattern string) bool {
-		matches, _ := path.Match(flat(pattern), flat(string(a)))
-		return matches && pattern != "*" || pattern == Spawned && isSpawned(a)
+func (m Matcher) exactness(a protocol.Address) int {
+	matches := func(glob string) bool {
+		matched, _ := path.Match(glob, flatten(string(a))) // Check has refused malformed globs
+		return matched
 	}
 	switch {
-	case slices.Contains(s, string(a)):
+	case m.patterns[string(a)]:
 		return 3
-	case slices.ContainsFunc(s, narrower):
+	case m.patterns[Spawned] && isSpawned(a), slices.ContainsFunc(m.globs, matches):
 		return 2
-	case slices.Contains(s, "*"):
+	case m.patterns["*"]:
 		return 1
 	}
 	return 0
 }
+
+// flatten hides slashes from path.Match, whose * would stop at them.
+func flatten(text string) string { return strings.ReplaceAll(text, "/", "\x00") }
 
 func isSpawned(a protocol.Address) bool {
 	name := a.Name()

@@ -31,7 +31,7 @@ const (
 type Launcher struct {
 	link   Link
 	id     string
-	remote Actors
+	remote Matcher
 	local  pool.Launcher
 	log    *zap.Logger
 	stop   func()
@@ -48,6 +48,7 @@ type Launcher struct {
 
 type knownHost struct {
 	report
+	takes Matcher
 	// first is the beat at which it was first heard, and silence the beats since the last.
 	first, silence int
 	processes      map[uint64]*process
@@ -56,7 +57,7 @@ type knownHost struct {
 // NewLauncher returns a launcher that makes the remote actors wait for a host that
 // takes them, and leaves the others to local.
 func NewLauncher(link Link, remote Actors, local pool.Launcher, log *zap.Logger) (*Launcher, error) {
-	l := &Launcher{link: link, id: rand.Text(), remote: remote, local: local, log: log,
+	l := &Launcher{link: link, id: rand.Text(), remote: remote.Matcher(), local: local, log: log,
 		hosts: map[string]*knownHost{}, changed: make(chan struct{})}
 	stopListening, err := listen(&link, link.reportSubject(l.id), l.handleReport)
 	if err != nil {
@@ -87,20 +88,39 @@ func (l *Launcher) Launch(ctx context.Context, a pool.Assignment) (pool.Process,
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	h, err := l.awaitHost(ctx, a.Actor)
+	if err != nil {
+		return nil, err
+	}
+	l.counter++
+	p := &process{launcher: l, host: h, order: order{l.counter, a}, ended: make(chan struct{})}
+	h.processes[p.Number] = p
+	l.sendOrders(h)
+	l.log.Info("placed an actor", zap.String("actor", string(a.Actor)), zap.String("host", h.Name))
+	return p, nil
+}
+
+// Await implements pool.Choosy.
+func (l *Launcher) Await(ctx context.Context, a protocol.Address) error {
+	if !l.remote.Has(a) {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, err := l.awaitHost(ctx, a)
+	return err
+}
+
+// awaitHost is called with the launcher locked, and unlocks it while it waits.
+func (l *Launcher) awaitHost(ctx context.Context, a protocol.Address) (*knownHost, error) {
 	since, warned := l.beats, false
 	for {
-		h := l.choose(a.Actor)
-		if h != nil {
-			l.counter++
-			p := &process{launcher: l, host: h, order: order{l.counter, a}, ended: make(chan struct{})}
-			h.processes[p.Number] = p
-			l.sendOrders(h)
-			l.log.Info("placed an actor", zap.String("actor", string(a.Actor)), zap.String("host", h.Name))
-			return p, nil
+		if h := l.choose(a); h != nil {
+			return h, nil
 		}
 		if !warned && l.beats-max(since, l.lastWarning) >= warnAfter {
 			warned, l.lastWarning = true, l.beats
-			l.log.Warn("waiting for a `gridstage host` that takes this actor", zap.String("actor", string(a.Actor)))
+			l.log.Warn("waiting for a `gridstage host` that takes this actor", zap.String("actor", string(a)))
 		}
 		changed := l.changed
 		l.mu.Unlock()
@@ -124,10 +144,10 @@ func (l *Launcher) Suits(p pool.Process, a protocol.Address) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	best := l.choose(a)
-	return best != nil && hosted.host.Takes.exactness(a) >= best.Takes.exactness(a)
+	return best != nil && hosted.host.takes.exactness(a) >= best.takes.exactness(a)
 }
 
-// Alike implements pool.Choosy, as far as the hosts are known.
+// Alike implements pool.Choosy.
 func (l *Launcher) Alike(a, b protocol.Address) bool {
 	if !l.remote.Has(a) || !l.remote.Has(b) {
 		return l.remote.Has(a) == l.remote.Has(b)
@@ -135,24 +155,36 @@ func (l *Launcher) Alike(a, b protocol.Address) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, h := range l.hosts {
-		if h.Takes.exactness(a) != h.Takes.exactness(b) {
+		if h.takes.exactness(a) != h.takes.exactness(b) {
 			return false
 		}
 	}
 	return true
 }
 
+// Unhosted returns those of the actors that need a host, and that none would take now.
+func (l *Launcher) Unhosted(actors []protocol.Address) (unhosted []protocol.Address) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, a := range actors {
+		if l.remote.Has(a) && l.choose(a) == nil {
+			unhosted = append(unhosted, a)
+		}
+	}
+	return unhosted
+}
+
 // choose returns the host that names the actor most exactly, and of those the one
 // with the fewest processes.
 func (l *Launcher) choose(a protocol.Address) *knownHost {
 	able := slices.DeleteFunc(slices.Collect(maps.Values(l.hosts)), func(h *knownHost) bool {
-		return h.silence > maxSilence || h.Release != l.link.Release || !h.Takes.Has(a)
+		return h.silence > maxSilence || h.Release != l.link.Release || !h.takes.Has(a)
 	})
 	if len(able) == 0 || l.beats < firstBeats {
 		return nil
 	}
 	return slices.MinFunc(able, func(g, h *knownHost) int {
-		return cmp.Or(h.Takes.exactness(a)-g.Takes.exactness(a), len(g.processes)-len(h.processes))
+		return cmp.Or(h.takes.exactness(a)-g.takes.exactness(a), len(g.processes)-len(h.processes))
 	})
 }
 
@@ -202,7 +234,7 @@ func (l *Launcher) handleReport(r *report) {
 	defer l.mu.Unlock()
 	h := l.hosts[r.Host]
 	if h == nil {
-		h = &knownHost{first: l.beats, processes: map[uint64]*process{}}
+		h = &knownHost{takes: r.Takes.Matcher(), first: l.beats, processes: map[uint64]*process{}}
 		l.hosts[r.Host] = h
 		defer l.wake()
 		if r.Release != l.link.Release {

@@ -120,7 +120,7 @@ func TestPatterns(t *testing.T) {
 	for pattern, want := range map[string][]protocol.Address{
 		"*": all, "koala": {"koala"}, "*/a": {"site/a", "batch/a"}, "site/*": {"site/a", "site/a/x"}, "spawned": {"koala/7", "site/a/x"},
 	} {
-		got := slices.DeleteFunc(slices.Clone(all), func(a protocol.Address) bool { return !remote.Actors{pattern}.Has(a) })
+		got := slices.DeleteFunc(slices.Clone(all), func(a protocol.Address) bool { return !remote.Actors{pattern}.Matcher().Has(a) })
 		if !slices.Equal(got, want) {
 			t.Errorf("%s has %v, want %v", pattern, got, want)
 		}
@@ -132,6 +132,12 @@ func TestPatternsThatMatchNothing(t *testing.T) {
 	got := patterns.Unmatched([]protocol.Address{"koala", "site/lyon", "batch/lyon"})
 	if want := []string{"batch/lion", "*/lion", "classifier/*"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestManyPatternsAreAbridged(t *testing.T) {
+	if got, want := remote.Actors(strings.Split("abcdefghijkl", "")).String(), "[a b c d e f g h i j] and 2 more"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

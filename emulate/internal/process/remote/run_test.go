@@ -1,7 +1,12 @@
 package remote_test
 
 import (
+	"bytes"
+	"errors"
+	"fmt"
 	"os/exec"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -70,5 +75,34 @@ func TestRunOutlivesItsHosts(t *testing.T) {
 	gridtest.Run(t, s, engine.Options{Trace: true}).MustMatch(t, "on hosts", got)
 	if got.Runtime.Restarts < 4 {
 		t.Errorf("%d processes were replaced, want those of both sites and batch systems", got.Runtime.Restarts)
+	}
+}
+
+func TestActorsThatShareProcessesStayOnTheirHosts(t *testing.T) {
+	t.Parallel()
+	endpoint := newGrid(t, 0).server.Endpoint()
+	join := "@" + gridtest.Write(t, "token", token.Token{Role: token.Bus, Endpoint: endpoint}.Text())
+	text := "jobs: [{id: j, to: last, nodes: 1, runtime: 1h}]\nplatform:\n  sites:\n"
+	for i := range 12 {
+		text += fmt.Sprintf("  - {name: s%d, nodes: 1}\n", i)
+	}
+	scenario := gridtest.Write(t, "s.yaml", text+"  - {name: last, nodes: 1}\n")
+	var log bytes.Buffer
+	first := gridtest.Command(t, "host", "--join", join, "*/s*")
+	last := gridtest.Command(t, "host", "--join", join, "--log-level", "info", "*/last")
+	last.Stderr = &log
+	must(0, errors.Join(first.Start(), last.Start()))
+
+	// With so few open files there are 8 processes, which the first sites use up.
+	said, err := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -n 64 && exec gridstage run "$@"`, "sh",
+		scenario, "--no-report", "--bus", join, "--remote", "site/*,batch/*", "--out", filepath.Join(t.TempDir(), "out")).CombinedOutput()
+	for _, host := range []*exec.Cmd{first, last} {
+		must(0, errors.Join(host.Process.Signal(syscall.SIGTERM), host.Wait()))
+	}
+	if err != nil {
+		t.Fatalf("%v\n%s", err, said)
+	}
+	if !strings.Contains(log.String(), "started a process") {
+		t.Errorf("the last site has not run on its host, which says:\n%s", &log)
 	}
 }

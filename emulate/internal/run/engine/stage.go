@@ -38,7 +38,7 @@ func (r *run) openStage() (stage clock.Stage, closeStage func(), err error) {
 		Seed:      r.scenario.Seed,
 		Limit:     max(r.Processes, 0),
 		Log:       r.Log,
-		Home:      r.home,
+		Home:      r.homes(),
 		Here:      ahead.Here(host.New(host.Config{Registry: r.plan.Registry, Seed: r.plan.Seed, Log: r.Log, ByReference: !r.Trace})),
 		LookAhead: true,
 	}
@@ -67,11 +67,14 @@ func (r *run) openStage() (stage clock.Stage, closeStage func(), err error) {
 	}, nil
 }
 
-// home is the plan's Home, but keeps no actor here that is meant for a host.
-func (r *run) home(a protocol.Address) protocol.Address {
-	home := r.plan.Home(a)
-	if home.Outside() && r.Remote.Has(a) {
-		return ""
+// homes returns the plan's Home, changed to keep no actor here that is meant for a host.
+func (r *run) homes() func(protocol.Address) protocol.Address {
+	hosted := r.Remote.Matcher()
+	return func(a protocol.Address) protocol.Address {
+		home := r.plan.Home(a)
+		if home.Outside() && hosted.Has(a) {
+			return ""
+		}
+		return home
 	}
-	return home
 }
