@@ -18,8 +18,13 @@ import (
 	"github.com/gridstage/gridstage/emulate/internal/spec/slurmconf"
 )
 
-// killWait is how long tasks may outlive a request to end. It is real time, as they are real.
-const killWait = 30 * time.Second
+// These are real times, as tasks are real.
+const (
+	// killWait is how long tasks may outlive a request to end.
+	killWait = 30 * time.Second
+	// termWait is how long the grid's SIGTERM to a script may lag behind the news of its job's end.
+	termWait = 2 * time.Second
+)
 
 // runStep runs the tasks, and returns the Exit that says how they have ended.
 func (l *launcher) runStep(ctx context.Context, wish step.Wish) error {
@@ -73,8 +78,8 @@ type supervisor struct {
 	// aborted is set once the step has been ended from outside, and lost if the grid is gone.
 	aborted bool
 	lost    error
-	// deadline is when the tasks are killed, if they are.
-	deadline <-chan time.Time
+	// warning is when the tasks get SIGTERM, and deadline when they are killed, if they are.
+	warning, deadline <-chan time.Time
 }
 
 // news is an answer to a Watch.
@@ -101,6 +106,8 @@ func (s *supervisor) supervise(ctx context.Context) (ends []step.End) {
 		case interrupt := <-s.interrupts:
 			signal, _ := interrupt.(syscall.Signal)
 			s.onInterrupt(ctx, signal)
+		case <-s.warning:
+			s.group.Signal(syscall.SIGTERM)
 		case <-s.deadline:
 			s.abort(syscall.SIGKILL)
 		}
@@ -145,8 +152,14 @@ func (s *supervisor) onNews(update news) {
 			s.group.Signal(signal)
 		}
 	}
-	if s.isOver(update.Watched) && !s.aborted {
+	switch {
+	case !s.isOver(update.Watched) || s.aborted:
+	case s.own:
 		s.abort(syscall.SIGTERM)
+	default:
+		// Within the job's script the tasks get SIGTERM from the grid, and many take a second one for an order to die.
+		s.abort(0)
+		s.warning = time.After(termWait)
 	}
 }
 
@@ -158,6 +171,7 @@ func (s *supervisor) onInterrupt(ctx context.Context, signal syscall.Signal) {
 	case signal == syscall.SIGTERM && !s.own && s.jobHasEnded(ctx):
 		// The grid has sent it to all of the script's group, and the tasks may take their time.
 		s.abort(0)
+		s.warning = nil
 	default:
 		s.inform("forcing job termination")
 		s.abort(syscall.SIGKILL)
