@@ -52,6 +52,11 @@ func TestArraysOfTwoWorkloads(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	mustTell(t, "y!7", traces, "is an array of 1 job")
+
+	traces = []string{script(t, line{0, "source/x", "batch/a", submit("", protocol.Job{ID: "x!7"}, protocol.Job{ID: "y!7"}, protocol.Job{ID: "z!7_1"})})}
+	if _, err := explain.Job(t.Context(), "7", traces...); !badinput.Is(err) || !strings.Contains(err.Error(), "x!7, y!7 and z!7") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestEachClassHasItsOwnLeastCertainPair(t *testing.T) {

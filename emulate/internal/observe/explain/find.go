@@ -92,6 +92,12 @@ func find(ctx context.Context, name string, traces []string) (*subject, error) {
 		return s.settle(submitted), nil
 	case len(s.found) == 0:
 		s.found, s.isArray = s.arrays, true
+	case len(s.found) > 1: // the user must choose, and may mean an array
+		for _, array := range s.arrays {
+			if !slices.Contains(s.found, array) {
+				s.found = append(s.found, array)
+			}
+		}
 	}
 	switch len(s.found) {
 	case 0:

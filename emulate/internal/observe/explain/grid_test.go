@@ -120,3 +120,17 @@ func TestLimitsPrioritiesAndDates(t *testing.T) {
 		"the limit of user ann", "Its priority was 130 (age 30, QOS 100).",
 		"59d 19h  2000-02-29 19:00:00  After 58d 19h the reason changed", "GPUs", "held by job 1 (4 cores).")
 }
+
+func TestAWaitIsToldAgainOnlyWithNews(t *testing.T) {
+	const id, a = "log!1", "batch/a"
+	wait := func(ahead int) *protocol.Waiting {
+		return waiting(protocol.Wait{Job: id, Why: "it was not its turn", Ahead: ahead})
+	}
+	text := mustTell(t, id, []string{script(t,
+		line{0, "source/log", a, submit("", protocol.Job{ID: id})},
+		line{0, a, protocol.Record, wait(2)}, line{1, a, protocol.Record, wait(2)}, line{2, a, protocol.Record, wait(1)},
+	)}, "It waited", "2 jobs ahead", "It still waited", "1 job ahead").String()
+	if strings.Count(text, "2 jobs ahead") != 1 || strings.Count(text, "It still waited") != 1 {
+		t.Errorf("got\n%s", text)
+	}
+}

@@ -29,6 +29,11 @@ func (x *explainer) remarkOnKoala() {
 			x.sayOf(m.Job, "It then held %s%s.", x.sizes(m.Sizes), because(m.Why))
 		}
 	})
+	remarkOn(x, func(m *protocol.Suspend) {
+		if x.message.To != protocol.Workers { // to whom each site passes it on
+			x.sayOf(m.Job, "Its processes on site %s were asked to save their state and exit.", x.message.To.Name())
+		}
+	})
 	remarkOn(x, func(m *protocol.Ask) { x.sayOf(m.Job, "It asked to grow to %s.", x.sizes(m.To)) })
 	remarkOn(x, func(m *protocol.Deny) { x.sayOf(m.Job, "KOALA did not let it grow%s.", because(m.Why)) })
 }

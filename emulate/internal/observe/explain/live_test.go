@@ -72,6 +72,32 @@ func TestAMovedJobAndALostWorker(t *testing.T) {
 	g.expect(held, "started 2 times on sites a and b", "queued again because", "sent to site b", "It succeeded.")
 }
 
+func TestWorkersThatLeaveTooSoon(t *testing.T) {
+	g := startGrid(t)
+	early := g.run("submit", "--walltime", "2h", "--", "true")
+	g.expect(early, "It waited because")
+	g.Worker(release.Today, g.run("token", "--site", "a"), "--lifetime", "1h", "--host", "127.0.0.1")
+	g.expect(early, "joined site a", "Its walltime ruled out site a's workers with less time left, on 127.0.0.1.")
+	g.expect(g.run("submit", "--", "true"), "It waited because", "It had no walltime, which ruled out site a's workers")
+	if story := g.expect(g.run("submit", "--walltime", "1m", "--", "true"), "It succeeded."); strings.Contains(story, "ruled out") {
+		t.Errorf("a job that fits is said not to:\n%s", story)
+	}
+}
+
+func TestASuspensionIsToldOnce(t *testing.T) {
+	g := startGrid(t)
+	g.worker("a")
+	g.Write("job.yaml", `[{command: [sh, -c, 'until [ -e $GRIDSTAGE_SUSPEND ] || [ ! -d $T ]; do sleep 0.05; done; exit 75'], malleable: {min: 1, max: 2}}]`)
+	id := g.run("submit", "job.yaml")
+	g.expect(id, "It started on 1 node.")
+	g.worker("a")
+	const asked = "Its processes on site a were asked to save their state and exit."
+	if story := g.expect(id, "KOALA offered it", asked, "It grew from 1 to 2"); strings.Count(story, "asked to save") != 1 {
+		t.Errorf("it was asked once:\n%s", story)
+	}
+	g.run("cancel", id)
+}
+
 func TestJobsAcrossARestart(t *testing.T) {
 	g := startGrid(t)
 	g.worker("a")

@@ -10,7 +10,7 @@ import (
 	"github.com/gridstage/gridstage/protocol"
 )
 
-// The sentences about a job's waits, and about the jobs and nodes that caused them.
+// The sentences about a job's waits, and about the jobs that caused them.
 
 // A stay is one time in a batch system's queue. Its methods do nothing for nil.
 type stay struct {
@@ -121,6 +121,8 @@ type lastWait struct {
 	// reason leaves out the numbers, which change while the reason stays.
 	reason string
 	since  protocol.Time
+	// told is what has last been said of it.
+	told string
 }
 
 func (x *explainer) waiting(w *protocol.Wait) {
@@ -156,9 +158,20 @@ func (x *explainer) waiting(w *protocol.Wait) {
 	if w.Until > x.now && w.Until != protocol.Never {
 		plan = fmt.Sprintf(" It was planned to start %s later, at %s.", since(x.now, w.Until), x.at(w.Until))
 	}
-	x.say("%s%s%s.%s%s", lead, because(why), counts, plan, priority(w.Score))
-	if from.Role() == "batch" && changed && !isLimit(w.Reason) {
+	details := fmt.Sprintf("%s%s.%s%s", because(why), counts, plan, priority(w.Score))
+	if details == x.lastWait.told {
+		return
+	}
+	x.lastWait.told = details
+	x.say("%s%s", lead, details)
+	switch {
+	case !changed || isLimit(w.Reason):
+	case from.Role() == "batch":
 		x.saySite(from.Name())
+	case from == protocol.Meta || from == protocol.Koala:
+		for _, site := range x.jobs.Sites() {
+			x.sayTooBrief(site.Name, site.Workers...)
+		}
 	}
 }
 
@@ -175,90 +188,6 @@ func priority(score *protocol.Score) string {
 		return ""
 	}
 	return fmt.Sprintf(" Its priority was %v.", *score)
-}
-
-// saySite says what keeps a site's nodes from the job.
-func (x *explainer) saySite(name string) {
-	site := x.jobs.Site(name)
-	if site == nil {
-		return
-	}
-	var holders []holder
-	for job := range site.Holders() {
-		holders = append(holders, holder{job: job.ID, nodes: job.NodesOn(name).Len(), cores: sharedCores(job)})
-	}
-	if holders != nil {
-		x.say("The nodes of site %s were held by %s.", name, x.largestFirst(holders))
-	}
-	if site.Down != nil && !site.Real {
-		x.say("Site %s had %s down.", name, nodes(site.Down))
-	}
-	if site.Closed != nil && !site.Real {
-		x.say("Site %s had %s closed to new jobs.", name, nodes(site.Closed))
-	}
-	for _, worker := range site.Workers {
-		if worker.Unavailable != "" {
-			x.say("The worker on %s took no new jobs: %s.", worker.Host, worker.Unavailable)
-		} else {
-			x.sayOccupied(worker.Host, worker.Occupied)
-		}
-	}
-}
-
-func (x *explainer) sayOccupied(host string, slots protocol.NodeSet) {
-	if slots != nil {
-		x.say("The worker on %s had %s busy with jobs of an earlier epoch.", host, units.Count(slots.Len(), "slot"))
-	}
-}
-
-// waitsFor reports whether the job is queued at a site, or with a metascheduler
-// that has said why it has no site for it.
-func (x *explainer) waitsFor(site string) bool {
-	if x.stay != nil {
-		return x.stay.site == site
-	}
-	return x.lastWait != nil && x.job != nil && x.job.Command != nil && x.job.At != protocol.Holder && x.jobs.Site(site).Real
-}
-
-func (x *explainer) nodesChanged(c jobstate.NodeChange) {
-	site := x.jobs.Site(c.Site)
-	if !x.waitsFor(c.Site) || site.Workers != nil {
-		return // workerChanged has told of the cause
-	}
-	if c.Lost != nil {
-		x.say("Site %s lost %s.", c.Site, nodes(c.Lost))
-	}
-	if c.Closed != nil && !site.Real {
-		x.say("Site %s closed %s to new jobs.", c.Site, nodes(c.Closed))
-	}
-	if c.Repaired != nil {
-		x.say("Site %s got %s back.", c.Site, nodes(c.Repaired))
-	}
-	if c.Added != nil {
-		x.say("Site %s gained %s.", c.Site, nodes(c.Added))
-	}
-}
-
-func (x *explainer) workerChanged(c jobstate.WorkerChange) {
-	if !x.waitsFor(c.Site) {
-		return
-	}
-	switch before, now := c.Before, c.Now; {
-	case now.Gone:
-		x.say("The worker on %s left site %s.", now.Host, c.Site)
-	case now.Unavailable != "":
-		if before == nil || before.Unavailable == "" {
-			x.say("The worker on %s of site %s took no new jobs: %s.", now.Host, c.Site, now.Unavailable)
-		}
-	case before == nil:
-		x.say("A worker on %s joined site %s with %s.", now.Host, c.Site, units.Count(now.Nodes.Len(), "slot"))
-		x.sayOccupied(now.Host, now.Occupied)
-	case before.Unavailable != "":
-		x.say("The worker on %s of site %s took jobs again.", now.Host, c.Site)
-		x.sayOccupied(now.Host, now.Occupied)
-	case now.Occupied.Len() < before.Occupied.Len():
-		x.say("Jobs of an earlier epoch left %s of the worker on %s.", units.Count(before.Occupied.Len()-now.Occupied.Len(), "slot"), now.Host)
-	}
 }
 
 // freed is what jobs gave up on one site, at the last instant at which any did.
