@@ -26,7 +26,9 @@ func Cancel() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		jobs, err := conn.Wait(conn.Ctx, ids)
+		jobs, err := waitAloud(conn, ids, func() {
+			terminal.Say(conn.Err, "the grid has the cancellation, and waits for the workers to report that the processes have ended; Ctrl-C does not undo it")
+		})
 		if err == nil && !slices.ContainsFunc(jobs, func(j api.Job) bool { return j.State == protocol.Killed }) {
 			terminal.Say(conn.Err, "nothing was cancelled: %s had ended already", units.Count(len(jobs), "job"))
 		}

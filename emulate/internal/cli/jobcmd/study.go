@@ -71,7 +71,7 @@ func (f *studyFlags) parse(cmd *cobra.Command, args []string) (_ *api.Plan, err 
 	case m.Parts.Target > 0 && m.Name != protocol.Informed:
 		err = badinput.Errorf("--target", 0, "only the informed method runs copies")
 	case plan.Wave < 0:
-		err = badinput.Errorf("--wave", 0, "give 1 or more, not %d", plan.Wave)
+		err = badinput.Errorf("--wave", 0, "give a number of tasks, or 0 for the default, not %d", plan.Wave)
 	default:
 		err = checkAlpha(m.Alpha)
 	}

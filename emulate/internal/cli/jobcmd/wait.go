@@ -14,9 +14,13 @@ const silence = 2 * time.Second
 // waitFor returns jobs once they have ended. If the first does not start soon, a person
 // at a terminal is told why: it may need a worker that the grid does not have.
 func waitFor(conn connect.Connection, ids []api.ID) ([]api.Job, error) {
+	return waitAloud(conn, ids, func() { sayWhyQueued(conn, ids[0]) })
+}
+
+// waitAloud returns jobs once they have ended, and calls say if that keeps a person waiting.
+func waitAloud(conn connect.Connection, ids []api.ID, say func()) ([]api.Job, error) {
 	if len(ids) > 0 && terminal.Watched() {
-		timer := time.AfterFunc(silence, func() { sayWhyQueued(conn, ids[0]) })
-		defer timer.Stop()
+		defer time.AfterFunc(silence, say).Stop()
 	}
 	return conn.Wait(conn.Ctx, ids)
 }
