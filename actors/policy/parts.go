@@ -4,7 +4,7 @@ import "github.com/gridstage/gridstage/protocol"
 
 // Parts are what the built-in batch policies are made of. A scenario replaces one
 // by naming it in batch.order, admit, place or preempt, and keeps the rest. A part
-// that is nil is the default.
+// that is nil is the default. No part may change the view, and a Sort may only reorder.
 type Parts struct {
 	Order   Order
 	Admit   Admit

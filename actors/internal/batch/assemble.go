@@ -45,6 +45,7 @@ func (b *batch) assemble(ctx actors.Context, config *protocol.BatchConfig) error
 	if err != nil {
 		return err
 	}
+	b.referee.oversee(&parts, config)
 	hasParts := b.limits != nil || cmp.Or(config.Order, config.Admit, config.Place, config.Preempt) != ""
 	if hasParts || config.Cluster != nil {
 		options.Parts = &parts

@@ -35,6 +35,7 @@ type batch struct {
 	policy    policy.Batch
 	directory *accounts.Directory
 	limits    *accounts.Limits // nil if there are none
+	referee   referee
 	// showsAll says that the policy orders the queue, and so gets all of it.
 	showsAll bool
 	// perNode says that the view has Nodes, and running jobs have Shares.

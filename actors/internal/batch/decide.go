@@ -36,6 +36,9 @@ func (b *batch) schedule(ctx actors.Context) error {
 func (b *batch) decide(ctx actors.Context) error {
 	v := &b.view
 	plan := b.policy.Decide(v)
+	if b.referee.fault != nil {
+		return b.referee.fault
+	}
 	v.Arrived, v.Ended, v.Cancelled, v.Disturbed = 0, emptied(v.Ended), emptied(v.Cancelled), false
 	b.spares.collect()
 

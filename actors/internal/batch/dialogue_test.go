@@ -1,6 +1,7 @@
 package batch_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/gridstage/gridstage/actors"
@@ -15,6 +16,17 @@ func TestDialogues(t *testing.T) {
 	actors.Provide[policy.NewAdmit](r, "wide-at-night", func(policy.BatchOptions) policy.Admit { return new(wideAtNight) })
 	actors.Provide[policy.NewBatch](r, "two-cores", func(policy.BatchOptions) policy.Batch { return twoCores{} })
 	actors.Provide[policy.NewBatch](r, "preempts-queued", func(policy.BatchOptions) policy.Batch { return preemptsQueued{} })
+	actors.Provide[policy.NewOrder](r, "drops-wide", func(policy.BatchOptions) policy.Order { return dropsWide{} })
+	actors.Provide[policy.NewOrder](r, "scores-width", func(policy.BatchOptions) policy.Order { return scoresWidth{} })
+	actors.Provide[policy.NewPlace](r, "first-twice", func(policy.BatchOptions) policy.Place { return firstTwice{} })
+	for name, part := range map[string]victims{
+		"any":      func(v *policy.BatchView) []*policy.BatchJob { return v.Running },
+		"queued":   func(v *policy.BatchView) []*policy.BatchJob { return v.Queue },
+		"twice":    func(v *policy.BatchView) []*policy.BatchJob { return slices.Repeat(v.Running, 2) },
+		"in-place": func(v *policy.BatchView) []*policy.BatchJob { slices.Reverse(v.Running); return v.Running },
+	} {
+		actors.Provide[policy.NewPreempt](r, name, func(policy.BatchOptions) policy.Preempt { return part })
+	}
 	actortest.Scripts(t, r)
 }
 
@@ -52,4 +64,26 @@ type preemptsQueued struct{}
 
 func (preemptsQueued) Decide(v *policy.BatchView) policy.BatchPlan {
 	return policy.BatchPlan{Preempt: []policy.Preemption{{Job: v.Queue[0], For: v.Queue[0]}}}
+}
+
+type dropsWide struct{}
+
+func (dropsWide) Sort(_ *policy.BatchView, jobs []*policy.BatchJob) {
+	_ = slices.DeleteFunc(jobs, func(job *policy.BatchJob) bool { return job.Nodes > 1 })
+}
+
+type firstTwice struct{}
+
+func (firstTwice) Sort(_ *policy.BatchJob, rooms []policy.Room) { rooms[1] = rooms[0] }
+
+type victims func(*policy.BatchView) []*policy.BatchJob
+
+func (f victims) Victims(v *policy.BatchView, _ *policy.BatchJob) []*policy.BatchJob { return f(v) }
+
+type scoresWidth struct{}
+
+func (scoresWidth) Sort(*policy.BatchView, []*policy.BatchJob) {}
+
+func (scoresWidth) Score(job *policy.BatchJob) *protocol.Score {
+	return &protocol.Score{Total: int64(job.Nodes)}
 }
