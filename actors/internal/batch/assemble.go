@@ -41,11 +41,10 @@ func (b *batch) assemble(ctx actors.Context, config *protocol.BatchConfig) error
 	if config.Elastic && config.Usage != nil {
 		options.Site = withAccounts(config)
 	}
-	parts, err := newParts(b.registry, options, b.limits)
+	parts, err := b.newParts(options)
 	if err != nil {
 		return err
 	}
-	b.referee.oversee(&parts, config)
 	hasParts := b.limits != nil || cmp.Or(config.Order, config.Admit, config.Place, config.Preempt) != ""
 	if hasParts || config.Cluster != nil {
 		options.Parts = &parts
@@ -120,13 +119,14 @@ func limitsOf(config *protocol.BatchConfig) []protocol.Limit {
 	return config.Accounting.Limits
 }
 
-func newParts(r *actors.Registry, options policy.BatchOptions, limits *accounts.Limits) (parts policy.Parts, err error) {
-	site := options.Site
+func (b *batch) newParts(options policy.BatchOptions) (parts policy.Parts, err error) {
+	r, site, limits := b.registry, options.Site, b.limits
 	err = errors.Join(
 		newPart[policy.NewOrder](r, "order", site.Order, options, &parts.Order),
 		newPart[policy.NewAdmit](r, "admit", site.Admit, options, &parts.Admit),
 		newPart[policy.NewPlace](r, "place", site.Place, options, &parts.Place),
 		newPart[policy.NewPreempt](r, "preempt", site.Preempt, options, &parts.Preempt))
+	b.referee.oversee(&parts, site)
 	switch {
 	case limits == nil:
 	case parts.Admit == nil:

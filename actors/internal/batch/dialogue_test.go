@@ -22,10 +22,19 @@ func TestDialogues(t *testing.T) {
 	for name, part := range map[string]victims{
 		"any":      func(v *policy.BatchView) []*policy.BatchJob { return v.Running },
 		"queued":   func(v *policy.BatchView) []*policy.BatchJob { return v.Queue },
+		"nil":      func(*policy.BatchView) []*policy.BatchJob { return make([]*policy.BatchJob, 1) },
 		"twice":    func(v *policy.BatchView) []*policy.BatchJob { return slices.Repeat(v.Running, 2) },
 		"in-place": func(v *policy.BatchView) []*policy.BatchJob { slices.Reverse(v.Running); return v.Running },
 	} {
 		actors.Provide[policy.NewPreempt](r, name, func(policy.BatchOptions) policy.Preempt { return part })
+	}
+	for name, part := range map[string]meddler{
+		"idle":          func(*policy.BatchView) {},
+		"sorts-queue":   func(v *policy.BatchView) { slices.Reverse(v.Queue) },
+		"sets-estimate": func(v *policy.BatchView) { v.Queue[0].Estimate /= 2 },
+	} {
+		actors.Provide[policy.NewOrder](r, name, func(policy.BatchOptions) policy.Order { return part })
+		actors.Provide[policy.NewAdmit](r, name, func(policy.BatchOptions) policy.Admit { return part })
 	}
 	actortest.Scripts(t, r)
 }
@@ -87,3 +96,17 @@ func (scoresWidth) Sort(*policy.BatchView, []*policy.BatchJob) {}
 func (scoresWidth) Score(job *policy.BatchJob) *protocol.Score {
 	return &protocol.Score{Total: int64(job.Nodes)}
 }
+
+// A meddler is an Order and an Admit that only does something to the view.
+type meddler func(*policy.BatchView)
+
+func (f meddler) Sort(v *policy.BatchView, _ []*policy.BatchJob) { f(v) }
+
+func (f meddler) Begin(v *policy.BatchView) protocol.Time {
+	f(v)
+	return 0
+}
+
+func (meddler) Check(*policy.BatchJob) *protocol.Reason { return nil }
+
+func (meddler) Start(*policy.BatchJob, []protocol.Share) {}

@@ -19,6 +19,9 @@ func (r *referee) oversee(parts *policy.Parts, site *protocol.BatchConfig) {
 	if isUsers(parts.Order) {
 		parts.Order = checkedOrder{r, site.Order, parts.Order}
 	}
+	if isUsers(parts.Admit) {
+		parts.Admit = checkedAdmit{r, site.Admit, parts.Admit}
+	}
 	if isUsers(parts.Place) {
 		parts.Place = checkedPlace{r, site.Place, parts.Place}
 	}
@@ -30,6 +33,33 @@ func (r *referee) oversee(parts *policy.Parts, site *protocol.BatchConfig) {
 func (r *referee) failf(format string, args ...any) {
 	if r.fault == nil {
 		r.fault = fmt.Errorf(format, args...)
+	}
+}
+
+// guard notes the view's jobs before a part gets them. Check undoes what the part has
+// then done to their lists and estimates.
+func (r *referee) guard(v *policy.BatchView, kind, name string) (check func()) {
+	running, queue := slices.Clone(v.Running), slices.Clone(v.Queue)
+	jobs := slices.Concat(running, queue)
+	estimates := make([]protocol.Duration, len(jobs))
+	for i, job := range jobs {
+		estimates[i] = job.Estimate
+	}
+	return func() {
+		if !slices.Equal(v.Running, running) {
+			r.failf("has the %s %q, which changed the view's Running; it must sort or filter a copy", kind, name)
+			v.Running = running
+		}
+		if !slices.Equal(v.Queue, queue) {
+			r.failf("has the %s %q, which changed the view's Queue; it must sort or filter a copy", kind, name)
+			v.Queue = queue
+		}
+		for i, job := range jobs {
+			if job.Estimate != estimates[i] {
+				r.failf("has the %s %q, which changed the Estimate of job %s; it must keep its own predictions", kind, name, job.ID)
+				job.Estimate = estimates[i]
+			}
+		}
 	}
 }
 
@@ -53,7 +83,9 @@ type checkedOrder struct {
 
 func (c checkedOrder) Sort(v *policy.BatchView, jobs []*policy.BatchJob) {
 	given := slices.Clone(jobs)
+	check := c.guard(v, "order", c.name)
 	c.order.Sort(v, jobs)
+	check()
 	if job, lost := firstLost(given, jobs); lost {
 		c.failf("has the order %q, whose Sort lost job %s; it may only reorder the jobs", c.name, job.ID)
 		copy(jobs, given)
@@ -65,6 +97,18 @@ func (c checkedOrder) Score(job *policy.BatchJob) *protocol.Score {
 		return scorer.Score(job)
 	}
 	return nil
+}
+
+type checkedAdmit struct {
+	*referee
+	name string
+	policy.Admit
+}
+
+func (c checkedAdmit) Begin(v *policy.BatchView) protocol.Time {
+	check := c.guard(v, "admit", c.name)
+	defer check()
+	return c.Admit.Begin(v)
 }
 
 type checkedPlace struct {
@@ -103,25 +147,25 @@ type checkedPreempt struct {
 
 // Victims leaves out the claims of grid jobs, which no policy may preempt.
 func (c checkedPreempt) Victims(v *policy.BatchView, job *policy.BatchJob) (victims []*policy.BatchJob) {
-	running := slices.Clone(v.Running)
-	offered := c.preempt.Victims(v, job)
-	if !slices.Equal(v.Running, running) {
-		c.failf("has the preempt %q, whose Victims changed the view's Running; it must sort or filter a copy", c.name)
-		v.Running = append(v.Running[:0], running...)
-		return nil
-	}
-	left := make(map[*policy.BatchJob]bool, len(running))
-	for _, each := range running {
-		left[each] = true
+	check := c.guard(v, "preempt", c.name)
+	offered := slices.Clone(c.preempt.Victims(v, job))
+	check()
+	isOffered := make(map[*policy.BatchJob]bool, len(v.Running))
+	for _, running := range v.Running {
+		isOffered[running] = false
 	}
 	for _, victim := range offered {
-		if !left[victim] {
-			c.failf("has the preempt %q, whose Victims for job %s are not all running jobs of the view, each once", c.name, job.ID)
-			return nil
-		}
-		delete(left, victim)
-		if !victim.Claimed {
-			victims = append(victims, victim)
+		again, isRunning := isOffered[victim]
+		switch {
+		case victim == nil:
+			c.failf("has the preempt %q, which offered nil as a victim", c.name)
+		case !isRunning:
+			c.failf("has the preempt %q, which offered a queued job or a copy as the victim %s; it must return pointers from the view's Running",
+				c.name, victim.ID)
+		case again:
+			c.failf("has the preempt %q, which offered the victim %s twice", c.name, victim.ID)
+		case !victim.Claimed:
+			isOffered[victim], victims = true, append(victims, victim)
 		}
 	}
 	return victims
