@@ -42,15 +42,17 @@ func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address, inquiry
 	if inquiry.Estimates {
 		duration, backlog = b.estimatedDuration, b.estimatedBacklog()
 	}
-	for _, queued := range b.view.Queue[len(b.forecastJobs()):] {
+	queue := b.byPriority()
+	planned := queue[:b.plannedJobs()]
+	for _, queued := range queue[len(planned):] {
 		j := b.jobs[queued.ID]
 		backlog += float64(duration(j).Seconds() * b.nodesUsed(j))
 	}
 	backlogTime := protocol.Seconds(backlog / float64(max(b.working().Len(), 1)))
 	if b.config.Cluster == nil {
-		ctx.Send(from, &protocol.Forecast{Steps: b.forecastCounts(ctx.Now(), duration, backlogTime)})
+		ctx.Send(from, &protocol.Forecast{Steps: b.forecastCounts(ctx.Now(), planned, duration, backlogTime)})
 	} else {
-		ctx.Send(from, &protocol.Forecast{Busy: b.forecastNodes(ctx.Now(), duration, backlogTime), Down: b.unavailable()})
+		ctx.Send(from, &protocol.Forecast{Busy: b.forecastNodes(ctx.Now(), planned, duration, backlogTime), Down: b.unavailable()})
 	}
 	asker := inquirer{address: from, estimates: inquiry.Estimates}
 	if inquiry.Outlooks {
@@ -64,18 +66,28 @@ func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address, inquiry
 	}
 }
 
-// forecastJobs returns the queued jobs that a forecast plans one by one. A policy that
-// orders the queue sees more than the site's depth.
-func (b *batch) forecastJobs() []*policy.BatchJob {
-	if b.config.Depth == 0 {
+// byPriority returns the view's Queue in order of priority and then of arrival, so that
+// a forecast does not depend on whether the policy has parts.
+func (b *batch) byPriority() []*policy.BatchJob {
+	higher := func(x, y *policy.BatchJob) int { return cmp.Compare(y.Spec.Priority, x.Spec.Priority) }
+	if !b.showsAll || slices.IsSortedFunc(b.view.Queue, higher) {
 		return b.view.Queue
 	}
-	return b.view.Queue[:min(len(b.view.Queue), b.config.Depth)]
+	return slices.SortedStableFunc(slices.Values(b.view.Queue), higher)
 }
 
-// hasJobsBeyondDepth reports whether a forecast has more queued jobs than forecastJobs.
+// plannedJobs returns how many queued jobs a forecast plans one by one. A policy that
+// orders the queue sees more than the site's depth.
+func (b *batch) plannedJobs() int {
+	if b.config.Depth == 0 {
+		return len(b.view.Queue)
+	}
+	return min(len(b.view.Queue), b.config.Depth)
+}
+
+// hasJobsBeyondDepth reports whether a forecast has more queued jobs than plannedJobs.
 func (b *batch) hasJobsBeyondDepth() bool {
-	return b.backlog.len() > 0 || len(b.forecastJobs()) < len(b.view.Queue)
+	return b.backlog.len() > 0 || b.plannedJobs() < len(b.view.Queue)
 }
 
 // leftByRunning returns the free nodes if no queued job starts.
@@ -92,14 +104,14 @@ func (b *batch) leftByRunning(now protocol.Time, duration durationOf) timeline.P
 	return unplanned
 }
 
-func (b *batch) forecastCounts(now protocol.Time, duration durationOf, backlogTime protocol.Duration) timeline.Profile {
+func (b *batch) forecastCounts(now protocol.Time, planned []*policy.BatchJob, duration durationOf, backlogTime protocol.Duration) timeline.Profile {
 	var free timeline.Paged
 	free.Reset(b.leftByRunning(now, duration))
 	for _, r := range b.view.Reserved {
 		free.Take(r.Start, r.End, r.Nodes)
 	}
 	lastStart := now
-	for _, queued := range b.forecastJobs() {
+	for _, queued := range planned {
 		start := free.Reserve(queued.Nodes, duration(b.jobs[queued.ID]))
 		if start != protocol.Never {
 			lastStart = max(lastStart, start)
@@ -111,7 +123,7 @@ func (b *batch) forecastCounts(now protocol.Time, duration durationOf, backlogTi
 	return free.Profile()
 }
 
-func (b *batch) forecastNodes(now protocol.Time, duration durationOf, backlogTime protocol.Duration) (busy []protocol.Span) {
+func (b *batch) forecastNodes(now protocol.Time, planned []*policy.BatchJob, duration durationOf, backlogTime protocol.Duration) (busy []protocol.Span) {
 	for _, running := range b.view.Running {
 		busy = pool.Slot{Start: now, End: b.expectedEnd(running, duration), Shares: running.Shares}.AppendSpans(busy, "")
 	}
@@ -121,7 +133,7 @@ func (b *batch) forecastNodes(now protocol.Time, duration durationOf, backlogTim
 		busy = slot.AppendSpans(busy, "")
 	}
 	lastStart := now
-	for _, queued := range b.forecastJobs() {
+	for _, queued := range planned {
 		expected := *queued
 		expected.Estimate = max(duration(b.jobs[queued.ID]), protocol.Microsecond)
 		slot := free.Earliest(&expected)
@@ -180,7 +192,7 @@ func (b *batch) outlook(now protocol.Time, estimates bool) *tidings.Outlook {
 		duration = b.estimatedDuration
 	}
 	outlook := &tidings.Outlook{Steps: b.leftByRunning(now, duration)}
-	for _, queued := range b.view.Queue {
+	for _, queued := range b.byPriority() {
 		outlook.Queue = append(outlook.Queue, tidings.Demand{Nodes: queued.Nodes, Duration: duration(b.jobs[queued.ID])})
 	}
 	return outlook
