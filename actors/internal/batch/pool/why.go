@@ -32,8 +32,9 @@ func (t *Timeline) WhyNot(job *policy.BatchJob) *protocol.Reason {
 			lacking[slices.Index(lacks, lack)]++
 		}
 	}
+	needed := enough(job, whenIdle)
 	switch {
-	case enough(job, whenIdle) == nil:
+	case needed == nil:
 		return &protocol.Reason{Cause: protocol.NodesDown}
 	case enough(job, now) != nil:
 		return &protocol.Reason{Cause: protocol.WouldDelay}
@@ -43,7 +44,8 @@ func (t *Timeline) WhyNot(job *policy.BatchJob) *protocol.Reason {
 	if most > 0 {
 		reason.Cause = lacks[slices.Index(lacking, most)]
 	}
-	if len(now) >= job.Nodes {
+	needsMoreNodes := len(needed) > job.Nodes && tasks < tasksOf(job)
+	if len(now) >= job.Nodes || needsMoreNodes {
 		// The sum may be enough on more nodes than the job allows.
 		reason.Name, reason.Need, reason.Have = "tasks", int64(tasksOf(job)), int64(tasksWithin(job, now, tasks))
 	}
