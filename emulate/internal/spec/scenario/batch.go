@@ -113,13 +113,20 @@ func checkPart[T any](s *Scenario, n *yamldoc.Node, what string, name Part) erro
 	return oneOf(n, what, string(name), append(actors.Names[T](s.Registry), "none")...)
 }
 
-// noteUnusedSettings tells of settings for a policy or an order that no site uses.
+// noteUnusedSettings tells of settings that the sites do not use.
 func (s *Scenario) noteUnusedSettings() {
 	if s.Batch.Has("slurm") && !slices.ContainsFunc(s.Sites, func(site *Site) bool { return site.Batch.Policy == SlurmPolicy }) {
 		s.note(s.Batch.At("slurm"), "batch.slurm is ignored, since no site has the policy slurm")
 	}
 	if s.Batch.Has("multifactor") && !slices.ContainsFunc(s.Sites, func(site *Site) bool { return site.Batch.Order == MultifactorOrder }) {
 		s.note(s.Batch.At("multifactor"), "batch.multifactor is ignored, since no site has batch.order: multifactor")
+	}
+	namesNodes := func(site *Site) bool {
+		return site.Cluster != nil || site.Batch.Placement != "" || site.Batch.Preempt != ""
+	}
+	if s.Batch.Has("reserve") && s.Batch.Reserve == "count" && slices.ContainsFunc(s.Sites, namesNodes) {
+		s.note(s.Batch.At("reserve"),
+			"batch.reserve: count is ignored where nodes are shared, or with batch.place or batch.preempt; reservations then name their nodes")
 	}
 }
 
