@@ -145,7 +145,6 @@ type checkedPreempt struct {
 	preempt policy.Preempt
 }
 
-// Victims leaves out the claims of grid jobs, which no policy may preempt.
 func (c checkedPreempt) Victims(v *policy.BatchView, job *policy.BatchJob) (victims []*policy.BatchJob) {
 	check := c.guard(v, "preempt", c.name)
 	offered := slices.Clone(c.preempt.Victims(v, job))
@@ -164,7 +163,7 @@ func (c checkedPreempt) Victims(v *policy.BatchView, job *policy.BatchJob) (vict
 				c.name, victim.ID)
 		case again:
 			c.failf("has the preempt %q, which offered the victim %s twice", c.name, victim.ID)
-		case !victim.Claimed:
+		default:
 			isOffered[victim], victims = true, append(victims, victim)
 		}
 	}

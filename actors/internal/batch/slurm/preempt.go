@@ -47,7 +47,7 @@ func (s *scheduler) prospectOf(e *entry) prospect {
 func (s *scheduler) victimsOf(e *entry) (victims []*policy.BatchJob) {
 	for _, job := range s.parts.Preempt.Victims(s.view, e.BatchJob) {
 		preempted := slices.ContainsFunc(s.plan.Preempt, func(p policy.Preemption) bool { return p.Job == job })
-		if !preempted && (e.Partition == nil || job.Held.Intersect(e.Partition.Nodes) != nil) {
+		if !job.Claimed && !preempted && (e.Partition == nil || job.Held.Intersect(e.Partition.Nodes) != nil) {
 			victims = append(victims, job)
 		}
 	}
