@@ -39,8 +39,8 @@ func (r *referee) failf(format string, args ...any) {
 // guard notes the view's jobs before a part gets them. Check undoes what the part has
 // then done to their lists and estimates.
 func (r *referee) guard(v *policy.BatchView, kind, name string) (check func()) {
-	running, queue := slices.Clone(v.Running), slices.Clone(v.Queue)
-	jobs := slices.Concat(running, queue)
+	jobs := slices.Concat(v.Running, v.Queue)
+	running, queue := jobs[:len(v.Running)], jobs[len(v.Running):]
 	estimates := make([]protocol.Duration, len(jobs))
 	for i, job := range jobs {
 		estimates[i] = job.Estimate
@@ -147,7 +147,7 @@ type checkedPreempt struct {
 
 func (c checkedPreempt) Victims(v *policy.BatchView, job *policy.BatchJob) (victims []*policy.BatchJob) {
 	check := c.guard(v, "preempt", c.name)
-	offered := slices.Clone(c.preempt.Victims(v, job))
+	offered := c.preempt.Victims(v, job)
 	check()
 	isOffered := make(map[*policy.BatchJob]bool, len(v.Running))
 	for _, running := range v.Running {
