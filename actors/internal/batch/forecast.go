@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gridstage/gridstage/actors"
+	"github.com/gridstage/gridstage/actors/internal/batch/parts"
 	"github.com/gridstage/gridstage/actors/internal/batch/pool"
 	"github.com/gridstage/gridstage/actors/internal/batch/timeline"
 	"github.com/gridstage/gridstage/actors/internal/tidings"
@@ -69,11 +70,10 @@ func (b *batch) answerInquiry(ctx actors.Context, from protocol.Address, inquiry
 // byPriority returns the view's Queue in order of priority and then of arrival, so that
 // a forecast does not depend on whether the policy has parts.
 func (b *batch) byPriority() []*policy.BatchJob {
-	higher := func(x, y *policy.BatchJob) int { return cmp.Compare(y.Spec.Priority, x.Spec.Priority) }
-	if !b.showsAll || slices.IsSortedFunc(b.view.Queue, higher) {
+	if !b.showsAll || slices.IsSortedFunc(b.view.Queue, parts.ByPriority) {
 		return b.view.Queue
 	}
-	return slices.SortedStableFunc(slices.Values(b.view.Queue), higher)
+	return slices.SortedStableFunc(slices.Values(b.view.Queue), parts.ByPriority)
 }
 
 // plannedJobs returns how many queued jobs a forecast plans one by one. A policy that

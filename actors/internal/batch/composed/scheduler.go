@@ -126,7 +126,7 @@ func (s *scheduler) byStanding(a, b *policy.BatchJob) int {
 	if order == 0 && s.qosRanks != nil {
 		order = cmp.Compare(s.qosRanks[b.Terms.QOS], s.qosRanks[a.Terms.QOS])
 	}
-	return cmp.Or(order, cmp.Compare(b.Spec.Priority, a.Spec.Priority))
+	return cmp.Or(order, parts.ByPriority(a, b))
 }
 
 // limitOf returns why a job is not admitted, or nil if it is.

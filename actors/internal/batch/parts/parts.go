@@ -24,7 +24,7 @@ type shortestFirst struct{}
 
 func (shortestFirst) Sort(_ *policy.BatchView, jobs []*policy.BatchJob) {
 	slices.SortStableFunc(jobs, func(a, b *policy.BatchJob) int {
-		return cmp.Or(cmp.Compare(Tier(b), Tier(a)), cmp.Compare(b.Spec.Priority, a.Spec.Priority), cmp.Compare(a.Estimate, b.Estimate))
+		return cmp.Or(cmp.Compare(Tier(b), Tier(a)), ByPriority(a, b), cmp.Compare(a.Estimate, b.Estimate))
 	})
 }
 
@@ -50,6 +50,9 @@ type leastLoaded struct{}
 func (leastLoaded) Sort(_ *policy.BatchJob, rooms []policy.Room) {
 	slices.SortStableFunc(rooms, func(a, b policy.Room) int { return cmp.Compare(b.Free.Cores, a.Free.Cores) })
 }
+
+// ByPriority puts the job with the higher priority of its own first.
+func ByPriority(a, b *policy.BatchJob) int { return cmp.Compare(b.Spec.Priority, a.Spec.Priority) }
 
 // Tier returns that of a job's partition, or zero if it has none.
 func Tier(job *policy.BatchJob) int {

@@ -104,7 +104,7 @@ func (q *queue) add(jobs []*policy.BatchJob) {
 // rankByCustom gives each job a priority by its place in an order that is not ours.
 func (q *queue) rankByCustom(view *policy.BatchView) {
 	jobs := slices.Clone(view.Queue)
-	slices.SortStableFunc(jobs, func(a, b *policy.BatchJob) int { return cmp.Compare(b.Spec.Priority, a.Spec.Priority) })
+	slices.SortStableFunc(jobs, parts.ByPriority)
 	q.custom.Sort(view, jobs)
 	places := make(map[*policy.BatchJob]int, len(jobs))
 	for place, job := range jobs {
